@@ -1,0 +1,97 @@
+import type { Job } from './job.ts';
+import type { Duration } from './time.ts';
+
+/** An item's parameters. Values stay as they were typed. */
+export type Params = Record<string, string>;
+
+/** Why an attempt did not succeed. `invalid` means that it can never work as written. */
+export const CAUSES = [
+  'program',
+  'out_of_memory',
+  'timeout',
+  'preempted',
+  'infrastructure',
+  'stuck',
+  'invalid',
+  'canceled',
+  'unknown',
+] as const;
+export type Cause = (typeof CAUSES)[number];
+
+/**
+ * A settled batch: validated, with its defaults filled in and the files that it names read. It is itself a valid batch
+ * document that settles to itself, so one form serves files, messages and the ledger. `docs/batch-file.md` explains it.
+ */
+export interface Batch {
+  name: string;
+  /** Each is crossed with the parameters. Empty when the batch adopts jobs. */
+  jobs: Job[];
+  adopt?: Adoption;
+  matrix?: Record<string, string[]>;
+  concurrency: number;
+  retry: RetryPolicy;
+  /** Failed items that still count as success: a count, or a share such as `5%`. */
+  tolerate: number | `${number}%`;
+  poll: Duration;
+  stuck: StuckPolicy;
+  /** Whether to hold submissions, and then fail early, when the first items all fail alike. */
+  fail_fast: boolean;
+  deadline?: Duration;
+  budget?: { node_hours: number };
+  /** The outputs that keep one path across all attempts of an item. */
+  checkpoint?: string[];
+}
+
+/** Which existing jobs to take over. A `tag` is `key` or `key=value`. */
+export type Adoption = { experiment: string } | { tag: string } | { jobs: string[] };
+
+export interface RetryPolicy {
+  /** Tries in all, for an item's own or unexplained failures. */
+  attempts: number;
+  /** Further tries after preemption, infrastructure faults and stuck jobs, which spend none of `attempts`. */
+  interruptions: number;
+  /** The pause after an item's first interruption. It doubles with each further one. */
+  backoff: Duration;
+  /** The first rule that matches a failure decides. */
+  rules: Rule[];
+}
+
+export interface Rule {
+  /** Every condition given must hold. `message` is text to find in Azure's message or the log's end, in any case. */
+  when: { cause?: Cause[]; exit_code?: number[]; message?: string };
+  action: 'retry' | 'give_up';
+  set?: { compute?: string; tier?: 'spot' | 'standard'; timeout?: Duration; params?: Params };
+  /** Factors for the values that the failed attempt ran with. */
+  scale?: { timeout?: number; params?: Record<string, number> };
+}
+
+/** How a later attempt differs from its item as written. */
+export type Overrides = NonNullable<Rule['set']>;
+
+/** How long a job may stay in each status. */
+export interface StuckPolicy {
+  preparing: Duration;
+  queued: Duration;
+  finalizing: Duration;
+  not_responding: Duration;
+  cancel_requested: Duration;
+  action: 'cancel' | 'flag';
+}
+
+export const DEFAULTS = {
+  concurrency: 100,
+  retry: { attempts: 3, interruptions: 8, backoff: '2s', rules: [] },
+  tolerate: 0,
+  poll: '30s',
+  stuck: {
+    preparing: '2h',
+    queued: '12h',
+    finalizing: '2h',
+    not_responding: '30m',
+    cancel_requested: '1h',
+    action: 'cancel',
+  },
+  fail_fast: true,
+} satisfies Partial<Batch>;
+
+export const MAX_ITEMS = 1_000_000;

@@ -1,0 +1,24 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** A length of time as users write it: `250ms`, `90s`, `5m`, `3.5h`, `2d`. */
+export type Duration = string;
+
+const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+
+/** NaN when the text is no duration. */
+export function durationToMs(duration: Duration): number {
+  const [, amount, unit = ''] = /^(\d+\.?\d*|\.\d+) ?(ms|[smhd])$/.exec(duration.trim()) ?? [];
+  return Math.round(Number(amount) * (UNITS[unit] ?? Number.NaN));
+}
+
+/** The two largest units, for people to read: `45s`, `3m 20s`, `2d 4h`. */
+export function msToWords(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / SECOND));
+  const amounts = [seconds / 86_400, (seconds / 3600) % 24, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const first = amounts.findIndex(Boolean);
+  const words = amounts.flatMap((amount, at) => (amount && at <= first + 1 ? `${amount}${'dhms'[at]}` : []));
+  return words.join(' ') || '0s';
+}

@@ -1,0 +1,9 @@
+import { defineConfig } from 'vitest/config';
+
+const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    projects: [{ test: { ...common, name: 'fast', include: ['test/**/*.test.ts'], exclude: ['test/engine/**'] } }],
+  },
+});
