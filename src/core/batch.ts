@@ -1,4 +1,5 @@
 import type { Job } from './job.ts';
+import type { Range } from './range.ts';
 import type { Duration } from './time.ts';
 
 /** An item's parameters. Values stay as they were typed. */
@@ -27,7 +28,7 @@ export interface Batch {
   /** Each is crossed with the parameters. Empty when the batch adopts jobs. */
   jobs: Job[];
   adopt?: Adoption;
-  matrix?: Record<string, string[]>;
+  matrix?: Record<string, string[] | Range>;
   concurrency: number;
   retry: RetryPolicy;
   /** Failed items that still count as success: a count, or a share such as `5%`. */

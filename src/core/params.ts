@@ -1,0 +1,103 @@
+import type { Params } from './batch.ts';
+import type { Job, Placed } from './job.ts';
+import { expansion, isPlainWord, type Quoting, replaceInCommand } from './shell.ts';
+
+const PARAM = /\$\{\{\s*params\.([^{}]*?)\s*\}\}/g;
+
+/** The parameters that a text places with `${{params.x}}`. */
+export const paramsIn = (text: string): string[] => [...text.matchAll(PARAM)].map(([, name = '']) => name);
+
+/** Azure allows only letters, digits and `_` in an input's name. */
+export const inputName = (name: string): string => name.replace(/\W/g, '_');
+
+export const variableName = (param: string): string => `PARAM_${inputName(param).toUpperCase()}`;
+
+const own = <T>(record: Record<string, T>, key: string): T | undefined =>
+  Object.hasOwn(record, key) ? record[key] : undefined;
+
+/** Fills in `${{params.x}}` in a text that no shell reads. */
+export const fillText = (text: string, params: Params): string =>
+  text.replace(PARAM, (placeholder, name: string) => own(params, name) ?? placeholder);
+
+/** A copy of the job with every `${{params.x}}` filled in. A parameter named after a data input is that input's path. */
+export function fillParams<T extends Job>(template: T, params: Params): T {
+  const fill = (value: unknown, path: string[]): unknown => {
+    if (typeof value === 'string') return isCommand(path) ? fillCommand(value) : fillText(value, params);
+    if (Array.isArray(value)) return value.map((each) => fill(each, [...path, '']));
+    if (typeof value !== 'object' || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fill(each, [...path, key])]));
+  };
+  // A step's command is registered as a component, so it stays the same for all items by always using the variable.
+  const fillCommand = (command: string): string =>
+    replaceInCommand(command, (scope, name, quoting) => {
+      const value = scope === 'params' ? own(params, name) : undefined;
+      if (value === undefined) return undefined;
+      const asItIs = isPlainWord(value) && (template.type !== 'pipeline' || quoting === 'literal');
+      return asItIs ? value : expansion(variableName(name), quoting);
+    });
+
+  const job = fill(template, []) as T;
+  for (const [name, input] of Object.entries(job.inputs ?? {})) {
+    const value = own(params, name);
+    const isPlaced = JSON.stringify(template.inputs?.[name]).includes('params.');
+    if (typeof input === 'object' && value !== undefined && !isPlaced) input.path = value;
+  }
+  return job;
+}
+
+const FREE_MAPS = ['inputs', 'tags', 'properties', 'environment_variables'];
+export const isCommand = (path: readonly PropertyKey[]): boolean =>
+  path.at(-1) === 'command' && !FREE_MAPS.includes(String(path.at(-2)));
+
+/**
+ * A rendered job with its parameters added as inputs and variables, beside `variables`.
+ *
+ * Azure puts an input into the command unquoted, and has refused an empty one
+ * (https://github.com/Azure/azure-sdk-for-python/issues/41834). So any value but a plain word goes by its variable.
+ */
+export function withParams(job: Job, params: Params, variables: Record<string, string>): Job {
+  const inputs = new Map(Object.entries(job.inputs ?? {}).map(([name, input]) => [inputName(name), input]));
+  const byVariable = new Map<string, string>();
+  const allVariables = { ...variables };
+  for (const [param, value] of Object.entries(params)) {
+    const name = inputName(param);
+    allVariables[variableName(param)] = value;
+    if (typeof inputs.get(name) === 'object') continue;
+    if (!isPlainWord(value)) byVariable.set(name, variableName(param));
+    if (value === '' || value.includes('${{')) inputs.delete(name);
+    else inputs.set(name, value);
+  }
+
+  const place = (scope: string, written: string, quoting: Quoting): string | undefined => {
+    if (scope !== 'inputs') return undefined;
+    const name = inputName(written);
+    const variable = byVariable.get(name);
+    if (variable) return expansion(variable, quoting);
+    return name === written ? undefined : `\${{inputs.${name}}}`;
+  };
+  const withVariables = <T extends Placed>(program: T): T => ({
+    ...program,
+    environment_variables: { ...program.environment_variables, ...allVariables },
+  });
+  const given = { inputs: Object.fromEntries(inputs) };
+
+  switch (job.type) {
+    case 'command':
+      return withVariables({ ...job, ...given, command: replaceInCommand(job.command, place) });
+    case 'sweep': {
+      const trial = withVariables({ ...job.trial, command: replaceInCommand(job.trial.command, place) });
+      return { ...job, ...given, trial };
+    }
+    case 'spark':
+      return withVariables({ ...job, ...given });
+    case 'automl':
+      return withVariables(job);
+    case 'pipeline': {
+      const steps = Object.entries(job.jobs ?? {}).map(([name, step]) => [
+        name,
+        step.type === 'command' || step.type === 'parallel' ? withVariables(step) : step,
+      ]);
+      return { ...job, ...given, ...(job.jobs && { jobs: Object.fromEntries(steps) }) };
+    }
+  }
+}

@@ -1,0 +1,50 @@
+/** A map from outside, whose shape may not have been checked yet. */
+export type Tree = Record<string, unknown>;
+
+export const isTree = (value: unknown): value is Tree =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A field of a job that may name a file, a folder or an asset. */
+export interface Site {
+  kind: 'code' | 'data' | 'build' | 'environment' | 'conda' | 'component';
+  holder: Tree;
+  key: string;
+  /** From the job to the field. */
+  path: string[];
+}
+
+/** Every site of a job, outermost first. If the caller replaces a site's value, the walk goes on into the new one. */
+export function* sitesOf(node: unknown, path: string[] = []): Generator<Site> {
+  if (!isTree(node)) return;
+  function* site(kind: Site['kind'], ...keys: string[]): Generator<Site> {
+    const holder = keys.slice(0, -1).reduce((tree: unknown, key) => (isTree(tree) ? tree[key] : undefined), node);
+    const key = keys.at(-1) ?? '';
+    if (isTree(holder) && holder[key] !== undefined) yield { kind, holder, key, path: [...path, ...keys] };
+  }
+  yield* site('code', 'code');
+  yield* site('environment', 'environment');
+  yield* site('conda', 'environment', 'conda_file');
+  yield* site('build', 'environment', 'build', 'path');
+  for (const name of keysOf(node.inputs)) yield* site('data', 'inputs', name, 'path');
+  for (const key of ['training_data', 'validation_data', 'test_data']) yield* site('data', key, 'path');
+  for (const key of ['component', 'trial']) yield* site('component', key);
+  for (const key of ['component', 'trial', 'task']) yield* sitesOf(node[key], [...path, key]);
+  if (!isTree(node.jobs)) return;
+  for (const [name, step] of Object.entries(node.jobs)) yield* sitesOf(step, [...path, 'jobs', name]);
+}
+
+const keysOf = (value: unknown): string[] => (isTree(value) ? Object.keys(value) : []);
+
+/** Whether a reference is a path on this machine: no address, asset, resource id or binding. */
+export const isLocal = (reference: unknown): reference is string =>
+  typeof reference === 'string' && !/^((?!file:)[a-z][a-z0-9+.-]+:|\/subscriptions\/|\$\{\{)/i.test(reference);
+
+/** The sites of these jobs that name something on this machine. */
+export function localSites(jobs: unknown[]): (Site & { local: string })[] {
+  return jobs
+    .flatMap((job, index) => [...sitesOf(job, ['jobs', String(index)])])
+    .flatMap((site) => {
+      const local = site.holder[site.key];
+      return isLocal(local) ? [{ ...site, local }] : [];
+    });
+}
