@@ -1,0 +1,57 @@
+import { Problem } from '../core/problem.ts';
+
+/** The hosts of one Azure cloud. A token for it goes nowhere else. */
+export interface Cloud {
+  endpoint: string;
+  authority: string;
+  /** The domain of Run History and MLflow. */
+  dataPlane: string;
+  storage: string;
+}
+
+export const PUBLIC_CLOUD: Cloud = {
+  endpoint: 'https://management.azure.com',
+  authority: 'https://login.microsoftonline.com',
+  dataPlane: 'azureml.ms',
+  storage: 'core.windows.net',
+};
+
+const CLOUDS: Cloud[] = [
+  PUBLIC_CLOUD,
+  {
+    endpoint: 'https://management.usgovcloudapi.net',
+    authority: 'https://login.microsoftonline.us',
+    dataPlane: 'ml.azure.us',
+    storage: 'core.usgovcloudapi.net',
+  },
+  {
+    endpoint: 'https://management.chinacloudapi.cn',
+    authority: 'https://login.chinacloudapi.cn',
+    dataPlane: 'ml.azure.cn',
+    storage: 'core.chinacloudapi.cn',
+  },
+];
+
+export const cloudOf = (endpoint: URL): Cloud | undefined => CLOUDS.find((cloud) => cloud.endpoint === endpoint.origin);
+
+export const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+
+export function parseEndpoint(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && (url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url)))) return url;
+  throw new Problem('invalid', {
+    code: 'bad_endpoint',
+    place: 'AMLHERD_ARM_ENDPOINT',
+    message: "Resource Manager's address must be https, or http on loopback.",
+    remedy: `Leave it unset for ${PUBLIC_CLOUD.endpoint}, or give your cloud's address.`,
+  });
+}
+
+/** Whether an address that a reply names may be contacted. Replies choose addresses, so they are not taken on trust. */
+export function isTrusted(url: URL, endpoint: URL): boolean {
+  if (url.origin === endpoint.origin) return true;
+  if (isLoopback(endpoint)) return isLoopback(url);
+  const cloud = cloudOf(endpoint);
+  const domains = cloud ? [cloud.dataPlane, cloud.storage] : [];
+  return url.protocol === 'https:' && domains.some((domain) => url.hostname.endsWith(`.${domain}`));
+}

@@ -1,0 +1,204 @@
+import { buffer } from 'node:stream/consumers';
+import { AzureMachineLearningWorkspaces } from '@azure/arm-machinelearning';
+import {
+  createHttpHeaders,
+  createPipelineRequest,
+  type HttpClient,
+  type HttpMethods,
+  type PipelineResponse,
+} from '@azure/core-rest-pipeline';
+import type { TokenCredential } from '@azure/identity';
+import { Problem } from '../core/problem.ts';
+import { backoffMs, type Random } from '../core/random.ts';
+import { redact } from '../core/redact.ts';
+import { MINUTE, msToWords, SECOND } from '../core/time.ts';
+import { type WorkspaceId, workspacePath } from '../core/workspace-id.ts';
+import type { Clock } from '../support/clock.ts';
+import { isLoopback, isTrusted, parseEndpoint } from './cloud.ts';
+import { type Advice, BUCKETS, Pacer } from './pacer.ts';
+import { type Accepted, type Failed, type Refused, type Reply, readError, readRetryAfterMs } from './reply.ts';
+import { Tokens } from './tokens.ts';
+
+/** The SDK's own version, 2022-10-01, knows neither spot jobs nor code lookup by hash. */
+const API_VERSION = '2024-10-01';
+
+/** A request that has not gone out by then is dropped, so that nobody acts on what they read long ago. */
+export const SEND_WINDOW_MS = MINUTE;
+
+export interface ConnectionOptions {
+  workspace: WorkspaceId;
+  endpoint: string;
+  credential: TokenCredential;
+  clock: Clock;
+  random: Random;
+  /** Takes the place of the network. */
+  httpClient?: HttpClient;
+}
+
+export interface Call {
+  method?: HttpMethods;
+  /** A path under the workspace, such as `/jobs/a`, or a whole address that a reply named. */
+  url: string;
+  query?: Record<string, string>;
+  headers?: Record<string, string>;
+  /** Sent as JSON, unless it is a Buffer. */
+  body?: unknown;
+  /** The token's scope: by default Resource Manager's, which the data planes take too. `none` for a signed address. */
+  scope?: string;
+  /** Asks for the reply as a Buffer. */
+  bytes?: boolean;
+  timeoutMs?: number;
+  /** The last moment at which it may go out. */
+  notAfter?: number;
+}
+
+/**
+ * The way to one workspace: authenticated, paced, and with the SDK's own retries off, since they sleep in process.
+ *
+ * Everything goes through the SDK's `sendRequest`. Its typed `jobs.createOrUpdate` silently drops the address of every
+ * data input (https://github.com/Azure/azure-sdk-for-js/issues/29328), and its pager damages some links.
+ */
+export class Connection {
+  /** The workspace's resource id. */
+  readonly path: string;
+  readonly endpoint: URL;
+  readonly clock: Clock;
+  readonly pacers: Record<keyof typeof BUCKETS, Pacer>;
+  readonly #client: AzureMachineLearningWorkspaces;
+  readonly #tokens: Tokens;
+  readonly #random: Random;
+
+  constructor({ workspace, endpoint, credential, clock, random, httpClient }: ConnectionOptions) {
+    this.path = workspacePath(workspace);
+    this.endpoint = parseEndpoint(endpoint);
+    this.clock = clock;
+    this.pacers = {
+      reads: new Pacer(BUCKETS.reads, clock),
+      writes: new Pacer(BUCKETS.writes, clock),
+      deletes: new Pacer(BUCKETS.deletes, clock),
+    };
+    this.#tokens = new Tokens(credential, clock);
+    this.#random = random;
+    this.#client = new AzureMachineLearningWorkspaces(credential, workspace.subscriptionId, { endpoint, httpClient });
+    const unwanted = ['bearerTokenAuthenticationPolicy', 'defaultRetryPolicy', 'redirectPolicy'];
+    if (isLoopback(this.endpoint)) unwanted.push('proxyPolicy');
+    for (const name of unwanted) this.#client.pipeline.removePolicy({ name });
+  }
+
+  /** One try. It never throws: whatever goes wrong is a reply. */
+  async send(call: Call): Promise<Reply> {
+    const url = this.#address(call);
+    if (!isTrusted(url, this.endpoint)) {
+      return { kind: 'refused', status: 0, codes: [], message: `${url.host} is not one of this cloud's hosts.` };
+    }
+    const notAfter = call.notAfter ?? this.clock.now() + SEND_WINDOW_MS;
+    const bucket = this.#bucket(call, url);
+    if (!bucket) return (await this.#exchange(call, url, notAfter)).reply;
+
+    // A long Retry-After is left to the caller, who has durable timers.
+    const pacer = this.pacers[bucket];
+    const sent = pacer.closedMs <= 5 * SECOND && (await pacer.run(() => this.#exchange(call, url, notAfter), notAfter));
+    return sent ? sent.reply : { ...NOT_SENT, retryAfterMs: pacer.closedMs };
+  }
+
+  /** Tries for up to a minute, for calls that someone is waiting on. Throws a Problem if nothing is settled by then. */
+  async call(call: Call): Promise<Accepted | Refused> {
+    for (let failures = 1; ; failures++) {
+      const reply = await this.send(call);
+      if (reply.kind !== 'failed') return reply;
+      const { tries, remedy } = TROUBLES[reply.why];
+      const pauseMs = Math.max(reply.retryAfterMs ?? 0, backoffMs(failures, 200, 8 * SECOND, this.#random));
+      if (failures >= tries || pauseMs > MINUTE) {
+        throw new Problem('unavailable', { code: reply.why, message: reply.message, remedy });
+      }
+      await this.clock.sleep(pauseMs);
+    }
+  }
+
+  #address({ url, query }: Call): URL {
+    const isOurs = url === '' || url.startsWith('/');
+    const address = new URL(isOurs ? `${this.endpoint.origin}${this.path}${url}` : url);
+    const pairs = Object.entries({ ...(isOurs && { 'api-version': API_VERSION }), ...query });
+    const added = pairs.map(([key, value]) => `${key}=${encodeURIComponent(value)}`);
+    address.search = [address.search, ...added].filter(Boolean).join('&');
+    return address;
+  }
+
+  #bucket({ method = 'GET' }: Call, url: URL): keyof typeof BUCKETS | undefined {
+    if (url.origin !== this.endpoint.origin || !/^\/subscriptions\//i.test(url.pathname)) return undefined;
+    if (method === 'GET' || method === 'HEAD') return 'reads';
+    return method === 'DELETE' ? 'deletes' : 'writes';
+  }
+
+  async #exchange(call: Call, url: URL, notAfter: number): Promise<Advice & { reply: Reply }> {
+    const { scope = `${this.endpoint.origin}/.default`, timeoutMs = 10 * SECOND } = call;
+    const headers = createHttpHeaders(call.headers);
+    try {
+      if (scope !== 'none') headers.set('authorization', `Bearer ${await this.#tokens.get(scope)}`);
+    } catch (error) {
+      return { reply: { kind: 'failed', why: 'credential', message: `No credential worked: ${describe(error)}` } };
+    }
+    if (this.clock.now() > notAfter) return { reply: NOT_SENT };
+
+    const isJson = call.body !== undefined && !Buffer.isBuffer(call.body);
+    if (isJson) headers.set('content-type', 'application/json');
+    const [timer, timeout] = [new AbortController(), new AbortController()];
+    void this.clock.sleep(timeoutMs, timer.signal).then(() => timer.signal.aborted || timeout.abort());
+    try {
+      const response = await this.#client.sendRequest(
+        createPipelineRequest({
+          url: url.href,
+          method: call.method ?? 'GET',
+          headers,
+          body: Buffer.isBuffer(call.body) ? call.body : JSON.stringify(call.body),
+          abortSignal: timeout.signal,
+          allowInsecureConnection: isLoopback(url),
+          streamResponseStatusCodes: call.bytes ? new Set([200, 206]) : undefined,
+        }),
+      );
+      if (response.status === 401) this.#tokens.forget(scope);
+      return await this.#read(response, call, url);
+    } catch (error) {
+      const reason = timeout.signal.aborted ? `no reply within ${msToWords(timeoutMs)}` : describe(error);
+      const why = timeout.signal.aborted || !NO_ROUTE.test(reason) ? 'server' : 'unreachable';
+      return { reply: { kind: 'failed', why, message: `${url.host} could not be reached: ${reason}` } };
+    } finally {
+      timer.abort();
+    }
+  }
+
+  async #read(response: PipelineResponse, call: Call, url: URL): Promise<Advice & { reply: Reply }> {
+    const { status, headers, readableStreamBody } = response;
+    const text = response.bodyAsText ?? '';
+    const left = headers.get(`x-ms-ratelimit-remaining-subscription-${this.#bucket(call, url)}`);
+    const remaining = left && /^\d+$/.test(left) ? Number(left) : undefined;
+    if (status >= 300) {
+      const retryAfterMs = readRetryAfterMs(headers, this.clock.now());
+      const reply = readError(status, text, retryAfterMs);
+      return { reply, remaining, retryAfterMs: status === 429 ? retryAfterMs : undefined };
+    }
+    const bytes = call.bytes && (readableStreamBody ? await buffer(readableStreamBody) : Buffer.from(text));
+    return { reply: { kind: 'accepted', status, headers, body: bytes || (text ? JSON.parse(text) : null) }, remaining };
+  }
+}
+
+const NOT_SENT: Failed = { kind: 'failed', why: 'throttled', message: "Azure's request budget is used up for now" };
+const NO_ROUTE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|certificate/;
+
+const TROUBLES: Record<Failed['why'], { tries: number; remedy: string }> = {
+  unreachable: { tries: 4, remedy: 'Check the network, and AMLHERD_ARM_ENDPOINT if it is set.' },
+  credential: {
+    tries: 2,
+    remedy:
+      'Sign in with `az login` or renew AMLHERD_ARM_TOKEN, with the AzureML Data Scientist role on the workspace.',
+  },
+  no_workspace: { tries: 1, remedy: 'Check AMLHERD_SUBSCRIPTION_ID, AMLHERD_RESOURCE_GROUP and AMLHERD_WORKSPACE.' },
+  quota: { tries: 1, remedy: 'Free some quota, or ask Azure for more.' },
+  throttled: { tries: 10, remedy: 'Try again in a few minutes.' },
+  server: { tries: 9, remedy: 'Try again in a few minutes.' },
+};
+
+function describe(error: unknown): string {
+  const { message, code } = error as { message?: string; code?: string };
+  return redact(message || code || String(error)).slice(0, 2000);
+}
