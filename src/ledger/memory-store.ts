@@ -1,4 +1,4 @@
-import type { Etag, Store, Stored } from './store.ts';
+import { assertKey, type Etag, type Store, type Stored } from './store.ts';
 
 /** For tests and simulations. */
 export class MemoryStore implements Store {
@@ -10,6 +10,7 @@ export class MemoryStore implements Store {
   }
 
   async write(key: string, text: string, etag: Etag | undefined): Promise<Etag | undefined> {
+    assertKey(key);
     if (this.#records.get(key)?.etag !== etag) return undefined;
     const stored = { text, etag: String(++this.#writes) };
     this.#records.set(key, stored);
