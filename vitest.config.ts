@@ -4,6 +4,17 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 
 export default defineConfig({
   test: {
-    projects: [{ test: { ...common, name: 'fast', include: ['test/**/*.test.ts'], exclude: ['test/engine/**'] } }],
+    projects: [
+      { test: { ...common, name: 'fast', include: ['test/**/*.test.ts'], exclude: ['test/engine/**'] } },
+      {
+        test: {
+          ...common,
+          name: 'engine',
+          include: ['test/engine/*.test.ts'],
+          globalSetup: 'test/engine/build.ts',
+          testTimeout: 420_000,
+        },
+      },
+    ],
   },
 });

@@ -1,9 +1,12 @@
 import { readdirSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { FileStore } from '../../src/ledger/file-store.ts';
 import { scratch } from '../support/scratch.ts';
 import { built, runScript } from '../support/script.ts';
+
+vi.mock('node:fs/promises', { spy: true });
 
 const withStore = (folder, body) =>
   runScript(`
@@ -53,22 +56,27 @@ it('keeps every confirmed write, blocks nobody and leaves no litter when writers
   expect(readdirSync(join(folder, '.drafts'))).toEqual([]);
 });
 
-it('never lets a write that races a delete bring the record back', async () => {
-  const folder = scratch();
-  const toucher = withStore(
-    folder,
-    `console.log('ready');
-    for (;;) {
-      const found = await store.read('a/b');
-      if (found) await store.write('a/b', 'touched', found.etag);
-    }`,
-  );
-  await toucher.printed();
-  const store = new FileStore(folder);
-  for (let round = 0; round < 150; round++) {
-    expect(await store.write('a/b', 'fresh', undefined)).toBeDefined();
-    for (let reads = 0; reads < round % 12; reads++) await store.read('a/b');
-    await store.delete('a/b');
+describe('a process suspended just before its change lands', () => {
+  /** Starts `change` on a record, lets another store do `meanwhile`, then lets the first go on. */
+  async function overtaken(change, meanwhile) {
+    const folder = scratch();
+    const [slow, quick] = [new FileStore(folder), new FileStore(folder)];
+    const etag = await quick.write('a/b', 'first', undefined);
+    await quick.write('a/neighbour', '', undefined);
+    vi.mocked(rename).mockImplementationOnce(async (from, to) => {
+      await meanwhile(quick, etag);
+      return rename(from, to);
+    });
+    return { result: await change(slow, etag), text: (await quick.read('a/b'))?.text };
   }
-  expect(toucher.child.exitCode).toBeNull();
+  const writing = (text) => (store, etag) => store.write('a/b', text, etag);
+
+  it('holds no writer up, and does not overwrite it', async () => {
+    expect(await overtaken(writing('slow'), writing('quick'))).toEqual({ result: undefined, text: 'quick' });
+  });
+
+  it('does not bring a deleted record back', async () => {
+    const deleting = (store) => store.delete('a/b');
+    expect(await overtaken(writing('slow'), deleting)).toEqual({ result: undefined, text: undefined });
+  });
 });

@@ -143,7 +143,7 @@ export class Orchestration {
     const { fresh, customStatus, ending } = await playEpisode(episode, this.#runtime.invoke);
     if (!this.live) return;
     this.#status = 'Running';
-    this.#customStatus = customStatus ?? this.#customStatus;
+    this.#customStatus = customStatus;
     if (JSON.stringify(customStatus ?? '').length > MAX_STATUS_CHARACTERS) this.#fail('Its custom status is too long');
     else if (ending?.status === 'Failed') this.#fail(ending.output);
     else if (ending?.status === 'Completed') this.#end('Completed', ending.output);
