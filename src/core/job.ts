@@ -66,7 +66,7 @@ export interface Placed extends Described {
   environment_variables?: Record<string, string>;
   resources?: Resources;
   queue_settings?: { job_tier?: string; priority?: string };
-  identity?: { type: string; client_id?: string; object_id?: string; resource_id?: string };
+  identity?: { type: string; client_id?: string; object_id?: string; resource_id?: string; msi_resource_id?: string };
   services?: Record<string, Settings>;
 }
 
@@ -167,6 +167,7 @@ export interface Component extends Described, Partial<Program> {
   outputs?: Record<string, Port>;
   is_deterministic?: boolean;
   task?: ParallelTask;
+  mini_batch_size?: Numeric;
   args?: string;
   jobs?: Record<string, Step>;
 }
@@ -205,13 +206,16 @@ export function jobFacts(job: Job): JobFacts {
   const resources = (job.type === 'sweep' && job.trial.resources) || job.resources;
   const compute = computeName((job.type === 'pipeline' && job.settings?.default_compute) || job.compute);
   return {
-    ...(timeout !== undefined && { timeoutMs: Number(timeout) * SECOND }),
+    ...(timeout !== undefined && { timeoutMs: limitToMs(timeout) }),
     nodes: Number(resources?.instance_count) || 1,
     ...(compute !== undefined && { compute }),
   };
 }
 
-function computeName(compute: string | undefined): string | undefined {
+/** A time limit is in seconds, unless a parameter filled it with a duration. NaN for a binding. */
+export const limitToMs = (limit: Numeric): number => Number(limit) * SECOND || durationToMs(String(limit));
+
+export function computeName(compute: string | undefined): string | undefined {
   const name = compute?.replace(/^.*[:/]/, '');
   return name === 'serverless' ? undefined : name;
 }

@@ -1,5 +1,6 @@
 import type { Params } from './batch.ts';
 import type { Job, Placed } from './job.ts';
+import { own } from './records.ts';
 import { expansion, isPlainWord, type Quoting, replaceInCommand } from './shell.ts';
 
 const PARAM = /\$\{\{\s*params\.([^{}]*?)\s*\}\}/g;
@@ -11,9 +12,6 @@ export const paramsIn = (text: string): string[] => [...text.matchAll(PARAM)].ma
 export const inputName = (name: string): string => name.replace(/\W/g, '_');
 
 export const variableName = (param: string): string => `PARAM_${inputName(param).toUpperCase()}`;
-
-const own = <T>(record: Record<string, T>, key: string): T | undefined =>
-  Object.hasOwn(record, key) ? record[key] : undefined;
 
 /** Fills in `${{params.x}}` in a text that no shell reads. */
 export const fillText = (text: string, params: Params): string =>

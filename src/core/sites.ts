@@ -36,8 +36,8 @@ export function* sitesOf(node: unknown, path: string[] = []): Generator<Site> {
 const keysOf = (value: unknown): string[] => (isTree(value) ? Object.keys(value) : []);
 
 /** Whether a reference is a path on this machine: no address, asset, resource id or binding. */
-export const isLocal = (reference: unknown): reference is string =>
-  typeof reference === 'string' && !/^((?!file:)[a-z][a-z0-9+.-]+:|\/subscriptions\/|\$\{\{)/i.test(reference);
+export const isLocal = (reference: string): boolean =>
+  !/^((?!file:)[a-z][a-z0-9+.-]+:|\/subscriptions\/|\$\{\{)/i.test(reference);
 
 /** The sites of these jobs that name something on this machine. */
 export function localSites(jobs: unknown[]): (Site & { local: string })[] {
@@ -45,6 +45,12 @@ export function localSites(jobs: unknown[]): (Site & { local: string })[] {
     .flatMap((job, index) => [...sitesOf(job, ['jobs', String(index)])])
     .flatMap((site) => {
       const local = site.holder[site.key];
-      return isLocal(local) ? [{ ...site, local }] : [];
+      return typeof local === 'string' && isLocal(local) ? [{ ...site, local }] : [];
     });
+}
+
+/** Splits a path into the folder before its first `${{params.x}}`, and the rest. */
+export function splitAtParams(path: string): [fixed: string, varying: string] {
+  const at = path.search(/[/\\][^/\\]*\$\{\{\s*params\./);
+  return at < 0 ? [path, ''] : [path.slice(0, at), path.slice(at).replaceAll('\\', '/')];
 }

@@ -1,0 +1,44 @@
+import { type JobProperties, jobBody } from '../azureml/job-body.ts';
+import type { Batch, Params } from '../core/batch.ts';
+import { renderJob } from '../core/job.ts';
+import { countItems, itemAt } from '../core/source.ts';
+
+export interface PlannedItem {
+  item: number;
+  params: Params;
+  job: JobProperties;
+}
+
+export interface Plan {
+  total: number;
+  /** Made one at a time as they are read. `JSON.stringify` writes them as an array. */
+  items: Iterable<PlannedItem> & { toJSON(): PlannedItem[] };
+}
+
+export interface PlanOptions {
+  /** How many items to show. By default, all. */
+  limit?: number | undefined;
+  workspacePath?: string | undefined;
+}
+
+/** What a batch would submit, with placeholders for what only the workspace can resolve. It contacts nothing. */
+export function planBatch(batch: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions = {}): Plan {
+  const total = countItems(batch);
+  const shared = {
+    workspacePath,
+    references: {},
+    name: '<name>',
+    attempt: 1,
+    tags: {},
+    checkpoint: batch.checkpoint ?? [],
+  };
+  function* items(): Generator<PlannedItem> {
+    for (let item = 0; item < Math.min(total, limit); item++) {
+      const { params, template } = itemAt(batch, item);
+      const job = batch.jobs[template];
+      const context = { ...shared, batch: { id: '<batch>', name: batch.name }, item, params };
+      if (job) yield { item, params, job: jobBody(renderJob(job, params), context) };
+    }
+  }
+  return { total, items: { [Symbol.iterator]: items, toJSON: () => [...items()] } };
+}

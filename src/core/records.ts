@@ -1,0 +1,17 @@
+/** A record's own entry. Users choose the keys, and `constructor` is as good a name as any. */
+export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
+  record && Object.hasOwn(record, key) ? record[key] : undefined;
+
+export function mapValues<From, To>(
+  record: Record<string, From> | undefined,
+  convert: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, convert(value, key)]));
+}
+
+/** Every string in a JSON value, with the keys that lead to it. */
+export function* textsIn(value: unknown, path: string[] = []): Generator<{ text: string; path: string[] }> {
+  if (typeof value === 'string') yield { text: value, path };
+  if (typeof value !== 'object' || value === null) return;
+  for (const [key, each] of Object.entries(value)) yield* textsIn(each, [...path, key]);
+}

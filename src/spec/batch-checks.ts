@@ -1,0 +1,106 @@
+import { type Batch, MAX_ITEMS } from '../core/batch.ts';
+import { jobFacts } from '../core/job.ts';
+import { variableName } from '../core/params.ts';
+import { own, textsIn } from '../core/records.ts';
+import { axesOf, countItems, paramNames } from '../core/source.ts';
+import { jobMistakes } from './job-checks.ts';
+import { type Mistake, type Path, quote } from './places.ts';
+import { DECIMAL } from './scalars.ts';
+import { suggest } from './suggest.ts';
+import { valueMistakes } from './value-checks.ts';
+
+/** What a schema cannot see, because it lies between fields. Lazy: each check relies on those before it. */
+export function* batchMistakes(batch: Batch): Generator<Mistake> {
+  yield* sourceMistakes(batch);
+  for (const [index, job] of batch.jobs.entries()) yield* jobMistakes(job, paramNames(batch), ['jobs', index]);
+  yield* ruleMistakes(batch);
+  yield* checkpointMistakes(batch);
+  for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
+}
+
+const wrong = (path: Path, message: string, remedy: string): Mistake => ({
+  path,
+  code: 'invalid_value',
+  message,
+  remedy,
+});
+
+function* sourceMistakes(batch: Batch): Generator<Mistake> {
+  if (batch.adopt && (batch.jobs.length > 0 || axesOf(batch).length > 0)) {
+    yield wrong(['adopt'], 'A batch that adopts jobs cannot have a job or parameters too.', 'Remove one or the other.');
+  }
+  if (!batch.adopt && batch.jobs.length === 0) {
+    const remedy = 'Add "job": an Azure ML job, or the path of its file.';
+    yield { path: ['jobs'], code: 'missing_value', message: 'The batch has no job.', remedy };
+  }
+  const total = countItems(batch);
+  if (total > MAX_ITEMS) {
+    const [count, most] = [total, MAX_ITEMS].map((each) => each.toLocaleString('en'));
+    const message = `The batch has ${total < 1e15 ? count : 'countless'} items, and the most is ${most}.`;
+    yield { path: ['matrix'], code: 'too_many_items', message, remedy: 'Use fewer values, or split the batch.' };
+  }
+  const variables = new Map<string, string>();
+  for (const name of paramNames(batch)) {
+    if (!/^[a-z_][^{}]*$/i.test(name) || name.trim() !== name) {
+      yield wrong(['matrix', name], `${quote(name)} cannot name a parameter.`, 'Start the name with a letter or _.');
+    }
+    const rival = variables.get(variableName(name));
+    if (rival !== undefined) {
+      const message = `${quote(rival)} and ${quote(name)} would both become ${variableName(name)}.`;
+      yield wrong(['matrix', name], message, 'Rename one of them.');
+    }
+    variables.set(variableName(name), name);
+  }
+}
+
+function* ruleMistakes(batch: Batch): Generator<Mistake> {
+  const params = paramNames(batch);
+  const setsTimeout = batch.retry.rules.some(({ set }) => set?.timeout !== undefined);
+  for (const [index, rule] of batch.retry.rules.entries()) {
+    const at = ['retry', 'rules', index];
+    for (const change of ['set', 'scale'] as const) {
+      for (const name of Object.keys(rule[change]?.params ?? {})) {
+        const path = [...at, change, 'params', name];
+        const remedy = suggest(name, params, 'Give it a value under "matrix".');
+        if (!params.includes(name)) yield wrong(path, `No parameter is named ${quote(name)}.`, remedy);
+        const word = change === 'scale' ? firstNonNumber(batch, name) : undefined;
+        if (word !== undefined) yield wrong(path, `${quote(word)} is no number to scale.`, 'Use "set" instead.');
+      }
+    }
+    const untimed = batch.jobs.find(({ type }) => type !== 'command' && type !== 'sweep');
+    if (untimed && (rule.set?.timeout ?? rule.scale?.timeout) !== undefined) {
+      yield wrong(at, `A job of type ${untimed.type} has no time limit for a rule to change.`, 'Remove "timeout".');
+    }
+    if (rule.scale?.timeout && !setsTimeout && batch.jobs.some((job) => jobFacts(job).timeoutMs === undefined)) {
+      const remedy = 'Give the job "limits.timeout", or use "set".';
+      yield wrong([...at, 'scale', 'timeout'], 'The job has no time limit to scale.', remedy);
+    }
+  }
+}
+
+function firstNonNumber(batch: Batch, name: string): string | undefined {
+  const values = own(batch.matrix, name);
+  return Array.isArray(values) ? values.find((value) => !DECIMAL.test(value)) : undefined;
+}
+
+function* checkpointMistakes({ checkpoint = [], jobs }: Batch): Generator<Mistake> {
+  const outputs = jobs.flatMap((job) => Object.keys(job.outputs ?? {}));
+  for (const [index, name] of checkpoint.entries()) {
+    const path = ['checkpoint', index];
+    const remedy = suggest(name, outputs, 'Declare it under the job\'s "outputs".');
+    if (jobs.length > 0 && !outputs.includes(name)) yield wrong(path, `No output is named ${quote(name)}.`, remedy);
+    if (jobs.map((job) => own(job.outputs, name)).some((each) => typeof each === 'object' && each.mode === 'upload')) {
+      const message = `The output ${quote(name)} is uploaded at the end, so a later attempt would not see it.`;
+      yield wrong(path, message, 'Give it "mode: rw_mount".');
+    }
+  }
+}
+
+/** Such a job runs as whoever submits it, and that would be the app. */
+export function* userIdentityMistakes({ jobs }: Batch): Generator<Mistake> {
+  for (const { text, path } of textsIn(jobs, ['jobs'])) {
+    if (text !== 'user_identity' || path.slice(-2).join() !== 'identity,type') continue;
+    const message = 'A job sent to the service cannot use "user_identity": it would run as the service.';
+    yield { path, code: 'user_identity', message, remedy: 'Use a managed identity, or run it from the command line.' };
+  }
+}

@@ -1,0 +1,74 @@
+import { isTree, type Tree } from '../core/sites.ts';
+import { BATCH_KEYS, MAX_NAME_LENGTH } from './batch-schema.ts';
+import { JOB_KEYS } from './job-schema.ts';
+import { invalid, origins, problemAt, quote } from './places.ts';
+import { asText } from './scalars.ts';
+import { nearest, suggest } from './suggest.ts';
+
+/** Brings every way to write a batch into one form, with a name and a list of `jobs`. `file` is for messages. */
+export function toBatchForm(document: unknown, defaultName: string, file?: string): Tree {
+  if (!isTree(document)) {
+    const message = document === null ? 'There is nothing here.' : 'This is not a batch or a job.';
+    const remedy = 'Write a map with a "job", or an Azure ML job with a "command".';
+    throw invalid({ code: 'not_a_batch', place: file && `${file}:1:1`, message, remedy });
+  }
+  const batch = isPlainJob(document) ? splitPlainJob(document) : document;
+  for (const key of Object.keys(batch)) if (/^(\$schema$|x-)/.test(key)) delete batch[key];
+  refuseUnknownKeys(batch);
+  batch.name ??= toName(asText(document.name) ?? defaultName);
+  moveJobIntoJobs(batch);
+  return batch;
+}
+
+function isPlainJob(document: Tree): boolean {
+  if ('job' in document || 'adopt' in document || Array.isArray(document.jobs)) return false;
+  return ['type', 'command', 'environment', 'trial'].some((key) => key in document);
+}
+
+/** A job file may hold a batch's keys too, so that adding a matrix to one takes no other change. */
+function splitPlainJob(job: Tree): Tree {
+  const batch: Tree = { jobs: [job] };
+  for (const key of Object.keys(job)) {
+    const isJobKey = JOB_KEYS.includes(key) || !BATCH_KEYS.includes(nearest(key, [...JOB_KEYS, ...BATCH_KEYS]) ?? '');
+    if (isJobKey) continue;
+    batch[key] = job[key];
+    delete job[key];
+  }
+  const origin = origins.get(job);
+  if (origin) origins.set(batch, origin);
+  return batch;
+}
+
+function refuseUnknownKeys(batch: Tree): void {
+  const key = Object.keys(batch).find((each) => !BATCH_KEYS.includes(each));
+  if (key === undefined) return;
+  const remedy = JOB_KEYS.includes(key) ? 'It belongs to the job: move it under "job".' : suggest(key, BATCH_KEYS);
+  throw problemAt(batch, {
+    path: [key],
+    code: 'unknown_key',
+    message: `The key ${quote(key)} is not known here.`,
+    remedy,
+  });
+}
+
+function moveJobIntoJobs(batch: Tree): void {
+  if (!('job' in batch)) return;
+  if ('jobs' in batch) {
+    const message = 'A batch cannot have both "job" and "jobs".';
+    throw problemAt(batch, { path: ['jobs'], code: 'invalid_value', message, remedy: 'List them all under "jobs".' });
+  }
+  batch.jobs = [batch.job].flat();
+  delete batch.job;
+  const entries = origins.get(batch)?.entries;
+  const place = entries?.get('job');
+  if (place) entries?.set('jobs', place);
+}
+
+function toName(text: unknown): string {
+  const name = String(text)
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .replace(/[^\w-]+/g, '-')
+    .replace(/^[-_]+|-+$/g, '');
+  return name.slice(0, MAX_NAME_LENGTH) || 'batch';
+}

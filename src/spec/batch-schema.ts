@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { type Batch, CAUSES, DEFAULTS } from '../core/batch.ts';
+import { type Range, rangeValues } from '../core/range.ts';
+import { isTree } from '../core/sites.ts';
+import * as f from './fields.ts';
+import { compute } from './job-parts.ts';
+import { jobSchema } from './job-schema.ts';
+import { asText } from './scalars.ts';
+
+/** The name starts batch ids and job names, and is part of a tag's key, which Azure limits to 100 characters. */
+export const MAX_NAME_LENGTH = 60;
+const NAME = `letters, digits, - and _, starting with a letter or digit, and ${MAX_NAME_LENGTH} at most`;
+
+const VALUE = 'a single value; put a list or a map in quotes';
+const paramValue = z.preprocess(
+  asText,
+  z.string(VALUE).refine((value) => !value.includes('\0'), 'free of NUL characters, which no command can hold'),
+);
+
+/** Values that rounding cannot tell apart would make the same item twice. */
+function isDistinct(range: Range): boolean {
+  const { length, at } = rangeValues(range);
+  return length < 2 || (at(0) !== at(1) && at(length - 2) !== at(length - 1) && Number.isFinite(length));
+}
+
+const rangeRule = (holds: (range: Range) => boolean, error: string): z.core.$ZodCheck<Range> =>
+  z.refine<Range>(holds, { error, abort: true });
+
+const range = f
+  .fields({
+    from: f.number,
+    to: f.number,
+    ...f.optional({ step: f.number, count: f.whole(1), scale: f.oneOf('linear', 'log'), integer: f.flag }),
+  })
+  .check(
+    rangeRule(({ step, count }) => step === undefined || !count, 'a range with "step" or "count", not both'),
+    rangeRule(
+      ({ scale, from, to, step, count }) => scale !== 'log' || (from > 0 && to > 0 && (!!count || (step ?? 0) > 0)),
+      'a log range with both ends above 0, and a "count" or a factor as "step"',
+    ),
+    rangeRule(
+      ({ from, to, step, count }) => step !== undefined || !!count || [from, to].every(Number.isInteger),
+      'a range with "step" or "count"',
+    ),
+    rangeRule(({ from, to, step, count, scale }) => {
+      const direction = step === undefined ? 1 : Math.sign(scale === 'log' ? Math.log(step) : step);
+      return !!count || (direction !== 0 && direction * (to - from) >= 0);
+    }, 'a range whose step leads from "from" to "to"'),
+    rangeRule(isDistinct, 'a range whose values differ within 12 digits'),
+  );
+
+const values = f.listOf(paramValue).refine((list) => list.length > 0, 'a list of values, or a range');
+
+/** A map can only be a range: left to itself, a list of one would take it for a value. */
+const axis = z.union([range, z.preprocess((value) => (isTree(value) ? undefined : value), values)]);
+
+const rule = f
+  .fields({
+    when: f
+      .options({ cause: f.listOf(f.oneOf(...CAUSES)), exit_code: f.listOf(f.whole(-255)), message: f.filledText })
+      .prefault({}),
+    action: f.oneOf('retry', 'give_up').default('retry'),
+    set: f
+      .options({ compute, tier: f.oneOf('spot', 'standard'), timeout: f.timeSpan, params: f.mapOf(paramValue) })
+      .optional(),
+    scale: f.options({ timeout: f.positive, params: f.mapOf(f.positive) }).optional(),
+  })
+  .refine(({ action, set, scale }) => action === 'retry' || !(set ?? scale), 'a rule that retries, to change anything');
+
+const retry = z.preprocess(
+  (value) => (isTree(value) || Array.isArray(value) ? value : { attempts: value }),
+  f.fields({
+    attempts: f.whole(1).default(DEFAULTS.retry.attempts),
+    interruptions: f.whole(0).default(DEFAULTS.retry.interruptions),
+    backoff: f.duration.default(DEFAULTS.retry.backoff),
+    rules: f.listOf(rule).default([]),
+  }),
+);
+
+const stuck = f.fields({
+  preparing: f.timeSpan.default(DEFAULTS.stuck.preparing),
+  queued: f.timeSpan.default(DEFAULTS.stuck.queued),
+  finalizing: f.timeSpan.default(DEFAULTS.stuck.finalizing),
+  not_responding: f.timeSpan.default(DEFAULTS.stuck.not_responding),
+  cancel_requested: f.timeSpan.default(DEFAULTS.stuck.cancel_requested),
+  action: f.oneOf('cancel', 'flag').default(DEFAULTS.stuck.action),
+});
+
+const TOLERANCE = 'a count such as 3, or a share such as 5%';
+const tolerate = z
+  .preprocess(asText, z.string(TOLERANCE).regex(/^(\d+|(\d{0,2}\.\d+|\d{1,2}|100(\.0+)?) ?%)$/, TOLERANCE))
+  .transform((value): Batch['tolerate'] => (value.endsWith('%') ? `${Number.parseFloat(value)}%` : Number(value)));
+
+const adopt = f
+  .options({
+    experiment: f.filledText,
+    tag: f.filledText,
+    jobs: f.listOf(f.filledText).refine((names) => names.length > 0, 'a list of job names'),
+  })
+  .refine((chosen) => Object.keys(chosen).length === 1, 'a map with one of "experiment", "tag" and "jobs"');
+
+const shape = {
+  name: z.preprocess(
+    asText,
+    z
+      .string(NAME)
+      .regex(/^[a-z0-9][\w-]*$/i, NAME)
+      .max(MAX_NAME_LENGTH, NAME),
+  ),
+  jobs: z.array(jobSchema, 'a list of jobs').default([]),
+  adopt: (adopt as z.ZodType<Batch['adopt']>).optional(),
+  matrix: f
+    .mapOf(axis)
+    .refine((matrix) => Object.keys(matrix).length > 0, 'a map from each parameter to its values')
+    .optional(),
+  concurrency: f.whole(1).default(DEFAULTS.concurrency),
+  retry: retry.prefault({}),
+  tolerate: tolerate.default(DEFAULTS.tolerate),
+  poll: f.timeSpan.default(DEFAULTS.poll),
+  stuck: stuck.prefault({}),
+  fail_fast: f.flag.default(DEFAULTS.fail_fast),
+  deadline: f.timeSpan.optional(),
+  budget: f.fields({ node_hours: f.positive }).optional(),
+  checkpoint: f.listOf(f.filledText).optional(),
+};
+
+/** A batch whose `job`, if it had one, has been moved into `jobs`. */
+export const batchSchema: z.ZodType<Batch> = f.exactly(shape);
+
+export const BATCH_KEYS = ['job', ...Object.keys(shape)];

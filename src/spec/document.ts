@@ -1,0 +1,160 @@
+import * as yaml from 'yaml';
+import type { Problem } from '../core/problem.ts';
+import { isTree, type Tree } from '../core/sites.ts';
+import { invalid, origins, quote } from './places.ts';
+import { asText, bare } from './scalars.ts';
+
+export const MAX_DOCUMENT_LENGTH = 4_000_000;
+const MAX_DEPTH = 64;
+/** How much aliases may add to a document, in characters. A node counts as 20. */
+const MAX_EXPANSION = 1_000_000;
+
+const REMEDIES: Partial<Record<yaml.ErrorCode, string>> = {
+  TAB_AS_INDENT: 'Indent with spaces.',
+  BAD_INDENT: 'Line up the keys of a map, and close every bracket.',
+  BLOCK_AS_IMPLICIT_KEY: 'Line up the keys of a map, and put a value that holds ": " in quotes.',
+  BAD_DQ_ESCAPE: 'Use single quotes, in which a backslash is only a backslash.',
+  MISSING_CHAR: 'Close every quote and bracket, and follow each key with a colon and a space.',
+};
+
+/** Reads YAML or JSON text into maps, lists and scalars (see `bare`), recording where each was written. */
+export function parseText(text: string, file?: string): unknown {
+  if (text.length > MAX_DOCUMENT_LENGTH) throw tooLarge(file);
+  const lines = new yaml.LineCounter();
+  const placeAt = (offset: number): string => {
+    const { line, col } = lines.linePos(offset);
+    return file === undefined ? `line ${line}, column ${col}` : `${file}:${line}:${col}`;
+  };
+  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines };
+  const documents = yaml.parseAllDocuments(source, options);
+
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) {
+    const remedy = REMEDIES[error.code] ?? 'Correct the line. Put a value that holds any of : # { } [ ] in quotes.';
+    throw malformed(placeAt(error.pos[0]), `This is not valid YAML or JSON: ${error.message.slice(0, 200)}.`, remedy);
+  }
+  const [first, second] = documents.filter(({ contents }) => contents && !isEmpty(contents));
+  if (second) throw malformed(placeAt(second.range[0]), 'A second document starts here.', 'Keep one in each file.');
+  return first ? new Expander(first, placeAt, file).expand(first.contents, 0, false) : null;
+}
+
+const isEmpty = (node: unknown): boolean => yaml.isScalar(node) && node.type === 'PLAIN' && node.source === '';
+
+const malformed = (place: string | undefined, message: string, remedy: string): Problem =>
+  invalid({ code: 'malformed', place, message, remedy });
+
+export const tooLarge = (place: string | undefined): Problem =>
+  invalid({
+    code: 'too_large',
+    place,
+    message: 'This is too large, or nested too deeply, to be a batch or a job.',
+    remedy: 'Write long lists of numbers as ranges, and keep data out of the file.',
+  });
+
+const reservedKey = (place: string): Problem =>
+  malformed(place, 'The key "__proto__" is reserved.', 'Give it another name.');
+
+/** Copies a document with its aliases and merge keys written out, within a budget. */
+class Expander {
+  readonly #targets = new Map<yaml.Alias, yaml.Node | undefined>();
+  readonly #placeAt: (offset: number) => string;
+  readonly #file: string | undefined;
+  #expansion = 0;
+
+  constructor(document: yaml.Document, placeAt: (offset: number) => string, file: string | undefined) {
+    this.#placeAt = placeAt;
+    this.#file = file;
+    const anchors = new Map<string, yaml.Node>();
+    yaml.visit(document, {
+      Node: (_, node, parents) => {
+        if (parents.length > 2 * MAX_DEPTH) throw tooLarge(this.#place(node));
+        if (yaml.isAlias(node)) this.#targets.set(node, anchors.get(node.source));
+        else if (node.anchor) anchors.set(node.anchor, node);
+      },
+    });
+  }
+
+  expand(node: unknown, depth: number, isCopy: boolean): unknown {
+    if (isCopy) this.#expansion += 20 + (yaml.isScalar(node) ? (node.source?.length ?? 0) : 0);
+    if (this.#expansion > MAX_EXPANSION || (isCopy && depth > MAX_DEPTH)) {
+      const message = 'The aliases here expand without bound.';
+      throw invalid({ code: 'too_large', place: this.#place(node), message, remedy: 'Use fewer levels of aliases.' });
+    }
+    if (yaml.isAlias(node)) return this.expand(this.#target(node), depth + 1, true);
+    if (yaml.isNode(node) && node.tag?.startsWith('!')) {
+      throw malformed(this.#place(node), `YAML reads ${quote(node.tag)} as a tag.`, 'Put the value in quotes.');
+    }
+    if (yaml.isMap(node)) return this.#expandMap(node, depth, isCopy);
+    if (yaml.isSeq(node)) {
+      const list = node.items.map((item) => this.expand(item, depth + 1, isCopy));
+      const entries = new Map(node.items.map((item, index) => [String(index), this.#place(item)]));
+      origins.set(list, { file: this.#file, place: this.#place(node), entries });
+      return list;
+    }
+    if (!yaml.isScalar(node) || isEmpty(node)) return null;
+    const isText = node.tag ? node.tag.endsWith(':str') : node.type !== 'PLAIN';
+    return isText ? node.source : bare(node.source ?? '');
+  }
+
+  #expandMap(node: yaml.YAMLMap, depth: number, isCopy: boolean): Tree {
+    const map: Tree = {};
+    const entries = new Map<string, string>();
+    const written = new Set<string>();
+    for (const pair of node.items) {
+      const place = this.#place(pair.key ?? node);
+      const key = asText(this.expand(pair.key, depth + 1, isCopy));
+      const value = this.expand(pair.value, depth + 1, isCopy);
+      if (typeof key !== 'string') throw malformed(place, 'This key is not text.', 'Put the value in quotes.');
+      if (key === '__proto__') throw reservedKey(place);
+      if (key === '<<') {
+        for (const merged of [value].flat()) merge(merged, map, entries, place);
+        continue;
+      }
+      if (written.has(key)) throw malformed(place, `The key ${quote(key)} appears twice.`, 'Remove one of them.');
+      written.add(key);
+      map[key] = value;
+      entries.set(key, place);
+    }
+    origins.set(map, { file: this.#file, place: this.#place(node), entries });
+    return map;
+  }
+
+  #target(alias: yaml.Alias): yaml.Node {
+    const target = this.#targets.get(alias);
+    if (target) return target;
+    const message = `No anchor above is named ${quote(alias.source)}.`;
+    throw malformed(
+      this.#place(alias),
+      message,
+      'Define the anchor first, or put a value that starts with * in quotes.',
+    );
+  }
+
+  #place(node: unknown): string {
+    return this.#placeAt((yaml.isNode(node) && node.range?.[0]) || 0);
+  }
+}
+
+function merge(merged: unknown, map: Tree, entries: Map<string, string>, place: string): void {
+  if (!isTree(merged)) throw malformed(place, 'Only maps can be merged with "<<".', 'Point the alias at a map.');
+  for (const [key, value] of Object.entries(merged)) {
+    if (Object.hasOwn(map, key)) continue;
+    map[key] = value;
+    entries.set(key, origins.get(merged)?.entries.get(key) ?? place);
+  }
+}
+
+/** Copies a value that someone else parsed. Its places are dotted paths. */
+export function copyValue(value: unknown, path: string[] = []): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  const place = path.join('.') || undefined;
+  if (path.length > MAX_DEPTH) throw tooLarge(place);
+  const pairs = Object.entries(value).filter(([, each]) => each !== undefined);
+  const entries = new Map(pairs.map(([key]) => [key, place ? `${place}.${key}` : key]));
+  if (entries.has('__proto__')) throw reservedKey(place ?? '__proto__');
+  const copies = pairs.map(([key, each]) => [key, copyValue(each, [...path, key])]);
+  const copy = Array.isArray(value) ? copies.map(([, each]) => each) : Object.fromEntries(copies);
+  origins.set(copy, { place, entries });
+  return copy;
+}

@@ -1,0 +1,168 @@
+import { z } from 'zod';
+import type { Component, Job, Step } from '../core/job.ts';
+import * as f from './fields.ts';
+import * as parts from './job-parts.ts';
+import { asText } from './scalars.ts';
+
+const { bindable, described, environment, placed, program, search } = parts;
+
+const timeLimit = f.options({ timeout: parts.seconds }).optional();
+
+const spark = {
+  code: f.filledText,
+  entry: f
+    .options({ file: f.text, class_name: f.text })
+    .refine(({ file, class_name }) => !file !== !class_name, 'a map with either "file" or "class_name"'),
+  ...f.optional({
+    environment,
+    args: f.text,
+    conf: f.settings,
+    py_files: f.listOf(f.text),
+    jars: f.listOf(f.text),
+    files: f.listOf(f.text),
+    archives: f.listOf(f.text),
+  }),
+};
+
+const UNITS: Record<string, number> = { kb: 2 ** 10, mb: 2 ** 20, gb: 2 ** 30 };
+
+/** `10kb` becomes 10240: Azure takes only a number, of files or of bytes. */
+function toBatchSize(value: unknown): unknown {
+  const [, amount, unit = ''] = /^(\d+) ?([kmg]b)$/.exec(String(asText(value)).toLowerCase()) ?? [];
+  return amount ? Number(amount) * (UNITS[unit] ?? 1) : value;
+}
+
+const parallel = {
+  task: f.fields({
+    environment,
+    ...f.optional({
+      type: f.oneOf('run_function', 'function', 'model'),
+      code: f.filledText,
+      entry_script: f.text,
+      program_arguments: f.text,
+      model: f.text,
+      append_row_to: f.text,
+    }),
+  }),
+  ...f.optional({
+    input_data: f.text,
+    mini_batch_size: z.preprocess(toBatchSize, bindable(f.whole(1))),
+    partition_keys: f.listOf(f.text),
+    max_concurrency_per_instance: bindable(f.whole(1)),
+    error_threshold: bindable(f.whole(-1)),
+    mini_batch_error_threshold: bindable(f.whole(-1)),
+    logging_level: bindable(f.oneOf('DEBUG', 'INFO', 'WARNING')),
+    retry_settings: f.options({ max_retries: bindable(f.whole(0)), timeout: parts.seconds }),
+  }),
+};
+
+const automlData = z.union([f.textLike(/^\$\{\{/, 'a map with "type" and "path"'), parts.dataInput]);
+
+const automl = {
+  task: f.oneOf(
+    ...['classification', 'regression', 'forecasting'],
+    ...['image_classification', 'image_classification_multilabel', 'image_object_detection'],
+    ...['image_instance_segmentation', 'text_classification', 'text_classification_multilabel', 'text_ner'],
+  ),
+  training_data: automlData,
+  ...f.optional({
+    validation_data: automlData,
+    test_data: automlData,
+    validation_data_size: bindable(f.number),
+    test_data_size: bindable(f.number),
+    target_column_name: f.text,
+    weight_column_name: f.text,
+    positive_label: f.text,
+    cv_split_column_names: f.listOf(f.text),
+    n_cross_validations: f.json,
+    primary_metric: f.text,
+    log_verbosity: f.oneOf('not_set', 'debug', 'info', 'warning', 'error', 'critical'),
+    limits: f.settings,
+    featurization: f.json,
+    training: f.settings,
+    forecasting: f.settings,
+    training_parameters: f.settings,
+    sweep: f.settings,
+    search_space: z.array(f.settings, 'a list'),
+  }),
+};
+
+const ports = parts.outputsOf(
+  f.options({
+    type: f.text,
+    description: f.text,
+    optional: f.flag,
+    default: parts.literal,
+    min: parts.literal,
+    max: parts.literal,
+    enum: f.listOf(parts.literal),
+    mode: f.text,
+    path: f.text,
+    path_on_compute: f.text,
+    datastore: f.text,
+    is_control: f.flag,
+    early_available: f.flag,
+  }),
+);
+
+const declared = {
+  ...described,
+  ...f.optional({ version: f.text, is_deterministic: f.flag, inputs: ports, outputs: ports }),
+};
+
+const steps: z.ZodType<Record<string, Step>> = f.mapOf(z.lazy(() => step));
+
+const inlineComponent = f.byType(
+  {
+    command: { ...declared, ...program },
+    parallel: { ...declared, ...parallel, resources: parts.resources.optional() },
+    spark: { ...declared, ...spark },
+    pipeline: { ...declared, jobs: steps },
+  },
+  'command',
+) as z.ZodType<Component>;
+
+const component = z.union([parts.assetReference("a component's file"), inlineComponent]);
+
+const node = { ...placed, ...f.optional({ outputs: parts.stepOutputs, comment: f.text }) };
+
+const step = f.byType(
+  {
+    command: { ...node, ...f.optional({ component, ...program }), limits: timeLimit },
+    sweep: { ...node, ...search, trial: component },
+    parallel: { ...node, ...f.optional({ component, ...parallel }) },
+    spark: { ...node, ...f.optional({ component, ...spark }) },
+    pipeline: { ...node, component },
+    automl: { ...node, ...automl },
+  },
+  'command',
+) as z.ZodType<Step>;
+
+const submitted = {
+  ...placed,
+  experiment_name: f.textLike(/^[a-z0-9][\w-]{0,255}$/i, 'letters, digits, - and _').optional(),
+};
+
+const pipelineSettings = f.options({
+  default_compute: parts.compute,
+  default_datastore: f.text,
+  continue_on_step_failure: f.flag,
+  force_rerun: f.flag,
+  on_init: f.text,
+  on_finalize: f.text,
+});
+
+const { inputs: _, ...submittedWithoutInputs } = submitted;
+const { environment_variables, resources, queue_settings, services, ...submittedPipeline } = submitted;
+
+const shapes = {
+  command: { ...submitted, ...program, limits: timeLimit },
+  pipeline: { ...submittedPipeline, ...f.optional({ jobs: steps, component, settings: pipelineSettings, services }) },
+  sweep: { ...submitted, ...search, trial: f.fields(program), native: f.flag.optional() },
+  spark: { ...submitted, ...spark },
+  automl: { ...submittedWithoutInputs, ...automl },
+};
+
+export const jobSchema = f.byType(shapes, 'command') as z.ZodType<Job>;
+
+export const JOB_KEYS = ['type', ...new Set(Object.values(shapes).flatMap(Object.keys))];

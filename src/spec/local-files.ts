@@ -1,0 +1,97 @@
+import { stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { isLocal, isTree, type Site, sitesOf, splitAtParams, type Tree } from '../core/sites.ts';
+import { parseText } from './document.ts';
+import { invalid, origins, type Path, placeOf, problemAt, quote } from './places.ts';
+import { readText } from './read-text.ts';
+import { asText, asValue } from './scalars.ts';
+
+const MAX_SITE_DEPTH = 40;
+
+const isPath = (value: unknown): value is string => typeof value === 'string' && value !== '' && isLocal(value);
+
+const jobsOf = (batch: Tree): unknown[] => (Array.isArray(batch.jobs) ? batch.jobs : []);
+
+function* batchSites(batch: Tree): Generator<Site> {
+  for (const [index, job] of jobsOf(batch).entries()) yield* sitesOf(job, ['jobs', String(index)]);
+}
+
+/** Replaces each reference to a job, component, environment or conda file with what the file holds. */
+export async function inlineFiles(batch: Tree): Promise<void> {
+  const jobs = jobsOf(batch);
+  for (const [index, job] of jobs.entries()) {
+    if (typeof job === 'string') jobs[index] = await load(batch, ['jobs', index], job);
+  }
+  for (const { kind, holder, key, path } of batchSites(batch)) {
+    const reference = holder[key];
+    if (!isPath(reference) || !namesDocument(kind, reference)) continue;
+    if (path.length > MAX_SITE_DEPTH) {
+      const message = `The component ${quote(reference)} contains itself.`;
+      throw problemAt(batch, { path, code: 'cycle', message, remedy: 'Remove one of the steps in the circle.' });
+    }
+    holder[key] = await load(batch, path, reference);
+  }
+}
+
+/** `environment: sklearn` is far more often a name that lacks its `azureml:` than a file. */
+const namesDocument = (kind: Site['kind'], reference: string): boolean =>
+  kind === 'conda' ||
+  ((kind === 'environment' || kind === 'component') && /^file:|[/\\]|\.(ya?ml|json)$/i.test(reference));
+
+async function load(batch: Tree, path: Path, reference: string): Promise<Tree> {
+  const file = locate(batch, path, reference);
+  const place = placeOf(batch, path);
+  const document = parseText(await readText(file, place), file);
+  if (isTree(document)) return document;
+  const message = `${quote(file, 300)} does not hold a map.`;
+  throw invalid({ code: 'invalid_value', place, message, remedy: 'Name the YAML file that defines it.' });
+}
+
+/** The path of a reference, which starts from the file that it was written in. */
+function locate(batch: Tree, path: Path, reference: string): string {
+  let file = '.';
+  let node: unknown = batch;
+  for (const key of path) {
+    file = origins.get(Object(node))?.file ?? file;
+    node = Reflect.get(Object(node), key);
+  }
+  const written = reference.startsWith('file:///') ? fileURLToPath(reference) : reference.replace(/^file:/, '');
+  const portable = written.replaceAll('\\', '/').replace(/^~(?=\/)/, () => homedir());
+  return isAbsolute(portable) ? portable : join(dirname(file), portable);
+}
+
+/** Makes each path to code or data absolute, and checks that something is there. */
+export async function anchorPaths(batch: Tree): Promise<void> {
+  for (const { kind, holder, key, path } of batchSites(batch)) {
+    const reference = asText(holder[key]);
+    if (!isPath(reference) || asValue(holder[key]) === null || !['code', 'data', 'build'].includes(kind)) continue;
+    const absolute = resolve(locate(batch, path, reference));
+    const [fixed, varying] = splitAtParams(absolute);
+    if (varying && kind !== 'data') {
+      const message = 'A parameter cannot choose a folder of code.';
+      throw problemAt(batch, { path, code: 'invalid_value', message, remedy: 'List a job for each under "jobs".' });
+    }
+    if (!(await stat(fixed).catch(() => undefined))) {
+      const message = `${quote(fixed, 300)} does not exist.`;
+      const remedy = 'Check the path, which starts from the file that names it. An asset is azureml:NAME:VERSION.';
+      throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
+    }
+    holder[key] = absolute;
+  }
+}
+
+/** A message comes from another machine, so it must not make this one read or upload anything. */
+export function refuseLocalFiles(batch: Tree): void {
+  const refuse = (path: Path, reference: string): never => {
+    const message = `${quote(reference)} names a local file, which a message or a request cannot do.`;
+    const remedy = 'Write it inline or as azureml:NAME:VERSION, or upload it first with "amlherd publish".';
+    throw problemAt(batch, { path, code: 'local_reference', message, remedy });
+  };
+  for (const [index, job] of jobsOf(batch).entries()) if (typeof job === 'string') refuse(['jobs', index], job);
+  for (const { holder, key, path } of batchSites(batch)) {
+    const reference = asText(holder[key]);
+    if (isPath(reference) && asValue(holder[key]) !== null) refuse(path, reference);
+  }
+}

@@ -1,0 +1,53 @@
+import { parse } from 'node:path';
+import type { Batch } from '../core/batch.ts';
+import type { Tree } from '../core/sites.ts';
+import { paramNames } from '../core/source.ts';
+import { batchMistakes, userIdentityMistakes } from './batch-checks.ts';
+import { toBatchForm } from './batch-form.ts';
+import { batchSchema } from './batch-schema.ts';
+import { copyValue, parseText } from './document.ts';
+import { explain } from './explain.ts';
+import { withComponents } from './inline-steps.ts';
+import { anchorPaths, inlineFiles, refuseLocalFiles } from './local-files.ts';
+import { type Mistake, problemAt } from './places.ts';
+import { readText } from './read-text.ts';
+import { applySet } from './set.ts';
+
+export interface ReadOptions {
+  /** From `--set key=value`: a dotted path into the batch, or the name of a parameter or an input. */
+  set?: Record<string, string> | undefined;
+}
+
+/** Settles a batch or job file. The files that it names are read in; code and data stay behind as absolute paths. */
+export async function readBatch(path: string, { set = {} }: ReadOptions = {}): Promise<Batch> {
+  const written = toBatchForm(parseText(await readText(path), path), parse(path).name, path);
+  // `set` may reach into a named file, and may name one.
+  await inlineFiles(written);
+  applySet(written, set);
+  await inlineFiles(written);
+  await anchorPaths(written);
+  return settle(written);
+}
+
+/** Settles a batch that was sent to the app, as YAML or JSON text or as a parsed value. It reads no file. */
+export function parseBatch(textOrValue: unknown, { set = {} }: ReadOptions = {}): Batch {
+  const document = typeof textOrValue === 'string' ? parseText(textOrValue) : copyValue(textOrValue ?? null);
+  const written = toBatchForm(document, 'batch');
+  applySet(written, set);
+  refuseLocalFiles(written);
+  const batch = settle(written);
+  throwFirst(written, userIdentityMistakes(batch));
+  return batch;
+}
+
+function settle(written: Tree): Batch {
+  const { data, error } = batchSchema.safeParse(written);
+  if (error) throw problemAt(written, explain(error.issues, written));
+  const batch = { ...data, jobs: data.jobs.map((job) => withComponents(job, paramNames(data))) };
+  throwFirst(written, batchMistakes(batch));
+  return batch;
+}
+
+function throwFirst(written: Tree, [mistake]: Iterable<Mistake>): void {
+  if (mistake) throw problemAt(written, mistake);
+}

@@ -1,0 +1,78 @@
+import { isTree, type Tree } from '../core/sites.ts';
+import { BATCH_KEYS } from './batch-schema.ts';
+import { copyValue, parseText } from './document.ts';
+import { JOB_KEYS } from './job-schema.ts';
+import { invalid, origins, quote } from './places.ts';
+import { bare } from './scalars.ts';
+import { suggest } from './suggest.ts';
+
+/** Maps whose keys may hold dots. */
+const FLAT_MAPS = ['matrix', 'params', 'tags', 'properties', 'environment_variables', 'conf'];
+
+/** Applies `--set key=value` to a batch in its one form. */
+export function applySet(batch: Tree, set: Record<string, string>): void {
+  for (const [key, text] of Object.entries(set)) {
+    const place = `--set ${key}`;
+    const isList = text.startsWith('[');
+    for (const path of targetsOf(batch, key, isList, place)) assign(batch, path, readValue(text, place), place);
+  }
+}
+
+/** Only a list or a map is read as YAML, so that a command needs no second layer of quotes. */
+function readValue(text: string, place: string): unknown {
+  return /^[[{]/.test(text) ? copyValue(parseText(text, place), [place]) : bare(text);
+}
+
+function targetsOf(batch: Tree, key: string, isList: boolean, place: string): string[][] {
+  const path = key.replace(/\[(\d+)\]/g, '.$1').split('.');
+  const [first = '', second = ''] = path;
+  const jobs = Array.isArray(batch.jobs) ? batch.jobs : [];
+  const inEachJob = (rest: string[]): string[][] =>
+    (jobs.length > 0 ? jobs : [{}]).map((_, index) => ['jobs', String(index), ...rest]);
+  const inputsOf = (job: unknown): Tree => (isTree(job) && isTree(job.inputs) ? job.inputs : {});
+  const params = Object.keys(isTree(batch.matrix) ? batch.matrix : {});
+  const inputs = jobs.flatMap((job) => Object.keys(inputsOf(job)));
+
+  if (path.some((step) => step === '' || step === '__proto__')) {
+    throw invalid({ code: 'unknown_key', place, message: `${quote(key)} is not a key.`, remedy: 'Write KEY=VALUE.' });
+  }
+  if (first === 'job') return inEachJob(path.slice(1));
+  const namesStep = first === 'jobs' && /^\D/.test(second);
+  if (BATCH_KEYS.includes(first) && !namesStep) return [path];
+  if (params.includes(key) || (isList && inputs.includes(key))) return [['matrix', key]];
+  if (inputs.includes(key)) {
+    return jobs.flatMap((job, index) => {
+      const input = inputsOf(job)[key];
+      const isData = isTree(input) && !('default' in input || 'value' in input);
+      return input === undefined ? [] : [['jobs', String(index), 'inputs', key, ...(isData ? ['path'] : [])]];
+    });
+  }
+  if (placeholdersIn(jobs).includes(key)) return [['matrix', key]];
+  if (JOB_KEYS.includes(first)) return inEachJob(path);
+  const message = `${quote(key)} is not a parameter, an input or a key of the batch.`;
+  throw invalid({ code: 'unknown_key', place, message, remedy: suggest(key, [...params, ...inputs, ...BATCH_KEYS]) });
+}
+
+const placeholdersIn = (jobs: unknown[]): (string | undefined)[] =>
+  [...JSON.stringify(jobs).matchAll(/\$\{\{\s*(?:params|inputs)\.([^{}\s]+)/g)].map(([, name]) => name);
+
+function assign(node: Tree | unknown[], path: string[], value: unknown, place: string, isFlat = false): void {
+  const whole = path.join('.');
+  const [first = '', ...deeper] = path;
+  const isOneKey = Object.hasOwn(node, whole) || (isFlat && !Object.hasOwn(node, first));
+  const [key, rest] = isOneKey ? [whole, []] : [first, deeper];
+  if (Array.isArray(node) && !(/^\d+$/.test(key) && Number(key) <= node.length)) {
+    const message = `This list of ${node.length} has no entry ${quote(key)}.`;
+    throw invalid({ code: 'unknown_key', place, message, remedy: 'Count entries from 0, or set the whole list.' });
+  }
+
+  const existing: unknown = Object.hasOwn(node, key) ? Reflect.get(node, key) : undefined;
+  const isContainer = isTree(existing) || Array.isArray(existing);
+  const child = isContainer ? existing : key === 'jobs' && rest[0] === '0' ? [] : {};
+  if (rest.length === 0 || !isContainer) {
+    Reflect.set(node, key, rest.length === 0 ? value : child);
+    const origin = origins.get(node) ?? { place, entries: new Map() };
+    origins.set(node, { ...origin, entries: new Map(origin.entries).set(key, place) });
+  }
+  if (rest.length > 0) assign(child, rest, value, place, FLAT_MAPS.includes(key));
+}

@@ -1,0 +1,89 @@
+import type { Batch, Params } from '../core/batch.ts';
+import { type Job, renderJob } from '../core/job.ts';
+import { inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
+import { own, textsIn } from '../core/records.ts';
+import { isPlainWord, replaceInCommand } from '../core/shell.ts';
+import { localSites } from '../core/sites.ts';
+import { axesOf, itemAt } from '../core/source.ts';
+import { explain } from './explain.ts';
+import { jobSchema } from './job-schema.ts';
+import { type Mistake, type Path, quote } from './places.ts';
+
+/** How many of a parameter's values are tried in a job's fields. Azure judges the rest, one item at a time. */
+const MAX_TRIED = 300;
+
+/** Checks that the values of the parameters suit the places that a job puts them in. */
+export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mistake> {
+  const texts = [...textsIn(job)];
+  const inFields = texts.flatMap(({ text, path }) => (isCommand(path) ? [] : paramsIn(text)));
+  const first = itemAt(batch, 0).params;
+  const ruled = batch.retry.rules.map(({ set }) => set?.params ?? {});
+
+  for (const axis of axesOf(batch)) {
+    const entries = function* (most: number): Generator<Params> {
+      const count = Math.min(axis.length, most);
+      for (let n = 0; n < count; n++) yield axis.at(Math.round((n * (axis.length - 1)) / (count - 1 || 1))) ?? {};
+      yield* ruled;
+    };
+    if (axis.names.some((name) => inFields.includes(name) || typeof own(job.inputs, name) === 'object')) {
+      for (const entry of entries(MAX_TRIED)) yield* renderMistakes(job, { ...first, ...entry }, at);
+    }
+    for (const name of axis.names) {
+      const exposed = texts.find(({ text, path }) => isUnquotable(job, name, text, path));
+      if (!exposed) continue;
+      for (const entry of entries(axis.length)) {
+        const value = own(entry, name);
+        if (value !== undefined && !isPlainWord(value)) yield unsafeValue(name, value, [...at, ...exposed.path]);
+      }
+    }
+  }
+}
+
+function* renderMistakes(template: Job, params: Params, at: Path): Generator<Mistake> {
+  const job = renderJob(template, params);
+  const wasLocal = localSites([template]).map(({ path }) => path.join());
+  for (const { local, path } of localSites([job]).filter((site) => !wasLocal.includes(site.path.join()))) {
+    const message = `A parameter makes this the local path ${quote(local)}.`;
+    const remedy = 'Use an address or an asset. For local data, write the path as ./FOLDER/${{params.NAME}}.';
+    yield { path: [...at, ...path.slice(2)], code: 'local_reference', message, remedy };
+  }
+  const { error } = jobSchema.safeParse(job);
+  if (!error) return;
+  const mistake = explain(error.issues, job);
+  yield { ...mistake, path: [...at, ...mistake.path], message: `With its parameters filled in, ${mistake.message}` };
+}
+
+/** Whether the text carries the parameter to a command in a way that amlherd cannot rewrite to use its variable. */
+function isUnquotable(job: Job, param: string, text: string, path: string[]): boolean {
+  if (typeof own(job.inputs, param) === 'object') return false;
+  const asInput = (scope: string): boolean =>
+    [...text.matchAll(/\$\{\{\s*([\w.-]+)\s*\}\}/g)].some(([, found]) => found === `${scope}.${inputName(param)}`);
+  const asParam = paramsIn(text).includes(param);
+  if (isCommand(path)) return isInLiteralText(text, param) || (asParam && isNested(job, path));
+  if (path.at(-1) === 'args' || path.at(-1) === 'program_arguments') {
+    return asParam || (job.type === 'spark' && asInput('inputs'));
+  }
+  if (job.type !== 'pipeline') return asParam && path.at(-2) === 'inputs' && path.at(-1) !== param;
+  const isStepInput = path.length === 4 && path[0] === 'jobs' && path[2] === 'inputs';
+  const feedsComponent = job.component !== undefined && path.join() === 'type';
+  return feedsComponent || (asParam && path.at(-2) === 'inputs') || (isStepInput && asInput('parent.inputs'));
+}
+
+/** Steps of a pipeline inside a pipeline get no variables from the job. */
+const isNested = (job: Job, path: string[]): boolean => job.type === 'pipeline' && path.length > 4;
+
+function isInLiteralText(command: string, param: string): boolean {
+  let found = false;
+  replaceInCommand(command, (scope, name, quoting) => {
+    found ||= quoting === 'literal' && scope !== 'outputs' && inputName(name) === inputName(param);
+    return undefined;
+  });
+  return found;
+}
+
+const unsafeValue = (name: string, value: string, path: Path): Mistake => ({
+  path,
+  code: 'unsafe_value',
+  message: `The parameter ${quote(name)} can be ${quote(value)}, which Azure would put into a command unquoted.`,
+  remedy: `Write \${{params.${name}}} in the command itself, or have the program read ${variableName(name)}.`,
+});
