@@ -1,8 +1,12 @@
+import { spawnSync } from 'node:child_process';
 import { createHttpHeaders, createPipelineRequest } from '@azure/core-rest-pipeline';
+import { ContainerClient } from '@azure/storage-blob';
+import { expect, onTestFinished, vi } from 'vitest';
 import { seededRandom } from '../../src/core/random.ts';
 import { VirtualClock } from '../../src/local/virtual-clock.ts';
 import { WORKSPACE_PATH } from '../../src/local/workspace/identity.ts';
-import { simulatedWorkspace } from '../../src/local/workspace/index.ts';
+import { serveWorkspace, simulatedWorkspace } from '../../src/local/workspace/index.ts';
+import { scratch } from '../support/scratch.ts';
 
 export const WS = WORKSPACE_PATH;
 export const HISTORY = `/history/v1.0${WS}`;
@@ -18,7 +22,7 @@ export const commandJob = (more = {}) => ({
 });
 
 /** The calls that tests make, over any transport. A path without a leading slash is inside the workspace. */
-export function callsTo({ endpoint, token }, transport) {
+function callsTo({ endpoint, token }, transport) {
   const send = async (method, path, body, options = {}) => {
     const url = new URL(/^(\/|http)/.test(path) ? path : `${WS}/${path}`, endpoint);
     if (url.pathname.startsWith('/subscriptions') && !url.searchParams.has('api-version')) {
@@ -48,3 +52,50 @@ export function simulated({ seed = 1, ...options } = {}) {
   });
   return { clock, workspace, ...calls };
 }
+
+async function overSocket({ url, ...request }) {
+  const reply = await fetch(url, request);
+  return { status: reply.status, headers: Object.fromEntries(reply.headers), text: await reply.text() };
+}
+
+export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
+
+export const callsOverSocket = (workspace) => callsTo(workspace, overSocket);
+
+/** A workspace that really runs commands, closed when the test ends. */
+export async function served({ folder = scratch(), ...options } = {}) {
+  const workspace = await serveWorkspace({ folder, ...options });
+  onTestFinished(() => workspace.close());
+  const calls = callsOverSocket(workspace);
+  const ended = async (name) => {
+    await eventually(() => expect(workspace.job(name).endedAt).toBeDefined());
+    return calls.details(name);
+  };
+  const log = async (name, file = 'user_logs/std_log.txt') =>
+    (await calls.send('GET', (await calls.details(name)).logFiles[file])).text;
+  const run = async (name, body) => {
+    expect(await calls.put(name, body)).toMatchObject({ status: 201 });
+    return ended(name);
+  };
+  return { workspace, folder, ...calls, ended, log, run };
+}
+
+/** Uploads a folder by the route that Azure's tools take, and gives its `codeId`. */
+export async function uploadCode({ send }, files, name = 'code') {
+  const { body } = await send('POST', `codes/${name}/versions/1/startPendingUpload`, {});
+  const { blobUri, credential } = body.blobReferenceForConsumption;
+  const container = new ContainerClient(credential.sasUri);
+  for (const [path, text] of Object.entries(files)) {
+    await container.getBlockBlobClient(`src/${path}`).uploadData(Buffer.from(text));
+  }
+  const properties = { codeUri: `${blobUri}/src`, properties: { hash_sha256: `hash-of-${name}` } };
+  return (await send('PUT', `codes/${name}/versions/1`, { properties })).body.id;
+}
+
+/** A zombie, which only waits for its parent to notice, counts as gone. */
+export const isRunning = (pid) =>
+  /^[^Z]/.test(
+    spawnSync('ps', ['-o', 'stat=', '-p', `${pid}`])
+      .stdout.toString()
+      .trim(),
+  );

@@ -99,6 +99,15 @@ export const jobResource = z.object({ properties: z.discriminatedUnion('jobType'
 
 export type JobBody = z.infer<typeof jobResource>['properties'];
 export type CommandBody = z.infer<typeof command>;
+export type PipelineBody = z.infer<typeof pipeline>;
+
+/** The body of a pipeline's step that runs nothing, and is there to carry a name and an ending. */
+export const bareStep = (displayName: string): JobBody => ({
+  jobType: 'Command',
+  command: ':',
+  environmentId: 'local',
+  displayName,
+});
 
 /** NaN when the text is no ISO 8601 duration. */
 function isoToMs(duration: string): number {

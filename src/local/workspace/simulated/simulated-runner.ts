@@ -1,7 +1,7 @@
 import { SECOND } from '../../../core/time.ts';
 import { drawFault, JOB_FAULTS } from '../faults.ts';
 import type { Ending, Job, Runner } from '../job.ts';
-import { timeLimitMs } from '../job-body.ts';
+import { bareStep, timeLimitMs } from '../job-body.ts';
 import { artifactsOf, MAIN_LOG } from '../locations.ts';
 import type { Service } from '../service.ts';
 import { guidOf } from '../signatures.ts';
@@ -125,8 +125,7 @@ export class SimulatedRunner implements Runner {
     const { records } = this.#service;
     if (script.log && job.startedAt === undefined && ending !== 'Canceled') this.#writeLog(job, script.log);
     for (const [displayName, { end, log }] of Object.entries(script.steps ?? {})) {
-      const body = { jobType: 'Command' as const, command: displayName, environmentId: 'local', displayName };
-      const step = records.create(guidOf(`${job.name} ${displayName}`), body, job.name);
+      const step = records.create(guidOf(`${job.name} ${displayName}`), bareStep(displayName), job.name);
       if (log) this.#writeLog(step, log);
       records.end(step, end);
     }
