@@ -95,3 +95,6 @@ export class Links {
     return id ?? placeholder;
   }
 }
+
+/** Azure names anonymous code and components with GUIDs. */
+export const asGuid = (hash: string): string => hash.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
