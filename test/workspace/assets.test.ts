@@ -84,6 +84,17 @@ describe('MLflow', () => {
     expect((await get(`${history}&page_token=${next_page_token}`)).metrics).toHaveLength(501);
   });
 
+  it('lets a script end a nested run of its own, but not its job', async () => {
+    const { put, get, send } = simulated();
+    await put('a');
+    const { experiment_id } = (await get(`${MLFLOW}/runs/get?run_id=a`)).run.info;
+    const tags = [{ key: 'mlflow.parentRunId', value: 'a' }];
+    const nested = (await send('POST', `${MLFLOW}/runs/create`, { experiment_id, tags })).body.run.info.run_id;
+    const finish = async (run_id) =>
+      (await send('POST', `${MLFLOW}/runs/update`, { run_id, status: 'FINISHED' })).body.run_info.status;
+    expect([await finish(nested), await finish('a')]).toEqual(['FINISHED', 'SCHEDULED']);
+  });
+
   it('searches with AND, and refuses OR', async () => {
     const { put, get, send, clock } = simulated({ script: ({ name }) => ({ metrics: { size: name.length } }) });
     for (const name of ['a', 'bb', 'ccc']) await put(name, { experimentName: 'e' });

@@ -81,7 +81,7 @@ describe('a command that really runs', () => {
         const body = JSON.stringify({ run_id, key: 'loss', value: 0.25, step: 1 });
         await fetch(uri + '/api/2.0/mlflow/runs/log-metric', { method: 'POST', body, headers: { authorization: 'Bearer ' + token } });`,
     });
-    at.workspace.inject({ kind: 'mlflow', fault: { status: 500 } });
+    at.workspace.inject({ kind: 'mlflow.write', fault: { status: 500 } });
     await at.run('a', { codeId, command: 'node log.mjs' });
     expect(at.workspace.job('a').tracking.metrics.get('loss')).toMatchObject([{ value: 0.25, step: 1 }]);
   });

@@ -128,6 +128,20 @@ describe('ending a job', () => {
     expect([b.startedAt, c.startedAt, c.status]).toEqual([a.endedAt, b.endedAt, 'Completed']);
   });
 
+  it('hands out a slot in order of arrival, however long nobody looks', async () => {
+    const script = ({ name }) => ({
+      phases: [
+        ['Preparing', Number(name)],
+        ['Running', MINUTE],
+      ],
+    });
+    const { put, clock, workspace } = simulated({ slots: 1, script });
+    for (let n = 0; n < 50; n++) await put(`${(n * 37) % 50}`);
+    await clock.advance(HOUR);
+    const inOrderOfStart = workspace.jobs().toSorted((a, b) => a.startedAt - b.startedAt);
+    expect(inOrderOfStart.map(({ name }) => Number(name))).toEqual([...Array(50).keys()]);
+  });
+
   it('can lose a job', async () => {
     const { put, send, clock } = simulated({ script: scripts.vanishes });
     await put('a');

@@ -28,7 +28,8 @@ export function blobRoutes(service: Service): Route[] {
   ];
 }
 
-const escapeXml = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+const escapeXml = (text: string): string =>
+  text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 const element = (name: string, text: string | number): string => `<${name}>${escapeXml(`${text}`)}</${name}>`;
 
 function xml(body: string, status = 200, headers = {}): Reply {

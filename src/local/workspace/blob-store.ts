@@ -13,6 +13,8 @@ export interface BlobStore {
   remove(blob: string): void;
   /** The names that start with `prefix`, sorted. */
   list(prefix: string): string[];
+  /** Where a blob is on disk, if blobs are files. */
+  pathOf?(blob: string): string;
 }
 
 /** The folder that a blob is in, with its final slash. */

@@ -23,7 +23,8 @@ export type RequestKind =
   | 'workspace'
   | 'discovery'
   | 'history'
-  | 'mlflow';
+  | 'mlflow'
+  | 'mlflow.write';
 
 export interface Call extends Request {
   origin: string;

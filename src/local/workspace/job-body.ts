@@ -101,7 +101,7 @@ export type JobBody = z.infer<typeof jobResource>['properties'];
 export type CommandBody = z.infer<typeof command>;
 export type PipelineBody = z.infer<typeof pipeline>;
 
-/** The body of a pipeline's step that runs nothing, and is there to carry a name and an ending. */
+/** The body of a step or a run that has no command, and is there to carry a name and an ending. */
 export const bareStep = (displayName: string): JobBody => ({
   jobType: 'Command',
   command: ':',

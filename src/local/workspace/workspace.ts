@@ -3,10 +3,11 @@ import { blobRoutes } from './blob-routes.ts';
 import type { Faults } from './faults.ts';
 import { Gateway, type Routed } from './gateway.ts';
 import { historyRoutes } from './history-routes.ts';
-import { armError, type Request, type Route } from './http.ts';
+import { armError, type Request, type RequestKind, type Route } from './http.ts';
 import { WORKSPACE } from './identity.ts';
 import type { Job, Runner } from './job.ts';
 import { jobRoutes } from './job-routes.ts';
+import { mlflowLoggingRoutes } from './mlflow-logging.ts';
 import { mlflowRoutes } from './mlflow-routes.ts';
 import { type Injection, Network, type Outcome } from './network.ts';
 import { resourceRoutes } from './resource-routes.ts';
@@ -44,16 +45,16 @@ export interface Parts {
 
 const IDLE: Runner = { start() {}, cancel() {} };
 
+const CHANGES: RequestKind[] = ['job.put', 'job.cancel', 'job.delete', 'asset.write', 'blob.write', 'mlflow.write'];
+
 function readOnly(route: Route): Route {
-  const changes =
-    route.method !== 'GET' && /^job|write$|log-|set-tag/.test(route.kind === 'mlflow' ? route.path.source : route.kind);
-  const refuse = () => armError(403, 'AuthorizationFailed', 'This local workspace is open for reading only.');
-  return changes ? { ...route, answer: refuse } : route;
+  const answer = () => armError(403, 'AuthorizationFailed', 'This local workspace is open for reading only.');
+  return CHANGES.includes(route.kind) ? { ...route, answer } : route;
 }
 
 /** Puts the network, the gateway and the routes in a row. */
 export function assemble({ service, runner, catchUp, later }: Parts): { handle: Handler; view: WorkspaceView } {
-  const areas = [historyRoutes, mlflowRoutes, blobRoutes, assetRoutes, resourceRoutes];
+  const areas = [historyRoutes, mlflowRoutes, mlflowLoggingRoutes, blobRoutes, assetRoutes, resourceRoutes];
   const routes = [...jobRoutes(service, runner ?? IDLE), ...areas.flatMap((area) => area(service))];
   const gateway = new Gateway(service, runner ? routes : routes.map(readOnly));
   const network = new Network(service, later);

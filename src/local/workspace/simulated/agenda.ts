@@ -2,8 +2,13 @@ import type { Clock } from '../../../support/clock.ts';
 
 interface Entry {
   at: number;
+  /** Entries due at the same time keep the order they came in. */
+  serial: number;
   action(): void;
 }
+
+const isBefore = (a: Entry | undefined, b: Entry | undefined): boolean =>
+  a !== undefined && b !== undefined && (a.at - b.at || a.serial - b.serial) < 0;
 
 /**
  * What simulated jobs will do next. Nothing waits on the clock: whoever looks at the workspace first catches it up,
@@ -11,8 +16,9 @@ interface Entry {
  */
 export class Agenda {
   readonly #clock: Clock;
-  /** The next one due is last. Those due at the same time keep the order they came in. */
-  readonly #entries: Entry[] = [];
+  /** A binary heap, with the next entry first. */
+  readonly #heap: Entry[] = [];
+  #added = 0;
   #actingAt: number | undefined;
 
   constructor(clock: Clock) {
@@ -25,27 +31,44 @@ export class Agenda {
 
   after(ms: number, action: () => void): void {
     if (ms === Infinity) return;
-    const at = this.now() + Math.round(ms);
-    let [low, high] = [0, this.#entries.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((this.#entries[middle]?.at ?? 0) > at) low = middle + 1;
-      else high = middle;
-    }
-    this.#entries.splice(low, 0, { at, action });
+    let index = this.#heap.push({ at: this.now() + Math.round(ms), serial: this.#added++, action }) - 1;
+    while (index > 0 && this.#promote(index)) index = (index - 1) >> 1;
   }
 
   catchUp(): void {
     if (this.#actingAt !== undefined) return;
     const now = this.#clock.now();
     try {
-      for (let next = this.#entries.at(-1); next && next.at <= now; next = this.#entries.at(-1)) {
-        this.#entries.pop();
+      for (let next = this.#heap[0]; next && next.at <= now; next = this.#heap[0]) {
+        this.#dropFirst();
         this.#actingAt = next.at;
         next.action();
       }
     } finally {
       this.#actingAt = undefined;
     }
+  }
+
+  #dropFirst(): void {
+    const heap = this.#heap;
+    const last = heap.pop();
+    if (!last || heap.length === 0) return;
+    heap[0] = last;
+    let child = 0;
+    do {
+      child = 2 * child + 1;
+      if (isBefore(heap[child + 1], heap[child])) child += 1;
+    } while (this.#promote(child));
+  }
+
+  /** Swaps an entry with its parent if it is due before it. */
+  #promote(index: number): boolean {
+    const parentIndex = (index - 1) >> 1;
+    const entry = this.#heap[index];
+    const parent = this.#heap[parentIndex];
+    if (!entry || !parent || !isBefore(entry, parent)) return false;
+    this.#heap[index] = parent;
+    this.#heap[parentIndex] = entry;
+    return true;
   }
 }
