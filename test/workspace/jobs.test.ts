@@ -30,7 +30,11 @@ describe('creating a job', () => {
 
   it.each([
     ['a data input with no uri', { inputs: { x: { jobInputType: 'uri_folder' } } }, 'inputs.x.uri'],
-    ['an empty literal', { inputs: { x: { jobInputType: 'literal', value: '' } } }, 'The Value field is required'],
+    [
+      "a pipeline's empty literal",
+      { jobType: 'Pipeline', jobs: {}, inputs: { x: { jobInputType: 'literal', value: '' } } },
+      'The Value field is required',
+    ],
     ['a number for a literal', { inputs: { x: { jobInputType: 'literal', value: 1 } } }, 'inputs.x.value'],
     ['an undefined placeholder', { command: 'echo ${{inputs.x}}' }, '${{inputs.x}}'],
     ['a time limit in seconds', { limits: { jobLimitsType: 'Command', timeout: '60' } }, 'ISO 8601'],

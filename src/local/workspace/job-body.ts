@@ -18,8 +18,7 @@ const labels = z
   .refine((entries) => Object.keys(entries).length <= 50, 'At most 50 entries are allowed');
 
 const input = z.discriminatedUnion('jobInputType', [
-  // Azure/azure-sdk-for-python#41834 shows the refusal of an empty value.
-  z.looseObject({ jobInputType: z.literal('literal'), value: z.string().min(1, 'The Value field is required.') }),
+  z.looseObject({ jobInputType: z.literal('literal'), value: z.string() }),
   z.looseObject({ jobInputType: z.enum(DATA_TYPES), uri: text, mode: z.enum(INPUT_MODES).nullish() }),
 ]);
 
@@ -83,6 +82,13 @@ const pipeline = common.extend({
   jobType: z.literal('Pipeline'),
   jobs: z.record(z.string(), z.looseObject({})),
   settings: z.looseObject({}).nullish(),
+  // Azure/azure-sdk-for-python#41834 shows this refusal. None is known for a command job.
+  inputs: z
+    .record(
+      port,
+      input.refine(({ value }) => value !== '', 'The Value field is required.'),
+    )
+    .nullish(),
 });
 
 const sweep = common.extend({
