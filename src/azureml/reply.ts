@@ -1,4 +1,5 @@
 import type { HttpHeaders } from '@azure/core-rest-pipeline';
+import { isQuota } from '../core/causes.ts';
 import { redact } from '../core/redact.ts';
 import { SECOND } from '../core/time.ts';
 
@@ -58,11 +59,6 @@ export function readError(status: number, text: string, retryAfterMs: number | u
     return failed('server', 'Azure takes no changes just now');
   }
   return { kind: 'refused', status, codes, message: detail };
-}
-
-/** `JobNodeCountExceedsCoreQuota` is the exception: that job would not fit even if nothing else ran. */
-export function isQuota(text: string): boolean {
-  return /quota/i.test(text) && !/JobNodeCountExceeds|disk quota/i.test(text);
 }
 
 function errorMessage(text: string): string | undefined {

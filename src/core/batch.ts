@@ -49,7 +49,7 @@ export type Adoption = { experiment: string } | { tag: string } | { jobs: string
 export interface RetryPolicy {
   /** Tries in all, for an item's own or unexplained failures. */
   attempts: number;
-  /** Further tries after preemption, infrastructure faults and stuck jobs, which spend none of `attempts`. */
+  /** Further tries after preemption and infrastructure faults, which spend none of `attempts`. */
   interruptions: number;
   /** The pause after an item's first interruption. It doubles with each further one. */
   backoff: Duration;

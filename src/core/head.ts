@@ -1,0 +1,108 @@
+import type { Batch, Cause } from './batch.ts';
+import type { Tally } from './tally.ts';
+import type { Summary } from './views.ts';
+import type { WorkspaceId } from './workspace-id.ts';
+
+/** The settings that steer a batch, as opposed to those that say what it runs. They can change in flight. */
+export type Policy = Pick<
+  Batch,
+  'concurrency' | 'retry' | 'tolerate' | 'poll' | 'stuck' | 'fail_fast' | 'deadline' | 'budget' | 'checkpoint'
+>;
+
+export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, keyof Policy> } {
+  const { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, ...work } = batch;
+  return { policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint }, work };
+}
+
+export type Verdict = 'succeeded' | 'failed' | 'canceled';
+
+/**
+ * Something for every page to do, once, in turn. One write to the head thus steers a million items, including those
+ * whose pages do not exist yet.
+ */
+export interface Order {
+  kind: 'cancel' | 'stop' | 'retry' | 'hold' | 'release';
+  /** Absent for the whole batch. For `hold`, the items that may still start. */
+  items?: number[];
+  /** The request behind it, so that one delivered twice is one order. */
+  request?: string;
+  /** The retry came with corrected code or settings. */
+  revised?: true;
+}
+
+/** Slots that one page may fill, once. They count as taken until the page shows that it has spent the grant. */
+export interface Grant {
+  number: number;
+  slots: number;
+}
+
+/** Why a batch is being ended before its items are done. */
+export interface Halt {
+  reason: string;
+  /** Absent where `tolerate` decides as usual. */
+  verdict?: 'failed' | 'canceled';
+}
+
+/** An attempt that did not succeed, and what was decided. */
+export interface Setback {
+  at: number;
+  item: number;
+  attempt: number;
+  cause: Cause;
+  message: string;
+  decision: string;
+}
+
+export type TaskName = 'prepare' | 'submit' | 'observe' | 'announce';
+
+/** A batch's own record: its control state, and what it last learned of each page. */
+export interface Head {
+  id: string;
+  name: string;
+  key?: string;
+  /** The name of the claim that made it, if any. */
+  claim?: string;
+  /** A digest of what it runs and where. */
+  content: string;
+  workspace: WorkspaceId;
+  /** Lets its bearer see how this one batch ends. */
+  token: string;
+  createdAt: number;
+
+  total: number;
+  /** Its items are jobs that existed before it, so every page must be made before a slot is free. */
+  adopts?: true;
+  /** What new attempts run. */
+  revision: string;
+  prepared: boolean;
+  policy: Policy;
+
+  /** A retry after the end opens the batch again, with a fresh deadline and budget. */
+  opening: { number: number; at: number; nodeMsBefore: number };
+  orders: Order[];
+  paused: boolean;
+  /** The failure that all the first items shared. */
+  hold?: string;
+  halt?: Halt;
+  /** Rises with every command, for a driver that no event can reach. */
+  commands: number;
+  end?: { at: number; verdict: Verdict };
+  /** Endings that have not been announced. */
+  outbox: { id: string; summary: Summary }[];
+
+  /** By page number. A page that has not been made has none. */
+  tallies: Record<number, Tally>;
+  grants: Record<number, Grant>;
+  lastGrant: number;
+  /** When the next look begins, and the pages that the present one has yet to visit. */
+  look: { at: number; pauseMs: number; left: number[] };
+  busyAt: number;
+  troubles: Partial<Record<TaskName, string>>;
+  /** The latest few, oldest first. */
+  setbacks: Setback[];
+
+  /** The one orchestration that is meant to run. It counts as dead once `dueAt` has passed. */
+  driver: { number: number; dueAt: number; hasRun: boolean };
+}
+
+export const instanceId = ({ id, driver }: Head): string => `${id}.${driver.number}`;

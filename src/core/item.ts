@@ -1,0 +1,109 @@
+import type { Cause, Overrides, Params } from './batch.ts';
+
+export const ITEM_STATES = ['waiting', 'active', 'succeeded', 'failed', 'canceled', 'stopped'] as const;
+
+/**
+ * waiting ──a grant──▶ active ──its attempt ends──▶ succeeded, failed, canceled, stopped, or waiting again
+ *
+ * A cancel takes a waiting item straight to `canceled`, and a retry takes an ended one back to `waiting`. An item whose
+ * job ignores our cancels ends all the same, while its attempt stays live: that job is a *stray*.
+ */
+export type ItemState = (typeof ITEM_STATES)[number];
+
+export interface Item {
+  number: number;
+  params: Params;
+  /** Which of the batch's jobs it runs. */
+  template: number;
+  state: ItemState;
+  attempts: Attempt[];
+  /** How many attempts came before the last retry order. They count against no budget. */
+  budgetFrom?: number;
+  /** What the retry rules have changed for its next attempt. */
+  overrides?: Overrides;
+  /** It waits until then. */
+  readyAt?: number;
+  /** Set by an order to stop: the state that it takes in place of another attempt. */
+  stopAs?: 'canceled' | 'stopped';
+}
+
+/**
+ * recorded ──PUT, repeated until answered──▶ seen (it has a `status`) ──▶ ended (it has an `end`, and never changes)
+ *                                       └──▶ refused: ended, with no job
+ */
+export interface Attempt {
+  /** The name of its job, fixed before the first PUT. */
+  job: string;
+  /** A tag key that it shares with its neighbours, so that one listing shows them all. */
+  tag?: string;
+  revision: string;
+  overrides?: Overrides;
+  recordedAt: number;
+  /** While its PUT is unanswered. */
+  resend?: { failures: number; at: number };
+  /** Azure's word. Absent until the job has been seen. */
+  status?: string;
+  /** When it was first seen with that status. */
+  statusAt?: number;
+  /** When it was last fetched by name. Listings lag; this does not. */
+  fetchedAt?: number;
+  startedAt?: number;
+  nodes?: number;
+  limitMs?: number;
+  /** 404s in a row. */
+  missing?: { count: number; since: number };
+  /** Why it counts as stuck. */
+  stuck?: string;
+  /** Stored before the cancel is sent: Azure reports our cancels, a person's and a time limit all as `Canceled`. */
+  cancel?: { why: 'order' | 'stuck'; sends: number; firstSentAt?: number; nextAt: number };
+  end?: End;
+}
+
+export interface End {
+  at: number;
+  /** Absent on success. */
+  failure?: Failure;
+  outputs?: Record<string, string>;
+  /** What was decided then, and why, in words. */
+  decision?: string;
+}
+
+export interface Failure {
+  cause: Cause;
+  message: string;
+  exitCode?: number;
+  /** The last lines of the log. */
+  log?: string;
+  /** The quota was used up, which is no fault of the item's. */
+  quota?: true;
+}
+
+/** An item's only attempt that has not ended, if any. */
+export function liveAttempt(item: Item): Attempt | undefined {
+  const last = item.attempts.at(-1);
+  return last?.end ? undefined : last;
+}
+
+export interface Live {
+  item: Item;
+  attempt: Attempt;
+}
+
+export function liveAttempts(items: Item[]): Live[] {
+  return items.flatMap((item) => {
+    const attempt = liveAttempt(item);
+    return attempt ? [{ item, attempt }] : [];
+  });
+}
+
+/** The failures that count against the item's present budgets. */
+export function recentFailures(item: Item): Failure[] {
+  return item.attempts.slice(item.budgetFrom).flatMap(({ end }) => end?.failure ?? []);
+}
+
+/** NotResponding and Paused are not among these, though the Python SDK stops waiting on them: such a job may go on. */
+export function isTerminal(status: string | undefined): boolean {
+  return status === 'Completed' || status === 'Failed' || status === 'Canceled';
+}
+
+export const jobName = (batch: string, item: number, attempt: number): string => `${batch}-${item}-${attempt}`;

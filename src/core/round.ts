@@ -1,0 +1,204 @@
+// One turn of a batch's loop, decided from its head alone: take in what the last wave found, then choose the next.
+import { DRIVER_GRACE_MS, halt } from './control.ts';
+import type { Head, Setback, TaskName, Verdict } from './head.ts';
+import { countPages, pageLength, pageOf } from './page.ts';
+import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
+import { type Counts, countItemStates, sum, sumTallies, type Tally, untouchedState } from './tally.ts';
+import { durationToMs, MINUTE } from './time.ts';
+import { summarize } from './views.ts';
+
+/** Bounds a wave, and with it the orchestration's history. */
+const MAX_PAGES_PER_WAVE = 64;
+const MAX_SLOTS_PER_WAVE = 200;
+
+/** With this many PUTs unanswered, Azure is in trouble, and each further attempt is only more to settle later. */
+const MAX_UNANSWERED = 64;
+
+const MIN_PAUSE_MS = 200;
+const MAX_WAIT_MS = 5 * MINUTE;
+const SETBACKS_KEPT = 20;
+
+export interface Task {
+  name: TaskName;
+  page?: number;
+}
+
+/** What a task reports. Counts are not in it: they are read from the ledger. */
+export interface Outcome extends Task {
+  /** Why it got nowhere, for `status` to show. */
+  trouble?: string;
+  /** It must not be repeated at once. */
+  failed?: true;
+  /** How long Azure's read budget needs to recover. */
+  restMs?: number;
+}
+
+export type Step = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: number } | { kind: 'done' };
+
+export interface News {
+  outcomes: Outcome[];
+  pages: { number: number; tally: Tally; setbacks: Setback[] }[];
+  /** Pages with a job that an event has named. */
+  hinted: number[];
+}
+
+export function nextStep(head: Head, news: News, now: number): Step {
+  takeIn(head, news, now);
+  const step = head.end ? undefined : advance(head, news.hinted, now);
+  head.driver.hasRun = true;
+  head.driver.dueAt = now + (step?.kind === 'wait' ? step.ms : 0) + DRIVER_GRACE_MS;
+  if (head.outbox.length > 0 && (!step || !news.outcomes.some(({ name }) => name === 'announce'))) {
+    return { kind: 'work', tasks: [{ name: 'announce' }, ...(step?.kind === 'work' ? step.tasks : [])] };
+  }
+  return step ?? { kind: 'done' };
+}
+
+function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
+  const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
+  const before = progress();
+  const wasBusy = sumTallies(head, (tally) => tally.running) > 0;
+  for (const { number, tally } of pages) {
+    if (tally.version >= (head.tallies[number]?.version ?? 0)) head.tallies[number] = tally;
+    if (tally.grant >= (head.grants[number]?.number ?? 0)) delete head.grants[number];
+  }
+  if (wasBusy) head.busyAt = now;
+
+  const setbacks = [...head.setbacks, ...pages.flatMap((page) => page.setbacks)];
+  const distinct = new Map(setbacks.map((setback) => [`${setback.item}/${setback.attempt}`, setback]));
+  head.setbacks = [...distinct.values()].sort((a, b) => a.at - b.at).slice(-SETBACKS_KEPT);
+
+  for (const { name } of outcomes) delete head.troubles[name];
+  for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
+  scheduleLook(head, outcomes, progress() > before, now);
+}
+
+/** Soon after a change, then backing off to `poll`. What counts as soon grows with the batch's age. */
+function scheduleLook(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
+  const { look } = head;
+  const pollMs = durationToMs(head.policy.poll);
+  const soonMs = Math.min(pollMs / 4, Math.max(MIN_PAUSE_MS, (now - head.opening.at) / 200));
+  const looks = outcomes.filter(({ name }) => name === 'observe');
+  if (hasChanged) look.pauseMs = soonMs;
+  else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(soonMs, look.pauseMs * 1.5));
+  else return;
+  const restMs = Math.min(pollMs, Math.max(0, ...looks.map((outcome) => outcome.restMs ?? 0)));
+  look.pauseMs = Math.round(Math.max(look.pauseMs, restMs));
+  look.at = Math.min(look.at, now + look.pauseMs);
+}
+
+/** Gives no step if the batch has just ended. */
+function advance(head: Head, hinted: number[], now: number): Step | undefined {
+  enforceLimits(head, now);
+  if (!head.prepared && !head.halt) return { kind: 'work', tasks: [{ name: 'prepare' }] };
+
+  const counts = countItemStates(head);
+  const isSettled = (): boolean => pagesBehind(head).length === 0 && Object.keys(head.grants).length === 0;
+  if (isSettled()) {
+    failFast(head, counts);
+    giveUpOnStrays(head, counts);
+  }
+  if (isSettled() && countItemStates(head).waiting + counts.active === 0) {
+    finish(head, now);
+    return undefined;
+  }
+
+  const behind = pagesBehind(head);
+  if (behind.length === 0) grantSlots(head, now);
+  const submit = pagesWhere(head, (tally, page) => page in head.grants || (tally?.unanswered?.at ?? NEVER) <= now);
+  const observe = new Set([...behind, ...hinted, ...pagesToLookAt(head, now)].slice(0, MAX_PAGES_PER_WAVE));
+  head.look.left = head.look.left.filter((page) => !observe.has(page));
+  const tasks: Task[] = [
+    ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
+    ...[...observe].map((page) => ({ name: 'observe' as const, page })),
+  ];
+  return tasks.length > 0 ? { kind: 'work', tasks } : { kind: 'wait', ms: nextDueAt(head, now) - now };
+}
+
+const NEVER = Number.POSITIVE_INFINITY;
+
+function pagesWhere(head: Head, test: (tally: Tally | undefined, page: number) => unknown): number[] {
+  const pages = Array.from({ length: countPages(head.total) }, (_, page) => page);
+  return pages.filter((page) => test(head.tallies[page], page));
+}
+
+/** The pages with orders to carry out. One that is unmade, or all succeeded, is spared the orders that name no item. */
+function pagesBehind(head: Head): number[] {
+  const lastNamedBy = new Map<number, number>();
+  head.orders.forEach(({ items = [] }, at) => {
+    for (const item of items) lastNamedBy.set(pageOf(item), at + 1);
+  });
+  return pagesWhere(head, (tally, page) => {
+    const isSpared = tally ? tally.counts.succeeded === pageLength(page, head.total) : !head.adopts;
+    if (!tally && !isSpared) return true;
+    return (tally?.orders ?? 0) < (isSpared ? (lastNamedBy.get(page) ?? 0) : head.orders.length);
+  });
+}
+
+function pagesToLookAt(head: Head, now: number): number[] {
+  const { look } = head;
+  if (look.left.length === 0 && look.at <= now) {
+    look.left = pagesWhere(head, (tally) => (tally?.live ?? 0) > (tally?.unanswered?.count ?? 0));
+    // In case this look's outcome never comes back.
+    look.at = now + durationToMs(head.policy.poll);
+  }
+  return look.left;
+}
+
+function freeSlots(head: Head): number {
+  if (head.paused || sumTallies(head, (tally) => tally.unanswered?.count) >= MAX_UNANSWERED) return 0;
+  const granted = sum(Object.values(head.grants), (grant) => grant.slots);
+  return head.policy.concurrency - sumTallies(head, (tally) => tally.live) - granted;
+}
+
+/** A job that failed for want of quota holds back the whole batch, since any other would fare the same. */
+function quotaWaitEndsAt(head: Head): number {
+  return Math.max(0, ...Object.values(head.tallies).flatMap((tally) => tally.quota?.until ?? []));
+}
+
+/** Earlier pages come first, and so retries come before items that have not been tried. */
+function grantSlots(head: Head, now: number): void {
+  let free = quotaWaitEndsAt(head) > now ? 0 : Math.min(freeSlots(head), MAX_SLOTS_PER_WAVE);
+  const mayMakePages = !head.hold && untouchedState(head.orders) === 'waiting';
+  for (let page = 0; page < countPages(head.total) && free > 0; page++) {
+    const tally = head.tallies[page];
+    const unmade = mayMakePages ? { count: pageLength(page, head.total), at: 0 } : undefined;
+    const wanted = tally ? tally.startable : unmade;
+    if (!wanted || wanted.at > now || page in head.grants) continue;
+    const slots = Math.min(free, wanted.count);
+    head.grants[page] = { number: ++head.lastGrant, slots };
+    free -= slots;
+  }
+}
+
+function nextDueAt(head: Head, now: number): number {
+  const tallies = Object.values(head.tallies);
+  const hasSlots = freeSlots(head) > 0;
+  const quotaAt = quotaWaitEndsAt(head);
+  const times = tallies.flatMap(({ live, unanswered, startable }) => [
+    live ? head.look.at : NEVER,
+    unanswered?.at ?? NEVER,
+    hasSlots && startable ? Math.max(startable.at, quotaAt) : NEVER,
+  ]);
+  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, head.halt ? NEVER : deadlineAt(head), ...times));
+}
+
+/** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */
+function giveUpOnStrays(head: Head, counts: Counts): void {
+  const strays = sumTallies(head, (tally) => tally.strays?.length);
+  if (head.halt || counts.active > 0 || counts.waiting === 0 || strays < head.policy.concurrency) return;
+  halt(head, { reason: 'Every slot is held by a job that Azure does not cancel.' });
+}
+
+function finish(head: Head, now: number): void {
+  head.end = { at: now, verdict: verdict(head, countItemStates(head)) };
+  head.paused = false;
+  head.troubles = {};
+  delete head.hold;
+  head.outbox.push({ id: `${head.id}/${head.opening.number}`, summary: summarize(head) });
+}
+
+function verdict(head: Head, { failed, canceled, stopped, succeeded, total }: Counts): Verdict {
+  const cutShort = succeeded + failed + stopped < total || !head.prepared;
+  if (head.halt?.verdict === 'failed' || (head.halt && cutShort && head.halt.verdict)) return head.halt.verdict;
+  return head.prepared && failed + canceled <= toleratedItems(head) ? 'succeeded' : 'failed';
+}

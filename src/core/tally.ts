@@ -1,0 +1,130 @@
+import { headline, mask } from './causes.ts';
+import type { Head, Order, Setback } from './head.ts';
+import { ITEM_STATES, type Item, type ItemState, isTerminal, liveAttempts, recentFailures } from './item.ts';
+import { countPages, type Page, pageLength, startable } from './page.ts';
+
+/** A page in figures. The head keeps one for each, and adds them up afresh every time: no count is ever a delta. */
+export interface Tally {
+  /** The page's version. A tally replaces only one that is no newer. */
+  version: number;
+  orders: number;
+  grant: number;
+  counts: Partial<Record<ItemState, number>>;
+  /** Jobs created, and how many of them have been seen to end. */
+  jobs: number;
+  endedJobs: number;
+  nodeMs: number;
+  /** The rest is absent where it would be empty, which keeps the head of a large batch small. */
+  live?: number;
+  running?: number;
+  stuck?: number;
+  strays?: string[];
+  unanswered?: { count: number; at: number };
+  startable?: { count: number; at: number };
+  quota?: { message: string; until: number };
+  /** While none has succeeded: how many items have failed in each way, and one example. */
+  failing?: { kind: string; count: number; example: string }[];
+}
+
+export type Counts = Record<ItemState | 'total', number>;
+
+export function tallyPage(page: Page, version: number, now: number): Tally {
+  const counts: Tally['counts'] = {};
+  for (const { state } of page.items) counts[state] = (counts[state] ?? 0) + 1;
+  const jobs = page.items.flatMap((item) => item.attempts).filter((attempt) => attempt.status);
+  const live = liveAttempts(page.items);
+  const strays = live.filter(({ item }) => item.state !== 'active').map(({ attempt }) => attempt.job);
+  const waiting = startable(page);
+  return {
+    version,
+    orders: page.orders,
+    grant: page.grant,
+    counts,
+    jobs: jobs.length,
+    endedJobs: jobs.filter(({ end, status }) => end || isTerminal(status)).length,
+    nodeMs: sum(jobs, ({ startedAt, end, nodes = 1 }) => (startedAt ? ((end?.at ?? now) - startedAt) * nodes : 0)),
+    live: live.length || undefined,
+    running: live.filter(({ attempt }) => attempt.status === 'Running').length || undefined,
+    stuck: live.filter(({ attempt }) => attempt.stuck).length || undefined,
+    strays: strays.length > 0 ? strays : undefined,
+    unanswered: earliest(live.flatMap(({ attempt }) => attempt.resend?.at ?? [])),
+    startable: earliest(waiting.map(({ readyAt = 0 }) => readyAt)),
+    quota: waitForQuota(waiting),
+    failing: counts.succeeded ? undefined : waysOfFailing(page.items),
+  };
+}
+
+function earliest(times: number[]): { count: number; at: number } | undefined {
+  return times.length > 0 ? { count: times.length, at: Math.min(...times) } : undefined;
+}
+
+function waitForQuota(waiting: Item[]): Tally['quota'] {
+  const waits = waiting.flatMap(({ attempts, readyAt }) => {
+    const failure = attempts.at(-1)?.end?.failure;
+    return failure?.quota && readyAt ? [{ message: headline(failure), until: readyAt }] : [];
+  });
+  return waits.sort((a, b) => b.until - a.until)[0];
+}
+
+function waysOfFailing(items: Item[]): Tally['failing'] {
+  const ways = new Map<string, { kind: string; count: number; example: string }>();
+  for (const item of items) {
+    const failure = recentFailures(item).findLast(({ cause, quota }) => !quota && !/preempted|canceled/.test(cause));
+    const stuck = item.attempts.at(-1)?.end ? undefined : item.attempts.at(-1)?.stuck;
+    const shown = failure ?? (stuck ? { cause: 'stuck' as const, message: stuck } : undefined);
+    if (!shown) continue;
+    // Azure's first sentence, since what follows it often quotes the item's own values.
+    const kind = `${shown.cause} ${shown.exitCode ?? ''} ${mask(shown.message.split(/\.\s|\n/)[0] ?? '').slice(0, 60)}`;
+    const way = ways.get(kind) ?? { kind, count: 0, example: `${shown.cause}: ${headline(shown)}` };
+    ways.set(kind, { ...way, count: way.count + 1 });
+  }
+  return ways.size > 0 ? [...ways.values()].sort((a, b) => b.count - a.count).slice(0, 5) : undefined;
+}
+
+export function setbacksOf(page: Page): Setback[] {
+  return page.items.flatMap((item) =>
+    item.attempts.flatMap(({ end }, at) => {
+      if (!end?.failure || !end.decision) return [];
+      const { failure, decision } = end;
+      return {
+        at: end.at,
+        item: item.number,
+        attempt: at + 1,
+        cause: failure.cause,
+        message: headline(failure),
+        decision,
+      };
+    }),
+  );
+}
+
+/** The state of every item on a page that has not been made. An order that names one of them has its page made. */
+export function untouchedState(orders: Order[]): 'waiting' | 'canceled' | 'stopped' {
+  let state: 'waiting' | 'canceled' | 'stopped' = 'waiting';
+  for (const { kind, items } of orders) {
+    if (items) continue;
+    if (state === 'waiting' && kind === 'cancel') state = 'canceled';
+    else if (state === 'waiting' && kind === 'stop') state = 'stopped';
+    else if (state === 'canceled' && kind === 'retry') state = 'waiting';
+  }
+  return state;
+}
+
+export function countItemStates(head: Head): Counts {
+  const counts = { total: head.total, waiting: 0, active: 0, succeeded: 0, failed: 0, canceled: 0, stopped: 0 };
+  const untouched = untouchedState(head.orders);
+  for (let page = 0; page < countPages(head.total); page++) {
+    const tally = head.tallies[page];
+    if (!tally) counts[untouched] += pageLength(page, head.total);
+    else for (const state of ITEM_STATES) counts[state] += tally.counts[state] ?? 0;
+  }
+  return counts;
+}
+
+export function sumTallies(head: Head, figure: (tally: Tally) => number | undefined): number {
+  return sum(Object.values(head.tallies), figure);
+}
+
+export function sum<T>(values: T[], figure: (value: T) => number | undefined): number {
+  return values.reduce((total, value) => total + (figure(value) ?? 0), 0);
+}
