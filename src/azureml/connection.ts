@@ -22,9 +22,6 @@ import { Tokens } from './tokens.ts';
 /** The SDK's own version, 2022-10-01, knows neither spot jobs nor code lookup by hash. */
 const API_VERSION = '2024-10-01';
 
-/** A request that has not gone out by then is dropped, so that nobody acts on what they read long ago. */
-export const SEND_WINDOW_MS = MINUTE;
-
 export interface ConnectionOptions {
   workspace: WorkspaceId;
   endpoint: string;
@@ -48,7 +45,7 @@ export interface Call {
   /** Asks for the reply as a Buffer. */
   bytes?: boolean;
   timeoutMs?: number;
-  /** The last moment at which it may go out. */
+  /** The last moment at which it may go out. By default it waits up to a minute for its turn. */
   notAfter?: number;
 }
 
@@ -91,7 +88,7 @@ export class Connection {
     if (!isTrusted(url, this.endpoint)) {
       return { kind: 'refused', status: 0, codes: [], message: `${url.host} is not one of this cloud's hosts.` };
     }
-    const notAfter = call.notAfter ?? this.clock.now() + SEND_WINDOW_MS;
+    const notAfter = call.notAfter ?? this.clock.now() + MINUTE;
     const bucket = this.#bucket(call, url);
     if (!bucket) return (await this.#exchange(call, url, notAfter)).reply;
 

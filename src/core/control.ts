@@ -51,6 +51,7 @@ export function update(head: Head, { concurrency, tolerate, attempts }: Update):
 export interface Fix {
   revision: string;
   policy: Policy;
+  content: string;
 }
 
 export function retry(head: Head, { items, request }: Selection, now: number, fix?: Fix): void {

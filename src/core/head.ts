@@ -88,7 +88,7 @@ export interface Head {
   commands: number;
   end?: { at: number; verdict: Verdict };
   /** Endings that have not been announced. */
-  outbox: { id: string; summary: Summary }[];
+  outbox: { opening: number; summary: Summary }[];
 
   /** By page number. A page that has not been made has none. */
   tallies: Record<number, Tally>;

@@ -107,3 +107,8 @@ export function isTerminal(status: string | undefined): boolean {
 }
 
 export const jobName = (batch: string, item: number, attempt: number): string => `${batch}-${item}-${attempt}`;
+
+export function parseJobName(name: string): { batch: string; item: number } | undefined {
+  const [, batch, item] = /^([a-z\d_-]+)-(\d+)-\d+$/.exec(name) ?? [];
+  return batch ? { batch, item: Number(item) } : undefined;
+}

@@ -194,7 +194,7 @@ function finish(head: Head, now: number): void {
   head.paused = false;
   head.troubles = {};
   delete head.hold;
-  head.outbox.push({ id: `${head.id}/${head.opening.number}`, summary: summarize(head) });
+  head.outbox.push({ opening: head.opening.number, summary: summarize(head) });
 }
 
 function verdict(head: Head, { failed, canceled, stopped, succeeded, total }: Counts): Verdict {

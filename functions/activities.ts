@@ -1,0 +1,21 @@
+import * as df from 'durable-functions';
+import { type AggregateInput, aggregate } from '../src/batches/aggregate.ts';
+import { announce } from '../src/batches/announce.ts';
+import { observe } from '../src/batches/observe.ts';
+import { prepare } from '../src/batches/prepare.ts';
+import { submit } from '../src/batches/submit.ts';
+import { runTask, type TaskBody, type TaskInput } from '../src/batches/task.ts';
+import type { TaskName } from '../src/core/head.ts';
+import { servicesOf } from './services.ts';
+
+df.app.activity('aggregate', { handler: (input: AggregateInput, context) => aggregate(servicesOf(context), input) });
+
+for (const [name, body] of Object.entries({ prepare, submit, observe, announce }) as [TaskName, TaskBody][]) {
+  df.app.activity(name, {
+    async handler(input: TaskInput, context) {
+      const outcome = await runTask(servicesOf(context), name, body, input);
+      if (outcome.trouble) context.warn(JSON.stringify({ task: name, ...input, trouble: outcome.trouble }));
+      return outcome;
+    },
+  });
+}

@@ -1,0 +1,4 @@
+// The app's entry point: loading it registers every function.
+import './activities.ts';
+import './batch.ts';
+import './sweeper.ts';

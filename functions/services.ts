@@ -1,0 +1,52 @@
+import type { InvocationContext } from '@azure/functions';
+import * as df from 'durable-functions';
+import { servicesFromSettings } from '../src/batches/deployed.ts';
+import type { Orchestrations, Services } from '../src/batches/services.ts';
+import type { BatchInput } from './batch.ts';
+
+let deployed: Services | undefined;
+
+/** The embedded host hands its services to each invocation. Deployed, they come from the app's settings. */
+export function servicesOf(context: InvocationContext): Services {
+  const given = context.extraInputs.get('services') as Services | undefined;
+  if (given) return given;
+  deployed ??= servicesFromSettings(process.env);
+  return deployed;
+}
+
+/** For a trigger, which must list `df.input.durableClient()` among its extra inputs. */
+export function starterServicesOf(context: InvocationContext): Services {
+  return { ...servicesOf(context), orchestrations: orchestrationsOf(df.getClient(context)) };
+}
+
+const { Completed, Failed, Terminated } = df.OrchestrationRuntimeStatus;
+const ENDED = [Completed, Failed, Terminated];
+
+export function orchestrationsOf(client: df.DurableClient): Orchestrations {
+  return {
+    async start(instanceId, batch) {
+      await client
+        .startNew('batch', { instanceId, input: { batch } satisfies BatchInput })
+        .catch(ignore(/already exists/));
+    },
+    async isRunning(instance) {
+      const status = await client.getStatus(instance).catch(ignore(NOT_FOUND));
+      return status !== undefined && !ENDED.includes(status.runtimeStatus);
+    },
+    wake: (instance) => client.raiseEvent(instance, 'wake', {}).catch(ignore(NOT_FOUND)),
+    terminate: (instance) => client.terminate(instance, 'replaced').catch(ignore(NOT_FOUND)),
+    async purge(before) {
+      const range = { createdTimeFrom: new Date(1), createdTimeTo: new Date(before) };
+      await client.purgeInstanceHistoryBy({ ...range, runtimeStatus: ENDED });
+    },
+  };
+}
+
+const NOT_FOUND = /HTTP 404|No instance with ID/;
+
+/** The client throws plain errors, so only the text tells an expected answer from a fault. */
+function ignore(expected: RegExp): (error: Error) => undefined {
+  return (error) => {
+    if (!expected.test(error.message)) throw error;
+  };
+}

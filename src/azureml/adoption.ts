@@ -1,0 +1,84 @@
+// Taking over jobs that already exist: finding them, and making a new job from an old one's definition.
+import type { Adoption, Overrides, Params } from '../core/batch.ts';
+import { Problem } from '../core/problem.ts';
+import { durationToMs, SECOND } from '../core/time.ts';
+import { type Definition, type Found, jobUrl } from './jobs.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Oldest first, or as named. Throws a Problem if a name is unknown or nothing matches. */
+export async function findJobs({ connection, jobs }: Workspace, adoption: Adoption): Promise<Found[]> {
+  const notFound = (message: string, remedy: string): Problem =>
+    new Problem('invalid', { code: 'nothing_to_adopt', place: 'adopt', message, remedy });
+
+  if ('jobs' in adoption) {
+    // InnerEye's recovery ids are `experiment:job`.
+    const names = new Set(adoption.jobs.map((name) => name.trim().replace(/^[^:]*:/, '')));
+    const fetch = async (name: string): Promise<Found> => {
+      const reply = await connection.call({ url: jobUrl(name), notAfter: Number.POSITIVE_INFINITY });
+      const definition = reply.kind === 'accepted' && (reply.body as { properties?: Definition }).properties;
+      if (definition) return { kind: 'found', name, definition };
+      throw notFound(
+        `The workspace has no job named ${name}.`,
+        "Check the name. A pipeline's steps cannot be adopted.",
+      );
+    };
+    return Promise.all([...names].map(fetch));
+  }
+
+  const [, key, value] = 'tag' in adoption ? (/^([^=]*)(?:=(.*))?$/s.exec(adoption.tag) ?? []) : [];
+  const matches = ({ experimentName, tags }: Definition): boolean =>
+    'experiment' in adoption
+      ? experimentName === adoption.experiment
+      : Object.entries(tags ?? {}).some((tag) => tag[0] === key && (value === undefined || tag[1] === value));
+  const found = new Map<string, Found>();
+  for await (const job of jobs.list(key, true)) {
+    if (job.kind === 'failed') {
+      throw new Problem('unavailable', { code: job.why, message: job.message, remedy: 'Try again in a few minutes.' });
+    }
+    if (matches(job.definition)) found.set(job.name, job);
+  }
+  if (found.size > 0) return [...found.values()].reverse();
+  const what = 'tag' in adoption ? `has the tag ${adoption.tag}` : `is in the experiment ${adoption.experiment}`;
+  throw notFound(`No job ${what}.`, 'Check the spelling. A new job takes up to a minute to be listed.');
+}
+
+export function literalInputs({ inputs }: Definition): Params {
+  const literals = Object.entries(inputs ?? {}).filter(([, input]) => input?.jobInputType === 'literal');
+  return Object.fromEntries(literals.map(([name, input]) => [name, input?.value ?? '']));
+}
+
+export interface Rerun {
+  workspacePath: string;
+  tags: Record<string, string>;
+  variables: Record<string, string>;
+  overrides?: Overrides | undefined;
+}
+
+/** The body for a new job like an old one: all that its author wrote, and none of what the service added. */
+export function rerunBody(original: Definition, { workspacePath, tags, variables, overrides = {} }: Rerun): object {
+  const { status: _status, isArchived: _isArchived, ...body } = withoutNulls(original) as Definition;
+  const omit = (record: unknown, unwanted: RegExp): object =>
+    Object.fromEntries(Object.entries(record ?? {}).filter(([key]) => !unwanted.test(key)));
+  const { compute, tier, timeout, params = {} } = overrides;
+  const literals = Object.entries(params).map(([name, value]) => [name, { jobInputType: 'literal', value }]);
+  const seconds = timeout && Math.ceil(durationToMs(timeout) / SECOND);
+  return {
+    ...body,
+    tags: { ...omit(body.tags, /^(_aml_system|amlherd[-_])/), ...tags },
+    properties: omit(
+      body.properties,
+      /^(_azureml\.|azureml\.(?!git\.)|ContentSnapshotId$|Process\w+File$|(Start|End)TimeUtc$)/,
+    ),
+    services: omit(body.services, /^(Studio|Tracking)$/),
+    inputs: { ...body.inputs, ...Object.fromEntries(literals) },
+    outputs: omit(body.outputs, /^default$/),
+    ...(body.jobType === 'Command' && {
+      environmentVariables: { ...omit(body.environmentVariables, /^$/), ...variables },
+    }),
+    ...(compute && { computeId: `${workspacePath}/computes/${compute.replace(/^azureml:/, '')}` }),
+    ...(tier && { queueSettings: { jobTier: tier === 'spot' ? 'Spot' : 'Standard' } }),
+    ...(seconds && { limits: { jobLimitsType: body.jobType, ...body.limits, timeout: `PT${seconds}S` } }),
+  };
+}
+
+const withoutNulls = (value: unknown): unknown => JSON.parse(JSON.stringify(value, (_, inner) => inner ?? undefined));

@@ -1,0 +1,119 @@
+import type { JobFacts } from '../core/sighting.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../core/time.ts';
+import type { Connection } from './connection.ts';
+import type { Failed, Refused, Reply } from './reply.ts';
+
+/** The part of a job's `properties` that we read. Azure sends unset fields as null. */
+export interface Definition {
+  jobType?: string | null;
+  status?: string | null;
+  experimentName?: string | null;
+  tags?: Record<string, string | null> | null;
+  inputs?: Record<string, { jobInputType?: string; value?: string | null } | null> | null;
+  outputs?: Record<string, { uri?: string | null } | null> | null;
+  resources?: { instanceCount?: number | null } | null;
+  limits?: { timeout?: string | null } | null;
+  [field: string]: unknown;
+}
+
+export interface Found {
+  kind: 'found';
+  name: string;
+  definition: Definition;
+}
+
+/** Azure ML's jobs API. Each method is one try, and gives its trouble as a value. */
+export class Jobs {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  /** Under a name that is taken this is an update: the same body changes nothing, and another one is refused. */
+  async put(name: string, properties: object, failures: number, notAfter: number): Promise<Found | Refused | Failed> {
+    // A PUT takes one to four seconds. Giving up early is safe, since it is repeated.
+    const timeoutMs = Math.min(10 * SECOND * (1 + Math.max(0, failures - 2)), MINUTE);
+    const call = { method: 'PUT', url: jobUrl(name), body: { properties }, timeoutMs, notAfter } as const;
+    return readJob(name, await this.#connection.send(call));
+  }
+
+  async get(name: string): Promise<Found | { kind: 'missing' } | Failed> {
+    const reply = readJob(name, await this.#connection.send({ url: jobUrl(name) }));
+    if (reply.kind !== 'refused') return reply;
+    return reply.status === 404 ? { kind: 'missing' } : { kind: 'failed', why: 'server', message: reply.message };
+  }
+
+  /**
+   * The jobs that have a tag key, or all jobs: Azure filters by nothing else that helps, not even by experiment
+   * (https://github.com/Azure/azure-sdk-for-python/issues/45746). With `patient`, each page is retried.
+   */
+  async *list(tag: string | undefined, patient = false): AsyncGenerator<Found | Failed> {
+    const visited = new Set<string>();
+    let url: string | undefined = '/jobs';
+    while (url && !visited.has(url)) {
+      const query = visited.size === 0 ? { listViewType: 'All', ...(tag && { tag }) } : undefined;
+      visited.add(url);
+      const call = { url, query, timeoutMs: patient ? MINUTE : undefined };
+      const reply: Reply = await (patient ? this.#connection.call(call) : this.#connection.send(call));
+      if (reply.kind !== 'accepted') {
+        yield reply.kind === 'failed' ? reply : { kind: 'failed', why: 'server', message: reply.message };
+        return;
+      }
+      const page = (reply.body ?? {}) as { value?: { name: string; properties?: Definition }[]; nextLink?: string };
+      for (const { name, properties } of page.value ?? []) {
+        if (properties) yield { kind: 'found', name, definition: properties };
+      }
+      url = page.nextLink;
+    }
+  }
+
+  /** Only asks. The job itself tells whether it worked: our role may not be allowed to poll the operation. */
+  cancel(name: string): Promise<Reply> {
+    return this.#connection.send({ method: 'POST', url: `${jobUrl(name)}/cancel` });
+  }
+
+  /** Retried, since a person is waiting. Gives Azure's reason if it refuses. */
+  async delete(name: string): Promise<string | undefined> {
+    const reply = await this.#connection.call({ method: 'DELETE', url: jobUrl(name) });
+    return reply.kind === 'refused' && reply.status !== 404 ? reply.message : undefined;
+  }
+}
+
+export const jobUrl = (name: string): string => `/jobs/${encodeURIComponent(name)}`;
+
+function readJob(name: string, reply: Reply): Found | Refused | Failed {
+  if (reply.kind !== 'accepted') return reply;
+  const definition = (reply.body as { properties?: Definition } | null)?.properties;
+  if (definition) return { kind: 'found', name, definition };
+  return { kind: 'failed', why: 'server', message: `Azure answered ${reply.status} without the job` };
+}
+
+export function factsOf({ name, definition }: Found): JobFacts {
+  const { status, resources, limits, outputs } = definition;
+  const named = Object.entries(outputs ?? {}).filter(([output]) => output !== 'default');
+  const places = named.map(([output, at]) => [
+    output,
+    at?.uri?.replaceAll('${{name}}', name).replaceAll('${{output_name}}', output) ??
+      `azureml://jobs/${name}/outputs/${output}/paths/`,
+  ]);
+  const nodes = resources?.instanceCount ?? 1;
+  return {
+    status: status ?? 'Unknown',
+    nodes: nodes > 1 ? nodes : undefined,
+    limitMs: isoDurationToMs(limits?.timeout ?? '') || undefined,
+    outputs: places.length > 0 ? Object.fromEntries(places) : undefined,
+  };
+}
+
+function isoDurationToMs(text: string): number {
+  const [, ...amounts] = /^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?$/.exec(text) ?? [];
+  return [DAY, HOUR, MINUTE, SECOND].reduce((ms, unit, at) => ms + unit * Number(amounts[at] ?? 0), 0);
+}
+
+/** The tags that say whose job this is. They go out in its PUT, so no job of ours is ever without them. */
+export function ownerTags(batch: string, item: number, attempt: number): Record<string, string> {
+  return { amlherd_batch: batch, amlherd_item: String(item), amlherd_attempt: String(attempt) };
+}
+
+export const ownerOf = ({ definition }: Found): string | undefined => definition.tags?.amlherd_batch ?? undefined;

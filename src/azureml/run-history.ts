@@ -1,0 +1,153 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Evidence } from '../core/causes.ts';
+import { isTerminal } from '../core/item.ts';
+import { Problem } from '../core/problem.ts';
+import { redact } from '../core/redact.ts';
+import type { Call, Connection } from './connection.ts';
+import type { Reply } from './reply.ts';
+
+const TAIL = { bytes: 16_384, lines: 12, characters: 1200 };
+
+/** Where a job's own output is, best first: one process, several, the legacy runtime, a pipeline, a sweep. */
+const LOG_NAMES = [/^user_logs\/std_log\.txt$/, /^user_logs\//, /driver_log/, /executionlogs|hyperdrive/];
+
+interface RunError {
+  code?: string | null;
+  message?: string | null;
+  innerError?: RunError | null;
+  details?: RunError[] | null;
+}
+
+interface Run {
+  runId?: string;
+  displayName?: string | null;
+  status?: string;
+  createdUtc?: string | null;
+  startTimeUtc?: string | null;
+  endTimeUtc?: string | null;
+  error?: { error?: RunError | null } | null;
+  warnings?: { message?: string }[] | null;
+  cancelationReason?: string | null;
+  /** Signed addresses, by name. They are secrets. */
+  logFiles?: Record<string, string> | null;
+}
+
+/** A stretch of a log, and the size of the whole so far. */
+export interface LogRange {
+  bytes: Buffer;
+  size: number;
+}
+
+type Send = (call: Call) => Promise<Reply>;
+
+/**
+ * A job in Resource Manager has no error, times or logs. They are in Run History, a data plane that takes the same
+ * token and has no published contract; the Python SDK's `_job_ops_helper.py` shows how it is used.
+ */
+export class RunHistory {
+  readonly #connection: Connection;
+  readonly #once: Send;
+  readonly #patiently: Send;
+  #base: Promise<string | undefined> | undefined;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.#once = (call) => connection.send(call);
+    this.#patiently = (call) => connection.call(call);
+  }
+
+  /** What is known of why a job ended. One try: undefined if Run History does not answer. */
+  async evidence(job: string, hasSteps: boolean): Promise<Evidence | undefined> {
+    const run = await this.#get<Run>(job, 'details', this.#once);
+    if (!run) return undefined;
+    const steps = hasSteps ? await this.#get<{ value?: Run[] }>(job, 'children', this.#once) : undefined;
+    const step = steps?.value?.find(({ status }) => status === 'Failed');
+    const ofStep = step?.runId ? await this.evidence(step.runId, true) : undefined;
+    if (ofStep)
+      return { ...ofStep, message: `Step ${step?.displayName ?? step?.runId}: ${ofStep.message ?? 'failed'}` };
+
+    const errors = flatten(run.error?.error);
+    const messages = new Set(errors.flatMap(({ message }) => message?.trim() || []));
+    const log = await this.#tail(run);
+    const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
+    return {
+      complete: isTerminal(run.status) && (run.status !== 'Failed' || messages.size > 0) && log !== undefined,
+      codes: errors.flatMap(({ code }) => code ?? []),
+      message: redact([...messages].join('\n')).slice(0, 1000) || undefined,
+      remarks: [run.cancelationReason, ...(run.warnings ?? []).map(({ message }) => message)].join('\n'),
+      log: log || undefined,
+      createdAt: time(run.createdUtc),
+      startedAt: time(run.startTimeUtc),
+      endedAt: time(run.endTimeUtc),
+    };
+  }
+
+  /** Up to `length` bytes of the job's log. Empty while it has none. */
+  async log(job: string, from: number, length: number): Promise<LogRange> {
+    const run = await this.#get<Run>(job, 'details', this.#patiently);
+    const range = await this.#range(run && logUrl(run), from, length, this.#patiently);
+    if (range) return range;
+    throw new Problem('unavailable', {
+      code: 'no_log',
+      message: `The log of ${job} could not be read.`,
+      remedy: "Check that this identity may read the workspace's storage, or open the job in Studio.",
+    });
+  }
+
+  /** Undefined if there is a log but it could not be read. */
+  async #tail(run: Run): Promise<string | undefined> {
+    const url = logUrl(run);
+    // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.
+    let range = await this.#range(url, 0, TAIL.bytes, this.#once);
+    if (range && range.size > range.bytes.length) {
+      range = await this.#range(url, range.size - TAIL.bytes, TAIL.bytes, this.#once);
+    }
+    if (!range) return undefined;
+    const lines = stripVTControlCharacters(range.bytes.toString()).split(/[\r\n]+/);
+    return redact(lines.filter(Boolean).slice(-TAIL.lines).join('\n')).slice(-TAIL.characters);
+  }
+
+  async #range(url: string | undefined, from: number, length: number, send: Send): Promise<LogRange | undefined> {
+    if (!url) return { bytes: Buffer.alloc(0), size: 0 };
+    const reply = await send({
+      url,
+      scope: 'none',
+      bytes: true,
+      headers: { range: `bytes=${from}-${from + length - 1}` },
+    });
+    if (reply.kind === 'refused' && [404, 416].includes(reply.status)) return { bytes: Buffer.alloc(0), size: from };
+    if (reply.kind !== 'accepted' || !Buffer.isBuffer(reply.body)) return undefined;
+    if (reply.status === 200) return { bytes: reply.body.subarray(from, from + length), size: reply.body.length };
+    const size = Number(reply.headers.get('content-range')?.split('/')[1]);
+    return { bytes: reply.body, size: size || from + reply.body.length };
+  }
+
+  async #get<T>(run: string, part: 'details' | 'children', send: Send): Promise<T | undefined> {
+    this.#base ??= this.#discover(send);
+    let base: string | undefined;
+    try {
+      base = await this.#base;
+    } finally {
+      if (!base) this.#base = undefined;
+    }
+    return base ? bodyOf<T>(await send({ url: `${base}/runs/${encodeURIComponent(run)}/${part}` })) : undefined;
+  }
+
+  async #discover(send: Send): Promise<string | undefined> {
+    const url = bodyOf<{ properties?: { discoveryUrl?: string } }>(await send({ url: '' }))?.properties?.discoveryUrl;
+    const api = url && bodyOf<{ api?: string }>(await send({ url }))?.api;
+    return api ? `${api.replace(/\/$/, '')}/history/v1.0${this.#connection.path}` : undefined;
+  }
+}
+
+const bodyOf = <T>(reply: Reply): T | undefined => (reply.kind === 'accepted' ? (reply.body as T) : undefined);
+
+function flatten(error: RunError | null | undefined): RunError[] {
+  return error ? [error, ...flatten(error.innerError), ...(error.details ?? []).flatMap(flatten)] : [];
+}
+
+function logUrl({ logFiles }: Run): string | undefined {
+  const names = Object.keys(logFiles ?? {}).sort();
+  const best = LOG_NAMES.map((pattern) => names.find((name) => pattern.test(name))).find(Boolean) ?? names.at(-1);
+  return best && logFiles?.[best];
+}

@@ -1,0 +1,28 @@
+import { Problem } from '../core/problem.ts';
+import { Connection, type ConnectionOptions } from './connection.ts';
+import { Jobs } from './jobs.ts';
+import { RunHistory } from './run-history.ts';
+
+/** One Azure ML workspace. Keep one for each process, since it holds the pacers. */
+export class Workspace {
+  readonly connection: Connection;
+  readonly jobs: Jobs;
+  readonly history: RunHistory;
+
+  constructor(options: ConnectionOptions) {
+    this.connection = new Connection(options);
+    this.jobs = new Jobs(this.connection);
+    this.history = new RunHistory(this.connection);
+  }
+
+  /** Throws a Problem that says whether it is unreachable, missing, or refuses the credential. */
+  async check(): Promise<void> {
+    const reply = await this.connection.call({ url: '' });
+    if (reply.kind === 'accepted') return;
+    throw new Problem('unavailable', {
+      code: 'no_workspace',
+      message: `The workspace is missing: ${reply.message}`,
+      remedy: 'Check AMLHERD_SUBSCRIPTION_ID, AMLHERD_RESOURCE_GROUP and AMLHERD_WORKSPACE.',
+    });
+  }
+}

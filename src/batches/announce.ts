@@ -1,0 +1,19 @@
+import type { Head } from '../core/head.ts';
+import { markerName } from '../ledger/ledger.ts';
+import { cloudEvent, type Services } from './services.ts';
+import type { Report } from './task.ts';
+
+/** An ending stays in the outbox until it has been sent, so it goes out at least once, and always under one id. */
+export async function announce({ ledger, publish }: Services, head: Head): Promise<Report> {
+  for (const { opening, summary } of head.outbox) {
+    const time = summary.endedAt ?? summary.createdAt;
+    const id = `${head.id}/${opening}`;
+    await publish(cloudEvent({ id, type: 'amlherd.batch.finished', subject: head.id, time, data: summary }));
+    await ledger.heads.update(head.id, (latest) => {
+      return latest && { ...latest, outbox: latest.outbox.filter((ending) => ending.opening !== opening) };
+    });
+    await ledger.markers.delete(markerName(head.id, opening));
+  }
+  await ledger.hints(head.id).clear();
+  return {};
+}

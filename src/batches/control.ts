@@ -1,0 +1,85 @@
+// Commands are facts written to the head. Any driver acts on them: this process's, another's, or one not yet started.
+import { resolveReferences } from '../azureml/references.ts';
+import type { Batch } from '../core/batch.ts';
+import * as control from '../core/control.ts';
+import { type Head, splitBatch } from '../core/head.ts';
+import { Problem } from '../core/problem.ts';
+import { randomText } from '../core/random.ts';
+import { markerName } from '../ledger/ledger.ts';
+import { rouse } from './driver.ts';
+import { digest } from './intake.ts';
+import { findHead, noSuchBatch } from './lookup.ts';
+import { readSpec } from './pages.ts';
+import type { Services } from './services.ts';
+
+export interface CancelRequest {
+  /** Absent for the whole batch. */
+  items?: number[] | undefined;
+  /** Names the request, where it may be delivered twice. */
+  request?: string | undefined;
+}
+
+export interface RetryRequest extends CancelRequest {
+  /** Corrected code or settings, with local files already uploaded. It must have the same items. */
+  batch?: Batch | undefined;
+  /** As for a new batch. */
+  content?: string | undefined;
+}
+
+export async function command(
+  services: Services,
+  reference: string,
+  change: (head: Head) => unknown | Promise<unknown>,
+): Promise<Head> {
+  const { id } = await findHead(services.ledger, reference);
+  const head = await services.ledger.heads.update(id, async (head) => {
+    if (!head) throw noSuchBatch(id);
+    await change(head);
+    head.commands++;
+    return head;
+  });
+  await rouse(services, head);
+  return head;
+}
+
+export function cancelBatch(services: Services, reference: string, request: CancelRequest): Promise<Head> {
+  const selection = { ...request, request: request.request ?? randomText(services.random, 12) };
+  return command(services, reference, (head) => control.cancel(head, selection));
+}
+
+export async function retryBatch(services: Services, reference: string, request: RetryRequest): Promise<Head> {
+  const { ledger, clock, random } = services;
+  const selection = { items: request.items, request: request.request ?? randomText(random, 12) };
+  const found = await findHead(ledger, reference);
+  const fix = request.batch && (await prepareFix(services, found, request.batch, request.content));
+  return command(services, found.id, async (head) => {
+    const before = head.opening.number;
+    control.retry(head, selection, clock.now(), fix);
+    const opening = head.opening.number;
+    // The marker goes first, so that no batch is ever open without the sweeper knowing.
+    if (opening > before) {
+      await ledger.markers.update(markerName(head.id, opening), () => ({ batch: head.id, opening, at: clock.now() }));
+    }
+  });
+}
+
+/** A fix is checked in full before it is ordered, so a bad one changes nothing. */
+async function prepareFix(services: Services, head: Head, batch: Batch, content?: string): Promise<control.Fix> {
+  const { ledger } = services;
+  const itemsOf = (spec: Batch): string => {
+    const { name: _name, jobs, ...source } = splitBatch(spec).work;
+    return digest(jobs.length, source);
+  };
+  if (itemsOf(batch) !== itemsOf(await readSpec(ledger, head.id, head.revision))) {
+    throw new Problem('invalid', {
+      code: 'other_items',
+      message: `A retry may correct the jobs and settings of ${head.id}, but these have other items.`,
+      remedy: 'Keep the parameters and the number of jobs as they were, or run this as a new batch.',
+    });
+  }
+  const references = await resolveReferences(batch, (await services.connect(head.workspace)).connection);
+  const revision = digest(batch, references).slice(0, 8);
+  await ledger.specs(head.id).create(revision, batch);
+  await ledger.references(head.id).create(revision, references);
+  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(batch, head.workspace) };
+}

@@ -1,0 +1,82 @@
+import type { LogRange } from '../azureml/run-history.ts';
+import { setPaused, type Update, update } from '../core/control.ts';
+import type { Head } from '../core/head.ts';
+import { Problem } from '../core/problem.ts';
+import { type FailureGroup, type ItemView, type Summary, summarize, viewItem } from '../core/views.ts';
+import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control.ts';
+import { type DeleteRequest, type Deletion, deleteBatch } from './delete.ts';
+import { type StartRequest, startBatch } from './intake.ts';
+import { findHead } from './lookup.ts';
+import {
+  type BatchQuery,
+  groupFailures,
+  type ItemQuery,
+  listBatches,
+  listItems,
+  readItem,
+  type Slice,
+} from './read.ts';
+import type { Services } from './services.ts';
+
+const MAX_LOG_BYTES = 1 << 20;
+
+export interface LogQuery {
+  /** From 1. By default the latest that has a job. */
+  attempt?: number | undefined;
+  from?: number | undefined;
+  length?: number | undefined;
+}
+
+/**
+ * Everything that can be done with batches. `herdOf` does it on a ledger, the HTTP routes expose that, and the typed
+ * client does it through those routes. `batch` is an id, a unique prefix of one, or `@latest`.
+ */
+export interface Herd {
+  start(request: StartRequest): Promise<Summary>;
+  get(batch: string): Promise<Summary>;
+  list(query?: BatchQuery): Promise<Slice<Summary>>;
+  items(batch: string, query?: ItemQuery): Promise<Slice<ItemView>>;
+  item(batch: string, item: number): Promise<ItemView>;
+  failures(batch: string): Promise<FailureGroup[]>;
+  log(batch: string, item: number, query?: LogQuery): Promise<LogRange>;
+  cancel(batch: string, request?: CancelRequest): Promise<Summary>;
+  pause(batch: string): Promise<Summary>;
+  resume(batch: string): Promise<Summary>;
+  retry(batch: string, request?: RetryRequest): Promise<Summary>;
+  update(batch: string, changes: Update): Promise<Summary>;
+  delete(batch: string, request?: DeleteRequest): Promise<Deletion>;
+}
+
+export function herdOf(services: Services): Herd {
+  const { ledger } = services;
+  const find = (batch: string): Promise<Head> => findHead(ledger, batch);
+  return {
+    start: async (request) => summarize((await startBatch(services, request)).head),
+    get: (batch) => find(batch).then(summarize),
+    list: (query = {}) => listBatches(ledger, query),
+    items: async (batch, query = {}) => listItems(ledger, await find(batch), query),
+    item: async (batch, item) => viewItem(await readItem(ledger, await find(batch), item)),
+    failures: async (batch) => groupFailures(ledger, await find(batch)),
+    log: async (batch, item, query = {}) => readLog(services, await find(batch), item, query),
+    cancel: (batch, request = {}) => cancelBatch(services, batch, request).then(summarize),
+    pause: (batch) => command(services, batch, (head) => setPaused(head, true)).then(summarize),
+    resume: (batch) => command(services, batch, (head) => setPaused(head, false)).then(summarize),
+    retry: (batch, request = {}) => retryBatch(services, batch, request).then(summarize),
+    update: (batch, changes) => command(services, batch, (head) => update(head, changes)).then(summarize),
+    delete: (batch, request = {}) => deleteBatch(services, batch, request),
+  };
+}
+
+async function readLog(services: Services, head: Head, item: number, query: LogQuery): Promise<LogRange> {
+  const { attempts } = await readItem(services.ledger, head, item);
+  const { attempt: number, from = 0, length = MAX_LOG_BYTES } = query;
+  const attempt = number === undefined ? attempts.findLast(({ status }) => status) : attempts[number - 1];
+  if (!attempt?.status) {
+    throw new Problem('not_found', {
+      code: 'no_job',
+      message: `Item ${item} has no job${number === undefined ? '' : ` for attempt ${number}`}, and so no log.`,
+      remedy: `\`amlherd status ${head.id} ${item}\` shows its attempts.`,
+    });
+  }
+  return (await services.connect(head.workspace)).history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES));
+}

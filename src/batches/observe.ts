@@ -1,0 +1,93 @@
+// One look at a page: ask Azure about its live jobs, store what follows, and send the cancels that are due.
+import pLimit from 'p-limit';
+import { type Found, factsOf } from '../azureml/jobs.ts';
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Head } from '../core/head.ts';
+import { type Attempt, liveAttempts, parseJobName } from '../core/item.ts';
+import { isYoung, planLook, type Questions } from '../core/look.ts';
+import { pageOf } from '../core/page.ts';
+import { applySighting, claimCancels, needsEvidence, type Sighting } from '../core/sighting.ts';
+import { sumTallies } from '../core/tally.ts';
+import { SECOND } from '../core/time.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Clock } from '../support/clock.ts';
+import { changePage, readPage } from './pages.ts';
+import type { Services } from './services.ts';
+import { type Report, troubleIn } from './task.ts';
+
+const CANCEL_FOR_MS = 5 * SECOND;
+const MIN_CANCELS = 8;
+const EVIDENCE_IN_FLIGHT = 16;
+
+export async function observe(services: Services, head: Head, number: number): Promise<Report> {
+  const { ledger, clock, random } = services;
+  const workspace = await services.connect(head.workspace);
+  const { reads, writes } = workspace.connection.pacers;
+  const hinted = await takeHints(ledger, head, number);
+  const { items } = await readPage(ledger, head, number);
+  const liveJobs = sumTallies(head, (tally) => tally.live);
+  const questions = planLook(liveAttempts(items), { ...head, liveJobs, hinted, now: clock.now() });
+  const { sightings, trouble } = await ask(workspace, questions, clock);
+
+  let cancels: string[] = [];
+  await changePage(ledger, head, number, (page) => {
+    for (const live of liveAttempts(page.items)) {
+      const sighting = sightings.get(live.attempt.job);
+      if (sighting) applySighting(live, sighting, head);
+    }
+    const limit = Math.max(MIN_CANCELS, writes.spare(CANCEL_FOR_MS));
+    cancels = claimCancels(liveAttempts(page.items), limit, clock.now(), random);
+  });
+  await Promise.all(cancels.map((job) => workspace.jobs.cancel(job)));
+  // Resting for twice the refill leaves most of the read budget to others.
+  return { trouble, restMs: Math.round(2 * reads.refillMs) };
+}
+
+/** They are removed before the look, so that an event that comes during it brings another. */
+async function takeHints(ledger: Ledger, head: Head, page: number): Promise<Set<string>> {
+  const hints = ledger.hints(head.id);
+  const jobs = (await hints.list()).filter((job) => pageOf(parseJobName(job)?.item ?? 0) === page);
+  await Promise.all(jobs.map((job) => hints.delete(job)));
+  return new Set(jobs);
+}
+
+async function ask(
+  { jobs, history }: Workspace,
+  questions: Questions,
+  clock: Clock,
+): Promise<{ sightings: Map<string, Sighting>; trouble: string | undefined }> {
+  const sightings = new Map<string, Sighting>();
+  const replies: { kind: string }[] = [];
+  const inTurn = pLimit(EVIDENCE_IN_FLIGHT);
+
+  const note = async (attempt: Attempt, found: Found, by: 'name' | 'listing', at: number): Promise<void> => {
+    const job = factsOf(found);
+    const explain = () => history.evidence(attempt.job, found.definition.jobType === 'Pipeline');
+    const evidence = needsEvidence(attempt, job.status) ? await inTurn(explain) : undefined;
+    sightings.set(attempt.job, { kind: 'seen', by, at, job, evidence });
+  };
+
+  const fetch = async (attempt: Attempt): Promise<void> => {
+    const reply = await jobs.get(attempt.job);
+    replies.push(reply);
+    if (reply.kind === 'found') await note(attempt, reply, 'name', clock.now());
+    if (reply.kind === 'missing') sightings.set(attempt.job, { kind: 'missing', at: clock.now() });
+  };
+
+  const list = async (tag: string, attempts: Attempt[]): Promise<void> => {
+    const unseen = new Map(attempts.map((attempt) => [attempt.job, attempt]));
+    const notes: Promise<void>[] = [];
+    for await (const reply of jobs.list(tag)) {
+      replies.push(reply);
+      if (reply.kind === 'failed') unseen.clear();
+      const attempt = reply.kind === 'found' && unseen.get(reply.name);
+      if (attempt && unseen.delete(attempt.job)) notes.push(note(attempt, reply, 'listing', clock.now()));
+      if (unseen.size === 0) break;
+    }
+    const omitted = [...unseen.values()].filter((attempt) => !isYoung(attempt, clock.now()));
+    await Promise.all([...notes, ...omitted.map(fetch)]);
+  };
+
+  await Promise.all([...questions.fetch.map(fetch), ...[...questions.list].map(([tag, group]) => list(tag, group))]);
+  return { sightings, trouble: troubleIn(replies) };
+}

@@ -1,0 +1,57 @@
+// Pages are made when they are first needed, from the batch's source.
+import type { Batch } from '../core/batch.ts';
+import type { Head } from '../core/head.ts';
+import type { Item } from '../core/item.ts';
+import { catchUp, makePage, type Page } from '../core/page.ts';
+import { itemAt } from '../core/source.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { noSuchBatch } from './lookup.ts';
+
+export async function readSpec(ledger: Ledger, batch: string, revision: string): Promise<Batch> {
+  const spec = await ledger.specs(batch).read(revision);
+  if (!spec) throw noSuchBatch(batch);
+  return spec;
+}
+
+/** The page as it stands under the head's orders, whether or not it has been stored. */
+export async function readPage(ledger: Ledger, head: Head, number: number): Promise<Page> {
+  return upToDate(ledger, head, number, await ledger.pages(head.id).read(String(number)));
+}
+
+/** Stores what `change` does to the page. After a conflict it runs again, on the newer page. */
+export function changePage(ledger: Ledger, head: Head, number: number, change: (page: Page) => void): Promise<Page> {
+  return ledger.pages(head.id).update(String(number), async (stored) => {
+    const page = await upToDate(ledger, head, number, stored);
+    change(page);
+    return page;
+  });
+}
+
+async function upToDate(ledger: Ledger, head: Head, number: number, stored: Page | undefined): Promise<Page> {
+  const page = stored ?? makePage(number, head.total, await sourceOf(ledger, head));
+  catchUp(page, head.orders);
+  return page;
+}
+
+/** A deleted batch has no source, so an activity that outlives it cannot make its pages again. */
+async function sourceOf(ledger: Ledger, head: Head): Promise<(number: number) => Item> {
+  const spec = await readSpec(ledger, head.id, head.revision);
+  if (!spec.adopt) return (number) => ({ number, ...itemAt(spec, number), state: 'waiting', attempts: [] });
+
+  const adopted = await ledger.adoptions.read(head.id);
+  const tag = 'tag' in spec.adopt ? spec.adopt.tag.split('=')[0] : undefined;
+  return (number) => {
+    const found = adopted?.[number];
+    if (!found) throw noSuchBatch(head.id);
+    const { job, status, params } = found;
+    const attempt = {
+      job,
+      tag,
+      revision: head.revision,
+      recordedAt: head.createdAt,
+      status,
+      statusAt: head.opening.at,
+    };
+    return { number, params, template: 0, state: 'active', attempts: [attempt] };
+  };
+}

@@ -1,0 +1,50 @@
+// Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
+import { findJobs, literalInputs } from '../azureml/adoption.ts';
+import { factsOf, ownerOf } from '../azureml/jobs.ts';
+import { resolveReferences } from '../azureml/references.ts';
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Adoption } from '../core/batch.ts';
+import { halt } from '../core/control.ts';
+import type { Head } from '../core/head.ts';
+import { Problem } from '../core/problem.ts';
+import type { AdoptedJob, Ledger } from '../ledger/ledger.ts';
+import { readSpec } from './pages.ts';
+import type { Services } from './services.ts';
+import type { Report } from './task.ts';
+
+export async function prepare(services: Services, head: Head): Promise<Report> {
+  const { ledger } = services;
+  const settle = (change: (latest: Head) => void): Promise<unknown> =>
+    ledger.heads.update(head.id, (latest) => {
+      if (latest && !latest.prepared && !latest.end && latest.revision === head.revision) change(latest);
+      return latest;
+    });
+
+  const spec = await readSpec(ledger, head.id, head.revision);
+  const workspace = await services.connect(head.workspace);
+  try {
+    await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
+    const adopted = spec.adopt && (await ledger.adoptions.create(head.id, await adopt(ledger, workspace, spec.adopt)));
+    await settle((latest) => Object.assign(latest, { prepared: true, total: adopted?.length ?? latest.total }));
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+    await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));
+  }
+  return {};
+}
+
+/** The jobs that an adoption takes over. Those of an unfinished batch are refused: both would resubmit them. */
+export async function adopt(ledger: Ledger, workspace: Workspace, adoption: Adoption): Promise<AdoptedJob[]> {
+  const found = await findJobs(workspace, adoption);
+  for (const owner of new Set(found.flatMap((job) => ownerOf(job) ?? []))) {
+    const head = await ledger.heads.read(owner);
+    if (!head || head.end) continue;
+    throw new Problem('conflict', {
+      code: 'jobs_in_use',
+      place: 'adopt',
+      message: `Some of these jobs belong to ${owner}, which is unfinished.`,
+      remedy: `Let it finish, or follow it with: amlherd resume ${owner}`,
+    });
+  }
+  return found.map((job) => ({ job: job.name, status: factsOf(job).status, params: literalInputs(job.definition) }));
+}

@@ -1,0 +1,46 @@
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Random } from '../core/random.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Clock } from '../support/clock.ts';
+
+/** All that the use cases need from outside. A host, a command or a simulation supplies it. */
+export interface Services {
+  ledger: Ledger;
+  clock: Clock;
+  /** Outside tests it must be unguessable: ids and tokens come from it. */
+  random: Random;
+  /** Where new batches run. Throws a Problem if none is named. */
+  defaultWorkspace(): WorkspaceId;
+  connect(workspace: WorkspaceId): Promise<Workspace>;
+  /** Sends an event to whoever listens. */
+  publish(event: CloudEvent): Promise<void>;
+  /** Absent where no host is at hand, and commands only write the ledger. */
+  orchestrations?: Orchestrations;
+}
+
+export interface Orchestrations {
+  /** Does nothing if that instance is already running. */
+  start(instance: string, batch: string): Promise<void>;
+  isRunning(instance: string): Promise<boolean>;
+  /** Cuts its wait short, if it is there. Nothing depends on this. */
+  wake(instance: string): Promise<void>;
+  terminate(instance: string): Promise<void>;
+  /** Removes the histories of ended instances that began before that time. */
+  purge(before: number): Promise<void>;
+}
+
+export interface CloudEvent {
+  specversion: '1.0';
+  id: string;
+  source: string;
+  type: 'amlherd.batch.finished' | 'amlherd.request.rejected';
+  subject?: string;
+  time: string;
+  datacontenttype: 'application/json';
+  data: unknown;
+}
+
+export function cloudEvent(event: Pick<CloudEvent, 'id' | 'type' | 'subject' | 'time' | 'data'>): CloudEvent {
+  return { specversion: '1.0', source: 'amlherd', datacontenttype: 'application/json', ...event };
+}

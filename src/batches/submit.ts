@@ -1,0 +1,139 @@
+// Record an attempt, then PUT it until Azure answers. That order is what makes one job of each attempt.
+import { rerunBody } from '../azureml/adoption.ts';
+import { jobBody } from '../azureml/job-body.ts';
+import { type Found, factsOf, ownerOf, ownerTags } from '../azureml/jobs.ts';
+import type { Failed, Refused } from '../azureml/reply.ts';
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Batch } from '../core/batch.ts';
+import type { Head } from '../core/head.ts';
+import { type Failure, type Live, liveAttempts } from '../core/item.ts';
+import { renderJob } from '../core/job.ts';
+import { spendGrant } from '../core/page.ts';
+import { Problem } from '../core/problem.ts';
+import { type Answer, applyAnswer } from '../core/sighting.ts';
+import { MINUTE, SECOND } from '../core/time.ts';
+import { changePage, readSpec } from './pages.ts';
+import type { Services } from './services.ts';
+import { type Report, troubleIn } from './task.ts';
+
+/** An attempt, once recorded, must become a job even if its batch is canceled. So few are recorded ahead of time. */
+const SUBMIT_FOR_MS = 3 * SECOND;
+const MIN_PUTS = 8;
+
+/** An activity that stalls for longer sends nothing: by then its attempts may have been settled, or even deleted. */
+const SEND_WINDOW_MS = MINUTE;
+
+type Result = Found | Failed | { kind: 'refused'; failure: Failure };
+
+interface Revision {
+  spec: Batch;
+  references: Record<string, string>;
+}
+
+export async function submit(services: Services, head: Head, number: number): Promise<Report> {
+  const { ledger, clock, random } = services;
+  const notAfter = clock.now() + SEND_WINDOW_MS;
+  const workspace = await services.connect(head.workspace);
+  const limit = Math.max(MIN_PUTS, workspace.connection.pacers.writes.spare(SUBMIT_FOR_MS));
+  const grant = head.grants[number];
+  const page = await changePage(ledger, head, number, (page) => {
+    if (grant) spendGrant(page, head, grant, limit, clock.now());
+  });
+
+  const due = liveAttempts(page.items).filter(({ attempt }) => attempt.resend && attempt.resend.at <= clock.now());
+  const revisions = new Map<string, Revision>();
+  for (const name of new Set(due.map(({ attempt }) => attempt.revision))) {
+    const references = (await ledger.references(head.id).read(name)) ?? {};
+    revisions.set(name, { spec: await readSpec(ledger, head.id, name), references });
+  }
+
+  const answers = new Map<string, Answer>();
+  const results = await Promise.all(
+    due.slice(0, limit).map(async (live) => {
+      const body = await bodyOf(workspace, head, live, revisions.get(live.attempt.revision) as Revision);
+      const result = 'properties' in body ? await put(workspace, head, live, body.properties, notAfter) : body;
+      answers.set(live.attempt.job, toAnswer(result, clock.now()));
+      return result;
+    }),
+  );
+
+  if (answers.size === 0) return {};
+  await changePage(ledger, head, number, (page) => {
+    for (const live of liveAttempts(page.items)) {
+      const answer = answers.get(live.attempt.job);
+      if (answer) applyAnswer(live, answer, head, random);
+    }
+  });
+  return { trouble: troubleIn(results) };
+}
+
+async function put(workspace: Workspace, head: Head, live: Live, body: object, notAfter: number): Promise<Result> {
+  const { job, resend, cancel } = live.attempt;
+  const reply = await workspace.jobs.put(job, body, resend?.failures ?? 0, notAfter);
+  // A job that is no longer wanted need not wait for quota.
+  if (reply.kind === 'failed' && !(cancel && reply.why === 'quota')) return reply;
+
+  // An earlier PUT may have landed unseen, and Azure may refuse the very same body the second time.
+  const found = reply.kind === 'found' ? reply : await workspace.jobs.get(job);
+  if (found.kind === 'failed') return found;
+  if (found.kind === 'missing') return refusal(reply as Refused | Failed);
+  if (ownerOf(found) === head.id) return found;
+  return { kind: 'refused', failure: { cause: 'infrastructure', message: `Someone else's job has the name ${job}.` } };
+}
+
+function refusal(reply: { kind: string; message: string }): Result {
+  return {
+    kind: 'refused',
+    failure: { cause: reply.kind === 'failed' ? 'canceled' : 'invalid', message: reply.message },
+  };
+}
+
+async function bodyOf(
+  { connection, jobs }: Workspace,
+  head: Head,
+  { item, attempt }: Live,
+  { spec, references }: Revision,
+): Promise<{ properties: object } | Result> {
+  const number = item.attempts.length;
+  const { overrides } = attempt;
+  const tags = { ...ownerTags(head.id, item.number, number), ...(attempt.tag && { [attempt.tag]: '1' }) };
+  const template = spec.jobs[item.template];
+  if (!template) {
+    const name = item.attempts[0]?.job ?? '';
+    const original = await jobs.get(name);
+    if (original.kind === 'failed') return original;
+    if (original.kind === 'missing') return refusal({ kind: 'refused', message: `The adopted job ${name} is gone.` });
+    const variables = { AMLHERD_BATCH: head.id, AMLHERD_ITEM: String(item.number), AMLHERD_ATTEMPT: String(number) };
+    return {
+      properties: rerunBody(original.definition, { workspacePath: connection.path, tags, variables, overrides }),
+    };
+  }
+  try {
+    const properties = jobBody(renderJob(template, item.params, overrides), {
+      workspacePath: connection.path,
+      references,
+      name: attempt.job,
+      batch: head,
+      item: item.number,
+      attempt: number,
+      params: { ...item.params, ...overrides?.params },
+      tags,
+      checkpoint: spec.checkpoint ?? [],
+    });
+    return { properties };
+  } catch (error) {
+    if (error instanceof Problem) return refusal({ kind: 'refused', message: `${error.message} ${error.remedy}` });
+    throw error;
+  }
+}
+
+function toAnswer(result: Result, at: number): Answer {
+  switch (result.kind) {
+    case 'found':
+      return { kind: 'seen', by: 'name', at, job: factsOf(result) };
+    case 'refused':
+      return { kind: 'refused', at, failure: result.failure };
+    case 'failed':
+      return { kind: 'unanswered', at, retryAfterMs: result.retryAfterMs };
+  }
+}

@@ -1,0 +1,30 @@
+import type { Head, TaskName } from '../core/head.ts';
+import { redact } from '../core/redact.ts';
+import type { Outcome } from '../core/round.ts';
+import type { Services } from './services.ts';
+
+export interface TaskInput {
+  batch: string;
+  page?: number;
+}
+
+export type Report = Omit<Outcome, 'name' | 'page'>;
+export type TaskBody = (services: Services, head: Head, page: number) => Promise<Report>;
+
+/** Runs one task of a wave on a fresh head. Failures come back as values, for the orchestrator to wait out. */
+export async function runTask(services: Services, name: TaskName, body: TaskBody, input: TaskInput): Promise<Outcome> {
+  const { batch, page } = input;
+  try {
+    const head = await services.ledger.heads.read(batch);
+    const isMoot = !head || (head.end && name !== 'announce');
+    return { name, page, ...(!isMoot && (await body(services, head, page ?? 0))) };
+  } catch (error) {
+    const trouble = redact(error instanceof Error ? error.message : String(error)).slice(0, 500);
+    return { name, page, failed: true, trouble };
+  }
+}
+
+/** One message for `status`, if every request of a task failed. A few failures among successes are routine. */
+export function troubleIn(replies: { kind: string; message?: string }[]): string | undefined {
+  return replies.every(({ kind }) => kind === 'failed') ? replies[0]?.message?.slice(0, 500) : undefined;
+}

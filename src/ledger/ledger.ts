@@ -1,0 +1,80 @@
+import type { Batch, Params } from '../core/batch.ts';
+import type { Head } from '../core/head.ts';
+import type { Page } from '../core/page.ts';
+import type { Store } from './store.ts';
+import { Table } from './table.ts';
+
+/** What makes two requests one batch. It holds the first head, so that anyone can finish an intake that died. */
+export interface Claim {
+  head: Head;
+}
+
+/** Written before a batch opens and removed once its end is announced: the sweeper reads these, not every head. */
+export interface Marker {
+  batch: string;
+  opening: number;
+  claim?: string;
+  at: number;
+}
+
+/** What a deleted batch leaves behind for as long as one of its PUTs could still land. */
+export interface Tombstone {
+  workspace: Head['workspace'];
+  jobs: string[];
+  until: number;
+}
+
+export interface AdoptedJob {
+  job: string;
+  status: string;
+  params: Params;
+}
+
+/** Everything that amlherd stores. The ledger is the truth: any orchestration can be started afresh from it. */
+export class Ledger {
+  readonly heads: Table<Head>;
+  readonly claims: Table<Claim>;
+  readonly markers: Table<Marker>;
+  readonly tombstones: Table<Tombstone>;
+  /** By batch, in the order of its items. */
+  readonly adoptions: Table<AdoptedJob[]>;
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.heads = new Table(store, 'heads');
+    this.claims = new Table(store, 'claims');
+    this.markers = new Table(store, 'unfinished');
+    this.tombstones = new Table(store, 'tombstones');
+    this.adoptions = new Table(store, 'adoptions');
+  }
+
+  pages(batch: string): Table<Page> {
+    return new Table(this.#store, `pages/${batch}`);
+  }
+
+  /** By revision: the batch as it was sent. Never changed. */
+  specs(batch: string): Table<Batch> {
+    return new Table(this.#store, `specs/${batch}`);
+  }
+
+  /** By revision: what its labels and inline assets came to in the workspace. Never changed. */
+  references(batch: string): Table<Record<string, string>> {
+    return new Table(this.#store, `references/${batch}`);
+  }
+
+  /** By job name: an event says that the job has changed. */
+  hints(batch: string): Table<{ at: number }> {
+    return new Table(this.#store, `hints/${batch}`);
+  }
+
+  /** Removes all of a batch but its head, claim and marker. */
+  async clearContents(batch: string): Promise<void> {
+    for (const table of [this.pages(batch), this.specs(batch), this.references(batch), this.hints(batch)]) {
+      await table.clear();
+    }
+    await this.adoptions.delete(batch);
+  }
+}
+
+export const markerName = (batch: string, opening: number): string => `${batch}_${opening}`;

@@ -1,0 +1,6 @@
+import { randomInt } from 'node:crypto';
+import type { Random } from '../core/random.ts';
+
+const RANGE = 2 ** 47;
+
+export const secureRandom: Random = () => randomInt(RANGE) / RANGE;
