@@ -1,0 +1,247 @@
+import { describe, expect, it } from 'vitest';
+import { hint } from '../../src/batches/hint.ts';
+import { sweep } from '../../src/batches/sweep.ts';
+import { HOUR, MINUTE, SECOND } from '../../src/core/time.ts';
+import { scripts } from '../../src/local/workspace/index.ts';
+import { parseBatch } from '../../src/spec/read-batch.ts';
+import { byAttempt, items, JOB, world } from '../support/world.ts';
+
+const long = () => scripts.completes(10 * HOUR);
+const failsFirst = (...failing) =>
+  byAttempt(({ item, attempt }) => (failing.includes(item) && attempt === 1 ? scripts.exits() : undefined));
+const ONCE = { retry: { attempts: 1 } };
+
+describe('cancel', () => {
+  it('ends live jobs within seconds whatever `poll` is, and never starts the other 99,995 items', async () => {
+    const { start, herd, clock, azure, services } = world({ script: long });
+    const id = await start(items(100_000, { concurrency: 5, poll: '1h' }));
+    await clock.advance(20 * MINUTE);
+    expect(await herd.cancel(id)).toMatchObject({ state: 'running' });
+    await clock.advance(20 * SECOND);
+
+    expect(await herd.get(id)).toMatchObject({ state: 'canceled', counts: { canceled: 100_000 } });
+    expect(azure.jobs().map(({ status }) => status)).toEqual(Array(5).fill('Canceled'));
+    expect(await services.ledger.pages(id).list()).toEqual(['0']);
+    expect(await herd.item(id, 99_999)).toMatchObject({ state: 'canceled', params: { n: '99999' } });
+  });
+
+  it('settles a PUT that is unanswered before it cancels the job', async () => {
+    const { start, herd, finish, clock, azure } = world({ script: long });
+    azure.inject({ kind: 'job.put', fault: 'late', delayMs: 40 * SECOND });
+    const id = await start({ job: JOB });
+    await clock.advance(100);
+    await herd.cancel(id);
+    await finish(id);
+    await clock.advance(HOUR);
+    expect(azure.jobs()).toMatchObject([{ status: 'Canceled' }]);
+  });
+
+  it('can take only some items', async () => {
+    const { start, herd, finish } = world();
+    const id = await start(items(600, { concurrency: 300, tolerate: 2 }));
+    await herd.cancel(id, { items: [0, 599] });
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', counts: { succeeded: 598, canceled: 2 } });
+  });
+});
+
+it('pauses submissions while live jobs go on, and takes a new concurrency in flight', async () => {
+  const { start, herd, finish, clock } = world();
+  const id = await start(items(20, { concurrency: 2, poll: '1m' }));
+  await clock.advance(SECOND);
+  await herd.pause(id);
+  await clock.advance(HOUR);
+  expect(await herd.get(id)).toMatchObject({ state: 'paused', counts: { succeeded: 2, waiting: 18 } });
+
+  await herd.update(id, { concurrency: 10 });
+  await herd.resume(id);
+  await clock.advance(2 * SECOND);
+  expect((await herd.get(id)).counts.active).toBe(10);
+  expect((await finish(id)).state).toBe('succeeded');
+  await expect(herd.pause(id)).rejects.toMatchObject({ kind: 'conflict' });
+});
+
+describe('retry', () => {
+  it('submits exactly the 3 of 100 that failed, and announces each ending under its own id', async () => {
+    const { run, herd, finish, results, events, clock } = world({ script: failsFirst(3, 50, 99) });
+    const { id } = await run(items(100, ONCE));
+    await herd.retry(id);
+
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 103 });
+    expect((await results(id))[50].attempts[1].job).toBe(`${id}-50-2`);
+    await clock.advance(MINUTE);
+    expect(events.map((event) => `${event.id} ${event.data.state}`)).toEqual([`${id}/1 failed`, `${id}/2 succeeded`]);
+  });
+
+  it('runs only the named items of a canceled batch, once however often it is asked', async () => {
+    const { start, herd, finish } = world();
+    const id = await start(items(1000, { concurrency: 1 }));
+    await herd.cancel(id);
+    const { attempts } = await finish(id);
+    for (const _ of [1, 2]) {
+      await herd.retry(id, { items: [700], request: 'message-1' });
+      expect(await finish(id)).toMatchObject({ attempts: attempts + 1, counts: { succeeded: 1, canceled: 999 } });
+    }
+    await expect(herd.retry(id, { items: [1000] })).rejects.toMatchObject({ code: 'no_such_item' });
+  });
+
+  it('takes a fix for what failed, and refuses one with other items', async () => {
+    const { run, herd, finish, azure, clock } = world({ script: failsFirst(1) });
+    const { id } = await run(items(3, ONCE));
+    await expect(herd.retry(id, { batch: parseBatch(items(4)) })).rejects.toMatchObject({ code: 'other_items' });
+    await clock.run(herd.retry(id, { batch: parseBatch(items(3, { job: { ...JOB, command: 'fixed' } })) }));
+    await finish(id);
+    expect(azure.jobs().map(({ body }) => body.command)).toEqual([JOB.command, JOB.command, JOB.command, 'fixed']);
+  });
+});
+
+describe('delete', () => {
+  it('refuses an unfinished batch, and deletes nothing for an empty selection', async () => {
+    const { start, herd, finish } = world();
+    const id = await start(items(2));
+    await expect(herd.delete(id)).rejects.toMatchObject({ code: 'batch_unfinished' });
+    await finish(id);
+    for (const jobs of [{ names: [] }, { states: ['failed'] }]) {
+      expect(await herd.delete(id, { jobs })).toEqual({ id, record: false, jobs: [] });
+    }
+    await expect(herd.delete(id, { jobs: { names: ['other'] } })).rejects.toMatchObject({ code: 'bad_selection' });
+    expect((await herd.get(id)).id).toBe(id);
+  });
+
+  it('removes the record and the selected jobs, and in the end leaves nothing stored', async () => {
+    const { run, herd, azure, clock, services, store } = world({ script: failsFirst(1) });
+    const { id } = await run(items(2));
+    await clock.run(herd.delete(id, { jobs: { states: ['failed'] } }));
+    await clock.advance(HOUR);
+    await clock.run(sweep(services));
+
+    expect(azure.jobs().flatMap(({ name, deletedAt }) => (deletedAt ? name : []))).toEqual([`${id}-1-1`]);
+    const folders = ['heads', 'unfinished', 'tombstones', `pages/${id}`, `specs/${id}`, `references/${id}`];
+    expect((await Promise.all(folders.map((folder) => store.list(folder)))).flat()).toEqual([]);
+  });
+
+  it('leaves a tombstone, by which the sweeper cancels a PUT that lands afterwards', async () => {
+    const { run, herd, azure, clock, services } = world({ script: inOrder({}, long()) });
+    azure.inject({ kind: 'job.put', fault: 'late', delayMs: 5 * MINUTE });
+    const { id } = await run({ job: JOB });
+    await clock.run(herd.delete(id, { jobs: {} }));
+    await clock.advance(6 * MINUTE);
+    await clock.run(sweep(services));
+    await clock.advance(MINUTE);
+    expect(azure.jobs().map(({ status }) => status)).toEqual(['Completed', 'Canceled']);
+  });
+});
+
+function inOrder(...lives) {
+  return () => lives.shift();
+}
+
+describe('intake', () => {
+  it('makes one batch of 50 racing requests with one key, and refuses other content', async () => {
+    const { start, herd, store } = world();
+    const batch = parseBatch(items(2));
+    const summaries = await Promise.all(Array.from({ length: 50 }, () => herd.start({ batch, key: 'k' })));
+    expect(new Set(summaries.map(({ id }) => id)).size).toBe(1);
+    expect(await store.list('unfinished')).toHaveLength(1);
+    await expect(start(items(3), { key: 'k' })).rejects.toMatchObject({ code: 'key_in_use' });
+  });
+
+  it('resumes the same content, refuses other content of that name, and starts afresh after the end', async () => {
+    const { start, finish } = world();
+    const [first, racer] = await Promise.all([1, 2].map(() => start(items(2), { resume: true })));
+    expect(racer).toBe(first);
+    await expect(start(items(3), { resume: true })).rejects.toMatchObject({ code: 'other_content' });
+    await finish(first);
+    expect(await start(items(2), { resume: true })).not.toBe(first);
+  });
+
+  it('is finished by the sweeper if it dies after claiming its key', async () => {
+    const { start, finish, store, host, clock } = world();
+    const write = store.write.bind(store);
+    store.write = (key, ...rest) =>
+      key.startsWith('heads/') ? Promise.reject(new Error('died')) : write(key, ...rest);
+    await expect(start(items(2), { key: 'k' })).rejects.toThrow('died');
+    store.write = write;
+    await clock.run(host.fire('sweeper'));
+    expect(await finish('@latest')).toMatchObject({ key: 'k', state: 'succeeded' });
+  });
+});
+
+describe('the sweeper', () => {
+  it('restarts a terminated orchestration under a new id', async () => {
+    const { start, finish, host, clock } = world();
+    const id = await start(items(10, { concurrency: 3 }));
+    await clock.advance(MINUTE);
+    await host.client.terminate(`${id}.1`, 'bad deploy');
+    await clock.run(host.fire('sweeper'));
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 10 });
+    expect((await host.client.getStatus(`${id}.2`)).name).toBe('batch');
+  });
+
+  it('replaces one that is running but silent', async () => {
+    let calls = 0;
+    const aroundActivity = (_, run) => (++calls === 6 ? new Promise(() => {}) : run());
+    const { start, finish, herd, host, clock } = world({ host: { aroundActivity } });
+    const id = await start(items(3));
+    await clock.advance(10 * MINUTE);
+    expect((await herd.get(id)).state).toBe('running');
+    await clock.run(host.fire('sweeper'));
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 3 });
+  });
+
+  it('reads nothing of finished batches', async () => {
+    const { run, store, services, clock } = world();
+    for (const _ of [1, 2, 3]) await run({ job: JOB });
+    await clock.advance(MINUTE);
+    store.read = () => Promise.reject(new Error('read a record'));
+    await expect(sweep(services)).resolves.toBeUndefined();
+  });
+});
+
+it('looks at once at a job that an event names', async () => {
+  const { start, herd, services, orchestrations, clock } = world({ script: () => scripts.completes(61 * MINUTE) });
+  const id = await start(items(3, { poll: '1h' }));
+  await clock.advance(62 * MINUTE);
+  await hint({ ...services, orchestrations }, `${id}-1-1`);
+  await clock.advance(10);
+  expect((await herd.item(id, 1)).state).toBe('succeeded');
+});
+
+describe('adopt', () => {
+  function workspaceWithJobs() {
+    const there = world();
+    const body = (seed) => ({
+      experimentName: 'old',
+      tags: { team: seed },
+      inputs: { seed: { jobInputType: 'literal', value: seed } },
+    });
+    there.azure.addJob('done', body('a'));
+    there.azure.addJob('broken', body('b'), { ...scripts.exits(), phases: [] });
+    there.azure.addJob('going', body('b'), scripts.completes(HOUR));
+    there.azure.addJob('other', { experimentName: 'else' });
+    return there;
+  }
+
+  it.each([
+    [{ experiment: 'old' }, ['done', 'broken', 'going']],
+    [{ tag: 'team=b' }, ['broken', 'going']],
+    [{ jobs: ['going', 'old:broken'] }, ['going', 'broken']],
+  ])('by %j waits for the jobs, and resubmits the failure from its own definition', async (adopt, names) => {
+    const { run, azure, clock } = workspaceWithJobs();
+    await clock.advance(MINUTE);
+    const batch = await run({ adopt });
+
+    expect(batch.state).toBe('succeeded');
+    expect(batch.items.map(({ attempts }) => attempts[0].job)).toEqual(names);
+    expect(azure.jobs().slice(4)).toMatchObject([
+      { body: { experimentName: 'old', inputs: { seed: { value: 'b' } } } },
+    ]);
+    expect(azure.job('broken').deletedAt).toBeUndefined();
+  });
+
+  it('fails on an unknown name, having submitted nothing', async () => {
+    const { run, azure } = workspaceWithJobs();
+    const batch = await run({ adopt: { jobs: ['broken', 'typo'] } });
+    expect(batch).toMatchObject({ state: 'failed', reason: expect.stringContaining('no job named typo') });
+    expect(azure.jobs()).toHaveLength(4);
+  });
+});

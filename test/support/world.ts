@@ -1,0 +1,87 @@
+import { onTestFinished } from 'vitest';
+import { fixedCredential } from '../../src/azureml/tokens.ts';
+import { Workspace } from '../../src/azureml/workspace.ts';
+import { herdOf } from '../../src/batches/herd.ts';
+import { seededRandom } from '../../src/core/random.ts';
+import { DAY, SECOND } from '../../src/core/time.ts';
+import { isFinished } from '../../src/core/views.ts';
+import { Ledger } from '../../src/ledger/ledger.ts';
+import { MemoryStore } from '../../src/ledger/memory-store.ts';
+import { loadApp } from '../../src/local/host/app.ts';
+import { Host } from '../../src/local/host/host.ts';
+import { VirtualClock } from '../../src/local/virtual-clock.ts';
+import { simulatedWorkspace } from '../../src/local/workspace/index.ts';
+import { parseBatch } from '../../src/spec/read-batch.ts';
+
+const app = await loadApp(() => import('../../functions/index.ts'));
+const { orchestrationsOf } = await import('../../functions/services.ts');
+
+export const JOB = { command: 'python train.py', environment: 'azureml:env:1', compute: 'azureml:cpu' };
+
+/** A batch of `count` items, with a parameter `n`. */
+export const items = (count, settings = {}) => ({
+  job: JOB,
+  matrix: { n: { from: 0, to: count - 1, step: 1 } },
+  ...settings,
+});
+
+/** Lets a script choose by item and attempt. */
+export const byAttempt =
+  (choose) =>
+  ({ variables, body }) =>
+    choose({ item: Number(variables.AMLHERD_ITEM), attempt: Number(variables.AMLHERD_ATTEMPT), variables, body }) ?? {};
+
+/**
+ * The whole app on a virtual clock: the real functions, ledger and Azure client, against a simulated workspace.
+ * `options` go to the workspace, apart from `seed` and `host`.
+ */
+export function world({ seed = 1, host: hostOptions = {}, ...options } = {}) {
+  const clock = new VirtualClock();
+  const random = seededRandom(seed);
+  const azure = simulatedWorkspace({ clock, random: seededRandom(seed + 1), ...options });
+  const store = new MemoryStore();
+  const events = [];
+  const { id, endpoint, httpClient, token } = azure;
+  const workspace = new Workspace({
+    workspace: id,
+    endpoint,
+    httpClient,
+    credential: fixedCredential(token),
+    clock,
+    random,
+  });
+  const services = {
+    ledger: new Ledger(store),
+    clock,
+    random,
+    defaultWorkspace: () => id,
+    connect: async () => workspace,
+    publish: async (event) => void events.push(event),
+  };
+  const host = new Host(app, { clock, extraInputs: { services }, ...hostOptions });
+  onTestFinished(() => host.stop());
+  const orchestrations = orchestrationsOf(host.client);
+  const herd = herdOf({ ...services, orchestrations });
+
+  /** Lets time pass until the batch's summary satisfies `test`. */
+  async function until(batch, test, limitMs = 30 * DAY) {
+    const began = clock.now();
+    for (;;) {
+      const summary = await herd.get(batch);
+      if (test(summary)) return summary;
+      if (clock.now() - began > limitMs) throw new Error(`Gave up waiting: ${JSON.stringify(summary)}`);
+      await clock.advance(Math.max(SECOND, (clock.now() - began) / 100));
+    }
+  }
+  const start = async (document, more) => (await clock.run(herd.start({ batch: parseBatch(document), ...more }))).id;
+  const finish = (batch) => until(batch, ({ state }) => isFinished(state));
+  const results = async (batch) => (await herd.items(batch, { limit: Number.POSITIVE_INFINITY })).value;
+
+  /** Runs a batch to its end. Gives its summary, with its items. */
+  async function run(document) {
+    const summary = await finish(await start(document));
+    return { ...summary, items: await results(summary.id) };
+  }
+
+  return { clock, azure, store, services, orchestrations, host, herd, events, start, until, finish, results, run };
+}
