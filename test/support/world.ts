@@ -7,14 +7,11 @@ import { DAY, SECOND } from '../../src/core/time.ts';
 import { isFinished } from '../../src/core/views.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { MemoryStore } from '../../src/ledger/memory-store.ts';
-import { loadApp } from '../../src/local/host/app.ts';
 import { Host } from '../../src/local/host/host.ts';
 import { VirtualClock } from '../../src/local/virtual-clock.ts';
 import { simulatedWorkspace } from '../../src/local/workspace/index.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
-
-const app = await loadApp(() => import('../../functions/index.ts'));
-const { orchestrationsOf } = await import('../../functions/services.ts');
+import { app, orchestrationsOf } from './app.ts';
 
 export const JOB = { command: 'python train.py', environment: 'azureml:env:1', compute: 'azureml:cpu' };
 

@@ -1,0 +1,148 @@
+// The six invariants of docs/architecture.md. They are judged from outside the code under test: by what the workspace
+// sees happen to its jobs, and by what reaches the store.
+import { summarize } from '../../src/core/views.ts';
+import { hasEnded } from '../../src/local/workspace/index.ts';
+
+const isLive = (job) => !hasEnded(job.status) && job.deletedAt === undefined;
+
+export class Invariants {
+  violation;
+  /** The most that any command has allowed. */
+  allowed;
+  /** Item numbers that a command has named to be run again. */
+  rerun = new Set();
+  isDeleting = false;
+  /** Jobs that the batch was told to adopt. */
+  adopted = new Set();
+  /** The latest of each record, by key. */
+  #records = new Map();
+  #azure;
+  #clock;
+
+  constructor({ azure, store, clock, document }) {
+    this.#azure = azure;
+    this.#clock = clock;
+    this.allowed = { concurrency: document.concurrency, ...document.retry };
+    azure.hooks.onCreate = (job) => this.#created(job);
+    azure.hooks.onCancel = (job) => this.#touched(job, 'canceled');
+    azure.hooks.onDelete = (job) => {
+      this.#touched(job, 'deleted');
+      this.check(4, this.isDeleting, `${job.name} was deleted though nobody asked`);
+    };
+    const write = store.write.bind(store);
+    store.write = async (key, text, etag) => {
+      const written = await write(key, text, etag);
+      if (written) this.#stored(key, text);
+      return written;
+    };
+  }
+
+  check(invariant, holds, message) {
+    if (!holds) this.violation ??= { invariant, message, at: new Date(this.#clock.now()).toISOString() };
+  }
+
+  #read(key) {
+    const text = this.#records.get(key);
+    return text && JSON.parse(text).value;
+  }
+
+  #items(batch) {
+    const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`));
+    return keys.flatMap((key) => this.#read(key).items);
+  }
+
+  #created(job) {
+    const { amlherd_batch: batch, amlherd_item: number } = job.body.tags;
+    const item = this.#read(`pages/${batch}/${Math.floor(number / 250)}`)?.items[number % 250];
+    const attempt = item?.attempts.find(({ job: name }) => name === job.name);
+    if (this.isDeleting && this.#read(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
+
+    const ours = this.#azure.jobs().filter((other) => other !== job && this.#isOurs(other));
+    const siblings = ours.filter(
+      ({ name, body }) => body.tags?.amlherd_item === number || name === item?.attempts[0]?.job,
+    );
+    const twin = siblings.find(isLive);
+    this.check(2, attempt, `${job.name} was created, and the ledger does not know of it`);
+    this.check(1, !twin, `${job.name} was created while ${twin?.name} was ${twin?.status}`);
+    this.check(2, !attempt?.end, `${job.name} was created after the ledger had written it off`);
+    const done = siblings.find(({ status }) => status === 'Completed');
+    this.check(1, !done || this.rerun.has(Number(number)), `${job.name} repeats ${done?.name}, which completed`);
+
+    const { concurrency, attempts, interruptions } = this.allowed;
+    const live = ours.filter(isLive).length + 1;
+    this.check(3, live <= concurrency, `${live} jobs are live, and the concurrency is ${concurrency}`);
+    const budgets = 1 + this.#read(`heads/${batch}`).orders.filter(({ kind }) => kind === 'retry').length;
+    const exits = siblings.filter(({ failure }) => failure?.exitCode).length;
+    const counted = siblings.filter(({ failure }) => !/quota/i.test(failure?.message ?? '')).length;
+    const isWithin = exits < budgets * attempts && counted < budgets * (attempts + interruptions);
+    this.check(3, isWithin, `${job.name} exceeds its item's budget`);
+  }
+
+  #isOurs(job) {
+    return Boolean(job.body.tags?.amlherd_batch) || this.adopted.has(job.name);
+  }
+
+  #touched(job, verb) {
+    this.check(6, this.#isOurs(job), `${job.name} is not ours, and was ${verb}`);
+  }
+
+  #stored(key, text) {
+    const before = key.startsWith('pages/') && this.#read(key);
+    this.#records.set(key, text);
+    if (key.startsWith('heads/')) {
+      const { total, ...states } = summarize(this.#read(key)).counts;
+      this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
+    }
+    if (!before) return;
+    const { items } = this.#read(key);
+    before.items.forEach(({ attempts }, at) => {
+      attempts.forEach((attempt, number) => {
+        const isSame = !attempt.end || JSON.stringify(attempt) === JSON.stringify(items[at].attempts[number]);
+        this.check(4, isSame, `${attempt.job} had finished, and was changed`);
+      });
+    });
+  }
+
+  /** Once faults have stopped and everything has had its time. */
+  checkEnd({ batch, events, markers }) {
+    const head = this.#read(`heads/${batch}`);
+    const summary = summarize(head);
+    this.check(5, head.end, `The batch has not ended: ${JSON.stringify(summary.counts)} ${summary.waitingOn ?? ''}`);
+    if (!head.end) return;
+    this.check(5, markers.length === 0, 'The sweeper still has work');
+    for (let opening = 1; opening <= head.opening.number; opening++) {
+      this.check(
+        5,
+        events.some(({ id }) => id === `${batch}/${opening}`),
+        `Ending ${opening} was never announced`,
+      );
+    }
+
+    const running = this.#azure
+      .jobs()
+      .find(
+        (job) =>
+          this.#isOurs(job) && isLive(job) && !summary.strays?.includes(job.name) && job.cancelAskedAt === undefined,
+      );
+    this.check(
+      2,
+      !running || !head.prepared,
+      `${running?.name} is still ${running?.status}, and the batch does not say so`,
+    );
+    const items = this.#items(batch);
+    for (const { state, attempts } of items.filter(({ state }) => state === 'succeeded')) {
+      const job = this.#azure.jobs().find(({ name, status }) => name === attempts.at(-1).job && status === 'Completed');
+      this.check(3, job, `${attempts.at(-1).job} counts as ${state}, and did not complete`);
+      this.check(6, !job || this.#isOurs(job), `${job?.name} is not ours, and was taken for ours`);
+    }
+    const { succeeded, failed, canceled, total } = summary.counts;
+    const stored = items.filter(({ state }) => state === 'succeeded').length;
+    this.check(
+      3,
+      succeeded === stored || summary.strays,
+      `The head counts ${succeeded} successes, the pages ${stored}`,
+    );
+    const tolerated = typeof summary.tolerate === 'number' ? summary.tolerate : total / 2;
+    this.check(3, summary.state !== 'succeeded' || failed + canceled <= tolerated, 'The verdict is too kind');
+  }
+}

@@ -1,0 +1,97 @@
+// What a seed picks: the batch, how its jobs behave, and how unkind everything around it is.
+import { MINUTE, SECOND } from '../../src/core/time.ts';
+import { scripts } from '../../src/local/workspace/index.ts';
+
+const STUCK = ['Starting', 'Preparing', 'Queued', 'Finalizing', 'NotResponding'];
+
+const TROUBLED_LIVES = [
+  () => scripts.exits(1),
+  () => scripts.exits(1),
+  () => scripts.outOfMemory(),
+  () => scripts.preempted(),
+  () => scripts.nodeLost(),
+  () => scripts.imagePull(),
+  () => scripts.quota(),
+  () => scripts.missingDataset(),
+  () => scripts.failsWithNullError(),
+  () => scripts.canceledByPerson(),
+  () => scripts.restartsInPlace(8 * MINUTE),
+  () => scripts.missesHeartbeats(2 * MINUTE),
+  () => scripts.completes(12 * MINUTE),
+  () => ({ ...scripts.exits(2), historyLagMs: MINUTE }),
+  () => ({ unlisted: true }),
+  () => ({ phases: [['Running', 9 * MINUTE]], end: 'vanished' }),
+  () => ({ phases: ['NotStarted', 'Provisioning', 'Unknown', 'Paused', 'Running'].map((status) => [status, 9000]) }),
+  ({ pick }) => scripts.stuck(pick(STUCK)),
+  ({ pick }) => ({ ...scripts.stuck(pick(STUCK)), cancelMs: pick([Infinity, 7 * MINUTE]) }),
+];
+
+export function scenario({ between, chance, pick, rate }) {
+  // A sparse batch spans pages, and has most of its items canceled at once: that crosses pages at little cost.
+  const shape = pick([
+    ...Array(36).fill('small'),
+    ...Array(6).fill('sparse'),
+    ...Array(4).fill('adopted'),
+    'typo',
+    'typo',
+    'typo',
+    'large',
+  ]);
+  const total = { sparse: between(251, 600), typo: between(51, 70), large: between(251, 280) }[shape] ?? between(1, 10);
+  const job = { command: 'python train.py', environment: 'azureml:env@latest', limits: { timeout: 600 } };
+  const rules = [
+    { when: { cause: 'out_of_memory' }, set: { compute: 'azureml:large' } },
+    { when: { cause: 'timeout' }, scale: { timeout: 2 } },
+  ];
+  const document = {
+    ...(shape === 'adopted'
+      ? { adopt: { experiment: 'old' } }
+      : { job, matrix: { n: { from: 1, to: total, step: 1 } } }),
+    concurrency:
+      { large: between(100, 300), typo: between(10, 30), adopted: between(total, 12) }[shape] ?? between(1, 8),
+    retry: {
+      attempts: between(1, 3),
+      interruptions: between(0, 2),
+      rules: shape !== 'adopted' && chance(0.3) ? rules : [],
+    },
+    tolerate: pick([0, 0, 1, '50%']),
+    poll: pick(['30s', '1m', '3m']),
+    stuck: { preparing: '4m', queued: '5m', finalizing: '3m', not_responding: '3m', cancel_requested: '5m' },
+    ...(chance(0.05) && { deadline: '10m' }),
+    ...(chance(0.05) && { budget: { node_hours: 0.1 } }),
+  };
+  const troubled = shape === 'large' ? rate(0.03) : pick([0.1, 0.3, 0.6]);
+  return {
+    shape,
+    total,
+    document,
+    /** Faults stop after this long. */
+    stormMs: between(1, 8) * MINUTE,
+    life(dice, isStormy) {
+      if (isStormy && shape === 'typo') return { ...scripts.exits(1), phases: [['Running', 5 * SECOND]] };
+      const usual = { ...scripts.completes(dice.between(1, 60) * SECOND), outrunsCancel: dice.chance(0.2) };
+      return isStormy && dice.chance(troubled) ? dice.pick(TROUBLED_LIVES)(dice) : usual;
+    },
+    azure: {
+      errors: rate(0.3),
+      lost: rate(0.15),
+      hang: rate(0.05),
+      slow: rate(0.05),
+      late: rate(0.1),
+      twice: rate(0.1),
+      omit: rate(0.4),
+      latencyMs: pick([0, SECOND]),
+      lagMs: pick([0, 30 * SECOND, 3 * MINUTE]),
+      pageSize: pick([3, 50]),
+      throttle: chance(0.5),
+      stranger: rate(0.9),
+      outage: chance(0.2) ? pick(['unauthorized', 'forbidden', 'unreachable', 'quota', 'history']) : undefined,
+      outageFromMs: between(0, 60) * SECOND,
+      outageUntilMs: between(70, 400) * SECOND,
+    },
+    /** Shares of ledger writes, ledger calls and activities. */
+    process: { crash: rate(0.04), storeError: rate(0.03), stall: rate(0.02), twice: rate(0.15), thrown: rate(0.05) },
+    commands: between(0, 6),
+    hasSquatter: chance(0.15),
+  };
+}

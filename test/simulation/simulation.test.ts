@@ -1,0 +1,15 @@
+import { expect, it } from 'vitest';
+import { simulate } from './simulate.ts';
+
+const QUICK = Array.from({ length: 40 }, (_, at) => at + 1);
+
+it.each(QUICK)('keeps every invariant with seed %i', async (seed) => {
+  const { violation } = await simulate(seed);
+  expect(violation, `Replay it: npm run simulate -- --seed ${seed}`).toBeUndefined();
+});
+
+it('replays a seed exactly', async () => {
+  const [first, again, other] = [await simulate(7), await simulate(7), await simulate(8)];
+  expect(again.digest).toBe(first.digest);
+  expect(other.digest).not.toBe(first.digest);
+});
