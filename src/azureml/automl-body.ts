@@ -92,6 +92,7 @@ export function automlFields(job: AutoMlJob, links: Links): Wire {
     jobType: 'AutoML',
     environmentVariables: environment_variables,
     resources: wire.wireResources(job),
-    taskDetails: convertAll(details, links),
+    // The API requires an image task's limits, even if there are none.
+    taskDetails: convertAll({ limits: job.task.startsWith('image') ? {} : undefined, ...details }, links),
   };
 }

@@ -1,4 +1,4 @@
-import type { Component, ParallelTask, PipelineJob, Settings, Step } from '../core/job.ts';
+import type { Component, ParallelTask, PipelineJob, Port, Settings, Step } from '../core/job.ts';
 import { mapValues, own } from '../core/records.ts';
 import { imageSearchSpace } from './automl-body.ts';
 import type { Links } from './links.ts';
@@ -60,7 +60,11 @@ function ownFields(step: Step, links: Links): Wire {
         early_termination: snakeKeys(wire.wireStoppingPolicy(step.early_termination)),
       };
     case 'parallel':
-      return { task: typeof step.task === 'object' ? taskSpec(step.task, links) : undefined };
+      return {
+        task: typeof step.task === 'object' ? taskSpec(step.task, links) : undefined,
+        mini_batch_size: wire.toNumber(step.mini_batch_size),
+        partition_keys: asJsonText(step.partition_keys),
+      };
     case 'spark':
       return {
         entry: snakeKeys(step.entry && sparkEntry(step.entry)),
@@ -90,6 +94,9 @@ function automlFields(step: Step, links: Links): Wire {
   return { ...Object.fromEntries(data), log_verbosity, search_space: space };
 }
 
+const asJsonText = (keys: string[] | undefined): string | undefined =>
+  keys && `[${keys.map((key) => JSON.stringify(key)).join(', ')}]`;
+
 /** Inside a component, an id of the workspace's is written as in YAML. */
 const asReference = (id: string): string => (/^[/<]/.test(id) ? `azureml:${id}` : id);
 
@@ -99,9 +106,15 @@ const taskSpec = (task: ParallelTask, links: Links): Wire => ({
   environment: asReference(links.environment(task.environment)),
 });
 
+/** The bounds of a `number` are floats to Python, so 1 goes out as `1.0`. */
+function inputSpec(port: Port): Port {
+  const asFloat = (bound: string | undefined): string | undefined => bound?.replace(/^-?\d+$/, '$&.0');
+  return port.type === 'number' ? { ...port, min: asFloat(port.min), max: asFloat(port.max) } : port;
+}
+
 /** What an anonymous component is registered with: its YAML, as JSON. */
 export function componentSpec(component: Component, links: Links): Wire {
-  const { type, code, environment, task, jobs, mini_batch_size } = component;
+  const { type, code, environment, task, jobs, mini_batch_size, partition_keys } = component;
   return {
     is_deterministic: type === 'pipeline' ? undefined : true,
     ...component,
@@ -111,7 +124,9 @@ export function componentSpec(component: Component, links: Links): Wire {
     code: code !== undefined || type === 'command' ? asReference(links.code(code)) : undefined,
     environment: environment && asReference(links.environment(environment)),
     task: task && taskSpec(task, links),
+    inputs: mapValues(component.inputs, inputSpec),
     mini_batch_size: mini_batch_size?.toString(),
+    partition_keys: asJsonText(partition_keys),
     jobs: jobs && mapValues(jobs, (step) => wireStep(step, links)),
   };
 }

@@ -144,6 +144,8 @@ export interface Step extends Placed, Partial<Omit<Search, 'limits'>>, Partial<O
   code?: string;
   distribution?: Program['distribution'];
   task?: string | ParallelTask;
+  mini_batch_size?: Numeric;
+  partition_keys?: string[];
   limits?: Record<string, Json | undefined>;
 }
 
@@ -158,6 +160,8 @@ export interface Port {
   type?: string;
   optional?: boolean;
   default?: string;
+  min?: string;
+  max?: string;
   mode?: string;
 }
 
@@ -168,6 +172,7 @@ export interface Component extends Described, Partial<Program> {
   is_deterministic?: boolean;
   task?: ParallelTask;
   mini_batch_size?: Numeric;
+  partition_keys?: string[];
   args?: string;
   jobs?: Record<string, Step>;
 }

@@ -26,18 +26,28 @@ export function fillParams<T extends Job>(template: T, params: Params): T {
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fill(each, [...path, key])]));
   };
   // A step's command is registered as a component, so it stays the same for all items by always using the variable.
+  const place = (name: string, quoting: Quoting): string => {
+    const value = own(params, name) ?? '';
+    const asItIs = isPlainWord(value) && (template.type !== 'pipeline' || quoting === 'literal');
+    return asItIs ? value : expansion(variableName(name), quoting);
+  };
+  const carriesUnsafe = (input: unknown): input is string =>
+    template.type !== 'pipeline' &&
+    typeof input === 'string' &&
+    paramsIn(input).some((name) => !isPlainWord(own(params, name) ?? ''));
   const fillCommand = (command: string): string =>
     replaceInCommand(command, (scope, name, quoting) => {
-      const value = scope === 'params' ? own(params, name) : undefined;
-      if (value === undefined) return undefined;
-      const asItIs = isPlainWord(value) && (template.type !== 'pipeline' || quoting === 'literal');
-      return asItIs ? value : expansion(variableName(name), quoting);
+      if (scope === 'params') return place(name, quoting);
+      const input = scope === 'inputs' && own(template.inputs, name);
+      return carriesUnsafe(input) ? input.replace(PARAM, (_, param: string) => place(param, quoting)) : undefined;
     });
 
   const job = fill(template, []) as T;
   for (const [name, input] of Object.entries(job.inputs ?? {})) {
     const value = own(params, name);
-    const isPlaced = JSON.stringify(template.inputs?.[name]).includes('params.');
+    const written = template.inputs?.[name];
+    if (carriesUnsafe(written)) delete job.inputs?.[name];
+    const isPlaced = paramsIn(JSON.stringify(written)).includes(name);
     if (typeof input === 'object' && value !== undefined && !isPlaced) input.path = value;
   }
   return job;
@@ -62,7 +72,8 @@ export function withParams(job: Job, params: Params, variables: Record<string, s
     allVariables[variableName(param)] = value;
     if (typeof inputs.get(name) === 'object') continue;
     if (!isPlainWord(value)) byVariable.set(name, variableName(param));
-    if (value === '' || value.includes('${{')) inputs.delete(name);
+    // Azure's schema wants a letter or a digit in every input.
+    if (!/\w/.test(value) || value.includes('${{')) inputs.delete(name);
     else inputs.set(name, value);
   }
 

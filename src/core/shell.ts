@@ -1,5 +1,5 @@
-/** Whether a shell takes the value as one word, as it stands. */
-export const isPlainWord = (value: string): boolean => /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(value);
+/** Whether a value can go into a command as it stands: a shell takes it as one word, and Azure as an input. */
+export const isPlainWord = (value: string): boolean => /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(value) && /\w/.test(value);
 
 /** How the shell reads the text around a placeholder. Nothing expands in a `literal` here-document. */
 export type Quoting = 'bare' | 'double' | 'single' | 'literal';

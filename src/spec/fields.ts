@@ -59,7 +59,7 @@ export const seconds = z.preprocess(
 
 /** A field of a job, which a parameter may fill. */
 export const orParam = <T>(schema: z.ZodType<T>): z.ZodType<T | string> =>
-  z.union([schema, z.string().refine(hasParams)]);
+  z.union([schema, z.string().refine(hasParams, { abort: true })]);
 
 /** The choice that a value spells. Like `az ml`, this minds neither case nor underscores. */
 function spelt(value: unknown, choices: readonly string[]): unknown {

@@ -14,7 +14,7 @@ interface Scope {
 /** The fields of a step that describe its program. Azure wants the shared ones on the step as well. */
 const OWNED = { command: ['command', 'code', 'environment'], parallel: [], spark: ['code', 'environment'] };
 const SHARED = {
-  command: ['resources', 'distribution', 'environment_variables'],
+  command: ['resources', 'distribution'],
   parallel: [
     ...['task', 'input_data', 'mini_batch_size', 'partition_keys', 'max_concurrency_per_instance', 'resources'],
     ...['error_threshold', 'mini_batch_error_threshold', 'logging_level', 'retry_settings'],
@@ -76,7 +76,7 @@ function inputPort(input: string | Data, scope: Scope): Port {
   const { component, trial, outputs } = scope.jobs[binding.step] ?? {};
   const source = component ?? trial;
   const declared = typeof source === 'object' ? source.outputs?.[binding.name] : undefined;
-  return outputPort(declared ?? outputs?.[binding.name] ?? {}, scope);
+  return { type: outputPort(declared ?? outputs?.[binding.name] ?? {}, scope).type };
 }
 
 function outputPort(output: string | Data | Port, scope: Scope): Port {

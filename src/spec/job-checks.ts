@@ -15,11 +15,7 @@ export function* jobMistakes(job: Job, params: string[], at: Path): Generator<Mi
     }
     if (path.at(-1) !== 'description') yield* strayPlaceholders(text, [...at, ...path]);
   }
-  for (const [name, input] of Object.entries(job.inputs ?? {})) {
-    if (typeof input === 'string' || input.path !== undefined || params.includes(name)) continue;
-    const message = `The input ${quote(name)} has no path.`;
-    yield { path: [...at, 'inputs', name], code: 'missing_value', message, remedy: 'Add "path".' };
-  }
+  yield* inputMistakes(job, params, at);
 
   const inputs = [...Object.keys(job.inputs ?? {}), ...params];
   const names = { inputs: [...new Set([...inputs, ...inputs.map(inputName)])], outputs: keys(job.outputs) };
@@ -36,6 +32,19 @@ export function* jobMistakes(job: Job, params: string[], at: Path): Generator<Mi
       return yield* pipelineMistakes(job, inputs.map(inputName), at);
     case 'automl':
       return;
+  }
+}
+
+function* inputMistakes(job: Job, params: string[], at: Path): Generator<Mistake> {
+  for (const [name, input] of Object.entries(job.inputs ?? {})) {
+    const path = [...at, 'inputs', name];
+    if (typeof input === 'object' && input.path === undefined && !params.includes(name)) {
+      yield { path, code: 'missing_value', message: `The input ${quote(name)} has no path.`, remedy: 'Add "path".' };
+    }
+    if (typeof input === 'object' || !params.includes(name) || paramsIn(input).length === 0) continue;
+    if (input.replaceAll(' ', '') === `\${{params.${name}}}`) continue;
+    const message = `The parameter ${quote(name)} would replace the input of that name.`;
+    yield { path, code: 'invalid_value', message, remedy: 'Rename one of them.' };
   }
 }
 

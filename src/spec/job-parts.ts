@@ -10,7 +10,7 @@ const choice = (...choices: string[]): z.ZodType<string> => f.orParam(f.oneOf(..
 
 /** A step's field may also be bound to one of the pipeline's inputs. */
 export const bindable = <T>(schema: z.ZodType<T>): z.ZodType<T | string> =>
-  z.union([schema, z.string().refine((value) => value.includes('${{'))]);
+  z.union([schema, z.string().refine((value) => value.includes('${{'), { abort: true })]);
 
 /** Azure's files count a time limit in seconds. A duration such as `2h` is taken too. */
 export const seconds = bindable(f.seconds);

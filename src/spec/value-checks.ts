@@ -63,7 +63,7 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
   if (path.at(-1) === 'args' || path.at(-1) === 'program_arguments') {
     return asParam || (job.type === 'spark' && asInput('inputs'));
   }
-  if (job.type !== 'pipeline') return asParam && path.at(-2) === 'inputs' && path.at(-1) !== param;
+  if (job.type !== 'pipeline') return job.type === 'spark' && asParam && path.at(-2) === 'inputs';
   const isStepInput = path.length === 4 && path[0] === 'jobs' && path[2] === 'inputs';
   const feedsComponent = job.component !== undefined && path.join() === 'type';
   return feedsComponent || (asParam && path.at(-2) === 'inputs') || (isStepInput && asInput('parent.inputs'));
