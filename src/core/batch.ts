@@ -1,4 +1,5 @@
 import type { Job } from './job.ts';
+import type { EarlyStopping, Metric } from './metric.ts';
 import type { Range } from './range.ts';
 import type { Duration } from './time.ts';
 
@@ -41,6 +42,10 @@ export interface Batch {
   budget?: { node_hours: number };
   /** The outputs that keep one path across all attempts of an item. */
   checkpoint?: string[];
+  metric?: Metric;
+  early_stopping?: EarlyStopping;
+  /** Whether an item takes over an earlier job that ran the very same thing, in place of running. */
+  reuse?: boolean;
 }
 
 /** Which existing jobs to take over. A `tag` is `key` or `key=value`. */

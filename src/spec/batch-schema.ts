@@ -5,6 +5,7 @@ import { isTree } from '../core/sites.ts';
 import * as f from './fields.ts';
 import { compute } from './job-parts.ts';
 import { jobSchema } from './job-schema.ts';
+import { earlyStoppingSchema, metricSchema } from './metric-schema.ts';
 import { asText } from './scalars.ts';
 
 /** The name starts batch ids and job names, and is part of a tag's key, which Azure limits to 100 characters. */
@@ -122,6 +123,9 @@ const shape = {
   deadline: f.timeSpan.optional(),
   budget: f.fields({ node_hours: f.positive }).optional(),
   checkpoint: f.listOf(f.filledText).optional(),
+  metric: metricSchema.optional(),
+  early_stopping: earlyStoppingSchema.optional(),
+  reuse: f.flag.optional(),
 };
 
 /** A batch whose `job`, if it had one, has been moved into `jobs`. */
