@@ -6,6 +6,7 @@ import { type Head, splitBatch } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { markerName } from '../ledger/ledger.ts';
+import { parseBatch } from '../spec/read-batch.ts';
 import { rouse } from './driver.ts';
 import { digest } from './intake.ts';
 import { findHead, noSuchBatch } from './lookup.ts';
@@ -22,6 +23,8 @@ export interface CancelRequest {
 export interface RetryRequest extends CancelRequest {
   /** Corrected code or settings, with local files already uploaded. It must have the same items. */
   batch?: Batch | undefined;
+  /** With no `batch`: corrections to the stored one, as `--set` takes them. */
+  set?: Record<string, string> | undefined;
   /** As for a new batch. */
   content?: string | undefined;
 }
@@ -51,7 +54,8 @@ export async function retryBatch(services: Services, reference: string, request:
   const { ledger, clock, random } = services;
   const selection = { items: request.items, request: request.request ?? randomText(random, 12) };
   const found = await findHead(ledger, reference);
-  const fix = request.batch && (await prepareFix(services, found, request.batch, request.content));
+  const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
+  const fix = corrected && (await prepareFix(services, found, corrected, request.content));
   return command(services, found.id, async (head) => {
     const before = head.opening.number;
     control.retry(head, selection, clock.now(), fix);
@@ -61,6 +65,12 @@ export async function retryBatch(services: Services, reference: string, request:
       await ledger.markers.update(markerName(head.id, opening), () => ({ batch: head.id, opening, at: clock.now() }));
     }
   });
+}
+
+/** The policy is the head's, so that what `update` changed in flight is kept. */
+async function correct({ ledger }: Services, head: Head, set: Record<string, string>): Promise<Batch> {
+  const stored = { ...(await readSpec(ledger, head.id, head.revision)), ...head.policy };
+  return parseBatch(JSON.stringify(stored), { set });
 }
 
 /** A fix is checked in full before it is ordered, so a bad one changes nothing. */

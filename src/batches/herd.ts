@@ -2,20 +2,13 @@ import type { LogRange } from '../azureml/run-history.ts';
 import { setPaused, type Update, update } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
-import { type FailureGroup, type ItemView, type Summary, summarize, viewItem } from '../core/views.ts';
+import { type FailureGroup, type ItemView, type Summary, summarize } from '../core/views.ts';
 import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control.ts';
 import { type DeleteRequest, type Deletion, deleteBatch } from './delete.ts';
 import { type StartRequest, startBatch } from './intake.ts';
 import { findHead } from './lookup.ts';
-import {
-  type BatchQuery,
-  groupFailures,
-  type ItemQuery,
-  listBatches,
-  listItems,
-  readItem,
-  type Slice,
-} from './read.ts';
+import { type BatchQuery, type ItemQuery, readItem, type Slice } from './read.ts';
+import { readerOf } from './reader.ts';
 import type { Services } from './services.ts';
 
 const MAX_LOG_BYTES = 1 << 20;
@@ -49,15 +42,10 @@ export interface Herd {
 
 export function herdOf(services: Services): Herd {
   const { ledger } = services;
-  const find = (batch: string): Promise<Head> => findHead(ledger, batch);
   return {
+    ...readerOf(ledger),
     start: async (request) => summarize((await startBatch(services, request)).head),
-    get: (batch) => find(batch).then(summarize),
-    list: (query = {}) => listBatches(ledger, query),
-    items: async (batch, query = {}) => listItems(ledger, await find(batch), query),
-    item: async (batch, item) => viewItem(await readItem(ledger, await find(batch), item)),
-    failures: async (batch) => groupFailures(ledger, await find(batch)),
-    log: async (batch, item, query = {}) => readLog(services, await find(batch), item, query),
+    log: async (batch, item, query = {}) => readLog(services, await findHead(ledger, batch), item, query),
     cancel: (batch, request = {}) => cancelBatch(services, batch, request).then(summarize),
     pause: (batch) => command(services, batch, (head) => setPaused(head, true)).then(summarize),
     resume: (batch) => command(services, batch, (head) => setPaused(head, false)).then(summarize),

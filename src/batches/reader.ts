@@ -1,0 +1,18 @@
+import type { Head } from '../core/head.ts';
+import { summarize, viewItem } from '../core/views.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Herd } from './herd.ts';
+import { findHead } from './lookup.ts';
+import { groupFailures, listBatches, listItems, readItem } from './read.ts';
+
+/** The part of a herd that needs only the ledger. It loads no SDK, so a command that only looks starts fast. */
+export function readerOf(ledger: Ledger): Pick<Herd, 'get' | 'list' | 'items' | 'item' | 'failures'> {
+  const find = (batch: string): Promise<Head> => findHead(ledger, batch);
+  return {
+    get: (batch) => find(batch).then(summarize),
+    list: (query = {}) => listBatches(ledger, query),
+    items: async (batch, query = {}) => listItems(ledger, await find(batch), query),
+    item: async (batch, item) => viewItem(await readItem(ledger, await find(batch), item)),
+    failures: async (batch) => groupFailures(ledger, await find(batch)),
+  };
+}

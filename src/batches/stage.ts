@@ -1,0 +1,23 @@
+// Gets a batch that was read from a file ready to be sent. It runs where the files are, with the caller's own credential.
+import { resolveReferences } from '../azureml/references.ts';
+import { type UploadProgress, uploadLocalFiles } from '../azureml/upload.ts';
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Batch } from '../core/batch.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import type { StartRequest } from './intake.ts';
+
+export interface StageOptions {
+  /** The workspace of the batch that this one corrects. By default, where new batches run. */
+  workspace?: WorkspaceId | undefined;
+  onProgress?: ((progress: UploadProgress) => void) | undefined;
+}
+
+export type Staged = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
+
+/** Uploads the batch's local files. Throws a Problem if the workspace, or anything that the batch names, is missing. */
+export async function stageIn(workspace: Workspace, batch: Batch, { onProgress }: StageOptions): Promise<Batch> {
+  await workspace.check();
+  const uploaded = await uploadLocalFiles(batch, workspace.connection, onProgress);
+  await resolveReferences(uploaded, workspace.connection);
+  return uploaded;
+}

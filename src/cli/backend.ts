@@ -1,0 +1,26 @@
+import type { Herd } from '../batches/herd.ts';
+import type { Staged, StageOptions } from '../batches/stage.ts';
+import type { Batch } from '../core/batch.ts';
+import type { Summary } from '../core/views.ts';
+import { Embedded } from '../local/embedded.ts';
+import { warn } from './output.ts';
+import type { Settings } from './settings.ts';
+
+/** Where batches are kept and driven. Every command works through this, and none asks what is behind it. */
+export interface Backend {
+  herd: Herd;
+  /** Checks the workspace and uploads the batch's local files. No batch is stored. */
+  stage(batch: Batch, options?: StageOptions): Promise<Staged>;
+  /** A command that follows an unfinished batch calls this each time round. */
+  keepDriven(summary: Summary): Promise<void>;
+  /** Whether the batch moves without this process. */
+  isDriven(summary: Summary): Promise<boolean>;
+  /** What becomes of an unfinished batch when this command ends, in words. */
+  whatGoesOn(summary: Summary): string;
+  /** Lets go of every batch, and ends the local processes. It may be called again. */
+  close(): Promise<void>;
+}
+
+export async function openBackend(settings: Settings): Promise<Backend> {
+  return new Embedded({ ...settings, warn });
+}

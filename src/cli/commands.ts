@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import type { Session } from './session.ts';
+
+export interface Entry {
+  name: string;
+  summary: string;
+  /** Only the command that is asked for is loaded. `define` gives it its arguments, options and action. */
+  load(): Promise<{ define(command: Command, session: Session): void }>;
+}
+
+const entry = (name: string, summary: string, load: Entry['load']): Entry => ({ name, summary, load });
+
+/** Every command, under its heading in the help. */
+export const COMMANDS: Record<string, Entry[]> = {
+  Start: [
+    entry('run', 'start a batch, or resume it, and follow it to its end', () => import('./commands/run.ts')),
+    entry('plan', 'show what would be submitted, contacting nothing', () => import('./commands/plan.ts')),
+    entry('adopt', 'make a batch of jobs that already exist', () => import('./commands/adopt.ts')),
+  ],
+  Look: [
+    entry('list', 'list the batches, newest first', () => import('./commands/list.ts')),
+    entry('status', "show a batch's state and failures, or an item's history", () => import('./commands/status.ts')),
+    entry('watch', 'follow a batch to its end', () => import('./commands/watch.ts')),
+    entry('results', "list a batch's items", () => import('./commands/results.ts')),
+    entry('logs', "print an item's log", () => import('./commands/logs.ts')),
+  ],
+  Control: [
+    entry('cancel', 'cancel the live jobs and start no more', () => import('./commands/cancel.ts')),
+    entry('pause', 'start no more jobs, and let the live ones finish', () => import('./commands/pause.ts')),
+    entry('resume', 'go on with a paused or interrupted batch', () => import('./commands/resume.ts')),
+    entry('retry', 'run again what did not succeed, corrected if need be', () => import('./commands/retry.ts')),
+    entry('update', 'change concurrency, tolerance or attempts in flight', () => import('./commands/update.ts')),
+    entry('delete', "delete a finished batch's record, or its jobs", () => import('./commands/delete.ts')),
+  ],
+  Serve: [
+    entry('workspace', 'serve a local stand-in for an Azure ML workspace', () => import('./commands/workspace.ts')),
+  ],
+};

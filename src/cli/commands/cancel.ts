@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import type { Herd } from '../../batches/herd.ts';
+import { MINUTE } from '../../core/time.ts';
+import { isFinished } from '../../core/views.ts';
+import { EXIT } from '../exit.ts';
+import { conclude, type FollowOptions, follow } from '../follow.ts';
+import { batchArgument, itemsOption, timeoutOption } from '../options.ts';
+import { note, print, printJson } from '../output.ts';
+import type { Session } from '../session.ts';
+import { countsLine } from '../show/batch.ts';
+import { plural } from '../show/text.ts';
+
+export function define(command: Command, session: Session): void {
+  command
+    .addArgument(batchArgument())
+    .addOption(itemsOption('cancel only these items'))
+    .addOption(timeoutOption().default(2 * MINUTE, '2m'))
+    .action(async (batch: string, options: FollowOptions & { items?: number[] }) => {
+      const { items, json } = options;
+      const { herd } = await session.backend();
+      const ordered = await herd.cancel(batch, { items });
+      const { id } = ordered;
+      const what = items ? `${plural(items.length, 'item')} of ${id}` : id;
+      note([isFinished(ordered.state) ? `${id} has already finished.` : `Canceling ${what}.`]);
+
+      const unconfirmed = items && [...items];
+      const isConfirmed = async (): Promise<boolean> => unconfirmed !== undefined && haveEnded(herd, id, unconfirmed);
+      const summary = await follow(session, ordered, options, isConfirmed);
+      if (!isFinished(summary.state) && (await isConfirmed())) {
+        return json ? printJson(summary) : print([`${id} goes on: ${countsLine(summary)}`]);
+      }
+      if (!isFinished(summary.state)) process.exitCode = EXIT.unfinished;
+      await conclude(session, summary, options);
+    });
+}
+
+/** Takes the items that have ended off the list, so that none is asked about again. */
+async function haveEnded(herd: Herd, id: string, items: number[]): Promise<boolean> {
+  for (let item = items.at(-1); item !== undefined; item = items.at(-1)) {
+    const { state } = await herd.item(id, item);
+    if (state === 'waiting' || state === 'active') return false;
+    items.pop();
+  }
+  return true;
+}

@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import { reportUploads } from '../../azureml/upload-report.ts';
+import { type PlannedItem, planBatch } from '../../batches/plan.ts';
+import { readBatch } from '../../spec/read-batch.ts';
+import { setOption, wholeNumber } from '../options.ts';
+import { print, printJsonArray, toJson, warn, write } from '../output.ts';
+import { planLines, plannedItemLines, uploadLines } from '../show/plan.ts';
+import { figure, paint, paragraphs } from '../show/text.ts';
+
+const ITEMS_SHOWN = 10;
+const ITEMS_PER_WRITE = 200;
+
+interface Options {
+  set?: Record<string, string>;
+  limit?: number;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<file>', 'a batch file, or an Azure ML job file')
+    .addOption(setOption())
+    .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
+    .action(async (file: string, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
+      const batch = await readBatch(file, { set });
+      const uploads = await reportUploads(batch);
+      const { total, items } = planBatch(batch, { limit });
+      if (json) {
+        await write(`{"total":${total},"uploads":${toJson(uploads)},"items":`);
+        await printJsonArray(inPages(items));
+        await write('}\n');
+      } else {
+        await print(paragraphs(planLines(batch, total), ...uploads.map(uploadLines)));
+        for (const page of inPages(items)) await print(page.flatMap((item) => ['', ...plannedItemLines(item)]));
+        const rest = `and ${figure(total - limit)} more. --limit shows more, and --json the whole of each job.`;
+        if (total > limit) await print(['', paint('dim', rest)]);
+      }
+      for (const { path, secrets } of uploads.filter(({ secrets }) => secrets.length > 0)) {
+        warn(`${path} would be uploaded with what may be secrets: ${secrets.join(', ')}. List them in .amlignore.`);
+      }
+    });
+}
+
+function* inPages(items: Iterable<PlannedItem>): Generator<PlannedItem[]> {
+  const page: PlannedItem[] = [];
+  for (const item of items) if (page.push(item) === ITEMS_PER_WRITE) yield page.splice(0);
+  yield page;
+}

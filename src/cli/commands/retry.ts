@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import type { RetryRequest } from '../../batches/control.ts';
+import { isFinished, type Summary } from '../../core/views.ts';
+import { type FollowOptions, followToEnd } from '../follow.ts';
+import { addFollowOptions, batchArgument, itemsOption, setOption } from '../options.ts';
+import { note } from '../output.ts';
+import type { Session } from '../session.ts';
+import { plural } from '../show/text.ts';
+import { stage } from '../start.ts';
+
+interface Options extends FollowOptions {
+  items?: number[];
+  file?: string;
+  set?: Record<string, string>;
+}
+
+export function define(command: Command, session: Session): void {
+  command
+    .addArgument(batchArgument())
+    .addOption(itemsOption('retry only these items'))
+    .option('--file <file>', 'take corrected code and settings from this file, which must have the same items')
+    .addOption(setOption());
+  addFollowOptions(command).action(async (batch: string, options: Options) => {
+    const { items, file, set } = options;
+    const { herd } = await session.backend();
+    const before = await herd.get(batch);
+    const summary = await herd.retry(before.id, { items, ...(await readFix(session, before, options)) });
+    const what = plural(items?.length ?? before.counts.failed + before.counts.canceled, 'item');
+    const how = file !== undefined || set ? ', as corrected' : '';
+    note([
+      isFinished(summary.state) ? `${before.id} has nothing to retry.` : `Retrying ${what} of ${before.id}${how}.`,
+    ]);
+    await followToEnd(session, summary, options);
+  });
+}
+
+async function readFix(session: Session, { workspace }: Summary, { file, set }: Options): Promise<RetryRequest> {
+  if (file === undefined) return { set };
+  const { readBatch } = await import('../../spec/read-batch.ts');
+  const { batch, content } = await stage(session, await readBatch(file, { set }), workspace);
+  return { batch, content };
+}

@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { isFinished } from '../../core/views.ts';
+import { optionalBatchArgument, wholeNumber } from '../options.ts';
+import { print, printJson, widthOf } from '../output.ts';
+import type { Session } from '../session.ts';
+import { timelineLines } from '../show/item.ts';
+import { reportLines } from '../show/report.ts';
+
+const UNDRIVEN = 'A process to drive it. These counts stand still until it is watched or resumed.';
+
+export function define(command: Command, session: Session): void {
+  command
+    .addArgument(optionalBatchArgument())
+    .argument('[item]', "an item's number, to show its attempts as a timeline", wholeNumber(0))
+    .action(async (batch: string, number: number | undefined, { json }: { json?: boolean }) => {
+      const backend = await session.backend();
+      if (number !== undefined) {
+        const item = await backend.herd.item(batch, number);
+        return json ? printJson(item) : print(timelineLines(item, Date.now()));
+      }
+      const summary = await backend.herd.get(batch);
+      if (json) return printJson(summary);
+      const failures = await backend.herd.failures(summary.id);
+      const isUndriven = !isFinished(summary.state) && !(await backend.isDriven(summary));
+      const shown = isUndriven ? { ...summary, waitingOn: UNDRIVEN } : summary;
+      return print(
+        reportLines(shown, failures, { now: Date.now(), width: widthOf(process.stdout), withRetries: true }),
+      );
+    });
+}

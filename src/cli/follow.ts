@@ -1,0 +1,126 @@
+// Following a batch: showing it, and driving it too if nobody else does.
+import { spawn } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { Problem } from '../core/problem.ts';
+import { SECOND } from '../core/time.ts';
+import { isFinished, type Summary } from '../core/views.ts';
+import { systemClock as clock } from '../support/clock.ts';
+import type { Backend } from './backend.ts';
+import { exitStatusOf } from './exit.ts';
+import { closeLive, isTerminal, note, print, printJson, widthOf } from './output.ts';
+import { openProgress } from './progress.ts';
+import type { Session } from './session.ts';
+import { commandLines } from './show/batch.ts';
+import { reportLines } from './show/report.ts';
+
+const PAUSE_MS = { least: 150, most: SECOND };
+const HANDOVER_MS = 20 * SECOND;
+
+export interface FollowOptions {
+  json?: boolean;
+  /** In milliseconds, from the start of the command. */
+  timeout?: number;
+  detach?: boolean;
+}
+
+/** How `run`, `resume`, `retry` and `adopt` end. It sets the exit status. */
+export async function followToEnd(session: Session, first: Summary, options: FollowOptions): Promise<void> {
+  if (options.detach && !isFinished(first.state)) return detach(session, first, options);
+  const summary = await follow(session, first, options);
+  process.exitCode = exitStatusOf(summary.state);
+  await conclude(session, summary, options);
+}
+
+/** Gives the batch as it stands when it has ended, when `isEnough` says so, or when the time is up. */
+export async function follow(
+  session: Session,
+  first: Summary,
+  { timeout = Infinity }: FollowOptions,
+  isEnough: (summary: Summary) => Promise<boolean> = async () => false,
+): Promise<Summary> {
+  if (isFinished(first.state)) return first;
+  const backend = await session.backend();
+  const show = await openProgress(first, clock.now());
+  let summary = first;
+  session.farewell = () => leavingLines('Interrupted', backend, summary);
+  for (;;) {
+    show(summary, clock.now());
+    if (isFinished(summary.state) || performance.now() >= timeout || (await isEnough(summary))) break;
+    const began = clock.now();
+    await backend.keepDriven(summary);
+    // A large head, or a service far away, is asked less often.
+    const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
+    await clock.sleep(Math.min(pauseMs, timeout - performance.now()));
+    summary = await lookAgain(backend, summary);
+    session.interrupted.throwIfAborted();
+  }
+  session.farewell = undefined;
+  closeLive();
+  return summary;
+}
+
+/** The batch has begun, so a service that does not answer is something to wait out. */
+async function lookAgain({ herd }: Backend, last: Summary): Promise<Summary> {
+  try {
+    return await herd.get(last.id);
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind !== 'unavailable') throw error;
+    return { ...last, waitingOn: error.message };
+  }
+}
+
+/** The last word on a batch that was followed. */
+export async function conclude(session: Session, summary: Summary, { json }: FollowOptions): Promise<void> {
+  const backend = await session.backend();
+  if (json) await printJson(summary);
+  if (!isFinished(summary.state)) return note(leavingLines('Stopped waiting', backend, summary));
+  const options = {
+    now: clock.now(),
+    width: widthOf(json ? process.stderr : process.stdout),
+    withRetries: isTerminal(process.stderr),
+  };
+  const lines = reportLines(summary, await backend.herd.failures(summary.id), options);
+  if (json) note(lines);
+  else await print(lines);
+}
+
+function leavingLines(why: string, backend: Backend, summary: Summary): string[] {
+  const { id } = summary;
+  const commands: [string, string][] = [
+    [`resume ${id}`, 'follow it to its end'],
+    [`cancel ${id}`, 'end it'],
+  ];
+  const lines = commandLines(commands, widthOf(process.stderr));
+  return [`${why}. ${id} is unfinished.`, backend.whatGoesOn(summary), ...lines];
+}
+
+/** Leaves the batch with a `watch` of its own in the background, which ends when the batch does. */
+async function detach(session: Session, first: Summary, { json }: FollowOptions): Promise<void> {
+  const backend = await session.backend();
+  const { id } = first;
+  await backend.close();
+  if (!(await backend.isDriven(first))) {
+    const main = fileURLToPath(new URL('./main.js', import.meta.url));
+    const options = { detached: true, stdio: 'ignore', windowsHide: true, env: session.settings.variables } as const;
+    const child = spawn(process.execPath, [main, 'watch', id], options);
+    const giveUpAt = clock.now() + HANDOVER_MS;
+    while (child.exitCode !== 0 && !(await backend.isDriven(first))) {
+      if (child.exitCode !== null || clock.now() > giveUpAt) throw notHandedOver(id);
+      await clock.sleep(25);
+    }
+  }
+  const commands: [string, string][] = [
+    [`watch ${id}`, 'follow it'],
+    [`cancel ${id}`, 'end it'],
+  ];
+  note(['It goes on in the background.', ...commandLines(commands, widthOf(process.stderr))]);
+  await (json ? printJson(await backend.herd.get(id)) : print([id]));
+}
+
+function notHandedOver(id: string): Problem {
+  return new Problem('unavailable', {
+    code: 'not_detached',
+    message: `${id} is stored, but no background process took it over.`,
+    remedy: `Drive it from here: amlherd resume ${id}`,
+  });
+}

@@ -1,0 +1,70 @@
+// Arguments and options that several commands share, and the parsers of their values.
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { durationToMs } from '../core/time.ts';
+
+const MAX_NAMED_ITEMS = 10_000;
+const BATCH = 'an id, a unique prefix of one, or @latest';
+
+/** A command that changes a batch is never left to guess which. */
+export const batchArgument = (): Argument => new Argument('<batch>', BATCH);
+
+export const optionalBatchArgument = (): Argument => new Argument('[batch]', BATCH).default('@latest', '@latest');
+
+export function setOption(): Option {
+  return new Option('--set <key=value>', 'change a parameter, an input or any key of the batch; repeatable').argParser(
+    (text, earlier: Record<string, string> = {}) => {
+      const at = text.indexOf('=');
+      if (at < 1) throw new InvalidArgumentError('Write KEY=VALUE, as in concurrency=20.');
+      return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+    },
+  );
+}
+
+export function keyOption(): Option {
+  return new Option('--key <key>', 'the same key always gives the same batch').argParser((key) => {
+    // An unset shell variable would otherwise make every batch the same one.
+    if (!key.trim()) throw new InvalidArgumentError('Give a key that is not empty.');
+    return key;
+  });
+}
+
+export function itemsOption(purpose: string): Option {
+  return new Option('--items <list>', `${purpose}, as in 3,7,10-19`).argParser((text, earlier: number[] = []) => {
+    const items = text.split(',').flatMap((part) => {
+      const [, from, to = from] = /^\s*(\d+)(?:-(\d+))?\s*$/.exec(part) ?? [];
+      const length = Number(to) - Number(from) + 1;
+      if (!(length > 0)) throw new InvalidArgumentError('Give item numbers and ranges, as in 3,7,10-19.');
+      return Array.from({ length: Math.min(length, MAX_NAMED_ITEMS + 1) }, (_, at) => Number(from) + at);
+    });
+    const all = [...new Set([...earlier, ...items])];
+    if (all.length > MAX_NAMED_ITEMS) throw new InvalidArgumentError(`Name at most ${MAX_NAMED_ITEMS} items at once.`);
+    return all;
+  });
+}
+
+export function timeoutOption(): Option {
+  return new Option('--timeout <duration>', 'stop waiting after this long, and exit with 4').argParser((text) => {
+    const ms = durationToMs(text);
+    if (Number.isNaN(ms)) throw new InvalidArgumentError('Give a duration with its unit, as in 90s, 3.5h or 2d.');
+    return ms;
+  });
+}
+
+export function addFollowOptions(command: Command): Command {
+  const detach = new Option('--detach', 'return at once, while the batch goes on').conflicts('timeout');
+  return command.addOption(timeoutOption()).addOption(detach);
+}
+
+export function addRehearsalOptions(command: Command): Command {
+  return command
+    .option('--faults <profile>', 'faults for the local workspace to play, as in preempt=20%,errors=10%')
+    .option('--slots <count>', 'how many commands the local workspace runs at once');
+}
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    const range = most === Number.MAX_SAFE_INTEGER ? '' : ` to ${most}`;
+    throw new InvalidArgumentError(`Give a whole number from ${least}${range}.`);
+  };
+}

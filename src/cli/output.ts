@@ -1,0 +1,88 @@
+// Answers go to standard output; progress and errors go to standard error.
+import { clean, fit, paint, uncolored } from './show/text.ts';
+
+/** The reader of standard output has gone, as `head` does. That is no failure. */
+export class OutputClosed extends Error {}
+
+/** Lines at the foot of a terminal that are drawn again and again. */
+export interface LiveRegion {
+  (text: string): void;
+  clear(): void;
+  done(): void;
+}
+
+let region: LiveRegion | undefined;
+
+// A failed write also reports through its callback. Unheard, this event would end the process in mid-batch.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+
+/** Lines in a pipe are never cut. */
+export const widthOf = (stream: NodeJS.WriteStream): number => (stream.isTTY && stream.columns) || Infinity;
+
+function textFor(stream: NodeJS.WriteStream, lines: string[]): string {
+  const text = lines.map((line) => `${line}\n`).join('');
+  return isTerminal(stream) && !process.env.NO_COLOR ? text : uncolored(text);
+}
+
+/** Resolves once the reader has taken it, so that a long answer is never held in memory. */
+export function write(data: string | Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
+      if (error) reject(/EPIPE|DESTROYED/.test(error.code ?? '') ? new OutputClosed() : error);
+      else resolve();
+    });
+  });
+}
+
+export const print = (lines: string[]): Promise<void> => write(textFor(process.stdout, lines));
+
+/** JSON escapes only the first 32 control characters, and terminals act on the others too. */
+export function toJson(value: unknown, indent?: number): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value, null, indent).replace(/[\x7f-\x9f]/g, escaped);
+}
+
+export const printJson = (value: unknown): Promise<void> => write(`${toJson(value, 2)}\n`);
+
+/** One array, an element to a line, from pages that are fetched as they are needed. */
+export async function printJsonArray(pages: AsyncIterable<unknown[]> | Iterable<unknown[]>): Promise<void> {
+  let separator = '[';
+  for await (const page of pages) {
+    if (page.length === 0) continue;
+    await write(`${separator}\n${page.map((element) => toJson(element)).join(',\n')}`);
+    separator = ',';
+  }
+  await write(separator === '[' ? '[]\n' : '\n]\n');
+}
+
+export function note(lines: string[]): void {
+  region?.clear();
+  process.stderr.write(textFor(process.stderr, lines));
+}
+
+export const warn = (message: string): void => note([`${paint('yellow', 'warning:')} ${clean(message)}`]);
+
+/** Gives a way to draw the live region, or undefined where standard error is no terminal. */
+export async function openLive(): Promise<((lines: string[]) => void) | undefined> {
+  if (!isTerminal(process.stderr)) return undefined;
+  const { createLogUpdate } = await import('log-update');
+  // With the cursor left showing, there is nothing to restore after a kill.
+  region ??= createLogUpdate(process.stderr, { showCursor: true });
+  return (lines) => {
+    const fitted = lines.map((line) => fit(line, widthOf(process.stderr) - 1));
+    region?.(textFor(process.stderr, fitted).trimEnd());
+  };
+}
+
+export function closeLive(): void {
+  region?.clear();
+  region?.done();
+  region = undefined;
+}
+
+/** `process.exit` drops what a pipe has not yet taken. */
+export async function flush(): Promise<void> {
+  await new Promise((resolve) => process.stderr.write('', resolve));
+}

@@ -1,0 +1,37 @@
+import { type Backend, openBackend } from './backend.ts';
+import { readSettings, type SettingFlags, type Settings } from './settings.ts';
+
+/** What one command has at hand, and what must be cleared up however it ends. */
+export class Session {
+  /** Aborts on Ctrl-C, SIGTERM or a closed terminal. */
+  readonly interrupted: AbortSignal;
+  flags: SettingFlags = {};
+  /** What to tell the user if the command is interrupted now. */
+  farewell: (() => string[]) | undefined;
+  readonly #cleanUps: (() => unknown)[] = [];
+  #backend: Promise<Backend> | undefined;
+
+  constructor(interrupted: AbortSignal) {
+    this.interrupted = interrupted;
+  }
+
+  get settings(): Settings {
+    return readSettings(this.flags, process.env);
+  }
+
+  backend(): Promise<Backend> {
+    this.#backend ??= openBackend(this.settings).then((backend) => {
+      this.onClose(() => backend.close());
+      return backend;
+    });
+    return this.#backend;
+  }
+
+  onClose(cleanUp: () => unknown): void {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  async close(): Promise<void> {
+    for (const cleanUp of this.#cleanUps.splice(0).reverse()) await cleanUp();
+  }
+}

@@ -1,0 +1,45 @@
+// The one place where flags and variables become settings. A flag wins over its variable.
+import { resolve } from 'node:path';
+import type { Variables } from '../azureml/connector.ts';
+import { Problem } from '../core/problem.ts';
+import { type Faults, parseFaults } from '../local/workspace/faults.ts';
+
+export interface SettingFlags {
+  local?: boolean;
+  faults?: string;
+  slots?: string;
+}
+
+export interface Settings {
+  /** The folder of the embedded ledger and the local workspaces. */
+  home: string;
+  /** New batches run on this machine. */
+  local: boolean;
+  /** What a local workspace plays while this process has it open. */
+  faults: Partial<Faults>;
+  /** How many commands a local workspace runs at once. */
+  slots: number | undefined;
+  /** With the flags folded in, so that a process which is given these has the same settings. */
+  variables: Variables;
+}
+
+export function readSettings(flags: SettingFlags, environment: Variables): Settings {
+  const home = resolve(environment.AMLHERD_HOME || '.amlherd');
+  const faults = flags.faults ?? environment.AMLHERD_FAULTS;
+  const slots = flags.slots ?? (environment.AMLHERD_SLOTS || undefined);
+  if (slots !== undefined && !/^[1-9]\d{0,5}$/.test(slots)) {
+    throw new Problem('invalid', {
+      code: 'bad_setting',
+      place: flags.slots === undefined ? 'AMLHERD_SLOTS' : '--slots',
+      message: `${JSON.stringify(slots)} is not a number of slots.`,
+      remedy: 'Give a whole number from 1.',
+    });
+  }
+  return {
+    home,
+    local: flags.local ?? false,
+    faults: parseFaults(faults ?? ''),
+    slots: slots === undefined ? undefined : Number(slots),
+    variables: { ...environment, AMLHERD_HOME: home, AMLHERD_FAULTS: faults, AMLHERD_SLOTS: slots },
+  };
+}

@@ -1,0 +1,114 @@
+// A batch in words: the parts that the live view, `status` and the closing report share.
+import type { ItemState } from '../../core/item.ts';
+import type { Counts } from '../../core/tally.ts';
+import { msToWords } from '../../core/time.ts';
+import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
+import { clean, figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay } from './text.ts';
+
+export type Setback = Summary['setbacks'][number];
+
+const GROUPS_SHOWN = 8;
+const STYLES: Record<BatchState | ItemState, Style> = {
+  running: 'cyan',
+  active: 'cyan',
+  paused: 'yellow',
+  waiting: 'dim',
+  succeeded: 'green',
+  failed: 'red',
+  canceled: 'yellow',
+  stopped: 'dim',
+};
+
+export const paintState = (state: BatchState | ItemState, text: string = state): string => paint(STYLES[state], text);
+
+export const countDone = ({ total, waiting, active }: Counts): number => total - waiting - active;
+
+export function elapsed({ createdAt, endedAt }: Summary, now: number): string {
+  return msToWords((endedAt ? Date.parse(endedAt) : now) - Date.parse(createdAt));
+}
+
+/** The state comes first, so that a narrow terminal cuts only the id. */
+export function titleLine(summary: Summary, now: number): string {
+  const { id, state } = summary;
+  const since = state === 'running' ? 'for' : state === 'succeeded' ? 'in' : 'after';
+  return `${paint('bold', paintState(state))} ${since} ${elapsed(summary, now)}  ${id}`;
+}
+
+/** Each kind has a glyph of its own, so that the bar reads without colour. */
+export function barLine(counts: Counts, width: number, remark = ''): string {
+  const done = countDone(counts);
+  const label = ` ${figure(done)} of ${figure(counts.total)}${remark && `, ${remark}`}`;
+  const cells = Math.max(8, Math.min(40, width - lengthOf(label) - 1));
+  const parts: [ItemState, string, number][] = [
+    ['succeeded', '█', counts.succeeded + counts.stopped],
+    ['failed', '▚', counts.failed],
+    ['canceled', '▞', counts.canceled],
+    ['active', '▒', counts.active],
+    ['waiting', '·', counts.waiting],
+  ];
+  // One failure in thousands still gets a cell. The largest part makes up the difference.
+  const sizes = parts.map(([, , count]) => count && Math.max(1, Math.round((count / counts.total) * cells)));
+  const largest = sizes.indexOf(Math.max(...sizes));
+  const excess = sizes.reduce((sum, size) => sum + size, -cells);
+  const draw = ([state, glyph]: (typeof parts)[number], at: number): string =>
+    paintState(state, glyph.repeat(Math.max(0, (sizes[at] ?? 0) - (at === largest ? excess : 0))));
+  return (counts.total > 0 ? parts.map(draw).join('') : paint('dim', '·'.repeat(cells))) + label;
+}
+
+export function countsLine({ counts, attempts }: Summary): string {
+  const states = (['succeeded', 'failed', 'canceled', 'stopped', 'active', 'waiting'] as const).filter(
+    (state) => counts[state] > 0 || state === 'succeeded',
+  );
+  const words = states.map((state) => paintState(state, `${figure(counts[state])} ${state}`));
+  return `${words.join(', ')}; ${plural(attempts, 'job')}`;
+}
+
+/** Whatever explains a wait or an early end. */
+export function remarks({ reason, waitingOn, stuck, strays }: Summary): string[] {
+  const said = [
+    reason,
+    waitingOn && `Waiting on: ${waitingOn}`,
+    stuck && `${plural(stuck, 'job')} flagged as stuck`,
+    strays && `Not confirmed as canceled, and may still be running: ${strays.join(', ')}`,
+  ];
+  return said.flatMap((remark) => (remark ? paint('yellow', clean(remark)) : []));
+}
+
+/** The decision comes before the message, which is what a narrow terminal cuts. */
+export function setbackLine({ at, item, attempt, cause, message, decision }: Setback): string {
+  const what = `item ${item}, attempt ${attempt}: ${paint('yellow', cause)}, ${clean(decision)}`;
+  return `${paint('dim', timeOfDay(at))}  ${what}  ${paint('dim', clean(message))}`;
+}
+
+export function failureLines(groups: FailureGroup[]): string[] {
+  if (groups.length === 0) return [];
+  const lines = groups.slice(0, GROUPS_SHOWN).flatMap(({ cause, message, count, items }) => {
+    const which = `item${count === 1 ? '' : 's'} ${items.join(', ')}${count > items.length ? ', …' : ''}`;
+    return [`${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', which)}`, `  ${clean(message)}`];
+  });
+  const more = groups.length > GROUPS_SHOWN ? [`and ${plural(groups.length - GROUPS_SHOWN, 'other kind')}`] : [];
+  return [paint('bold', 'Failures, by cause'), ...indent([...lines, ...more])];
+}
+
+/** Commands to paste, each with its purpose as a shell comment where there is room. */
+export function commandLines(commands: [command: string, purpose: string][], width: number): string[] {
+  // Under `npm start` or `npx`, the command is not on the user's own path.
+  const program = process.env.npm_command ? 'npx amlherd' : 'amlherd';
+  const rows = commands.map(([command, purpose]) => [`${program} ${command}`, paint('dim', `# ${purpose}`)]);
+  const full = indent(table(rows));
+  return full.every((line) => lengthOf(line) <= width) ? full : indent(rows.map(([command = '']) => command));
+}
+
+export function nextCommands({ id, state, counts }: Summary, groups: FailureGroup[]): [string, string][] {
+  const example = groups[0]?.items[0];
+  const commands: ([string, string] | false)[] = [
+    state === 'running' && [`watch ${id}`, 'follow it'],
+    state === 'paused' && [`resume ${id}`, 'let it go on'],
+    [`results ${id}`, 'every item'],
+    example !== undefined && [`status ${id} ${example}`, `what happened to item ${example}`],
+    example === undefined ? counts.succeeded > 0 && [`logs ${id}`, 'a log'] : [`logs ${id} ${example}`, 'its log'],
+    isFinished(state) && counts.failed + counts.canceled > 0 && [`retry ${id}`, 'run what did not succeed'],
+    isFinished(state) && counts.failed > 0 && [`retry ${id} --file FILE`, 'the same, with corrected code or settings'],
+  ];
+  return commands.filter((command) => command !== false);
+}

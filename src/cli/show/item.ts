@@ -1,0 +1,89 @@
+// One item in words: its history as a timeline, and its row among the results.
+import type { Params } from '../../core/batch.ts';
+import { headline } from '../../core/causes.ts';
+import { msToWords } from '../../core/time.ts';
+import type { AttemptView, ItemView } from '../../core/views.ts';
+import { paintState } from './batch.ts';
+import { clean, cleanLines, indent, paint, paragraphs, table, timeOfDay } from './text.ts';
+
+const between = (from: string, to: string | number): string => msToWords(+new Date(to) - Date.parse(from));
+
+/** A value that is empty or has spaces is quoted, so that its ends can be seen. */
+export const showValue = (value: string): string => (/^$|\s/.test(value) ? `"${clean(value)}"` : clean(value));
+
+export function showParams(params: Params): string {
+  return Object.entries(params)
+    .map(([name, value]) => `${clean(name)}=${showValue(value)}`)
+    .join(' ');
+}
+
+export function timelineLines({ item, state, params, attempts, outputs, readyAt }: ItemView, now: number): string[] {
+  const isWaiting = readyAt && Date.parse(readyAt) > now;
+  const wait = isWaiting ? `The next attempt starts at ${timeOfDay(readyAt)}.` : 'It starts when the batch has a slot.';
+  const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
+  return paragraphs(
+    [`${paint('bold', `item ${item}`)} ${paintState(state)}  ${showParams(params)}`.trimEnd()],
+    ...attempts.map((attempt, at) => attemptLines(attempt, at + 1, attempts[at - 1], now)),
+    state === 'waiting' ? [wait] : [],
+    places.length > 0 ? [paint('bold', 'Outputs'), ...indent(table(places))] : [],
+  );
+}
+
+function attemptLines(attempt: AttemptView, number: number, previous: AttemptView | undefined, now: number): string[] {
+  const { job, status, submittedAt, startedAt, endedAt, overrides, revision, stuck, log, decision } = attempt;
+  const { params, ...settings } = overrides ?? {};
+  const changes = [
+    previous && previous.revision !== revision && 'corrected code or settings',
+    overrides && showParams({ ...settings, ...params }),
+  ].filter(Boolean);
+  const event = (time: string | undefined, text: string): string =>
+    `${paint('dim', time ? timeOfDay(time) : ' '.repeat(8))}  ${text}`;
+  const detail = (text: string | undefined, mark = ''): string[] =>
+    text
+      ? cleanLines(text.trim())
+          .split('\n')
+          .map((line) => event(undefined, mark + line))
+      : [];
+  const present = status
+    ? `${clean(status)}, ${between(startedAt ?? submittedAt, now)} so far`
+    : 'no answer from Azure yet';
+  return [
+    `${paint('bold', `Attempt ${number}`)}  ${clean(job ?? 'no job')}  ${paint('dim', new Date(submittedAt).toDateString())}`,
+    ...indent([
+      event(submittedAt, `submitted${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`),
+      ...(startedAt ? [event(startedAt, `started after ${between(submittedAt, startedAt)}`)] : []),
+      event(endedAt, endedAt ? ending(attempt, endedAt) : paint('cyan', present)),
+      ...detail(attempt.message ?? (stuck && `Flagged as stuck: ${stuck}`)),
+      ...detail(log, paint('dim', '│ ')),
+      ...detail(decision, '→ '),
+    ]),
+  ];
+}
+
+function ending({ status, cause, exitCode, startedAt, submittedAt }: AttemptView, endedAt: string): string {
+  const what = `${status ? clean(status).toLowerCase() : 'refused'} after ${between(startedAt ?? submittedAt, endedAt)}`;
+  if (!cause) return paint('green', what);
+  return `${paint('red', `${what}: ${cause}`)}${exitCode === undefined ? '' : `, exit status ${exitCode}`}`;
+}
+
+export const resultHeadings = (names: string[]): string[] =>
+  ['ITEM', 'STATE', ...names.map(clean), 'ATTEMPTS', 'TIME', 'OUTPUT OR CAUSE'].map((name) => paint('dim', name));
+
+export function resultRow(
+  { item, state, params, attempts, outputs }: ItemView,
+  names: string[],
+  now: number,
+): string[] {
+  const last = attempts.at(-1);
+  const time = last ? between(last.startedAt ?? last.submittedAt, last.endedAt ?? now) : '';
+  const values = names.map((name) => (Object.hasOwn(params, name) ? showValue(params[name] ?? '') : ''));
+  const failure = last?.cause && `${last.cause}: ${headline({ message: '', ...last, cause: last.cause })}`;
+  const remark = failure ?? (state === 'succeeded' ? Object.values(outputs).map(nearby).join(' ') : last?.status);
+  return [String(item), paintState(state), ...values, String(attempts.length), time, clean(remark ?? '')];
+}
+
+/** A path below the working directory is shorter from there. */
+function nearby(place: string): string {
+  const here = process.cwd();
+  return place.startsWith(here) && /[/\\]/.test(place.charAt(here.length)) ? place.slice(here.length + 1) : place;
+}

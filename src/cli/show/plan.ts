@@ -1,0 +1,44 @@
+import type { UploadReport } from '../../azureml/upload-report.ts';
+import type { PlannedItem } from '../../batches/plan.ts';
+import type { Batch } from '../../core/batch.ts';
+import { axesOf } from '../../core/source.ts';
+import { showParams, showValue } from './item.ts';
+import { bytesToWords, clean, cleanLines, figure, indent, paint, plural, table } from './text.ts';
+
+const VALUES_SHOWN = 6;
+
+export function planLines(batch: Batch, total: number): string[] {
+  const { name, adopt, concurrency, retry, tolerate } = batch;
+  const what = adopt ? `adopts the jobs of ${clean(JSON.stringify(adopt))}` : plural(total, 'item');
+  const axes = axesOf(batch).map(({ names, length, at }) => {
+    const entry = (index: number): string =>
+      Object.values(at(index) ?? {})
+        .map(showValue)
+        .join('/');
+    const values = Array.from({ length: Math.min(length, VALUES_SHOWN) }, (_, index) => entry(index));
+    if (length > VALUES_SHOWN) values.splice(-2, 2, '…', entry(length - 1));
+    return [clean(names.join('/')), paint('dim', plural(length, 'value')), values.join(', ')];
+  });
+  return [
+    `${paint('bold', name)}: ${what}`,
+    `${figure(concurrency)} at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
+    ...indent(table(axes)),
+  ];
+}
+
+export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadReport): string[] {
+  const ignoring = ignoreFile ? `, after ${clean(ignoreFile)}` : '';
+  return [
+    `${paint('bold', 'Uploads')} ${clean(path)}: ${plural(files, 'file')}, ${bytesToWords(bytes)}${ignoring}`,
+    ...indent(table(largest.map((file) => [bytesToWords(file.bytes), clean(file.path)]))),
+  ];
+}
+
+export function plannedItemLines({ item, params, job }: PlannedItem): string[] {
+  const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
+  const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';
+  return [
+    `${paint('bold', `item ${item}`)}  ${showParams(params)}${paint('dim', compute)}`.trimEnd(),
+    ...indent(typeof command === 'string' ? cleanLines(command.trim()).split('\n') : [`${jobType} job`]),
+  ];
+}

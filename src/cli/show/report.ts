@@ -1,0 +1,38 @@
+import { type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
+import {
+  barLine,
+  commandLines,
+  countsLine,
+  failureLines,
+  nextCommands,
+  remarks,
+  setbackLine,
+  titleLine,
+} from './batch.ts';
+import { fit, indent, paint, paragraphs } from './text.ts';
+
+const RETRIES_SHOWN = 5;
+
+export interface ReportOptions {
+  now: number;
+  width: number;
+  /** False where they have just been printed, line by line. */
+  withRetries: boolean;
+}
+
+/** All that there is to say about a batch: what `status` shows, and what `run` ends with. */
+export function reportLines(summary: Summary, groups: FailureGroup[], options: ReportOptions): string[] {
+  const { now, width, withRetries } = options;
+  const { state, counts, tolerate, setbacks } = summary;
+  const bar = isFinished(state) ? [] : [barLine(counts, width)];
+  const isTolerated = state === 'succeeded' && counts.failed + counts.canceled > 0;
+  const tolerated = isTolerated ? ` (within the tolerance of ${tolerate})` : '';
+  const retries = withRetries ? setbacks.filter(({ decision }) => /^(retrying|waiting)/.test(decision)) : [];
+  const retryLines = indent(retries.slice(-RETRIES_SHOWN).map(setbackLine)).map((line) => fit(line, width));
+  return paragraphs(
+    [titleLine(summary, now), ...bar, countsLine(summary) + tolerated, ...remarks(summary)],
+    retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
+    failureLines(groups),
+    [paint('bold', 'Next'), ...commandLines(nextCommands(summary, groups), width)],
+  );
+}

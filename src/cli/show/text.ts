@@ -1,0 +1,81 @@
+// Text for terminals. Whatever a user or a job wrote passes through `clean` or `cleanLines` before it is shown.
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: control characters are the subject here
+import { stripVTControlCharacters } from 'node:util';
+
+const STYLES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] };
+export type Style = keyof typeof STYLES;
+
+const COLOR = /\x1b\[\d+m/g;
+const COLOR_OR_CHARACTER = /\x1b\[\d+m|./gsu;
+/** Control characters but tab and newline, and the marks that reorder a line. */
+const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/u;
+
+/** Output takes the colour out again for a stream that does not want it. */
+export function paint(style: Style, text: string): string {
+  const [on, off] = STYLES[style];
+  return text && `\x1b[${on}m${text}\x1b[${off}m`;
+}
+
+export const uncolored = (text: string): string => text.replace(COLOR, '');
+
+/** Keeps lines and tabs. A progress bar's carriage returns become lines, so nothing can overwrite anything. */
+export function cleanLines(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\r+\n?/g, '\n')
+    .replace(CONTROL, '');
+}
+
+export const clean = (text: string): string => cleanLines(text).replace(/\n/g, '\\n').replace(/\t/g, '\\t');
+
+const cellsOf = (token: string): number => (/^\x1b|\p{M}/u.test(token) ? 0 : WIDE.test(token) ? 2 : 1);
+
+/** In a terminal's cells. */
+export function lengthOf(text: string): number {
+  const plain = uncolored(text);
+  return /^[ -~]*$/.test(plain) ? plain.length : [...plain].reduce((cells, token) => cells + cellsOf(token), 0);
+}
+
+export function fit(text: string, width: number): string {
+  if (width === Infinity || lengthOf(text) <= width) return text;
+  let used = 0;
+  // The colour codes past the cut are kept, since some of them switch a colour off.
+  return text.replace(COLOR_OR_CHARACTER, (token) => {
+    if (token.startsWith('\x1b')) return token;
+    if (used >= width) return '';
+    used += cellsOf(token);
+    return used < width ? token : '…';
+  });
+}
+
+/** The width of each column but the last, which takes what it needs. */
+export function columnWidths(rows: string[][], most = Infinity): number[] {
+  const widest = (column: number): number => Math.max(...rows.map((row) => lengthOf(row[column] ?? '')));
+  return (rows[0] ?? []).slice(0, -1).map((_, column) => Math.min(most, widest(column)));
+}
+
+export function table(rows: string[][], widths = columnWidths(rows)): string[] {
+  const pad = (cell: string, column: number): string =>
+    cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - lengthOf(cell)));
+  return rows.map((row) => row.map(pad).join('  ').trimEnd());
+}
+
+export const indent = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+
+/** Blocks of lines, with an empty line between those that have any. */
+export function paragraphs(...blocks: string[][]): string[] {
+  return blocks.filter((lines) => lines.length > 0).flatMap((lines, at) => (at > 0 ? ['', ...lines] : lines));
+}
+
+/** `toLocaleString` would cost `status` a noticeable part of its start. */
+export const figure = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const plural = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export function bytesToWords(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
+}
+
+/** In the user's time zone. */
+export const timeOfDay = (time: string | number): string => new Date(time).toTimeString().slice(0, 8);

@@ -1,0 +1,43 @@
+import type { Staged } from '../batches/stage.ts';
+import type { Batch } from '../core/batch.ts';
+import { isFinished, type Summary } from '../core/views.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import { closeLive, note, openLive } from './output.ts';
+import type { Session } from './session.ts';
+import { countDone } from './show/batch.ts';
+import { bytesToWords, clean, figure, plural } from './show/text.ts';
+
+/** Uploads the batch's local files, showing how far that has got. */
+export async function stage(session: Session, batch: Batch, workspace?: WorkspaceId): Promise<Staged> {
+  const backend = await session.backend();
+  const draw = await openLive();
+  draw?.(['Checking the workspace…']);
+  session.farewell = () => ['Interrupted. Nothing was submitted.'];
+  const staged = await backend.stage(batch, {
+    workspace,
+    onProgress: ({ path, sentBytes, totalBytes }) =>
+      draw?.([`Uploading ${bytesToWords(sentBytes)} of ${bytesToWords(totalBytes)}  ${clean(path)}`]),
+  });
+  session.farewell = () => ['Interrupted. The same command goes on from here.'];
+  closeLive();
+  return staged;
+}
+
+/** Starts the batch, or joins the one that it already is, and says which. */
+export async function startOrResume(session: Session, batch: Batch, key: string | undefined): Promise<Summary> {
+  const { herd } = await session.backend();
+  const staged = await stage(session, batch);
+  const asked = Date.now();
+  const summary = await herd.start({ ...staged, key, resume: true });
+  const { id, state, counts, concurrency, createdAt } = summary;
+  if (isFinished(state)) {
+    note([`The key stands for ${id}, which has finished.`]);
+  } else if (Date.parse(createdAt) < asked) {
+    note([`Resuming ${id}: ${figure(countDone(counts))} of ${plural(counts.total, 'item')} done.`]);
+  } else {
+    const pace = concurrency < counts.total ? `, ${figure(concurrency)} at a time` : '';
+    note([`Started ${id}${counts.total > 0 ? `: ${plural(counts.total, 'item')}${pace}` : ''}.`]);
+  }
+  // A request with a key may be a mere repeat, which must not undo someone's pause.
+  return state === 'paused' && key === undefined ? herd.resume(id) : summary;
+}

@@ -1,0 +1,208 @@
+/**
+ * amlherd with nothing deployed: the ledger is a folder, and batches are driven by whichever command follows them.
+ *
+ * Every follower tries the batch's lock each time round. The one that gets it runs the host, and for a local batch its
+ * workspace too. The others only read and write the ledger, and one of them takes over when the holder goes.
+ * Whatever is slow to load is loaded on first use, so that `status` starts fast.
+ */
+import { join } from 'node:path';
+import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
+import { announce } from '../batches/announce.ts';
+import type { DeleteRequest, Deletion } from '../batches/delete.ts';
+import type { Herd } from '../batches/herd.ts';
+import { digest, type StartRequest, startBatch, unfinishedNamed } from '../batches/intake.ts';
+import { findHead } from '../batches/lookup.ts';
+import { readerOf } from '../batches/reader.ts';
+import type { Services } from '../batches/services.ts';
+import type { Staged, StageOptions } from '../batches/stage.ts';
+import type { Batch } from '../core/batch.ts';
+import { Problem } from '../core/problem.ts';
+import { randomText } from '../core/random.ts';
+import { type ItemView, type Summary, summarize } from '../core/views.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import { FileStore } from '../ledger/file-store.ts';
+import { Ledger } from '../ledger/ledger.ts';
+import { systemClock } from '../support/clock.ts';
+import { isLocked, type Lock, tryLock } from '../support/lock.ts';
+import { secureRandom } from '../support/random.ts';
+import { isLocalWorkspace, LocalFolders, localWorkspace, type Rehearsal } from './folders.ts';
+import type { Holder } from './holder.ts';
+import { withOutputPaths } from './output-paths.ts';
+
+export interface EmbeddedOptions extends Rehearsal {
+  home: string;
+  /** New batches run on this machine, each in a workspace of its own. */
+  local: boolean;
+  variables: Variables;
+  warn(message: string): void;
+}
+
+export class Embedded {
+  readonly services: Services;
+  readonly herd: Herd;
+  readonly #options: EmbeddedOptions;
+  readonly #folders: LocalFolders;
+  readonly #locks = new Map<string, Lock>();
+  /** Batches that this process drives. */
+  readonly #driven = new Set<string>();
+  #holder: Promise<Holder> | undefined;
+  /** A workspace that was made for a new batch, while no batch can have pinned it. */
+  #spare: WorkspaceId | undefined;
+
+  constructor(options: EmbeddedOptions) {
+    const { home, variables, faults, slots } = options;
+    const connect = connector(variables);
+    this.#options = options;
+    this.#folders = new LocalFolders(join(home, 'workspaces'), { faults, slots });
+    this.services = {
+      ledger: new Ledger(new FileStore(join(home, 'ledger'))),
+      clock: systemClock,
+      random: secureRandom,
+      defaultWorkspace: () => workspaceNamedBy(variables),
+      connect: (workspace) => (isLocalWorkspace(workspace) ? this.#folders.connect(workspace) : connect(workspace)),
+      // Nobody listens: whoever cares about an ending is following the batch.
+      publish: async () => {},
+    };
+    this.herd = this.#assembleHerd();
+  }
+
+  async stage(batch: Batch, options: StageOptions = {}): Promise<Staged> {
+    const named = options.workspace ?? (this.#options.local ? undefined : this.#namedWorkspace());
+    const { hashLocalFiles } = await import('../azureml/upload.ts');
+    const { stageIn } = await import('../batches/stage.ts');
+    // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
+    const content = digest(await hashLocalFiles(batch), named && !isLocalWorkspace(named) ? named : 'local');
+    const workspace = named ?? localWorkspace(`${batch.name.toLowerCase()}-${randomText(secureRandom, 8)}`);
+    if (!named) this.#spare = workspace;
+    const staged = await stageIn(await this.services.connect(workspace), batch, options);
+    await this.#checkAdoption(batch, content, workspace);
+    return { batch: staged, content, workspace };
+  }
+
+  async keepDriven(summary: Summary): Promise<void> {
+    if (!(await this.#take(summary))) return;
+    this.#driven.add(summary.id);
+    this.#holder ??= import('./holder.ts').then(({ startHolder }) => startHolder(this.services, this.#options.warn));
+    await (await this.#holder).drive(await findHead(this.services.ledger, summary.id));
+  }
+
+  isDriven({ id, workspace }: Summary): Promise<boolean> {
+    return isLocalWorkspace(workspace) ? this.#folders.isOpen(workspace) : isLocked(this.#lockOf(id));
+  }
+
+  whatGoesOn({ id, workspace }: Summary): string {
+    if (!this.#driven.has(id)) return 'It goes on in the process that drives it.';
+    return isLocalWorkspace(workspace)
+      ? 'Its running jobs stop with this command. They run again when it is resumed, and finished items do not.'
+      : 'Its live jobs go on in the workspace. No more are submitted until it is resumed.';
+  }
+
+  async close(): Promise<void> {
+    (await this.#holder?.catch(() => undefined))?.stop();
+    this.#holder = undefined;
+    await this.#removeSpare();
+    await this.#folders.close();
+    // The host may not have got as far as this, which takes a finished batch off the list of unfinished ones.
+    for (const id of this.#driven) {
+      const head = await this.services.ledger.heads.read(id);
+      if (head?.end) await announce(this.services, head);
+    }
+    for (const lock of this.#locks.values()) await lock.release();
+    this.#locks.clear();
+    this.#driven.clear();
+  }
+
+  #assembleHerd(): Herd {
+    const { services } = this;
+    const reader = readerOf(services.ledger);
+    const load = async (changes: Partial<Services> = {}): Promise<Herd> =>
+      (await import('../batches/herd.ts')).herdOf({ ...services, ...changes });
+    const view: Services['connect'] = (id) => (isLocalWorkspace(id) ? this.#folders.view(id) : services.connect(id));
+    return {
+      ...reader,
+      item: async (batch, item) => (await this.#locator(batch))(await reader.item(batch, item)),
+      items: async (batch, query) => {
+        const slice = await reader.items(batch, query);
+        return { ...slice, value: slice.value.map(await this.#locator(batch)) };
+      },
+      start: (request) => this.#start(request),
+      log: async (...args) => (await load({ connect: view })).log(...args),
+      cancel: async (...args) => (await load()).cancel(...args),
+      pause: async (...args) => (await load()).pause(...args),
+      resume: async (...args) => (await load()).resume(...args),
+      retry: async (...args) => (await load()).retry(...args),
+      update: async (...args) => (await load()).update(...args),
+      delete: async (batch, request = {}) => this.#delete(await load(), batch, request),
+    };
+  }
+
+  async #locator(batch: string): Promise<(item: ItemView) => ItemView> {
+    const { workspace } = await findHead(this.services.ledger, batch);
+    return (item) => (isLocalWorkspace(workspace) ? withOutputPaths(item, this.#folders.pathOf(workspace)) : item);
+  }
+
+  async #start(request: StartRequest): Promise<Summary> {
+    const spare = this.#spare;
+    // If we are cut short from here on, a claim may name it.
+    this.#spare = undefined;
+    try {
+      const { head } = await startBatch(this.services, request);
+      if (head.workspace.name !== spare?.name) this.#spare = spare;
+      return summarize(head);
+    } catch (error) {
+      if (error instanceof Problem) this.#spare = spare;
+      throw error;
+    } finally {
+      await this.#removeSpare();
+    }
+  }
+
+  async #removeSpare(): Promise<void> {
+    if (this.#spare) await this.#folders.remove(this.#spare);
+    this.#spare = undefined;
+  }
+
+  /** A local workspace goes with the record and all the jobs of the last batch in it. */
+  async #delete(herd: Herd, batch: string, request: DeleteRequest): Promise<Deletion> {
+    const { ledger } = this.services;
+    const { id, workspace } = await findHead(ledger, batch);
+    const deletion = await herd.delete(id, request);
+    const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
+    if (request.dryRun || !isWhole || !isLocalWorkspace(workspace)) return deletion;
+    for (const other of await ledger.heads.list()) {
+      if ((await ledger.heads.read(other))?.workspace.name === workspace.name) return deletion;
+    }
+    await ledger.tombstones.delete(id);
+    await this.#folders.remove(workspace);
+    return deletion;
+  }
+
+  /** A batch that is only being resumed would be refused its own jobs. */
+  async #checkAdoption({ name, adopt: adoption }: Batch, content: string, workspace: WorkspaceId): Promise<void> {
+    if (!adoption || (await unfinishedNamed(this.services, name)).some((head) => head.content === content)) return;
+    const { adopt } = await import('../batches/prepare.ts');
+    await adopt(this.services.ledger, await this.services.connect(workspace), adoption);
+  }
+
+  #namedWorkspace(): WorkspaceId {
+    try {
+      return this.services.defaultWorkspace();
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      const remedy = `${error.remedy}\nOr add --local to run the commands on this machine.`;
+      throw new Problem(error.kind, { code: error.code, message: error.message, remedy });
+    }
+  }
+
+  /** A local batch's lock is that of its workspace, which may hold other batches too. */
+  async #take({ id, workspace }: Summary): Promise<boolean> {
+    if (isLocalWorkspace(workspace)) return Boolean(await this.#folders.hold(workspace));
+    const lock = this.#locks.get(id) ?? (await tryLock(this.#lockOf(id)));
+    if (lock) this.#locks.set(id, lock);
+    return Boolean(lock);
+  }
+
+  #lockOf(id: string): string {
+    return join(this.#options.home, 'locks', id);
+  }
+}

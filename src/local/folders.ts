@@ -1,0 +1,167 @@
+// Local workspaces, as folders under AMLHERD_HOME. Each has one opener at a time, who alone runs its commands.
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { connector, type Variables } from '../azureml/connector.ts';
+import type { Workspace } from '../azureml/workspace.ts';
+import { Problem } from '../core/problem.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import { systemClock } from '../support/clock.ts';
+import { isLocked, tryLock } from '../support/lock.ts';
+import type { Faults } from './workspace/faults.ts';
+import { WORKSPACE } from './workspace/identity.ts';
+import type { ServeOptions } from './workspace/real/served-workspace.ts';
+
+/** No subscription has this id, so a batch that pins it can never be mistaken for one in Azure. */
+const LOCAL = 'local';
+const ADDRESS_FILE = 'address.json';
+const OPENER_WAIT = { tries: 100, ms: 100 };
+
+export const localWorkspace = (name: string): WorkspaceId => ({ subscriptionId: LOCAL, resourceGroup: LOCAL, name });
+
+export const isLocalWorkspace = ({ subscriptionId }: WorkspaceId): boolean => subscriptionId === LOCAL;
+
+export interface Address {
+  endpoint: string;
+  token: string;
+}
+
+export interface Opened extends Address {
+  close(): Promise<void>;
+}
+
+export interface Rehearsal {
+  faults?: Partial<Faults> | undefined;
+  slots?: number | undefined;
+}
+
+/** The variables that point a command at an open workspace. */
+export function settingsFor({ endpoint, token }: Address): Variables {
+  return {
+    AMLHERD_ARM_ENDPOINT: endpoint,
+    AMLHERD_ARM_TOKEN: token,
+    AMLHERD_SUBSCRIPTION_ID: WORKSPACE.subscriptionId,
+    AMLHERD_RESOURCE_GROUP: WORKSPACE.resourceGroup,
+    AMLHERD_WORKSPACE: WORKSPACE.name,
+  };
+}
+
+/** Undefined while another has it open. It keeps its token from one opening to the next, so its clients can go on. */
+export async function openFolder(folder: string, options: Rehearsal & { port?: number }): Promise<Opened | undefined> {
+  const lock = await tryLock(lockOf(folder));
+  if (!lock) return undefined;
+  let served: Opened | undefined;
+  const close = async (): Promise<void> => {
+    await served?.close();
+    await lock.release();
+  };
+  try {
+    served = await serve({ ...options, folder, token: addressOf(folder)?.token });
+    const address = { endpoint: served.endpoint, token: served.token };
+    const file = join(folder, ADDRESS_FILE);
+    await mkdir(folder, { recursive: true });
+    await writeFile(`${file}.new`, JSON.stringify(address), { mode: 0o600 });
+    await rename(`${file}.new`, file);
+    return { ...address, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** The local workspaces that one process uses. */
+export class LocalFolders {
+  readonly #root: string;
+  readonly #rehearsal: Rehearsal;
+  readonly #held = new Map<string, Promise<Link | undefined>>();
+  readonly #viewed = new Map<string, Promise<Link>>();
+
+  constructor(root: string, rehearsal: Rehearsal) {
+    this.#root = root;
+    this.#rehearsal = rehearsal;
+  }
+
+  pathOf({ name }: WorkspaceId): string {
+    return join(this.#root, name);
+  }
+
+  isOpen(workspace: WorkspaceId): Promise<boolean> {
+    return isLocked(lockOf(this.pathOf(workspace)));
+  }
+
+  /** Opens it until `close`, unless another process has. Its queued jobs start at once. */
+  async hold(workspace: WorkspaceId): Promise<Workspace | undefined> {
+    const open = async (): Promise<Link | undefined> => {
+      const opened = await openFolder(this.pathOf(workspace), this.#rehearsal);
+      if (!opened) this.#held.delete(workspace.name);
+      return opened && linkTo(opened);
+    };
+    return (await remember(this.#held, workspace.name, open))?.workspace;
+  }
+
+  /** For changes: they go through whoever has it open. */
+  async connect(workspace: WorkspaceId): Promise<Workspace> {
+    const folder = this.pathOf(workspace);
+    for (let tries = 0; tries < OPENER_WAIT.tries; tries++) {
+      const held = await this.hold(workspace);
+      if (held) return held;
+      const address = addressOf(folder);
+      if (address) return clientOf(address);
+      await systemClock.sleep(OPENER_WAIT.ms);
+    }
+    const message = 'Another process has this local workspace open, and gives no address.';
+    throw new Problem('unavailable', { code: 'workspace_busy', place: folder, message, remedy: 'Try again.' });
+  }
+
+  /** For looking: this starts nothing, and outlasts any opener. */
+  async view(workspace: WorkspaceId): Promise<Workspace> {
+    const open = async (): Promise<Link> => linkTo(await serve({ folder: this.pathOf(workspace), readOnly: true }));
+    return (await remember(this.#viewed, workspace.name, open)).workspace;
+  }
+
+  /** With all its jobs, logs and outputs. One that another process has open is left. */
+  async remove(workspace: WorkspaceId): Promise<void> {
+    const folder = this.pathOf(workspace);
+    await (await this.#held.get(workspace.name)?.catch(() => undefined))?.close();
+    this.#held.delete(workspace.name);
+    if (await this.isOpen(workspace)) return;
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    // Only empty folders go.
+    for (const parent of [this.#root, dirname(this.#root)]) await rmdir(parent).catch(() => {});
+  }
+
+  /** Kills the commands that this process is running. */
+  async close(): Promise<void> {
+    const links = [...this.#held.values(), ...this.#viewed.values()];
+    this.#held.clear();
+    this.#viewed.clear();
+    await Promise.allSettled(links.map(async (link) => (await link)?.close()));
+  }
+}
+
+interface Link {
+  workspace: Workspace;
+  close(): Promise<void>;
+}
+
+const lockOf = (folder: string): string => join(folder, 'lock');
+
+const clientOf = (address: Address): Promise<Workspace> => connector(settingsFor(address))(WORKSPACE);
+
+const linkTo = async (opened: Opened): Promise<Link> => ({ workspace: await clientOf(opened), close: opened.close });
+
+async function serve(options: ServeOptions): Promise<Opened> {
+  const { serveWorkspace } = await import('./workspace/real/served-workspace.ts');
+  return serveWorkspace(options);
+}
+
+function addressOf(folder: string): Address | undefined {
+  const file = join(folder, ADDRESS_FILE);
+  return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+}
+
+function remember<T>(known: Map<string, T>, name: string, make: () => T): T {
+  const value = known.get(name) ?? make();
+  known.set(name, value);
+  return value;
+}
