@@ -24,7 +24,7 @@ export interface HistoryEvent {
   EventType: number;
   EventId: number;
   IsPlayed: boolean;
-  Timestamp: string;
+  Timestamp?: string;
   Name?: string;
   Input?: string;
   TaskScheduledId?: number;
@@ -93,9 +93,12 @@ export async function playEpisode(episode: Episode, invoke: Invoke): Promise<Dec
   return { fresh, customStatus: reply.customStatus, ending: busy ? undefined : endingOf(reply) };
 }
 
+/** The library never reads these, and parsing a history is most of what an episode costs. */
+const UNREAD: number[] = [EVENT.taskScheduled, EVENT.timerCreated, EVENT.orchestratorCompleted];
+
 async function ask({ name, instanceId, input, history }: Episode, invoke: Invoke): Promise<Reply> {
   const string = JSON.stringify({
-    history,
+    history: history.filter(({ EventType }) => !UNREAD.includes(EventType)),
     input: input ?? null,
     instanceId,
     isReplaying: history[0]?.IsPlayed ?? false,

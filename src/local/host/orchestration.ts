@@ -134,9 +134,9 @@ export class Orchestration {
     this.#updatedAt = this.#runtime.clock.now();
     const Timestamp = new Date(this.#updatedAt).toISOString();
     const history = this.#history;
-    const record = (news: News): number => history.push({ EventId: -1, IsPlayed: false, Timestamp, ...news });
+    const record = (news: News): number => history.push({ EventId: -1, IsPlayed: false, ...news });
     for (const event of history) event.IsPlayed = true;
-    for (const news of [{ EventType: EVENT.orchestratorStarted }, ...this.#inbox.splice(0)]) record(news);
+    for (const news of [{ EventType: EVENT.orchestratorStarted, Timestamp }, ...this.#inbox.splice(0)]) record(news);
 
     const episode = { name: this.#name, instanceId: this.#instanceId, input: this.#input, history };
     this.#runtime.onEpisode?.(episode);
