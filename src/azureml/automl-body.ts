@@ -46,9 +46,10 @@ const convertAll = (settings: Wire, links: Links): Wire =>
   Object.fromEntries(Object.entries(settings).map(([key, value]) => [spellKey(key), convert(key, value, links)]));
 
 function convert(key: string, value: unknown, links: Links): unknown {
-  if (VERBATIM.includes(key)) return value;
+  if (value === undefined || value === null || VERBATIM.includes(key)) return value;
   if (key.endsWith('_minutes')) return wire.isoDuration(Number(value) * 60);
-  if (key.endsWith('_data')) return wire.wireInput({ type: 'mltable', ...(value as Data) }, links);
+  if (/^(training|validation|test)_data$/.test(key))
+    return wire.wireInput({ type: 'mltable', ...(value as Data) }, links);
   if (key === 'checkpoint_model') return wire.wireInput({ type: 'mlflow_model', ...(value as Data) }, links);
   if (key === 'early_termination') return wire.wireStoppingPolicy(value as { type: string });
   if (key === 'featurization' && !isTree(value)) return { mode: convert('mode', value || 'off', links) };

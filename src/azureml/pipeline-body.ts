@@ -14,6 +14,8 @@ export function pipelineFields(job: PipelineJob, links: Links): Wire {
     jobType: 'Pipeline',
     // Azure refuses an empty input to a pipeline: https://github.com/Azure/azure-sdk-for-python/issues/41834
     inputs: mapValues(job.inputs, (input) => (input === '' ? undefined : wire.wireInput(input, links))),
+    // A pipeline names serverless compute as if it were a cluster.
+    computeId: links.named('computes', job.compute),
     componentId: job.component && links.component(job.component),
     jobs: mapValues(job.jobs, (step, name) => ({ name, ...wireStep(step, links) })),
     settings: {

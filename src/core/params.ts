@@ -3,7 +3,7 @@ import type { Job, Placed } from './job.ts';
 import { own } from './records.ts';
 import { expansion, isPlainWord, type Quoting, replaceInCommand } from './shell.ts';
 
-const PARAM = /\$\{\{\s*params\.([^{}]*?)\s*\}\}/g;
+const PARAM = /\$\{\{\s*params\.([^{}]{0,300}?)\s*\}\}/g;
 
 /** The parameters that a text places with `${{params.x}}`. */
 export const paramsIn = (text: string): string[] => [...text.matchAll(PARAM)].map(([, name = '']) => name);
@@ -14,7 +14,7 @@ export const inputName = (name: string): string => name.replace(/\W/g, '_');
 export const variableName = (param: string): string => `PARAM_${inputName(param).toUpperCase()}`;
 
 /** Fills in `${{params.x}}` in a text that no shell reads. */
-export const fillText = (text: string, params: Params): string =>
+const fillText = (text: string, params: Params): string =>
   text.replace(PARAM, (placeholder, name: string) => own(params, name) ?? placeholder);
 
 /** A copy of the job with every `${{params.x}}` filled in. A parameter named after a data input is that input's path. */

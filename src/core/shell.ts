@@ -11,7 +11,7 @@ export function expansion(variable: string, quoting: Quoting): string {
   return quoting === 'single' ? `'"${value}"'` : `"${value}"`;
 }
 
-const PLACEHOLDER = /\$\{\{\s*(\w+)\.([^{}]*?)\s*\}\}/y;
+const PLACEHOLDER = /\$\{\{\s*(\w+)\.([^{}]{0,300}?)\s*\}\}/y;
 const HERE_DOCUMENT = /<<-?[ \t]*(['"\\]?)([A-Za-z_][\w-]*)['"]?/y;
 
 type Replacer = (scope: string, name: string, quoting: Quoting) => string | undefined;

@@ -41,7 +41,7 @@ function* sourceMistakes(batch: Batch): Generator<Mistake> {
   }
   const variables = new Map<string, string>();
   for (const name of paramNames(batch)) {
-    if (!/^[a-z_][^{}]*$/i.test(name) || name.trim() !== name) {
+    if (!/^[a-z_][^{}]{0,200}$/i.test(name) || name.trim() !== name) {
       yield wrong(['matrix', name], `${quote(name)} cannot name a parameter.`, 'Start the name with a letter or _.');
     }
     const rival = variables.get(variableName(name));

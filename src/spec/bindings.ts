@@ -13,7 +13,7 @@ export interface Binding {
 const BINDING = /^parent\.(?:jobs\.([^.]+)\.)?(inputs|outputs)\.([^.]+)$/;
 
 const parentExpressions = (text: string): string[] =>
-  [...text.matchAll(/\$\{\{\s*(parent\.[^{}]*?)\s*\}\}/g)].map(([, expression = '']) => expression);
+  [...text.matchAll(/\$\{\{\s*(parent\.[^{}]{0,300}?)\s*\}\}/g)].map(([, expression = '']) => expression);
 
 function parseBinding(expression: string): Binding | undefined {
   const [, step, side, name] = BINDING.exec(expression) ?? [];
@@ -30,7 +30,7 @@ export function componentOf({ component, trial }: Pick<Step, 'component' | 'tria
 }
 
 /** A step's expressions that refer to its pipeline. Those inside its component refer to another. */
-export function bindingsOf(step: Step): { expression: string; binding: Binding | undefined; path: string[] }[] {
+function bindingsOf(step: Step): { expression: string; binding: Binding | undefined; path: string[] }[] {
   const { component, trial, description, ...wiring } = step;
   return [...textsIn(wiring)].flatMap(({ text, path }) =>
     parentExpressions(text).map((expression) => ({ expression, binding: parseBinding(expression), path })),

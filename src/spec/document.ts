@@ -10,12 +10,19 @@ const MAX_DEPTH = 64;
 const MAX_EXPANSION = 1_000_000;
 
 const REMEDIES: Partial<Record<yaml.ErrorCode, string>> = {
-  TAB_AS_INDENT: 'Indent with spaces.',
   BAD_INDENT: 'Line up the keys of a map, and close every bracket.',
   BLOCK_AS_IMPLICIT_KEY: 'Line up the keys of a map, and put a value that holds ": " in quotes.',
   BAD_DQ_ESCAPE: 'Use single quotes, in which a backslash is only a backslash.',
   MISSING_CHAR: 'Close every quote and bracket, and follow each key with a colon and a space.',
 };
+
+/** What pasted text brings along. The parser stumbles over these, but describes only the stumble. */
+const PASTED: [sign: RegExp, message: string, remedy: string][] = [
+  [/^```/m, 'This is a Markdown fence.', 'Remove the lines that start with ```.'],
+  [/^ *\t+(?![\t"{}[\]])/m, 'This line is indented with a tab.', 'Indent with spaces.'],
+  [/(?<=^ *|[:-])\u00A0/m, 'This is a no-break space.', 'Type a plain space in its place.'],
+  [/^ *\/\//m, 'Neither YAML nor JSON has // comments.', 'Remove it, or start it with #.'],
+];
 
 /** Reads YAML or JSON text into maps, lists and scalars (see `bare`), recording where each was written. */
 export function parseText(text: string, file?: string): unknown {
@@ -30,6 +37,7 @@ export function parseText(text: string, file?: string): unknown {
   const documents = yaml.parseAllDocuments(source, options);
 
   const [error] = documents.flatMap(({ errors }) => errors);
+  if (error || yaml.isScalar(documents[0]?.contents)) refusePasted(source, error?.pos[0] ?? 0, placeAt);
   if (error) {
     const remedy = REMEDIES[error.code] ?? 'Correct the line. Put a value that holds any of : # { } [ ] in quotes.';
     throw malformed(placeAt(error.pos[0]), `This is not valid YAML or JSON: ${error.message.slice(0, 200)}.`, remedy);
@@ -37,6 +45,19 @@ export function parseText(text: string, file?: string): unknown {
   const [first, second] = documents.filter(({ contents }) => contents && !isEmpty(contents));
   if (second) throw malformed(placeAt(second.range[0]), 'A second document starts here.', 'Keep one in each file.');
   return first ? new Expander(first, placeAt, file).expand(first.contents, 0, false) : null;
+}
+
+/** Looks only at the line where the parser stumbled and the next, since elsewhere these may be part of a value. */
+function refusePasted(source: string, offset: number, placeAt: (offset: number) => string): void {
+  const start = source.slice(0, offset).lastIndexOf('\n') + 1;
+  const lines = source
+    .slice(start, start + 1000)
+    .split('\n', 2)
+    .join('\n');
+  for (const [sign, message, remedy] of PASTED) {
+    const at = lines.search(sign);
+    if (at >= 0) throw malformed(placeAt(start + at), message, remedy);
+  }
 }
 
 const isEmpty = (node: unknown): boolean => yaml.isScalar(node) && node.type === 'PLAIN' && node.source === '';

@@ -63,7 +63,9 @@ function* strayPlaceholders(text: string, path: Path): Generator<Mistake> {
 }
 
 function* placeholderMistakes(text = '', names: Record<string, string[]>, path: Path): Generator<Mistake> {
-  for (const [, scope = '', name = ''] of text.matchAll(/\$\{\{\s*(inputs|outputs|search_space)\.([^{}]*?)\s*\}\}/g)) {
+  for (const [, scope = '', name = ''] of text.matchAll(
+    /\$\{\{\s*(inputs|outputs|search_space)\.([^{}]{0,300}?)\s*\}\}/g,
+  )) {
     const known = names[scope] ?? [];
     if (known.includes(name)) continue;
     const message = `\${{${scope}.${name}}} names nothing: there is no ${quote(name)} under "${scope}".`;

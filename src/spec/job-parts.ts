@@ -61,7 +61,7 @@ export const stepOutputs = outputsOf(z.union([binding, dataOutput]));
 /** Conda reads `3.10` as it was typed, so nothing in its file becomes a number. */
 function allText(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(allText);
-  if (!isTree(value)) return asText(value);
+  if (!isTree(value)) return asValue(value) === null ? null : asText(value);
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, allText(each)]));
 }
 
@@ -175,21 +175,21 @@ const real = bindable(f.number);
 const span = { min_value: real, max_value: real };
 const bell = { mu: real, sigma: real };
 
+export const searchDistribution = f.byType({
+  choice: { values: z.array(f.json, 'a list').min(1, 'a list of values') },
+  randint: { upper: real },
+  uniform: span,
+  loguniform: span,
+  quniform: { ...span, q: real },
+  qloguniform: { ...span, q: real },
+  normal: bell,
+  lognormal: bell,
+  qnormal: { ...bell, q: real },
+  qlognormal: { ...bell, q: real },
+});
+
 export const search = {
-  search_space: f.mapOf(
-    f.byType({
-      choice: { values: z.array(f.json, 'a list').min(1, 'a list of values') },
-      randint: { upper: real },
-      uniform: span,
-      loguniform: span,
-      quniform: { ...span, q: real },
-      qloguniform: { ...span, q: real },
-      normal: bell,
-      lognormal: bell,
-      qnormal: { ...bell, q: real },
-      qlognormal: { ...bell, q: real },
-    }),
-  ),
+  search_space: f.mapOf(searchDistribution),
   objective: f.fields({ goal: choice('minimize', 'maximize'), primary_metric: f.filledText }),
   ...f.optional({
     sampling_algorithm: z.union([

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Component, Job, Step } from '../core/job.ts';
 import * as f from './fields.ts';
 import * as parts from './job-parts.ts';
-import { asText } from './scalars.ts';
+import { asText, asValue } from './scalars.ts';
 
 const { bindable, described, environment, placed, program, search } = parts;
 
@@ -58,6 +58,13 @@ const parallel = {
 
 const automlData = z.union([f.textLike(/^\$\{\{/, 'a map with "type" and "path"'), parts.dataInput]);
 
+const minutes = bindable(f.positive);
+const fixedValue = z.preprocess(asValue, z.union([z.string(), z.number(), z.boolean()]));
+
+/** AutoML has hundreds of settings. Those that amlherd converts are checked here, and the rest by Azure. */
+const open = (shape: z.ZodRawShape): z.ZodType =>
+  z.preprocess(f.withoutBlanks, z.object(shape, 'a map').partial().catchall(f.json));
+
 const automl = {
   task: f.oneOf(
     ...['classification', 'regression', 'forecasting'],
@@ -77,13 +84,13 @@ const automl = {
     n_cross_validations: f.json,
     primary_metric: f.text,
     log_verbosity: f.oneOf('not_set', 'debug', 'info', 'warning', 'error', 'critical'),
-    limits: f.settings,
+    limits: open({ timeout_minutes: minutes, trial_timeout_minutes: minutes }),
     featurization: f.json,
-    training: f.settings,
+    training: open({ ensemble_model_download_timeout_minutes: minutes }),
     forecasting: f.settings,
-    training_parameters: f.settings,
-    sweep: f.settings,
-    search_space: z.array(f.settings, 'a list'),
+    training_parameters: open({ checkpoint_model: parts.dataInput }),
+    sweep: open({ early_termination: search.early_termination }),
+    search_space: z.array(f.mapOf(z.union([parts.searchDistribution, fixedValue])), 'a list'),
   }),
 };
 

@@ -9,7 +9,7 @@ import { explain } from './explain.ts';
 import { jobSchema } from './job-schema.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 
-/** How many of a parameter's values are tried in a job's fields. Azure judges the rest, one item at a time. */
+/** How many of a parameter's values are tried in the jobs' fields. Azure judges the rest, one item at a time. */
 const MAX_TRIED = 300;
 
 /** Checks that the values of the parameters suit the places that a job puts them in. */
@@ -26,7 +26,8 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
       yield* ruled;
     };
     if (axis.names.some((name) => inFields.includes(name) || typeof own(job.inputs, name) === 'object')) {
-      for (const entry of entries(MAX_TRIED)) yield* renderMistakes(job, { ...first, ...entry }, at);
+      for (const entry of entries(Math.ceil(MAX_TRIED / batch.jobs.length)))
+        yield* renderMistakes(job, { ...first, ...entry }, at);
     }
     for (const name of axis.names) {
       const exposed = texts.find(({ text, path }) => isUnquotable(job, name, text, path));

@@ -174,6 +174,8 @@ describe('a mistake', () => {
     [`${HEAD}matrix: {__proto__: [1]}`, '4:10', 'reserved'],
     ['job:\n\tcommand: a', '2:1', 'Indent with spaces'],
     [`${HEAD}---\n${HEAD}`, '4:1', 'second document'],
+    [`\`\`\`yaml\n${HEAD}\`\`\``, '1:1', 'Markdown fence'],
+    [`poll:\u00A01s\n${HEAD}`, '1:6', 'no-break space'],
     ['# nothing\n', '1:1', 'nothing here'],
     [`x-0: &a0 x\n${bomb}`, '', 'without bound'],
     ['job: &a [*a]', '1:', 'without bound'],
