@@ -1,6 +1,6 @@
 import type { Job } from './job.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
-import type { Range } from './range.ts';
+import type { Dimension, Exclusion, Rows, SearchSettings } from './search/space.ts';
 import type { Duration } from './time.ts';
 
 /** An item's parameters. Values stay as they were typed. */
@@ -29,7 +29,11 @@ export interface Batch {
   /** Each is crossed with the parameters. Empty when the batch adopts jobs. */
   jobs: Job[];
   adopt?: Adoption;
-  matrix?: Record<string, string[] | Range>;
+  matrix?: Record<string, Dimension>;
+  /** Crossed with the matrix, and slower than it. */
+  rows?: Rows;
+  exclude?: Exclusion[];
+  search?: SearchSettings;
   concurrency: number;
   retry: RetryPolicy;
   /** Failed items that still count as success: a count, or a share such as `5%`. */

@@ -80,7 +80,9 @@ function* ruleMistakes(batch: Batch): Generator<Mistake> {
 
 function firstNonNumber(batch: Batch, name: string): string | undefined {
   const values = own(batch.matrix, name);
-  return Array.isArray(values) ? values.find((value) => !DECIMAL.test(value)) : undefined;
+  return Array.isArray(values)
+    ? values.filter((each) => typeof each === 'string').find((value) => !DECIMAL.test(value))
+    : undefined;
 }
 
 function* checkpointMistakes({ checkpoint = [], jobs }: Batch): Generator<Mistake> {
