@@ -3,7 +3,7 @@ import type { Outcome, Step } from '../src/core/round.ts';
 import { MINUTE, SECOND } from '../src/core/time.ts';
 
 /** Replay costs grow with the square of a history, so each generation is kept short. */
-const TASKS_PER_GENERATION = 64;
+const TASKS_PER_GENERATION = 24;
 
 export interface BatchInput {
   batch: string;

@@ -5,6 +5,8 @@ import { durationToMs, SECOND } from '../core/time.ts';
 import { type Definition, type Found, jobUrl } from './jobs.ts';
 import type { Workspace } from './workspace.ts';
 
+const MAX_PASSES = 4;
+
 /** Oldest first, or as named. Throws a Problem if a name is unknown or nothing matches. */
 export async function findJobs({ connection, jobs }: Workspace, adoption: Adoption): Promise<Found[]> {
   const notFound = (message: string, remedy: string): Problem =>
@@ -30,12 +32,20 @@ export async function findJobs({ connection, jobs }: Workspace, adoption: Adopti
     'experiment' in adoption
       ? experimentName === adoption.experiment
       : Object.entries(tags ?? {}).some((tag) => tag[0] === key && (value === undefined || tag[1] === value));
+  // A listing can silently omit jobs, and here there are no names to ask for. So it is read until it shows no more.
   const found = new Map<string, Found>();
-  for await (const job of jobs.list(key, true)) {
-    if (job.kind === 'failed') {
-      throw new Problem('unavailable', { code: job.why, message: job.message, remedy: 'Try again in a few minutes.' });
+  for (let pass = 0, before = -1; pass < MAX_PASSES && found.size > before; pass++) {
+    before = pass === 0 ? -1 : found.size;
+    for await (const job of jobs.list(key, true)) {
+      if (job.kind === 'failed') {
+        throw new Problem('unavailable', {
+          code: job.why,
+          message: job.message,
+          remedy: 'Try again in a few minutes.',
+        });
+      }
+      if (matches(job.definition)) found.set(job.name, job);
     }
-    if (matches(job.definition)) found.set(job.name, job);
   }
   if (found.size > 0) return [...found.values()].reverse();
   const what = 'tag' in adoption ? `has the tag ${adoption.tag}` : `is in the experiment ${adoption.experiment}`;

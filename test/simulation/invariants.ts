@@ -118,18 +118,14 @@ export class Invariants {
       );
     }
 
+    const items = this.#items(batch);
+    // An adoption cannot know of a job that every listing omitted.
+    const taken = new Set(this.#read(`adoptions/${batch}`)?.map(({ job }) => job));
+    const isUnaccounted = (job) => isLive(job) && !summary.strays?.includes(job.name);
     const running = this.#azure
       .jobs()
-      .find(
-        (job) =>
-          this.#isOurs(job) && isLive(job) && !summary.strays?.includes(job.name) && job.cancelAskedAt === undefined,
-      );
-    this.check(
-      2,
-      !running || !head.prepared,
-      `${running?.name} is still ${running?.status}, and the batch does not say so`,
-    );
-    const items = this.#items(batch);
+      .find((job) => (job.body.tags?.amlherd_batch || (head.prepared && taken.has(job.name))) && isUnaccounted(job));
+    this.check(2, !running, `${running?.name} is still ${running?.status}, and the batch does not say so`);
     for (const { state, attempts } of items.filter(({ state }) => state === 'succeeded')) {
       const job = this.#azure.jobs().find(({ name, status }) => name === attempts.at(-1).job && status === 'Completed');
       this.check(3, job, `${attempts.at(-1).job} counts as ${state}, and did not complete`);

@@ -29,8 +29,8 @@ const TROUBLED_LIVES = [
 export function scenario({ between, chance, pick, rate }) {
   // A sparse batch spans pages, and has most of its items canceled at once: that crosses pages at little cost.
   const shape = pick([
-    ...Array(36).fill('small'),
-    ...Array(6).fill('sparse'),
+    ...Array(40).fill('small'),
+    ...Array(4).fill('sparse'),
     ...Array(4).fill('adopted'),
     'typo',
     'typo',
