@@ -1,25 +1,56 @@
-import { BlobServiceClient } from '@azure/storage-blob';
-import { QueueServiceClient } from '@azure/storage-queue';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
 import { BlobStore } from '../ledger/blob-store.ts';
 import { Ledger } from '../ledger/ledger.ts';
+import type { Store } from '../ledger/store.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
-import type { Services } from './services.ts';
+import { blobService, queueService } from '../support/storage-account.ts';
+import { QUEUES, type Services } from './services.ts';
+
+const CONTAINER = 'amlherd';
 
 /** The services of an app whose ledger and queues are in the storage account that `AzureWebJobsStorage` names. */
 export function servicesFromSettings(variables: Variables): Services {
-  const storage = variables.AzureWebJobsStorage ?? '';
-  const events = QueueServiceClient.fromConnectionString(storage).getQueueClient('amlherd-events');
+  const send = queueSender(variables);
   return {
-    ledger: new Ledger(new BlobStore(BlobServiceClient.fromConnectionString(storage).getContainerClient('amlherd'))),
+    ledger: new Ledger(blobStore(variables)),
     clock: systemClock,
     random: secureRandom,
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),
-    async publish(event) {
-      await events.createIfNotExists();
-      await events.sendMessage(Buffer.from(JSON.stringify(event)).toString('base64'));
-    },
+    publish: (event) => send(QUEUES.events, event),
+  };
+}
+
+function blobStore(variables: Variables): Store {
+  const store = once(async () => new BlobStore((await blobService(variables)).getContainerClient(CONTAINER)));
+  return {
+    read: async (key) => (await store()).read(key),
+    write: async (key, text, etag) => (await store()).write(key, text, etag),
+    list: async (folder) => (await store()).list(folder),
+    delete: async (key) => (await store()).delete(key),
+  };
+}
+
+/** Sends JSON as base64, which a queue trigger expects unless it is told otherwise. Creates a queue that is missing. */
+export function queueSender(variables: Variables): (queueName: string, message: unknown) => Promise<void> {
+  const service = once(() => queueService(variables));
+  return async (queueName, message) => {
+    const queue = (await service()).getQueueClient(queueName);
+    const text = Buffer.from(JSON.stringify(message)).toString('base64');
+    // Sending comes first, since an outside sender's role may allow nothing else.
+    await queue.sendMessage(text).catch(async (error) => {
+      if (error.statusCode !== 404) throw error;
+      await queue.createIfNotExists();
+      await queue.sendMessage(text);
+    });
+  };
+}
+
+function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
   };
 }

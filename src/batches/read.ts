@@ -24,7 +24,7 @@ export interface Slice<T> {
   next?: string | undefined;
 }
 
-interface Paging {
+export interface Paging {
   cursor?: string | undefined;
   limit?: number | undefined;
 }

@@ -30,6 +30,8 @@ export interface Orchestrations {
   purge(before: number): Promise<void>;
 }
 
+export const QUEUES = { requests: 'amlherd-requests', events: 'amlherd-events', jobEvents: 'amlherd-job-events' };
+
 export interface CloudEvent {
   specversion: '1.0';
   id: string;

@@ -1,9 +1,10 @@
-// The timer's round of repairs. Its cost follows the unfinished batches, not all that were ever stored.
+// The timer's round of schedules and repairs. Its cost follows the unfinished batches, not all that were ever stored.
 import pLimit from 'p-limit';
 import { DAY, MINUTE } from '../core/time.ts';
 import type { Marker } from '../ledger/ledger.ts';
 import { tendTombstone } from './delete.ts';
 import { ensureDriven, needsDriver } from './driver.ts';
+import { fireSchedule } from './schedules.ts';
 import type { Services } from './services.ts';
 
 /** An intake or a retry that has not written its head by then has died. */
@@ -14,6 +15,7 @@ const KEEP_HISTORIES_MS = 7 * DAY;
 export async function sweep(services: Services): Promise<void> {
   const { ledger, clock, orchestrations } = services;
   const chores: (() => Promise<unknown>)[] = [
+    ...(await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
     ...(await ledger.markers.list()).map((name) => async () => {
       const marker = await ledger.markers.read(name);
       if (marker && !(await tendBatch(services, marker))) await ledger.markers.delete(name);

@@ -52,6 +52,9 @@ export interface Batch {
   reuse?: boolean;
 }
 
+/** Wherever a batch is sent, the name of a stored one may stand in for it, with values as for `--set`. */
+export type Submission = Batch | { template: string; set?: Record<string, string> | undefined };
+
 /** Which existing jobs to take over. A `tag` is `key` or `key=value`. */
 export type Adoption = { experiment: string } | { tag: string } | { jobs: string[] };
 

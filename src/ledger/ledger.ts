@@ -1,6 +1,7 @@
 import type { Batch, Params } from '../core/batch.ts';
 import type { Head } from '../core/head.ts';
 import type { Page } from '../core/page.ts';
+import type { ScheduleState } from '../core/schedule.ts';
 import type { Store } from './store.ts';
 import { Table } from './table.ts';
 
@@ -30,6 +31,19 @@ export interface AdoptedJob {
   params: Params;
 }
 
+export interface Template {
+  name: string;
+  /** ISO 8601, in UTC. */
+  publishedAt: string;
+  batch: Batch;
+}
+
+/** A request that reached the poison queue, as it was sent. */
+export interface Poisoned {
+  at: number;
+  text: string;
+}
+
 /** Everything that amlherd stores. The ledger is the truth: any orchestration can be started afresh from it. */
 export class Ledger {
   readonly heads: Table<Head>;
@@ -38,6 +52,10 @@ export class Ledger {
   readonly tombstones: Table<Tombstone>;
   /** By batch, in the order of its items. */
   readonly adoptions: Table<AdoptedJob[]>;
+  /** By name in lower case, as are schedules. */
+  readonly templates: Table<Template>;
+  readonly schedules: Table<ScheduleState>;
+  readonly poisoned: Table<Poisoned>;
   readonly #store: Store;
 
   constructor(store: Store) {
@@ -47,6 +65,9 @@ export class Ledger {
     this.markers = new Table(store, 'unfinished');
     this.tombstones = new Table(store, 'tombstones');
     this.adoptions = new Table(store, 'adoptions');
+    this.templates = new Table(store, 'templates');
+    this.schedules = new Table(store, 'schedules');
+    this.poisoned = new Table(store, 'poisoned');
   }
 
   pages(batch: string): Table<Page> {

@@ -88,7 +88,7 @@ const stuck = f.fields({
 });
 
 const TOLERANCE = 'a count such as 3, or a share such as 5%';
-const tolerate = z
+export const tolerate = z
   .preprocess(asText, z.string(TOLERANCE).regex(/^(\d+|(\d{0,2}\.\d+|\d{1,2}|100(\.0+)?) ?%)$/, TOLERANCE))
   .transform((value): Batch['tolerate'] => (value.endsWith('%') ? `${Number.parseFloat(value)}%` : Number(value)));
 
@@ -100,14 +100,16 @@ const adopt = f
   })
   .refine((chosen) => Object.keys(chosen).length === 1, 'a map with one of "experiment", "tag" and "jobs"');
 
-const shape = {
-  name: z.preprocess(
-    asText,
-    z
-      .string(NAME)
-      .regex(/^[a-z0-9][\w-]*$/i, NAME)
-      .max(MAX_NAME_LENGTH, NAME),
-  ),
+export const batchName = z.preprocess(
+  asText,
+  z
+    .string(NAME)
+    .regex(/^[A-Za-z0-9][\w-]*$/, NAME)
+    .max(MAX_NAME_LENGTH, NAME),
+);
+
+export const batchShape = {
+  name: batchName,
   jobs: z.array(jobSchema, 'a list of jobs').default([]),
   adopt: (adopt as z.ZodType<Batch['adopt']>).optional(),
   matrix: f
@@ -129,6 +131,6 @@ const shape = {
 };
 
 /** A batch whose `job`, if it had one, has been moved into `jobs`. */
-export const batchSchema: z.ZodType<Batch> = f.exactly(shape);
+export const batchSchema: z.ZodType<Batch> = f.exactly(batchShape);
 
-export const BATCH_KEYS = ['job', ...Object.keys(shape)];
+export const BATCH_KEYS = ['job', ...Object.keys(batchShape)];

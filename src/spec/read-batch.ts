@@ -30,9 +30,16 @@ export async function readBatch(path: string, { set = {} }: ReadOptions = {}): P
 }
 
 /** Settles a batch that was sent to the app, as YAML or JSON text or as a parsed value. It reads no file. */
-export function parseBatch(textOrValue: unknown, { set = {} }: ReadOptions = {}): Batch {
-  const document = typeof textOrValue === 'string' ? parseText(textOrValue) : copyValue(textOrValue ?? null);
-  const written = toBatchForm(document, 'batch');
+export function parseBatch(textOrValue: unknown, options: ReadOptions = {}): Batch {
+  return settleSent(typeof textOrValue === 'string' ? parseText(textOrValue) : copyValue(textOrValue ?? null), options);
+}
+
+/** The same, for what `parseText` gave, or a part of that. `name` is for a batch that gives none. */
+export function settleSent(
+  document: unknown,
+  { set = {}, name = 'batch' }: ReadOptions & { name?: string } = {},
+): Batch {
+  const written = toBatchForm(document, name);
   applySet(written, set);
   refuseLocalFiles(written);
   const batch = settle(written);

@@ -21,6 +21,7 @@ export interface Binding {
   type: string;
   queueName?: string;
   schedule?: string;
+  dataType?: string;
   runOnStartup?: boolean;
   route?: string;
   methods?: string[];
@@ -72,6 +73,10 @@ interface Model {
 
 const isTrigger = (binding: Binding): boolean => binding.type.endsWith('Trigger');
 
+/** The Functions host hands over a trigger's text as bytes if the binding asks for that. */
+const asAsked = (data: TypedData, { dataType }: Binding): TypedData =>
+  dataType === 'binary' && data.string !== undefined ? { bytes: Buffer.from(data.string) } : data;
+
 /** A Functions app's registered functions, and the way to call one. It holds no state of any run. */
 export class App {
   readonly #functions = new Map<string, AppFunction>();
@@ -104,7 +109,7 @@ export class App {
     const found = this.#functions.get(invocation.name);
     if (!found || !this.#model) throw new Error(`The app has no function '${invocation.name}'`);
     const inputData = Object.entries(found.metadata.bindings).flatMap(([name, binding]) => {
-      if (isTrigger(binding)) return { name, data: invocation.trigger };
+      if (isTrigger(binding)) return { name, data: asAsked(invocation.trigger, binding) };
       return binding.type === 'durableClient' ? { name, data: { string: client } } : [];
     });
     const call = this.#model.getInvocationModel({

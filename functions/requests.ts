@@ -1,0 +1,25 @@
+import { app, type InvocationContext } from '@azure/functions';
+import { handleRequest, keepPoisoned, textOf } from '../src/batches/messages.ts';
+import type { Message } from '../src/batches/rejection.ts';
+import { QUEUES } from '../src/batches/services.ts';
+import { queueOptions } from './queue-options.ts';
+import { servicesOf, starterServicesOf } from './services.ts';
+
+app.storageQueue('requests', {
+  ...queueOptions(QUEUES.requests),
+  handler: (body, context) => handleRequest(starterServicesOf(context), messageOf(body, context)),
+});
+
+app.storageQueue('requests-poison', {
+  ...queueOptions(`${QUEUES.requests}-poison`),
+  async handler(body, context) {
+    const message = messageOf(body, context);
+    context.error(`The request ${message.id} reached the poison queue. /api/poisoned lists it.`);
+    await keepPoisoned(servicesOf(context), message);
+  },
+});
+
+const messageOf = (body: unknown, context: InvocationContext): Message => ({
+  id: String(context.triggerMetadata?.id ?? context.invocationId),
+  text: textOf(body),
+});

@@ -1,0 +1,89 @@
+// The routes, as two apps. The Functions host checks the key, by function. Since the functions that need none are given
+// an app that holds only the open routes, no disagreement between the two routers about a path can open another.
+import { Hono } from 'hono';
+import { z } from 'zod';
+import type { Services } from '../batches/services.ts';
+import { Problem } from '../core/problem.ts';
+import { reportOf } from '../core/problem-report.ts';
+import { redact } from '../core/redact.ts';
+import { batchRoutes } from './batch-routes.ts';
+import { catalogRoutes } from './catalog-routes.ts';
+import { controlRoutes } from './control-routes.ts';
+import { logRoute } from './log-route.ts';
+import { outcomeRoute } from './outcome.ts';
+import { problemReply, type Route, route } from './route.ts';
+
+export interface Surroundings {
+  services: Services;
+  logError(text: string): void;
+}
+
+export interface Api {
+  /** The first segments of its paths, below `/api`. */
+  roots: string[];
+  answer(request: Request, surroundings: Surroundings): Promise<Response>;
+}
+
+const keyedRoutes = [...batchRoutes, logRoute, ...controlRoutes, ...catalogRoutes];
+
+let document: object | undefined;
+
+const openRoutes: Route[] = [
+  outcomeRoute,
+  route({
+    at: 'GET /health',
+    name: 'getHealth',
+    summary: 'Whether the app is up. It contacts nothing.',
+    replies: { 200: ['It is.', z.object({ status: z.literal('ok') })] },
+    handle: async () => Response.json({ status: 'ok' }),
+  }),
+  route({
+    at: 'GET /openapi.json',
+    name: 'getOpenApi',
+    summary: 'This document.',
+    replies: { 200: ['OpenAPI 3.1.', z.looseObject({})] },
+    async handle() {
+      // The generator is slow to load, and every command that runs a batch loads this file.
+      document ??= (await import('./openapi.ts')).describeApi(keyedRoutes, openRoutes);
+      return Response.json(document);
+    },
+  }),
+];
+
+export const keyedApi = apiOf(keyedRoutes);
+export const openApi = apiOf(openRoutes);
+
+function apiOf(routes: Route[]): Api {
+  const app = new Hono<{ Bindings: Surroundings }>({ strict: false });
+  for (const { description, answer } of routes) {
+    app.on(description.method, description.path.replace(/\{(\w+)\}/g, ':$1'), ({ env, req }) =>
+      answer({ services: env.services, request: req.raw }, req.param()),
+    );
+  }
+  app.notFound(({ req }) => {
+    const message = `Nothing answers ${req.method} at this path.`;
+    throw new Problem('not_found', { code: 'no_route', message, remedy: 'See /api/openapi.json.' });
+  });
+  app.onError((error, { env }) => {
+    if (error instanceof Problem) return problemReply(reportOf(error));
+    env.logError(redact(error.stack ?? error.message));
+    return problemReply(FAULT);
+  });
+  return {
+    roots: [...new Set(routes.flatMap(({ description }) => description.path.split('/')[2] ?? []))],
+    async answer(request, surroundings) {
+      const response = await app.fetch(request, surroundings);
+      response.headers.set('cache-control', 'no-store');
+      response.headers.set('x-content-type-options', 'nosniff');
+      return response;
+    },
+  };
+}
+
+const FAULT = {
+  title: 'Internal Server Error',
+  status: 500,
+  code: 'internal',
+  detail: 'The service met a fault.',
+  remedy: 'Try again, with the same Idempotency-Key, and see its log.',
+};

@@ -1,0 +1,91 @@
+// Starting batches and looking at them.
+import { z } from 'zod';
+import { herdOf } from '../batches/herd.ts';
+import { startSubmission } from '../batches/templates.ts';
+import { ITEM_STATES } from '../core/item.ts';
+import { Problem } from '../core/problem.ts';
+import { BATCH_STATES } from '../core/views.ts';
+import * as f from '../spec/fields.ts';
+import { check, key, keyedSubmission, readStart } from '../spec/requests.ts';
+import { accepted } from './outcome.ts';
+import { listReply, paging, type Route, route } from './route.ts';
+import * as schemas from './schemas.ts';
+
+export const batchParams = { id: f.text.meta({ description: 'An id, a unique prefix of one, or `@latest`.' }) };
+export const itemParams = { ...batchParams, n: f.whole(0) };
+export const keyHeader = { 'Idempotency-Key': key };
+
+export function idempotencyKey(request: Request): string | undefined {
+  const sent = { 'Idempotency-Key': request.headers.get('idempotency-key') ?? undefined };
+  return check(z.object(keyHeader).partial(), sent)['Idempotency-Key'];
+}
+
+export const batchRoutes: Route[] = [
+  route({
+    at: 'POST /batches',
+    name: 'startBatch',
+    summary: 'Start a batch. The same key gives the same batch, and 409 if the content differs.',
+    query: { resume: f.flag.meta({ description: 'With no key: join an unfinished batch of the same content.' }) },
+    headers: keyHeader,
+    body: { schema: z.union([schemas.submission, keyedSubmission]), read: readStart },
+    replies: { 202: ['Accepted. Location tells how it ends, and needs no key.', schemas.summary] },
+    async handle({ services, request, query, body }) {
+      const key = idempotencyKey(request) ?? body.key;
+      if (key !== (body.key ?? key)) {
+        const message = 'The Idempotency-Key header and the "key" in the body differ.';
+        throw new Problem('invalid', { code: 'two_keys', message, remedy: 'Send one of them.' });
+      }
+      const { head } = await startSubmission(services, { batch: body.batch, key, resume: query.resume });
+      return accepted(request, head);
+    },
+  }),
+  route({
+    at: 'GET /batches',
+    name: 'listBatches',
+    summary: 'List batches, newest first.',
+    query: { state: f.oneOf(...BATCH_STATES), key, ...paging },
+    replies: { 200: ['A page of them.', schemas.listOf(schemas.summary)] },
+    handle: async ({ services, request, query }) => listReply(request, await herdOf(services).list(query)),
+  }),
+  route({
+    at: 'GET /batches/{id}',
+    name: 'getBatch',
+    summary: "A batch's summary.",
+    params: batchParams,
+    replies: { 200: ['The summary.', schemas.summary] },
+    handle: async ({ services, params }) => Response.json(await herdOf(services).get(params.id)),
+  }),
+  route({
+    at: 'GET /batches/{id}/items',
+    name: 'listItems',
+    summary: "List a batch's items.",
+    params: batchParams,
+    query: { state: f.oneOf(...ITEM_STATES), ...paging },
+    replies: { 200: ['A page of them.', schemas.listOf(schemas.item)] },
+    handle: async ({ services, request, params, query }) =>
+      listReply(request, await herdOf(services).items(params.id, query)),
+  }),
+  route({
+    at: 'GET /batches/{id}/items/{n}',
+    name: 'getItem',
+    summary: 'One item, with its attempts.',
+    params: itemParams,
+    replies: { 200: ['The item.', schemas.item] },
+    handle: async ({ services, params }) => Response.json(await herdOf(services).item(params.id, params.n)),
+  }),
+  route({
+    at: 'GET /batches/{id}/failures',
+    name: 'listFailures',
+    summary: "A batch's failures, grouped by cause.",
+    params: batchParams,
+    replies: { 200: ['The largest group first.', schemas.listOf(schemas.failureGroup)] },
+    handle: async ({ services, params }) => Response.json({ value: await herdOf(services).failures(params.id) }),
+  }),
+  route({
+    at: 'GET /workspace',
+    name: 'getWorkspace',
+    summary: 'Where new batches run, and so where their code must be uploaded.',
+    replies: { 200: ['The workspace.', schemas.workspace] },
+    handle: async ({ services }) => Response.json(services.defaultWorkspace()),
+  }),
+];

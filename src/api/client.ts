@@ -1,0 +1,104 @@
+// The package's export: a running service, behind the same `Herd` that the routes themselves use. It imports no schema
+// and no SDK, so that it loads at once.
+import { randomUUID } from 'node:crypto';
+import type { Shelf } from '../batches/catalog.ts';
+import type { Herd } from '../batches/herd.ts';
+import type { Slice } from '../batches/read.ts';
+import { Problem } from '../core/problem.ts';
+import type { Schedule, ScheduleView } from '../core/schedule.ts';
+import type { FailureGroup, Summary } from '../core/views.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import type { Template } from '../ledger/ledger.ts';
+import { type Call, CHECK_URL, type ClientOptions, transport } from './transport.ts';
+
+export { Problem } from '../core/problem.ts';
+export type { ItemView, Summary } from '../core/views.ts';
+export type { ClientOptions } from './transport.ts';
+
+/** A batch that names no local file, or `{template, set?}`: as a value, or as YAML or JSON text. */
+export type SentBatch = object | string;
+
+export type SentSchedule = Partial<Omit<Schedule, 'batch'>> & { cron: string; batch: SentBatch };
+
+export interface Client extends Omit<Herd, 'start'> {
+  /** With a `key` it is sent again after a lost reply. Without one it is not, since that could start a second batch. */
+  start(request: { batch: SentBatch; key?: string | undefined; resume?: boolean | undefined }): Promise<Summary>;
+  /** Where new batches run. */
+  workspace(): Promise<WorkspaceId>;
+  templates: Shelf<SentBatch, Template>;
+  schedules: Shelf<SentSchedule, ScheduleView>;
+}
+
+type Path = Call['path'];
+
+/** Every method rejects with a `Problem`. */
+export function createClient(options: ClientOptions): Client {
+  const send = transport(options);
+  const json = async <T>(call: Call): Promise<T> => parse((await send(call)).bytes);
+  const get = <T>(path: Path, query?: object): Promise<T> => json({ method: 'GET', path, query, isRepeatable: true });
+
+  /** Only the cursor is taken from `nextLink`, so that no reply can send the key elsewhere. */
+  async function list<T>(path: Path, query: { limit?: number | undefined } = {}): Promise<Slice<T>> {
+    const limit = query.limit === undefined ? undefined : Math.min(query.limit, Number.MAX_SAFE_INTEGER);
+    const { value, nextLink } = await get<{ value: T[]; nextLink?: string }>(path, { ...query, limit });
+    const next = nextLink && (new URL(nextLink).searchParams.get('cursor') ?? undefined);
+    // The service's pages may be shorter than was asked for.
+    if (!next || limit === undefined || value.length >= limit) return { value, next };
+    const more = { ...query, cursor: next, limit: limit - value.length };
+    const rest = await list<T>(path, more);
+    return { value: value.concat(rest.value), next: rest.next };
+  }
+
+  /** The service counts one request once. But by a second try, `@latest` may be another batch. */
+  function act(batch: string, verb: string, body?: object, request: string = randomUUID()): Promise<Summary> {
+    const path = ['batches', batch, verb];
+    return json({ method: 'POST', path, body, idempotencyKey: request, isRepeatable: batch !== '@latest' });
+  }
+
+  const shelf = <Sent, Shown>(root: string): Shelf<Sent, Shown> => ({
+    put: (name, body) => json({ method: 'PUT', path: [root, name], body, isRepeatable: true }),
+    get: (name) => get([root, name]),
+    list: (paging) => list([root], paging),
+    delete: async (name) => void (await send({ method: 'DELETE', path: [root, name], isRepeatable: false })),
+  });
+
+  return {
+    start: ({ batch, key, resume }) =>
+      json({
+        method: 'POST',
+        path: ['batches'],
+        query: { resume },
+        body: { key, batch },
+        isRepeatable: key !== undefined,
+      }),
+    get: (batch) => get(['batches', batch]),
+    list: (query) => list(['batches'], query),
+    items: (batch, query) => list(['batches', batch, 'items'], query),
+    item: (batch, item) => get(['batches', batch, 'items', item]),
+    failures: async (batch) => (await list<FailureGroup>(['batches', batch, 'failures'])).value,
+    async log(batch, item, query) {
+      const path = ['batches', batch, 'items', item, 'log'];
+      const { bytes, headers } = await send({ method: 'GET', path, query, isRepeatable: true });
+      return { bytes, size: Number(headers.get('x-log-size')) };
+    },
+    cancel: (batch, { items, request } = {}) => act(batch, 'cancel', { items }, request),
+    pause: (batch) => act(batch, 'pause'),
+    resume: (batch) => act(batch, 'resume'),
+    retry: (batch, { items, batch: fix, request } = {}) => act(batch, 'retry', { items, batch: fix }, request),
+    update: (batch, body) =>
+      json({ method: 'PATCH', path: ['batches', batch], body, isRepeatable: batch !== '@latest' }),
+    delete: (batch, body = {}) =>
+      json({ method: 'POST', path: ['batches', batch, 'delete'], body, isRepeatable: Boolean(body.dryRun) }),
+    workspace: () => get(['workspace']),
+    templates: shelf('templates'),
+    schedules: shelf('schedules'),
+  };
+}
+
+function parse<T>(bytes: Buffer): T {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    throw new Problem('unavailable', { code: 'bad_reply', message: 'The reply is not JSON.', remedy: CHECK_URL });
+  }
+}

@@ -1,0 +1,150 @@
+// A route is declared once. The same schemas check its requests and describe it in the OpenAPI document.
+import type { RouteConfig } from '@hono/zod-openapi';
+import { z } from 'zod';
+import type { Slice } from '../batches/read.ts';
+import type { Services } from '../batches/services.ts';
+import { Problem } from '../core/problem.ts';
+import { mapValues } from '../core/records.ts';
+import { isTree } from '../core/sites.ts';
+import { MAX_DOCUMENT_LENGTH, parseText } from '../spec/document.ts';
+import * as f from '../spec/fields.ts';
+import { check } from '../spec/requests.ts';
+import { decodeText } from '../support/decode-text.ts';
+import { problem } from './schemas.ts';
+
+export const MAX_BODY_BYTES = MAX_DOCUMENT_LENGTH;
+const MAX_PAGE_LENGTH = 1000;
+
+type Fields<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+interface Declaration<Params extends z.ZodRawShape, Query extends z.ZodRawShape, Body> {
+  /** Such as `GET /batches/{id}`, below `/api`. */
+  at: `${'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'} /${string}`;
+  /** Its `operationId`. */
+  name: string;
+  summary: string;
+  params?: Params;
+  query?: Query;
+  headers?: z.ZodRawShape;
+  body?: BodyReader<Body>;
+  /** By status: what it means, and the JSON that comes with it. Any other status comes with a problem. */
+  replies: Record<number, [description: string, json?: z.ZodType]>;
+  handle(call: Call & { params: Fields<Params>; query: Partial<Fields<Query>>; body: Body }): Promise<Response>;
+}
+
+/** A body that holds a batch takes more than its schema to check. For any other there is `checked`. */
+export interface BodyReader<Body> {
+  schema: z.ZodType;
+  read(document: unknown, params: Record<string, string>): Body;
+}
+
+export const checked = <Body>(schema: z.ZodType<Body>): BodyReader<Body> => ({
+  schema,
+  read: (document) => check(schema, document ?? {}),
+});
+
+interface Call {
+  services: Services;
+  request: Request;
+}
+
+export interface Route {
+  description: RouteConfig;
+  answer(call: Call, params: Record<string, string>): Promise<Response>;
+}
+
+export function route<Params extends z.ZodRawShape, Query extends z.ZodRawShape, Body>(
+  declared: Declaration<Params, Query, Body>,
+): Route {
+  const paramsSchema = f.exactly(declared.params ?? ({} as Params));
+  const querySchema = f.exactly(declared.query ?? ({} as Query)).partial();
+  const read = declared.body?.read ?? refuseBody;
+  return {
+    description: describe(declared, paramsSchema, querySchema),
+    async answer(call, found) {
+      const params = check(paramsSchema, found) as Fields<Params>;
+      const query = check(querySchema, Object.fromEntries(ownQuery(call.request))) as Partial<Fields<Query>>;
+      const body = read(await readDocument(call.request), found) as Body;
+      return declared.handle({ ...call, params, query, body });
+    },
+  };
+}
+
+/** Its sender meant something by it, such as `dryRun`, that would not be done. */
+function refuseBody(document: unknown): void {
+  if (document === null || document === '' || (isTree(document) && Object.keys(document).length === 0)) return;
+  const remedy = 'Send none. /api/openapi.json shows what each route takes.';
+  throw new Problem('invalid', { code: 'unexpected_body', message: 'This route takes no body.', remedy });
+}
+
+/** Without `code`, in which the Functions host also takes the key. */
+function ownQuery(request: Request): URLSearchParams {
+  const query = new URL(request.url).searchParams;
+  query.delete('code');
+  return query;
+}
+
+/** Whatever its Content-Type says: were a mislabelled `{items: [3]}` passed over, a whole batch would be canceled. */
+async function readDocument(request: Request): Promise<unknown> {
+  const bytes = Buffer.from(await request.arrayBuffer());
+  if (bytes.length <= MAX_BODY_BYTES) return parseText(await decodeText(bytes));
+  throw new Problem('invalid', {
+    code: 'too_large',
+    message: `The body is over ${MAX_BODY_BYTES} bytes.`,
+    remedy: 'Write long lists of numbers as ranges, or split the batch.',
+  });
+}
+
+type Described = Pick<
+  Declaration<z.ZodRawShape, z.ZodRawShape, unknown>,
+  'at' | 'name' | 'summary' | 'headers' | 'replies'
+> & {
+  body?: { schema: z.ZodType };
+};
+
+function describe(
+  { at, name, summary, headers, body, replies }: Described,
+  params: z.ZodObject,
+  query: z.ZodObject,
+): RouteConfig {
+  const [method = '', path] = at.split(' ');
+  const sent = body && { schema: body.schema };
+  return {
+    method: method.toLowerCase() as RouteConfig['method'],
+    path: `/api${path}`,
+    operationId: name,
+    summary,
+    request: {
+      params,
+      query,
+      headers: headers && z.object(headers).partial(),
+      body: sent && { content: { 'application/json': sent, 'application/yaml': sent } },
+    },
+    responses: {
+      ...mapValues(replies, ([description, schema]) => ({
+        description,
+        content: schema && { 'application/json': { schema } },
+      })),
+      default: { description: 'A problem.', content: { 'application/problem+json': { schema: problem } } },
+    },
+  };
+}
+
+/** An address on this service, as its caller knows it. Azure's front end ends TLS before the app sees a request. */
+export function addressOf(request: Request, path: string, query: URLSearchParams): string {
+  const url = new URL(`${path}?${query}`, request.url);
+  if (request.headers.get('x-forwarded-proto') === 'https') url.protocol = 'https:';
+  return url.href;
+}
+
+export const paging = { cursor: f.text, limit: f.whole(1).transform((limit) => Math.min(limit, MAX_PAGE_LENGTH)) };
+
+export function listReply(request: Request, { value, next }: Slice<unknown>): Response {
+  if (next === undefined) return Response.json({ value });
+  const query = ownQuery(request);
+  query.set('cursor', next);
+  return Response.json({ value, nextLink: addressOf(request, new URL(request.url).pathname, query) });
+}
+
+export const problemReply = (report: { status: number }): Response =>
+  Response.json(report, { status: report.status, headers: { 'content-type': 'application/problem+json' } });

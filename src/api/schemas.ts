@@ -1,0 +1,109 @@
+// What the routes answer with, for the OpenAPI document. Each is held to the type that it describes.
+import { z } from 'zod';
+import type { Deletion } from '../batches/delete.ts';
+import { CAUSES } from '../core/batch.ts';
+import { ITEM_STATES } from '../core/item.ts';
+import type { ProblemReport } from '../core/problem-report.ts';
+import { OVERLAPS, type ScheduleView } from '../core/schedule.ts';
+import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views.ts';
+import type { Template } from '../ledger/ledger.ts';
+import { templateUse } from '../spec/requests.ts';
+
+const text = z.string();
+const count = z.int();
+const time = z.iso.datetime();
+const cause = z.enum(CAUSES);
+const texts = z.record(text, text);
+
+/** `openapi.ts` describes it. */
+const batch = z.looseObject({}).meta({ allOf: [{ $ref: '#/components/schemas/Batch' }] });
+
+export const submission = z.union([batch, templateUse]).meta({ id: 'Submission' });
+
+export const problem = z
+  .object({ title: text, status: count, code: text, detail: text, remedy: text, place: text.optional() })
+  .meta({ id: 'Problem' }) satisfies z.ZodType<ProblemReport>;
+
+export const workspace = z.object({ subscriptionId: text, resourceGroup: text, name: text }).meta({ id: 'Workspace' });
+
+const attempt = z.object({
+  job: text.nullable(),
+  status: text.nullable(),
+  cause: cause.optional(),
+  message: text.optional(),
+  exitCode: count.optional(),
+  log: text.optional(),
+  decision: text.optional(),
+  stuck: text.optional(),
+  revision: text,
+  submittedAt: time,
+  startedAt: time.optional(),
+  endedAt: time.optional(),
+});
+
+export const item = z
+  .object({
+    item: count,
+    params: texts,
+    state: z.enum(ITEM_STATES),
+    metric: z.number().nullable(),
+    outputs: texts,
+    attempts: z.array(attempt),
+    readyAt: time.optional(),
+  })
+  .meta({ id: 'Item' }) satisfies z.ZodType<ItemView>;
+
+export const summary = z
+  .object({
+    id: text,
+    name: text,
+    key: text.optional(),
+    state: z.enum(BATCH_STATES),
+    counts: z.record(z.enum(['total', ...ITEM_STATES]), count),
+    attempts: count,
+    best: item.optional(),
+    workspace,
+    createdAt: time,
+    endedAt: time.optional(),
+    concurrency: count,
+    tolerate: z.union([count, z.templateLiteral([z.number(), '%'])]),
+    nodeHours: z.number(),
+    reason: text.optional(),
+    waitingOn: text.optional(),
+    stuck: count.optional(),
+    strays: z.array(text).optional(),
+    setbacks: z.array(z.object({ at: time, item: count, attempt: count, cause, message: text, decision: text })),
+  })
+  .meta({ id: 'Summary' }) satisfies z.ZodType<Summary>;
+
+export const failureGroup = z
+  .object({ cause, message: text, count, items: z.array(count) })
+  .meta({ id: 'FailureGroup' }) satisfies z.ZodType<FailureGroup>;
+
+export const deletion = z
+  .object({ id: text, record: z.boolean(), jobs: z.array(text) })
+  .meta({ id: 'Deletion' }) satisfies z.ZodType<Deletion>;
+
+export const template = z.object({ name: text, publishedAt: time, batch }).meta({ id: 'Template' }) satisfies z.ZodType<
+  Omit<Template, 'batch'>
+>;
+
+export const schedule = z
+  .object({
+    name: text,
+    cron: text,
+    timezone: text,
+    overlap: z.enum(OVERLAPS),
+    catch_up: text,
+    batch: submission,
+    next: z.array(time),
+    pending: z.array(time),
+    last: z.object({ slot: time, batch: text.optional(), problem: text.optional() }).optional(),
+  })
+  .meta({ id: 'Schedule' }) satisfies z.ZodType<Omit<ScheduleView, 'batch'>>;
+
+export const poisoned = z
+  .object({ id: text, at: time, message: text, truncated: z.boolean() })
+  .meta({ id: 'Poisoned' });
+
+export const listOf = (entry: z.ZodType): z.ZodType => z.object({ value: z.array(entry), nextLink: text.optional() });

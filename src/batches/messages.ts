@@ -1,0 +1,80 @@
+// What arrives on the queues. A handler that throws gets its message again after a pause, so only a passing fault may.
+import type { Head } from '../core/head.ts';
+import { Problem } from '../core/problem.ts';
+import { isSendersFault } from '../core/problem-report.ts';
+import { isTree } from '../core/sites.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { type Action, readMessage } from '../spec/requests.ts';
+import { cancelBatch, retryBatch } from './control.ts';
+import { hint } from './hint.ts';
+import { claimOfKey, digest } from './intake.ts';
+import { noSuchBatch } from './lookup.ts';
+import { type Message, reject } from './rejection.ts';
+import type { Services } from './services.ts';
+import { startSubmission } from './templates.ts';
+
+/** A message's text, from its bytes, or from whatever the Functions library has made of it. */
+export function textOf(body: unknown): string {
+  const text = Buffer.isBuffer(body) || typeof body === 'string' ? body.toString() : (JSON.stringify(body) ?? '');
+  // Some senders encode and some do not. No request is only such characters, since each holds a colon.
+  const decoded = /^[\w+/\r\n-]+=*\s*$/.test(text) ? Buffer.from(text, 'base64').toString() : '';
+  return decoded.includes(':') ? decoded : text;
+}
+
+export async function handleRequest(services: Services, message: Message): Promise<void> {
+  try {
+    const request = readMessage(message.text);
+    if ('action' in request) {
+      const { id } = await targetOf(services.ledger, request);
+      const act = request.action === 'retry' ? retryBatch : cancelBatch;
+      await act(services, id, { items: request.items, request: message.id });
+    } else {
+      await startSubmission(services, { batch: request.batch, key: request.key ?? message.id });
+    }
+  } catch (error) {
+    if (!isSendersFault(error)) throw error;
+    await reject(services, message, error);
+  }
+}
+
+/** Neither a prefix nor `@latest` will do: delivered again, it could name another batch. */
+async function targetOf(ledger: Ledger, { id = '', key }: Action): Promise<Head> {
+  const head = await (key === undefined
+    ? ledger.heads.read(id)
+    : ledger.claims.read(claimOfKey(key)).then((claim) => claim?.head));
+  if (head) return head;
+  throw noSuchBatch(key === undefined ? `with the id ${JSON.stringify(id)}` : `with the key ${JSON.stringify(key)}`);
+}
+
+/** Moves a message from the poison queue, where it would expire unseen, to the ledger, and reports it. */
+export async function keepPoisoned(services: Services, message: Message): Promise<void> {
+  const id = digest(message.id).slice(0, 16);
+  await services.ledger.poisoned.create(id, { at: services.clock.now(), text: message.text });
+  const problem = new Problem('unavailable', {
+    code: 'poisoned',
+    message: `Every try at this message met a fault. It is kept at /api/poisoned/${id}.`,
+    remedy: "Find the fault in the service's log. Send the message again, under the same key if it had one.",
+  });
+  await reject(services, message, problem);
+}
+
+/** Takes an Azure ML event in Event Grid's schema or as a CloudEvent, or a list of them. Anything else is dropped. */
+export async function handleJobEvents(services: Services, text: string): Promise<void> {
+  for (const job of new Set([parseJson(text)].flat().flatMap(jobNamedBy))) await hint(services, job);
+}
+
+/** Azure's documents spell the key both `runId` and `RunId`: https://learn.microsoft.com/azure/event-grid/event-schema-machine-learning */
+function jobNamedBy(event: unknown): string[] {
+  if (!isTree(event)) return [];
+  const [, run] = Object.entries(Object(event.data)).find(([name]) => name.toLowerCase() === 'runid') ?? [];
+  const job = run ?? (typeof event.subject === 'string' && /\/runs\/([^/]+)$/.exec(event.subject)?.[1]);
+  return typeof job === 'string' ? [job] : [];
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,36 @@
+import { isSendersFault } from '../core/problem-report.ts';
+import { admit, type ScheduleState, type SlotOutcome, slotKey, slotToStart, strikeOff } from '../core/schedule.ts';
+import { digest } from './intake.ts';
+import { reject } from './rejection.ts';
+import type { Services } from './services.ts';
+import { startOnce } from './templates.ts';
+
+/** Starts what is due. `core/schedule.ts` says why this may run twice at once, or die at any step. */
+export async function fireSchedule(services: Services, name: string): Promise<void> {
+  const { ledger, clock } = services;
+  const isBusy = async ({ lastBatch }: ScheduleState): Promise<boolean> => {
+    const head = lastBatch === undefined ? undefined : await ledger.heads.read(lastBatch);
+    return head !== undefined && !head.end;
+  };
+  let state = await ledger.schedules.update(
+    name,
+    async (found) => found && admit(found, clock.now(), await isBusy(found)),
+  );
+  while (state) {
+    const slot = slotToStart(state, await isBusy(state));
+    if (slot === undefined) return;
+    const outcome = await startSlot(services, state, slot);
+    state = await ledger.schedules.update(name, (found) => found && strikeOff(found, slot, outcome));
+  }
+}
+
+async function startSlot(services: Services, { name, schedule }: ScheduleState, slot: number): Promise<SlotOutcome> {
+  const key = slotKey(name, slot);
+  try {
+    return { batch: (await startOnce(services, schedule.batch, key, digest('slot', key))).head.id };
+  } catch (error) {
+    if (!isSendersFault(error)) throw error;
+    await reject(services, { id: key, text: JSON.stringify({ key, batch: schedule.batch }) }, error);
+    return { problem: error.message };
+  }
+}

@@ -1,0 +1,115 @@
+// What other systems send: the bodies of HTTP requests, and queue messages. All are read from their text by the reader
+// of batch files, since JSON.parse would turn a parameter `1.10` into 1.1 and a key `1e3` into 1000.
+import { z } from 'zod';
+import type { Submission } from '../core/batch.ts';
+import { OVERLAPS, type Schedule } from '../core/schedule.ts';
+import { isTree } from '../core/sites.ts';
+import { isCron, isTimeZone } from '../core/slots.ts';
+import { DAY, durationToMs, MINUTE } from '../core/time.ts';
+import { batchName, tolerate } from './batch-schema.ts';
+import { parseText } from './document.ts';
+import { explain } from './explain.ts';
+import * as f from './fields.ts';
+import { problemAt } from './places.ts';
+import { settleSent } from './read-batch.ts';
+import { asText } from './scalars.ts';
+
+export function check<T>(schema: z.ZodType<T>, document: unknown): T {
+  const { data, error } = schema.safeParse(document);
+  if (error) throw problemAt(document, explain(error.issues, document));
+  return data;
+}
+
+const KEY = 'some text, of 512 characters at most';
+export const key = z.preprocess(asText, z.string(KEY).regex(/\S/, KEY).max(512, KEY));
+
+/** A value as it would be written after `--set KEY=`. */
+const setValue = z.unknown().transform((value) => (typeof value === 'string' ? value : toFlow(value)));
+
+function toFlow(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(toFlow).join(', ')}]`;
+  if (!isTree(value)) return typeof value === 'string' ? JSON.stringify(value) : String(asText(value ?? ''));
+  const pairs = Object.entries(value).map(([name, each]) => `${JSON.stringify(name)}: ${toFlow(each)}`);
+  return `{${pairs.join(', ')}}`;
+}
+
+const templateShape = { template: batchName, set: f.mapOf(setValue).optional() };
+export const templateUse = f.fields(templateShape);
+
+/** `name` is for a batch that gives none. */
+export function readSubmission(document: unknown, name?: string): Submission {
+  const written = typeof document === 'string' ? parseText(document) : document;
+  return isTree(written) && 'template' in written ? check(templateUse, written) : settleSent(written, { name });
+}
+
+/** Only its presence is checked here: `readSubmission` then checks it, with places and remedies. */
+const submission = z
+  .unknown()
+  .refine((value) => value !== undefined, 'a batch, or {template, set}')
+  .meta({ type: 'object', allOf: [{ $ref: '#/components/schemas/Submission' }] });
+
+export const keyedSubmission = f.fields({ key: key.optional(), batch: submission });
+const keyedTemplateUse = f.fields({ key: key.optional(), ...templateShape });
+
+export interface Start {
+  key?: string | undefined;
+  batch: Submission;
+}
+
+/** A batch, `{key?, batch}` or `{key?, template, set?}`. */
+export function readStart(document: unknown): Start {
+  if (isTree(document) && 'template' in document) {
+    const { key, ...batch } = check(keyedTemplateUse, document);
+    return { key, batch };
+  }
+  if (!isTree(document) || !('batch' in document)) return { batch: settleSent(document) };
+  const { key, batch } = check(keyedSubmission, document);
+  return { key, batch: readSubmission(batch) };
+}
+
+const items = f.listOf(f.whole(0)).optional();
+export const cancelBody = f.fields({ items });
+export const retryBody = f.fields({ items, batch: submission.optional() });
+
+const action = f
+  .fields({ action: f.oneOf('retry', 'cancel'), id: f.filledText.optional(), key: key.optional(), items })
+  .refine(({ id, key }) => (id === undefined) !== (key === undefined), {
+    error: 'the id of a batch, unless "key" names the batch instead',
+    path: ['id'],
+  });
+export type Action = z.output<typeof action>;
+
+export function readMessage(text: string): Start | Action {
+  const document = parseText(text);
+  return isTree(document) && 'action' in document ? check(action, document) : readStart(document);
+}
+
+export const updateBody = f.options({
+  concurrency: f.whole(1),
+  tolerate,
+  attempts: f.whole(1),
+});
+
+/** Strict to the point of refusing `null`, which would otherwise widen what is deleted. */
+const names = z.array(f.text, 'a list');
+export const deleteBody = f
+  .exactly({ jobs: f.exactly({ states: names, names }).partial(), keepRecord: f.flag, dryRun: f.flag })
+  .partial();
+
+const CRON = 'a cron expression that comes due, at most once a minute, such as "30 2 * * 1-5"';
+const isCatchUp = (span: string): boolean => durationToMs(span) >= 2 * MINUTE && durationToMs(span) <= 7 * DAY;
+
+export const scheduleBody = f.fields({
+  cron: f.text.refine(isCron, CRON),
+  timezone: f.text.refine(isTimeZone, 'the IANA name of a time zone, such as Europe/Berlin').default('UTC'),
+  overlap: f.oneOf(...OVERLAPS).default('skip'),
+  catch_up: f.duration.refine(isCatchUp, 'a duration from 2m to 7d').default('1d'),
+  batch: submission,
+});
+
+export function readSchedule(document: unknown, name: string): Schedule {
+  const { batch, ...timing } = check(scheduleBody, document);
+  return { ...timing, batch: readSubmission(batch, name) };
+}
+
+export const checkName = (name: string): string => check(f.exactly({ name: batchName }), { name }).name;
