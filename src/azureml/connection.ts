@@ -78,6 +78,8 @@ export class Connection {
     this.#random = random;
     this.#client = new AzureMachineLearningWorkspaces(credential, workspace.subscriptionId, { endpoint, httpClient });
     const unwanted = ['bearerTokenAuthenticationPolicy', 'defaultRetryPolicy', 'redirectPolicy'];
+    // It throws on XML, in which Blob Storage words its errors, and a plain 404 or 416 would pass for a lost reply.
+    unwanted.push('deserializationPolicy');
     if (isLoopback(this.endpoint)) unwanted.push('proxyPolicy');
     for (const name of unwanted) this.#client.pipeline.removePolicy({ name });
   }
