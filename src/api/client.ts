@@ -84,7 +84,8 @@ export function createClient(options: ClientOptions): Client {
     cancel: (batch, { items, request } = {}) => act(batch, 'cancel', { items }, request),
     pause: (batch) => act(batch, 'pause'),
     resume: (batch) => act(batch, 'resume'),
-    retry: (batch, { items, batch: fix, request } = {}) => act(batch, 'retry', { items, batch: fix }, request),
+    retry: (batch, { items, batch: fix, set, request } = {}) =>
+      act(batch, 'retry', { items, batch: fix, set }, request),
     update: (batch, body) =>
       json({ method: 'PATCH', path: ['batches', batch], body, isRepeatable: batch !== '@latest' }),
     delete: (batch, body = {}) =>

@@ -40,14 +40,14 @@ export const controlRoutes: Route[] = [
   route({
     at: 'POST /batches/{id}/retry',
     name: 'retryBatch',
-    summary: 'Run again what did not succeed, or the named items. `batch` corrects the code or the settings.',
+    summary: 'Run again what did not succeed, or the named items. `batch` or `set` corrects the code or the settings.',
     params: batchParams,
     headers: keyHeader,
     body: checked(retryBody),
     replies: { 202: ['Accepted, with a Location as for a start.', schemas.summary] },
     async handle({ services, request, params, body }) {
       const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, readSubmission(body.batch));
-      const retry = { items: body.items, batch, request: idempotencyKey(request) };
+      const retry = { ...body, batch, request: idempotencyKey(request) };
       return accepted(request, await retryBatch(services, params.id, retry));
     },
   }),

@@ -33,7 +33,8 @@ function toFlow(value: unknown): string {
   return `{${pairs.join(', ')}}`;
 }
 
-const templateShape = { template: batchName, set: f.mapOf(setValue).optional() };
+const set = f.mapOf(setValue).optional();
+const templateShape = { template: batchName, set };
 export const templateUse = f.fields(templateShape);
 
 /** `name` is for a batch that gives none. */
@@ -69,7 +70,7 @@ export function readStart(document: unknown): Start {
 
 const items = f.listOf(f.whole(0)).optional();
 export const cancelBody = f.fields({ items });
-export const retryBody = f.fields({ items, batch: submission.optional() });
+export const retryBody = f.fields({ items, batch: submission.optional(), set });
 
 const action = f
   .fields({ action: f.oneOf('retry', 'cancel'), id: f.filledText.optional(), key: key.optional(), items })

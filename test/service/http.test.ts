@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { HOUR, MINUTE } from '../../src/core/time.ts';
+import { MINUTE } from '../../src/core/time.ts';
+import { scripts } from '../../src/local/workspace/index.ts';
 import { byAttempt, items, JOB } from '../support/world.ts';
 import { KEY, service } from './support.ts';
 
-const failing = (bad) => ({ script: byAttempt(({ item, attempt }) => bad(item, attempt) && { exitCode: 1 }) });
+const failing = (bad) => ({ script: byAttempt(({ item, attempt }) => bad(item, attempt) && scripts.exits(1)) });
 
 describe('starting', () => {
   test('a batch is accepted at once, and its Location turns from 202 to 200 with no key', async () => {
@@ -59,13 +60,16 @@ describe('starting', () => {
   });
 
   test('twenty batches run side by side, and a large one starves none of the small', async () => {
-    const { post, clock, batches, until } = service({ script: () => ({ runMs: HOUR }) });
+    const { post, clock, batches, until } = service({
+      script: () => scripts.completes(2 * MINUTE),
+      faults: { throttle: true },
+    });
     const large = (await post(items(600, { concurrency: 600 }))).body.id;
     const small = await Promise.all(Array.from({ length: 19 }, (_, at) => post(items(2, { name: `small-${at}` }))));
     for (const { body } of small) await until(body.id, ({ attempts }) => attempts === 2, MINUTE);
     expect((await batches()).find(({ id }) => id === large).attempts).toBeLessThan(600);
 
-    await clock.advance(2 * HOUR);
+    await clock.advance(5 * MINUTE);
     expect((await batches()).map(({ state }) => state)).toEqual(Array(20).fill('succeeded'));
   });
 });
