@@ -70,8 +70,9 @@ export async function submit(services: Services, head: Head, number: number): Pr
 async function put(workspace: Workspace, head: Head, live: Live, body: object, notAfter: number): Promise<Result> {
   const { job, resend, cancel } = live.attempt;
   const reply = await workspace.jobs.put(job, body, resend?.failures ?? 0, notAfter);
-  // A job that is no longer wanted need not wait for quota.
-  if (reply.kind === 'failed' && !(cancel && reply.why === 'quota')) return reply;
+  // A job that is no longer wanted need not wait for quota, unless an earlier PUT may yet land.
+  const isUnwanted = cancel && notAfter - (resend?.doubtAt ?? 0) > 3 * SEND_WINDOW_MS;
+  if (reply.kind === 'failed' && !(isUnwanted && reply.why === 'quota')) return reply;
 
   // An earlier PUT may have landed unseen, and Azure may refuse the very same body the second time.
   const found = reply.kind === 'found' ? reply : await workspace.jobs.get(job);
@@ -134,6 +135,6 @@ function toAnswer(result: Result, at: number): Answer {
     case 'refused':
       return { kind: 'refused', at, failure: result.failure };
     case 'failed':
-      return { kind: 'unanswered', at, retryAfterMs: result.retryAfterMs };
+      return { kind: 'unanswered', at, mayLand: result.why === 'server', retryAfterMs: result.retryAfterMs };
   }
 }

@@ -39,8 +39,8 @@ export interface Attempt {
   revision: string;
   overrides?: Overrides;
   recordedAt: number;
-  /** While its PUT is unanswered. */
-  resend?: { failures: number; at: number };
+  /** While its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
+  resend?: { failures: number; at: number; doubtAt?: number };
   /** Azure's word. Absent until the job has been seen. */
   status?: string;
   /** When it was first seen with that status. */

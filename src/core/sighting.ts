@@ -31,7 +31,7 @@ export type Sighting =
 export type Answer =
   | Extract<Sighting, { kind: 'seen' }>
   | { kind: 'refused'; at: number; failure: Failure }
-  | { kind: 'unanswered'; at: number; retryAfterMs?: number | undefined };
+  | { kind: 'unanswered'; at: number; mayLand: boolean; retryAfterMs?: number | undefined };
 
 export interface Circumstances {
   policy: Policy;
@@ -49,7 +49,11 @@ export function applyAnswer(live: Live, answer: Answer, circumstances: Circumsta
   } else {
     const failures = attempt.resend.failures + 1;
     const pauseMs = Math.max(answer.retryAfterMs ?? 0, backoffMs(failures, 500, MINUTE, random));
-    attempt.resend = { failures, at: answer.at + pauseMs };
+    attempt.resend = {
+      failures,
+      at: answer.at + pauseMs,
+      doubtAt: answer.mayLand ? answer.at : attempt.resend.doubtAt,
+    };
     if (attempt.cancel) attempt.cancel.firstSentAt ??= answer.at;
     giveUpIfOverdue(live, circumstances.policy.stuck, answer.at);
   }
