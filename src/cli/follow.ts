@@ -45,9 +45,10 @@ export async function follow(
   session.farewell = () => leavingLines('Interrupted', backend, summary);
   for (;;) {
     show(summary, clock.now());
-    if (isFinished(summary.state) || performance.now() >= timeout || (await isEnough(summary))) break;
+    if (isFinished(summary.state) || (await isEnough(summary))) break;
     const began = clock.now();
     await backend.keepDriven(summary);
+    if (performance.now() >= timeout) break;
     // A large head, or a service far away, is asked less often.
     const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
     await clock.sleep(Math.min(pauseMs, timeout - performance.now()));
@@ -113,7 +114,7 @@ async function detach(session: Session, first: Summary, { json }: FollowOptions)
     [`watch ${id}`, 'follow it'],
     [`cancel ${id}`, 'end it'],
   ];
-  note(['It goes on in the background.', ...commandLines(commands, widthOf(process.stderr))]);
+  note(['It goes on without this command.', ...commandLines(commands, widthOf(process.stderr))]);
   await (json ? printJson(await backend.herd.get(id)) : print([id]));
 }
 

@@ -27,9 +27,11 @@ async function buildProgram(session: Session, words: string[]): Promise<Command>
     });
   for (const [heading, entries] of Object.entries(COMMANDS)) {
     for (const { name, summary, load } of entries) {
-      const command = program.command(name).description(summary).helpGroup(`${heading}:`);
+      const command = program.command(name).summary(summary).helpGroup(`${heading}:`);
       if (name !== words[0]) continue;
-      (await load()).define(command.showHelpAfterError(`See amlherd ${name} --help.`), session);
+      command.description(`${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`);
+      command.showHelpAfterError(`See amlherd ${name} --help.`);
+      (await load()).define(command, session);
       command.option('--json', 'print one JSON value');
       // A stored batch knows where it runs, but repeating the flag that started it is no mistake.
       if (!command.options.some(({ long }) => long === '--local')) command.addOption(new Option('--local').hideHelp());

@@ -43,8 +43,8 @@ export class Embedded {
   readonly #options: EmbeddedOptions;
   readonly #folders: LocalFolders;
   readonly #locks = new Map<string, Lock>();
-  /** Batches that this process drives. */
-  readonly #driven = new Set<string>();
+  /** Who had each followed batch's lock, when it was last tried. */
+  readonly #drivers = new Map<string, 'this process' | 'another'>();
   #holder: Promise<Holder> | undefined;
   /** A workspace that was made for a new batch, while no batch can have pinned it. */
   #spare: WorkspaceId | undefined;
@@ -80,8 +80,9 @@ export class Embedded {
   }
 
   async keepDriven(summary: Summary): Promise<void> {
-    if (!(await this.#take(summary))) return;
-    this.#driven.add(summary.id);
+    const isOurs = await this.#take(summary);
+    this.#drivers.set(summary.id, isOurs ? 'this process' : 'another');
+    if (!isOurs) return;
     this.#holder ??= import('./holder.ts').then(({ startHolder }) => startHolder(this.services, this.#options.warn));
     await (await this.#holder).drive(await findHead(this.services.ledger, summary.id));
   }
@@ -91,7 +92,7 @@ export class Embedded {
   }
 
   whatGoesOn({ id, workspace }: Summary): string {
-    if (!this.#driven.has(id)) return 'It goes on in the process that drives it.';
+    if (this.#drivers.get(id) === 'another') return 'It goes on, driven by another process.';
     return isLocalWorkspace(workspace)
       ? 'Its running jobs stop with this command. They run again when it is resumed, and finished items do not.'
       : 'Its live jobs go on in the workspace. No more are submitted until it is resumed.';
@@ -103,13 +104,13 @@ export class Embedded {
     await this.#removeSpare();
     await this.#folders.close();
     // The host may not have got as far as this, which takes a finished batch off the list of unfinished ones.
-    for (const id of this.#driven) {
-      const head = await this.services.ledger.heads.read(id);
+    for (const [id, driver] of this.#drivers) {
+      const head = driver === 'this process' ? await this.services.ledger.heads.read(id) : undefined;
       if (head?.end) await announce(this.services, head);
     }
     for (const lock of this.#locks.values()) await lock.release();
     this.#locks.clear();
-    this.#driven.clear();
+    this.#drivers.clear();
   }
 
   #assembleHerd(): Herd {

@@ -75,6 +75,7 @@ export class LocalFolders {
   readonly #rehearsal: Rehearsal;
   readonly #held = new Map<string, Promise<Link | undefined>>();
   readonly #viewed = new Map<string, Promise<Link>>();
+  #isClosed = false;
 
   constructor(root: string, rehearsal: Rehearsal) {
     this.#root = root;
@@ -91,6 +92,8 @@ export class LocalFolders {
 
   /** Opens it until `close`, unless another process has. Its queued jobs start at once. */
   async hold(workspace: WorkspaceId): Promise<Workspace | undefined> {
+    // An activity can outlive its host, and must not start jobs that are about to be killed.
+    if (this.#isClosed) throw new Error('The local workspaces are closed');
     const open = async (): Promise<Link | undefined> => {
       const opened = await openFolder(this.pathOf(workspace), this.#rehearsal);
       if (!opened) this.#held.delete(workspace.name);
@@ -132,6 +135,7 @@ export class LocalFolders {
 
   /** Kills the commands that this process is running. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     const links = [...this.#held.values(), ...this.#viewed.values()];
     this.#held.clear();
     this.#viewed.clear();

@@ -1,0 +1,28 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { barLine } from '../../src/cli/show/batch.ts';
+import { clean, cleanLines, fit, lengthOf, paint, table, uncolored } from '../../src/cli/show/text.ts';
+
+it('lets no control character through, whatever a job printed', () => {
+  const nasty = fc.string({ unit: fc.constantFrom(...'\x1b[]0;m2J\x07\x9b\r\n\t\0\u202ea') });
+  fc.assert(
+    fc.property(nasty, (text) => !/[\p{Cc}\u202e]/u.test(clean(text))),
+    { seed: 1 },
+  );
+  expect(cleanLines('\x1b[31m10%\r20%\r\n\tdone\x1b[0m\n')).toBe('10%\n20%\n\tdone\n');
+});
+
+it('cuts and aligns by the cells that text takes, and never leaves a colour on', () => {
+  expect(fit(paint('red', 'abcdef'), 4)).toBe(paint('red', 'abc…'));
+  expect(lengthOf(fit('学習率学習率', 6))).toBeLessThanOrEqual(6);
+  const rows = [
+    ['学習', 'x'],
+    [paint('red', 'a'), 'y'],
+  ];
+  expect(table(rows).map(uncolored)).toEqual(['学習  x', 'a     y']);
+});
+
+it('shows one failure among thousands in a bar of constant width', () => {
+  const counts = { total: 5000, waiting: 2498, active: 1, succeeded: 2500, failed: 1, canceled: 0, stopped: 0 };
+  expect(uncolored(barLine(counts, 80))).toMatch(/^(?=.{40} )█+▚▒·+ 2,501 of 5,000$/);
+});
