@@ -16,6 +16,9 @@ const INTERVALS = {
   queues__visibilityTimeout: '00:00:01',
 };
 
+/** No more than programs need to run: the extension takes a variable such as CONTAINER_NAME to mean that it is in Azure. */
+const INHERITED = /^(PATH|HOME|TMPDIR|TEMP|SystemRoot|LD_LIBRARY_PATH|NODE_OPTIONS|DOTNET_\w+)$/i;
+
 /**
  * One machine of a deployed app: Microsoft's Durable, queue and timer extensions in one process, and the app in
  * another. Machines whose `settings` name the same storage share a task hub.
@@ -25,7 +28,10 @@ const INTERVALS = {
 export async function startEngine(settings, app = '../../dist/functions/index.js') {
   const key = randomUUID();
   const overrides = Object.entries(INTERVALS).map(([name, value]) => [`AzureWebJobs__extensions__${name}`, value]);
-  const env = { ...process.env, ...settings, ...Object.fromEntries(overrides), FUNCTION_KEY: key };
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+  // The extension leases partitions under this name, or else under the computer's, which all machines here share.
+  const identity = { WEBSITE_CURRENT_STAMPNAME: 'test', RoleInstanceId: randomUUID() };
+  const env = { ...Object.fromEntries([...inherited, ...overrides]), ...identity, ...settings, FUNCTION_KEY: key };
   const [log, invocations, exits, children] = [[], [], [], []];
 
   function watch(child) {
