@@ -12,6 +12,7 @@ import { openProgress } from './progress.ts';
 import type { Session } from './session.ts';
 import { commandLines } from './show/batch.ts';
 import { reportLines } from './show/report.ts';
+import { wrap } from './show/text.ts';
 
 const PAUSE_MS = { least: 150, most: SECOND };
 const HANDOVER_MS = 20 * SECOND;
@@ -91,8 +92,9 @@ function leavingLines(why: string, backend: Backend, summary: Summary): string[]
     [`resume ${id}`, 'follow it to its end'],
     [`cancel ${id}`, 'end it'],
   ];
-  const lines = commandLines(commands, widthOf(process.stderr));
-  return [`${why}. ${id} is unfinished.`, backend.whatGoesOn(summary), ...lines];
+  const width = widthOf(process.stderr);
+  const sentences = [`${why}. ${id} is unfinished.`, backend.whatGoesOn(summary)];
+  return [...sentences.flatMap((sentence) => wrap(sentence, width)), ...commandLines(commands, width)];
 }
 
 /** Leaves the batch with a `watch` of its own in the background, which ends when the batch does. */

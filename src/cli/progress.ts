@@ -14,9 +14,10 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
   const draw = await openLive();
   if (!draw) return plainProgress(first, began, timeLeft);
   return (summary, now) => {
-    const bar = barLine(summary.counts, widthOf(process.stderr), timeLeft(summary, now));
+    const width = widthOf(process.stderr);
+    const bar = barLine(summary.counts, width, timeLeft(summary, now));
     const setbacks = summary.setbacks.slice(-SETBACKS_SHOWN).map(setbackLine);
-    draw([titleLine(summary, now), bar, countsLine(summary), ...remarks(summary), ...setbacks]);
+    draw([titleLine(summary, now), bar, countsLine(summary), ...remarks(summary, width - 1), ...setbacks]);
   };
 }
 
@@ -26,7 +27,7 @@ function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progr
   let told = { setbacks: first.setbacks.map(keyOf), remarks: [''], counts: '', state: first.state, at: 0 };
   return (summary, now) => {
     const { state, counts, setbacks } = summary;
-    const said = remarks(summary);
+    const said = remarks(summary, Infinity);
     const left = timeLeft(summary, now);
     const news = said.filter((remark) => !told.remarks.includes(remark));
     const isDue = now - told.at >= Math.min(MINUTE, Math.max(SECOND, (now - began) / 20));

@@ -25,11 +25,12 @@ export function define(command: Command, session: Session): void {
       const { herd } = backend;
       const { id } = await herd.get(batch);
       const item = named ?? (await herd.items(id, { state: 'failed', limit: 1 })).value[0]?.item ?? 0;
-      const { attempts } = await herd.item(id, item);
+      const { state, attempts } = await herd.item(id, item);
       const attempt = options.attempt ?? Math.max(1, attempts.findLastIndex(({ job }) => job) + 1);
       const cursor = { id, item, attempt, from: 0 };
       const sink = options.raw ? write : cleaningSink();
-      if (options.follow) return followLog(backend, cursor, options.attempt ?? Infinity, sink);
+      const mayGrow = state === 'waiting' || state === 'active';
+      if (options.follow && mayGrow) return followLog(backend, cursor, options.attempt ?? Infinity, sink);
 
       const chunks: Buffer[] = [];
       if (named === undefined) noteAttempt(cursor);

@@ -14,17 +14,16 @@ export function define(command: Command, session: Session): void {
     .argument('[item]', "an item's number, to show its attempts as a timeline", wholeNumber(0))
     .action(async (batch: string, number: number | undefined, { json }: { json?: boolean }) => {
       const backend = await session.backend();
+      const [now, width] = [Date.now(), widthOf(process.stdout)];
       if (number !== undefined) {
         const item = await backend.herd.item(batch, number);
-        return json ? printJson(item) : print(timelineLines(item, Date.now()));
+        return json ? printJson(item) : print(timelineLines(item, now, width));
       }
       const summary = await backend.herd.get(batch);
       if (json) return printJson(summary);
       const failures = await backend.herd.failures(summary.id);
       const isUndriven = !isFinished(summary.state) && !(await backend.isDriven(summary));
       const shown = isUndriven ? { ...summary, waitingOn: UNDRIVEN } : summary;
-      return print(
-        reportLines(shown, failures, { now: Date.now(), width: widthOf(process.stdout), withRetries: true }),
-      );
+      return print(reportLines(shown, failures, { now, width, withRetries: true }));
     });
 }

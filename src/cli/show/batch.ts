@@ -3,7 +3,7 @@ import type { ItemState } from '../../core/item.ts';
 import type { Counts } from '../../core/tally.ts';
 import { msToWords } from '../../core/time.ts';
 import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
-import { clean, figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay } from './text.ts';
+import { clean, figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay, wrap } from './text.ts';
 
 export type Setback = Summary['setbacks'][number];
 
@@ -64,14 +64,14 @@ export function countsLine({ counts, attempts }: Summary): string {
 }
 
 /** Whatever explains a wait or an early end. */
-export function remarks({ reason, waitingOn, stuck, strays }: Summary): string[] {
+export function remarks({ reason, waitingOn, stuck, strays }: Summary, width: number): string[] {
   const said = [
     reason,
     waitingOn && `Waiting on: ${waitingOn}`,
     stuck && `${plural(stuck, 'job')} flagged as stuck`,
     strays && `Not confirmed as canceled, and may still be running: ${strays.join(', ')}`,
   ];
-  return said.flatMap((remark) => (remark ? paint('yellow', clean(remark)) : []));
+  return said.flatMap((remark) => (remark ? wrap(clean(remark), width) : [])).map((line) => paint('yellow', line));
 }
 
 /** The decision comes before the message, which is what a narrow terminal cuts. */
@@ -80,11 +80,14 @@ export function setbackLine({ at, item, attempt, cause, message, decision }: Set
   return `${paint('dim', timeOfDay(at))}  ${what}  ${paint('dim', clean(message))}`;
 }
 
-export function failureLines(groups: FailureGroup[]): string[] {
+export function failureLines(groups: FailureGroup[], width: number): string[] {
   if (groups.length === 0) return [];
   const lines = groups.slice(0, GROUPS_SHOWN).flatMap(({ cause, message, count, items }) => {
     const which = `item${count === 1 ? '' : 's'} ${items.join(', ')}${count > items.length ? ', …' : ''}`;
-    return [`${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', which)}`, `  ${clean(message)}`];
+    return [
+      `${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', which)}`,
+      ...indent(wrap(clean(message), width - 4)),
+    ];
   });
   const more = groups.length > GROUPS_SHOWN ? [`and ${plural(groups.length - GROUPS_SHOWN, 'other kind')}`] : [];
   return [paint('bold', 'Failures, by cause'), ...indent([...lines, ...more])];

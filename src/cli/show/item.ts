@@ -1,12 +1,18 @@
 // One item in words: its history as a timeline, and its row among the results.
 import type { Params } from '../../core/batch.ts';
 import { headline } from '../../core/causes.ts';
-import { msToWords } from '../../core/time.ts';
+import { msToWords, SECOND } from '../../core/time.ts';
 import type { AttemptView, ItemView } from '../../core/views.ts';
 import { paintState } from './batch.ts';
-import { clean, cleanLines, indent, paint, paragraphs, table, timeOfDay } from './text.ts';
+import { clean, cleanLines, indent, paint, paragraphs, table, timeOfDay, wrap } from './text.ts';
 
-const between = (from: string, to: string | number): string => msToWords(+new Date(to) - Date.parse(from));
+/** Where a timeline's text begins, after its indent and its times. */
+const GUTTER = 12;
+
+function between(from: string, to: string | number): string {
+  const ms = new Date(to).getTime() - Date.parse(from);
+  return ms < SECOND ? '<1s' : msToWords(ms);
+}
 
 /** A value that is empty or has spaces is quoted, so that its ends can be seen. */
 export const showValue = (value: string): string => (/^$|\s/.test(value) ? `"${clean(value)}"` : clean(value));
@@ -17,46 +23,48 @@ export function showParams(params: Params): string {
     .join(' ');
 }
 
-export function timelineLines({ item, state, params, attempts, outputs, readyAt }: ItemView, now: number): string[] {
+export function timelineLines(view: ItemView, now: number, width: number): string[] {
+  const { item, state, params, attempts, outputs, readyAt } = view;
   const isWaiting = readyAt && Date.parse(readyAt) > now;
   const wait = isWaiting ? `The next attempt starts at ${timeOfDay(readyAt)}.` : 'It starts when the batch has a slot.';
   const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
   return paragraphs(
     [`${paint('bold', `item ${item}`)} ${paintState(state)}  ${showParams(params)}`.trimEnd()],
-    ...attempts.map((attempt, at) => attemptLines(attempt, at + 1, attempts[at - 1], now)),
+    ...attempts.map((attempt, at) => [
+      attemptTitle(attempt, at + 1),
+      ...indent(events(attempt, attempts[at - 1], now, width)),
+    ]),
     state === 'waiting' ? [wait] : [],
     places.length > 0 ? [paint('bold', 'Outputs'), ...indent(table(places))] : [],
   );
 }
 
-function attemptLines(attempt: AttemptView, number: number, previous: AttemptView | undefined, now: number): string[] {
-  const { job, status, submittedAt, startedAt, endedAt, overrides, revision, stuck, log, decision } = attempt;
+function attemptTitle({ job, submittedAt }: AttemptView, number: number): string {
+  const day = new Date(submittedAt).toDateString();
+  return `${paint('bold', `Attempt ${number}`)}  ${clean(job ?? 'no job')}  ${paint('dim', day)}`;
+}
+
+function events(attempt: AttemptView, previous: AttemptView | undefined, now: number, width: number): string[] {
+  const { status, submittedAt, startedAt, endedAt, overrides, revision, stuck, log, decision } = attempt;
   const { params, ...settings } = overrides ?? {};
   const changes = [
     previous && previous.revision !== revision && 'corrected code or settings',
     overrides && showParams({ ...settings, ...params }),
   ].filter(Boolean);
   const event = (time: string | undefined, text: string): string =>
-    `${paint('dim', time ? timeOfDay(time) : ' '.repeat(8))}  ${text}`;
-  const detail = (text: string | undefined, mark = ''): string[] =>
-    text
-      ? cleanLines(text.trim())
-          .split('\n')
-          .map((line) => event(undefined, mark + line))
-      : [];
-  const present = status
-    ? `${clean(status)}, ${between(startedAt ?? submittedAt, now)} so far`
-    : 'no answer from Azure yet';
+    `${time ? paint('dim', timeOfDay(time)) : ' '.repeat(8)}  ${text}`;
+  const detail = (text = '', mark = ''): string[] => {
+    const lines = cleanLines(text).split('\n').filter(Boolean);
+    return lines.flatMap((line) => wrap(line, width - GUTTER - 2)).map((line) => event(undefined, mark + line));
+  };
+  const present = `${clean(status ?? 'no answer from Azure')}, ${between(startedAt ?? submittedAt, now)} so far`;
   return [
-    `${paint('bold', `Attempt ${number}`)}  ${clean(job ?? 'no job')}  ${paint('dim', new Date(submittedAt).toDateString())}`,
-    ...indent([
-      event(submittedAt, `submitted${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`),
-      ...(startedAt ? [event(startedAt, `started after ${between(submittedAt, startedAt)}`)] : []),
-      event(endedAt, endedAt ? ending(attempt, endedAt) : paint('cyan', present)),
-      ...detail(attempt.message ?? (stuck && `Flagged as stuck: ${stuck}`)),
-      ...detail(log, paint('dim', '│ ')),
-      ...detail(decision, '→ '),
-    ]),
+    event(submittedAt, `submitted${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`),
+    ...(startedAt ? [event(startedAt, `started after ${between(submittedAt, startedAt)}`)] : []),
+    event(endedAt, endedAt ? ending(attempt, endedAt) : paint('cyan', present)),
+    ...detail(attempt.message ?? (stuck && `Flagged as stuck: ${stuck}`)),
+    ...detail(log, paint('dim', '│ ')),
+    ...detail(decision && `→ ${decision}`),
   ];
 }
 

@@ -30,9 +30,9 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
   const retries = withRetries ? setbacks.filter(({ decision }) => /^(retrying|waiting)/.test(decision)) : [];
   const retryLines = indent(retries.slice(-RETRIES_SHOWN).map(setbackLine)).map((line) => fit(line, width));
   return paragraphs(
-    [titleLine(summary, now), ...bar, countsLine(summary) + tolerated, ...remarks(summary)],
+    [titleLine(summary, now), ...bar, countsLine(summary) + tolerated, ...remarks(summary, width)],
     retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
-    failureLines(groups),
+    failureLines(groups, width),
     [paint('bold', 'Next'), ...commandLines(nextCommands(summary, groups), width)],
   );
 }

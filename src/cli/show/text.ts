@@ -48,6 +48,18 @@ export function fit(text: string, width: number): string {
   });
 }
 
+/** Breaks plain prose between words. It is not for commands, which must stay whole to be pasted. */
+export function wrap(text: string, width: number): string[] {
+  if (lengthOf(text) <= width) return [text];
+  const lines: string[] = [];
+  for (const word of text.split(' ')) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length > 0 && lengthOf(longer) <= width) lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  return lines;
+}
+
 /** The width of each column but the last, which takes what it needs. */
 export function columnWidths(rows: string[][], most = Infinity): number[] {
   const widest = (column: number): number => Math.max(...rows.map((row) => lengthOf(row[column] ?? '')));
