@@ -20,8 +20,8 @@ const datastoreReply = z.object({
 
 const secretsReply = z.object({ key: z.string().nullish(), sasToken: z.string().nullish() });
 
-/** A datastore's container, to write to. */
-export async function openDatastore(connection: Connection, name: string): Promise<BlobFolder> {
+/** A datastore's container. `rights` are the letters of a signature: by default, to write. */
+export async function openDatastore(connection: Connection, name: string, rights = 'rcw'): Promise<BlobFolder> {
   const path = `/datastores/${encodeURIComponent(name)}`;
   const { properties } = await ask(connection, { url: path }, datastoreReply, `show the datastore ${name}`);
   const { accountName, endpoint, protocol, credentials } = properties;
@@ -36,7 +36,7 @@ export async function openDatastore(connection: Connection, name: string): Promi
   const { key, sasToken } = await ask(connection, call, secretsReply, `open the datastore ${name}`);
   if (!key) return { url, signature: sasToken ?? undefined };
   const blobs = await import('@azure/storage-blob');
-  const permissions = blobs.ContainerSASPermissions.parse('rcw');
+  const permissions = blobs.ContainerSASPermissions.parse(rights);
   const grant = { containerName, permissions, expiresOn: new Date(connection.clock.now() + DAY) };
   const signed = blobs.generateBlobSASQueryParameters(grant, new blobs.StorageSharedKeyCredential(accountName, key));
   return { url, signature: signed.toString() };

@@ -10,7 +10,7 @@ import { parseBatch } from '../spec/read-batch.ts';
 import { rouse } from './driver.ts';
 import { digest } from './intake.ts';
 import { findHead, noSuchBatch } from './lookup.ts';
-import { readSpec } from './pages.ts';
+import { asListed, readSpec } from './pages.ts';
 import type { Services } from './services.ts';
 
 export interface CancelRequest {
@@ -70,12 +70,13 @@ export async function retryBatch(services: Services, reference: string, request:
 /** The policy is the head's, so that what `update` changed in flight is kept. */
 async function correct({ ledger }: Services, head: Head, set: Record<string, string>): Promise<Batch> {
   const stored = { ...(await readSpec(ledger, head.id, head.revision)), ...head.policy };
-  return parseBatch(JSON.stringify(stored), { set });
+  return parseBatch(stored, { set });
 }
 
 /** A fix is checked in full before it is ordered, so a bad one changes nothing. */
-async function prepareFix(services: Services, head: Head, batch: Batch, content?: string): Promise<control.Fix> {
+async function prepareFix(services: Services, head: Head, sent: Batch, content?: string): Promise<control.Fix> {
   const { ledger } = services;
+  const batch = await asListed(ledger, head.id, sent);
   const itemsOf = (spec: Batch): string => {
     const { name: _name, jobs, ...source } = splitBatch(spec).work;
     return digest(jobs.length, source);
@@ -91,5 +92,5 @@ async function prepareFix(services: Services, head: Head, batch: Batch, content?
   const revision = digest(batch, references).slice(0, 8);
   await ledger.specs(head.id).create(revision, batch);
   await ledger.references(head.id).create(revision, references);
-  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(batch, head.workspace) };
+  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(sent, head.workspace) };
 }

@@ -3,14 +3,20 @@ import type { Batch } from '../core/batch.ts';
 import type { Head } from '../core/head.ts';
 import type { Item } from '../core/item.ts';
 import { catchUp, makePage, type Page } from '../core/page.ts';
-import { itemAt } from '../core/source.ts';
+import { itemAt, unlisted, withFiles } from '../core/source.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { noSuchBatch } from './lookup.ts';
 
 export async function readSpec(ledger: Ledger, batch: string, revision: string): Promise<Batch> {
   const spec = await ledger.specs(batch).read(revision);
   if (!spec) throw noSuchBatch(batch);
-  return spec;
+  return asListed(ledger, batch, spec);
+}
+
+/** The spec with the files that the workspace listed for this batch, once it has. */
+export async function asListed(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {
+  const listing = unlisted(spec).length > 0 && (await ledger.listings.read(batch));
+  return listing ? withFiles(spec, listing.files) : spec;
 }
 
 /** The page as it stands under the head's orders, whether or not it has been stored. */
@@ -38,7 +44,7 @@ async function sourceOf(ledger: Ledger, head: Head): Promise<(number: number) =>
   const spec = await readSpec(ledger, head.id, head.revision);
   if (!spec.adopt) return (number) => ({ number, ...itemAt(spec, number), state: 'waiting', attempts: [] });
 
-  const adopted = await ledger.adoptions.read(head.id);
+  const adopted = (await ledger.listings.read(head.id))?.jobs;
   const tag = 'tag' in spec.adopt ? spec.adopt.tag.split('=')[0] : undefined;
   return (number) => {
     const found = adopted?.[number];

@@ -1,16 +1,21 @@
 import { type JobProperties, jobBody } from '../azureml/job-body.ts';
 import type { Batch, Params } from '../core/batch.ts';
 import { renderJob } from '../core/job.ts';
-import { countItems, itemAt } from '../core/source.ts';
+import { UNLISTED } from '../core/search/axis.ts';
+import { countItems, itemAt, unlisted, withFiles } from '../core/source.ts';
 
 export interface PlannedItem {
   item: number;
   params: Params;
   job: JobProperties;
+  /** Its parameters will follow from other items' results. */
+  undecided?: true | undefined;
 }
 
 export interface Plan {
   total: number;
+  /** What only the workspace can list. Until then one file stands for them all, here and in `total`. */
+  unlisted?: string[] | undefined;
   /** Made one at a time as they are read. `JSON.stringify` writes them as an array. */
   items: Iterable<PlannedItem> & { toJSON(): PlannedItem[] };
 }
@@ -22,7 +27,9 @@ export interface PlanOptions {
 }
 
 /** What a batch would submit, with placeholders for what only the workspace can resolve. It contacts nothing. */
-export function planBatch(batch: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions = {}): Plan {
+export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions = {}): Plan {
+  const folders = unlisted(sent);
+  const batch = withFiles(sent, Object.fromEntries(folders.map(([name]) => [name, [UNLISTED]])));
   const total = countItems(batch);
   const shared = {
     workspacePath,
@@ -34,11 +41,15 @@ export function planBatch(batch: Batch, { limit = Infinity, workspacePath = '<wo
   };
   function* items(): Generator<PlannedItem> {
     for (let item = 0; item < Math.min(total, limit); item++) {
-      const { params, template } = itemAt(batch, item);
+      const { params, template, undecided } = itemAt(batch, item);
       const job = batch.jobs[template];
       const context = { ...shared, batch: { id: '<batch>', name: batch.name }, item, params };
-      if (job) yield { item, params, job: jobBody(renderJob(job, params), context) };
+      if (job) yield { item, params, job: jobBody(renderJob(job, params), context), ...(undecided && { undecided }) };
     }
   }
-  return { total, items: { [Symbol.iterator]: items, toJSON: () => [...items()] } };
+  return {
+    total,
+    ...(folders.length > 0 && { unlisted: folders.map(([, { files }]) => files) }),
+    items: { [Symbol.iterator]: items, toJSON: () => [...items()] },
+  };
 }

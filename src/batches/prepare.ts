@@ -1,13 +1,18 @@
 // Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
 import { findJobs, literalInputs } from '../azureml/adoption.ts';
 import { factsOf, ownerOf } from '../azureml/jobs.ts';
+import { listFiles } from '../azureml/list-files.ts';
 import { resolveReferences } from '../azureml/references.ts';
 import type { Workspace } from '../azureml/workspace.ts';
-import type { Adoption } from '../core/batch.ts';
+import type { Adoption, Batch } from '../core/batch.ts';
 import { halt } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
-import type { AdoptedJob, Ledger } from '../ledger/ledger.ts';
+import { countItems, unlisted, withFiles } from '../core/source.ts';
+import type { AdoptedJob, Ledger, Listing } from '../ledger/ledger.ts';
+import { batchMistakes } from '../spec/batch-checks.ts';
+import { chooseFiles } from '../spec/file-filter.ts';
+import { problemAt } from '../spec/places.ts';
 import { readSpec } from './pages.ts';
 import type { Services } from './services.ts';
 import type { Report } from './task.ts';
@@ -20,17 +25,32 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
       return latest;
     });
 
-  const spec = await readSpec(ledger, head.id, head.revision);
+  const sent = await readSpec(ledger, head.id, head.revision);
   const workspace = await services.connect(head.workspace);
   try {
+    const isComplete = !sent.adopt && unlisted(sent).length === 0;
+    const listing = isComplete ? undefined : await ledger.listings.create(head.id, await list(ledger, workspace, sent));
+    const spec = withFiles(sent, listing?.files ?? {});
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
-    const adopted = spec.adopt && (await ledger.adoptions.create(head.id, await adopt(ledger, workspace, spec.adopt)));
-    await settle((latest) => Object.assign(latest, { prepared: true, total: adopted?.length ?? latest.total }));
+    await settle((latest) =>
+      Object.assign(latest, { prepared: true, total: listing?.jobs?.length ?? countItems(spec) }),
+    );
   } catch (error) {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
     await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));
   }
   return {};
+}
+
+async function list(ledger: Ledger, workspace: Workspace, spec: Batch): Promise<Listing> {
+  const files: Listing['files'] = {};
+  for (const [name, folder] of unlisted(spec)) {
+    files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
+  }
+  // These values are new to the checks that the batch has passed.
+  const [mistake] = batchMistakes(withFiles(spec, files));
+  if (mistake) throw problemAt(spec, mistake);
+  return { files, jobs: spec.adopt && (await adopt(ledger, workspace, spec.adopt)) };
 }
 
 /** The jobs that an adoption takes over. Those of an unfinished batch are refused: both would resubmit them. */

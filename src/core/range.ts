@@ -8,6 +8,8 @@ export interface Range {
   integer?: boolean;
 }
 
+export const isSpaced = ({ step, count }: Range): boolean => step !== undefined || count !== undefined;
+
 /** A list that is computed, not stored. */
 export interface Sequence<T> {
   length: number;
@@ -43,9 +45,13 @@ function rangePoints({ from, to, step, count, scale }: Range): Points {
   return { length: overshoots ? nearest : nearest + 1, at };
 }
 
+/** Halves go to the even number, as in Python and so in the grids that people have from Batch AI or NumPy. */
+const toWhole = (value: number): number =>
+  Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
+
 /**
  * The points, rounded, without repeats. Gaps never shrink as the values grow, so the result is every integer up to
- * the point where the gaps reach 1, and the rounded points from there on.
+ * the point where the gaps pass 1, and the rounded points from there on.
  */
 function distinctIntegers(points: Points): Points {
   const last = points.length - 1;
@@ -54,12 +60,12 @@ function distinctIntegers(points: Points): Points {
   let [sparse, high] = [0, last];
   while (sparse < high) {
     const middle = Math.floor((sparse + high) / 2);
-    if (rising(middle + 1) - rising(middle) >= 1) high = middle;
+    if (rising(middle + 1) - rising(middle) > 1) high = middle;
     else sparse = middle + 1;
   }
-  const lowest = Math.round(rising(0));
-  const dense = Math.round(rising(sparse)) - lowest;
+  const lowest = toWhole(rising(0));
+  const dense = toWhole(rising(sparse)) - lowest;
   const length = dense + points.length - sparse;
-  const nth = (index: number): number => (index < dense ? lowest + index : Math.round(rising(sparse + index - dense)));
+  const nth = (index: number): number => (index < dense ? lowest + index : toWhole(rising(sparse + index - dense)));
   return { length, at: (index) => nth(descends ? length - 1 - index : index) };
 }

@@ -88,6 +88,9 @@ export const initialOf = (count: number): number => Math.max(10, Math.ceil(count
 export const unlisted = ({ matrix = {} }: Source): [name: string, files: Files][] =>
   Object.entries(matrix).flatMap(([name, dimension]) => (isFiles(dimension) ? [[name, dimension]] : []));
 
+export const withFiles = <T extends Source>(batch: T, files: Record<string, string[]>): T =>
+  unlisted(batch).length > 0 ? { ...batch, matrix: { ...batch.matrix, ...files } } : batch;
+
 /** Until the workspace has listed its files, a batch has no items. */
 export function countItems(batch: Source): number {
   const { length, repeats } = layoutOf(batch);

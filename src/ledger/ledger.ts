@@ -44,14 +44,22 @@ export interface Poisoned {
   text: string;
 }
 
+/** The part of a batch's source that only the workspace knows. It is listed once, so items never change their numbers. */
+export interface Listing {
+  /** In the order of the items. */
+  jobs?: AdoptedJob[] | undefined;
+  /** By parameter. */
+  files: Record<string, string[]>;
+}
+
 /** Everything that amlherd stores. The ledger is the truth: any orchestration can be started afresh from it. */
 export class Ledger {
   readonly heads: Table<Head>;
   readonly claims: Table<Claim>;
   readonly markers: Table<Marker>;
   readonly tombstones: Table<Tombstone>;
-  /** By batch, in the order of its items. */
-  readonly adoptions: Table<AdoptedJob[]>;
+  /** By batch. */
+  readonly listings: Table<Listing>;
   /** By name in lower case, as are schedules. */
   readonly templates: Table<Template>;
   readonly schedules: Table<ScheduleState>;
@@ -64,7 +72,7 @@ export class Ledger {
     this.claims = new Table(store, 'claims');
     this.markers = new Table(store, 'unfinished');
     this.tombstones = new Table(store, 'tombstones');
-    this.adoptions = new Table(store, 'adoptions');
+    this.listings = new Table(store, 'listings');
     this.templates = new Table(store, 'templates');
     this.schedules = new Table(store, 'schedules');
     this.poisoned = new Table(store, 'poisoned');
@@ -94,7 +102,7 @@ export class Ledger {
     for (const table of [this.pages(batch), this.specs(batch), this.references(batch), this.hints(batch)]) {
       await table.clear();
     }
-    await this.adoptions.delete(batch);
+    await this.listings.delete(batch);
   }
 }
 

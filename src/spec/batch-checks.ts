@@ -1,11 +1,11 @@
-import { type Batch, MAX_ITEMS } from '../core/batch.ts';
+import type { Batch } from '../core/batch.ts';
 import { jobFacts } from '../core/job.ts';
-import { variableName } from '../core/params.ts';
 import { own, textsIn } from '../core/records.ts';
-import { axesOf, countItems, paramNames } from '../core/source.ts';
+import { axesOf, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { DECIMAL } from './scalars.ts';
+import { spaceMistakes } from './space-checks.ts';
 import { suggest } from './suggest.ts';
 import { valueMistakes } from './value-checks.ts';
 
@@ -33,24 +33,7 @@ function* sourceMistakes(batch: Batch): Generator<Mistake> {
     const remedy = 'Add "job": an Azure ML job, or the path of its file.';
     yield { path: ['jobs'], code: 'missing_value', message: 'The batch has no job.', remedy };
   }
-  const total = countItems(batch);
-  if (total > MAX_ITEMS) {
-    const [count, most] = [total, MAX_ITEMS].map((each) => each.toLocaleString('en'));
-    const message = `The batch has ${total < 1e15 ? count : 'countless'} items, and the most is ${most}.`;
-    yield { path: ['matrix'], code: 'too_many_items', message, remedy: 'Use fewer values, or split the batch.' };
-  }
-  const variables = new Map<string, string>();
-  for (const name of paramNames(batch)) {
-    if (!/^[a-z_][^{}]{0,200}$/i.test(name) || name.trim() !== name) {
-      yield wrong(['matrix', name], `${quote(name)} cannot name a parameter.`, 'Start the name with a letter or _.');
-    }
-    const rival = variables.get(variableName(name));
-    if (rival !== undefined) {
-      const message = `${quote(rival)} and ${quote(name)} would both become ${variableName(name)}.`;
-      yield wrong(['matrix', name], message, 'Rename one of them.');
-    }
-    variables.set(variableName(name), name);
-  }
+  yield* spaceMistakes(batch);
 }
 
 function* ruleMistakes(batch: Batch): Generator<Mistake> {
@@ -79,10 +62,12 @@ function* ruleMistakes(batch: Batch): Generator<Mistake> {
 }
 
 function firstNonNumber(batch: Batch, name: string): string | undefined {
-  const values = own(batch.matrix, name);
-  return Array.isArray(values)
-    ? values.filter((each) => typeof each === 'string').find((value) => !DECIMAL.test(value))
-    : undefined;
+  const axis = axesOf(batch).find(({ names }) => names.includes(name));
+  for (let index = 0; axis && !axis.scale && index < axis.length; index++) {
+    const value = axis.at(index)?.[name] ?? '';
+    if (!DECIMAL.test(value)) return value;
+  }
+  return undefined;
 }
 
 function* checkpointMistakes({ checkpoint = [], jobs }: Batch): Generator<Mistake> {

@@ -1,59 +1,16 @@
 import { z } from 'zod';
 import { type Batch, CAUSES, DEFAULTS } from '../core/batch.ts';
-import { type Range, rangeValues } from '../core/range.ts';
 import { isTree } from '../core/sites.ts';
 import * as f from './fields.ts';
 import { compute } from './job-parts.ts';
 import { jobSchema } from './job-schema.ts';
 import { earlyStoppingSchema, metricSchema } from './metric-schema.ts';
 import { asText } from './scalars.ts';
+import { excludeSchema, matrixSchema, paramValue, rowsSchema, searchSchema } from './space-schema.ts';
 
 /** The name starts batch ids and job names, and is part of a tag's key, which Azure limits to 100 characters. */
 export const MAX_NAME_LENGTH = 60;
 const NAME = `letters, digits, - and _, starting with a letter or digit, and ${MAX_NAME_LENGTH} at most`;
-
-const VALUE = 'a single value; put a list or a map in quotes';
-const paramValue = z.preprocess(
-  asText,
-  z.string(VALUE).refine((value) => !value.includes('\0'), 'free of NUL characters, which no command can hold'),
-);
-
-/** Values that rounding cannot tell apart would make the same item twice. */
-function isDistinct(range: Range): boolean {
-  const { length, at } = rangeValues(range);
-  return length < 2 || (at(0) !== at(1) && at(length - 2) !== at(length - 1) && Number.isFinite(length));
-}
-
-const rangeRule = (holds: (range: Range) => boolean, error: string): z.core.$ZodCheck<Range> =>
-  z.refine<Range>(holds, { error, abort: true });
-
-const range = f
-  .fields({
-    from: f.number,
-    to: f.number,
-    ...f.optional({ step: f.number, count: f.whole(1), scale: f.oneOf('linear', 'log'), integer: f.flag }),
-  })
-  .check(
-    rangeRule(({ step, count }) => step === undefined || !count, 'a range with "step" or "count", not both'),
-    rangeRule(
-      ({ scale, from, to, step, count }) => scale !== 'log' || (from > 0 && to > 0 && (!!count || (step ?? 0) > 0)),
-      'a log range with both ends above 0, and a "count" or a factor as "step"',
-    ),
-    rangeRule(
-      ({ from, to, step, count }) => step !== undefined || !!count || [from, to].every(Number.isInteger),
-      'a range with "step" or "count"',
-    ),
-    rangeRule(({ from, to, step, count, scale }) => {
-      const direction = step === undefined ? 1 : Math.sign(scale === 'log' ? Math.log(step) : step);
-      return !!count || (direction !== 0 && direction * (to - from) >= 0);
-    }, 'a range whose step leads from "from" to "to"'),
-    rangeRule(isDistinct, 'a range whose values differ within 12 digits'),
-  );
-
-const values = f.listOf(paramValue).refine((list) => list.length > 0, 'a list of values, or a range');
-
-/** A map can only be a range: left to itself, a list of one would take it for a value. */
-const axis = z.union([range, z.preprocess((value) => (isTree(value) ? undefined : value), values)]);
 
 const rule = f
   .fields({
@@ -112,10 +69,10 @@ export const batchShape = {
   name: batchName,
   jobs: z.array(jobSchema, 'a list of jobs').default([]),
   adopt: (adopt as z.ZodType<Batch['adopt']>).optional(),
-  matrix: f
-    .mapOf(axis)
-    .refine((matrix) => Object.keys(matrix).length > 0, 'a map from each parameter to its values')
-    .optional(),
+  matrix: matrixSchema.optional(),
+  rows: rowsSchema.optional(),
+  exclude: excludeSchema.optional(),
+  search: searchSchema.optional(),
   concurrency: f.whole(1).default(DEFAULTS.concurrency),
   retry: retry.prefault({}),
   tolerate: tolerate.default(DEFAULTS.tolerate),

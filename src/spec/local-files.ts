@@ -40,7 +40,7 @@ const namesDocument = (kind: Site['kind'], reference: string): boolean =>
   kind === 'conda' ||
   ((kind === 'environment' || kind === 'component') && /^file:|[/\\]|\.(ya?ml|json)$/i.test(reference));
 
-async function load(batch: Tree, path: Path, reference: string): Promise<Tree> {
+export async function load(batch: Tree, path: Path, reference: string): Promise<Tree> {
   const file = locate(batch, path, reference);
   const place = placeOf(batch, path);
   const document = parseText(await readText(file, place), file);
@@ -50,7 +50,7 @@ async function load(batch: Tree, path: Path, reference: string): Promise<Tree> {
 }
 
 /** The path of a reference, which starts from the file that it was written in. */
-function locate(batch: Tree, path: Path, reference: string): string {
+export function locate(batch: Tree, path: Path, reference: string): string {
   let file = '.';
   let node: unknown = batch;
   for (const key of path) {
@@ -84,14 +84,16 @@ export async function anchorPaths(batch: Tree): Promise<void> {
 
 /** A message comes from another machine, so it must not make this one read or upload anything. */
 export function refuseLocalFiles(batch: Tree): void {
-  const refuse = (path: Path, reference: string): never => {
-    const message = `${quote(reference)} names a local file, which a message or a request cannot do.`;
-    const remedy = 'Write it inline or as azureml:NAME:VERSION, or upload it first with "amlherd publish".';
-    throw problemAt(batch, { path, code: 'local_reference', message, remedy });
-  };
-  for (const [index, job] of jobsOf(batch).entries()) if (typeof job === 'string') refuse(['jobs', index], job);
+  for (const [index, job] of jobsOf(batch).entries())
+    if (typeof job === 'string') refuseReference(batch, ['jobs', index], job);
   for (const { holder, key, path } of batchSites(batch)) {
     const reference = asText(holder[key]);
-    if (isPath(reference) && asValue(holder[key]) !== null) refuse(path, reference);
+    if (isPath(reference) && asValue(holder[key]) !== null) refuseReference(batch, path, reference);
   }
+}
+
+export function refuseReference(batch: Tree, path: Path, reference: string): never {
+  const message = `${quote(reference)} names a local file, which a message or a request cannot do.`;
+  const remedy = 'Write it inline or as azureml:NAME:VERSION, or upload it first with "amlherd publish".';
+  throw problemAt(batch, { path, code: 'local_reference', message, remedy });
 }

@@ -9,9 +9,11 @@ import { copyValue, parseText } from './document.ts';
 import { explain } from './explain.ts';
 import { withComponents } from './inline-steps.ts';
 import { anchorPaths, inlineFiles, refuseLocalFiles } from './local-files.ts';
+import { convertMatrix, inlineMatrix, inlineSpace, refuseLocalSpace } from './local-space.ts';
 import { type Mistake, problemAt } from './places.ts';
 import { readText } from './read-text.ts';
 import { applySet } from './set.ts';
+import { unfoldSweep } from './sweep.ts';
 
 export interface ReadOptions {
   /** From `--set key=value`: a dotted path into the batch, or the name of a parameter or an input. */
@@ -23,8 +25,11 @@ export async function readBatch(path: string, { set = {} }: ReadOptions = {}): P
   const written = toBatchForm(parseText(await readText(path), path), parse(path).name, path);
   // `set` may reach into a named file, and may name one.
   await inlineFiles(written);
+  await inlineMatrix(written);
   applySet(written, set);
   await inlineFiles(written);
+  await inlineMatrix(written);
+  await inlineSpace(written);
   await anchorPaths(written);
   return settle(written);
 }
@@ -42,12 +47,15 @@ export function settleSent(
   const written = toBatchForm(document, name);
   applySet(written, set);
   refuseLocalFiles(written);
+  refuseLocalSpace(written);
   const batch = settle(written);
   throwFirst(written, userIdentityMistakes(batch));
   return batch;
 }
 
 function settle(written: Tree): Batch {
+  convertMatrix(written);
+  unfoldSweep(written);
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
   const batch = { ...data, jobs: data.jobs.map((job) => withComponents(job, paramNames(data))) };

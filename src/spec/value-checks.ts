@@ -32,7 +32,7 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
     for (const name of axis.names) {
       const exposed = texts.find(({ text, path }) => isUnquotable(job, name, text, path));
       if (!exposed) continue;
-      for (const entry of entries(axis.length)) {
+      for (const entry of entries(axis.scale ? MAX_TRIED : axis.length)) {
         const value = own(entry, name);
         if (value !== undefined && !isPlainWord(value)) yield unsafeValue(name, value, [...at, ...exposed.path]);
       }

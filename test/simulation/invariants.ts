@@ -120,7 +120,7 @@ export class Invariants {
 
     const items = this.#items(batch);
     // An adoption cannot know of a job that every listing omitted.
-    const taken = new Set(this.#read(`adoptions/${batch}`)?.map(({ job }) => job));
+    const taken = new Set(this.#read(`listings/${batch}`)?.jobs?.map(({ job }) => job));
     const isUnaccounted = (job) => isLive(job) && !summary.strays?.includes(job.name);
     const running = this.#azure
       .jobs()

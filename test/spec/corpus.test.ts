@@ -18,7 +18,8 @@ async function send(file) {
   const newest = ({ url }) =>
     url.searchParams.get('$top') === '1' && { body: { value: [{ id: `${url.pathname}/<latest>` }] } };
   const { connection, puts } = await recordedWorkspace({ answer: newest });
-  const local = await readBatch(file);
+  const isSweep = /^type: sweep/m.test(readFileSync(file, 'utf8'));
+  const local = await readBatch(file, { set: isSweep ? { native: 'true' } : {} });
   const batch = await uploadLocalFiles(local, connection);
   const references = await resolveReferences(batch, connection);
   const context = { workspacePath: connection.path, references, name: '<name>', batch: { id: 'b', name: '<cwd>' } };

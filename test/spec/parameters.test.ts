@@ -57,10 +57,11 @@ describe('items', () => {
 
   it('of an integer range are its points, rounded, each once', () => {
     const listed = (range) => Array.from({ length: rangeValues(range).length }, (_, n) => rangeValues(range).at(n));
+    const halfToEven = (value) => Math.round(value) - (value % 2 === 0.5 ? 1 : 0);
     const end = fc.integer({ min: 1, max: 200 });
     const range = fc.record({ from: end, to: end, count: end, scale: fc.constantFrom('linear', 'log') });
     const property = fc.property(range, (points) => {
-      const rounded = listed(points).map((value) => String(Math.round(Number(value))));
+      const rounded = listed(points).map((value) => String(halfToEven(Number(value))));
       expect(listed({ ...points, integer: true })).toEqual([...new Set(rounded)]);
     });
     fc.assert(property, { seed: 1, numRuns: 300 });

@@ -24,9 +24,11 @@ export function define(command: Command): void {
     .action(async (file: string, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
       const batch = await readBatch(file, { set });
       const uploads = await reportUploads(batch);
-      const { total, items } = planBatch(batch, { limit });
+      const { total, items, unlisted } = planBatch(batch, { limit });
       if (json) {
-        await write(`{"total":${total},"uploads":${toJson(uploads)},"items":`);
+        await write(
+          `{"total":${total},${unlisted ? `"unlisted":${toJson(unlisted)},` : ''}"uploads":${toJson(uploads)},"items":`,
+        );
         await printJsonArray(inPages(items));
         await write('}\n');
       } else {

@@ -1,7 +1,7 @@
 import type { UploadReport } from '../../azureml/upload-report.ts';
 import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
-import { axesOf } from '../../core/source.ts';
+import { axesOf, unlisted } from '../../core/source.ts';
 import { showParams, showValue } from './item.ts';
 import { bytesToWords, clean, cleanLines, figure, indent, paint, plural, table } from './text.ts';
 
@@ -9,8 +9,15 @@ const VALUES_SHOWN = 6;
 
 export function planLines(batch: Batch, total: number): string[] {
   const { name, adopt, concurrency, retry, tolerate } = batch;
-  const what = adopt ? `adopts the jobs of ${clean(JSON.stringify(adopt))}` : plural(total, 'item');
-  const axes = axesOf(batch).map(({ names, length, at }) => {
+  const folders = unlisted(batch);
+  const how = `${folders.length > 0 ? ' for each file' : ''}${batch.search ? `, by ${batch.search.method} search` : ''}`;
+  const what = adopt ? `adopts the jobs of ${clean(JSON.stringify(adopt))}` : plural(total, 'item') + how;
+  const axes = axesOf(batch).map(({ names, length, at, isContinuous }) => {
+    const [, folder] = folders.find(([name]) => names.includes(name)) ?? [];
+    if (folder)
+      return [clean(names.join()), paint('dim', 'files'), `under ${clean(folder.files)}, listed when the batch starts`];
+    if (isContinuous)
+      return [clean(names.join()), paint('dim', 'drawn'), clean(JSON.stringify(batch.matrix?.[names.join()]))];
     const entry = (index: number): string =>
       Object.values(at(index) ?? {})
         .map(showValue)
@@ -34,7 +41,8 @@ export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadR
   ];
 }
 
-export function plannedItemLines({ item, params, job }: PlannedItem): string[] {
+export function plannedItemLines({ item, params, job, undecided }: PlannedItem): string[] {
+  if (undecided) return [`${paint('bold', `item ${item}`)}  ${paint('dim', 'to be chosen from the results')}`];
   const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
   const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';
   return [

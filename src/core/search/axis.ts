@@ -1,5 +1,5 @@
 import type { Params } from '../batch.ts';
-import { type Range, rangeValues, type Sequence } from '../range.ts';
+import { isSpaced, type Range, rangeValues, type Sequence } from '../range.ts';
 import { quantile, tidy } from './distribution.ts';
 import type { Dimension, Rows } from './space.ts';
 
@@ -61,9 +61,8 @@ function ofMaps(name: string, maps: Params[]): Axis {
 }
 
 function ofRange(name: string, range: Range, isSampled: boolean): Axis {
-  const { from, to, step, count, scale, integer } = range;
-  const isSpaced = step !== undefined || count !== undefined;
-  if (isSpaced || (scale !== 'log' && (integer || !isSampled))) return ofNumbers(name, rangeValues(range));
+  const { from, to, scale, integer } = range;
+  if (isSpaced(range) || (scale !== 'log' && (integer || !isSampled))) return ofNumbers(name, rangeValues(range));
   if (scale !== 'log') return ofScale(name, (u) => from + u * (to - from));
   if (!integer) return ofScale(name, (u) => from * (to / from) ** u);
   // Each whole number gets the stretch from itself to the next, so the ends are not halved.

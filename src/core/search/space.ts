@@ -46,3 +46,6 @@ export interface Halving {
 }
 
 export const isFiles = (dimension: Dimension): dimension is Files => 'files' in dimension;
+
+export const DATASTORE_PATH = /^azureml:\/\/datastores\/([^/]+)\/paths(?:\/(.*))?$/;
+export const isDatastorePath = (path: string): boolean => DATASTORE_PATH.test(path);

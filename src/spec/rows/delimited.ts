@@ -1,0 +1,77 @@
+// CSV and its kin, as spreadsheets save them and people type them. What could be read in two ways is refused.
+import { CsvError, parse } from 'csv-parse/sync';
+import { variableName } from '../../core/params.ts';
+import { quote } from '../places.ts';
+import { findHeader, type Header, isBlank, isComment, SEPARATORS } from './header.ts';
+import { badRows, lineAfter, type Table } from './table.ts';
+
+export interface DelimitedOptions {
+  separator?: string | undefined;
+  /** From 1. */
+  header_line?: number | undefined;
+  /** With `comma`, `0,5` becomes `0.5`. With `point`, it stays. */
+  decimal?: 'comma' | 'point' | undefined;
+}
+
+const DECIMAL_COMMA = /^[-+]?\d+,\d+(e[-+]?\d+)?$/i;
+const LINE_ENDS = ['\r\n', '\n', '\r'];
+
+/** `used` holds the variables of the parameters that the batch refers to, which tell a header from a title. */
+export function readDelimited(text: string, file: string, options: DelimitedOptions, used: Set<string>): Table {
+  // Excel's way to name the separator.
+  const declared = /^"?sep=(.)/i.exec(text)?.[1];
+  const chosen = options.separator ?? declared;
+  const lines = text
+    .split(/\r\n|\n|\r/, options.header_line ?? 100)
+    .map((line, at) => (declared && at === 0 ? '' : line));
+  const isUsed = (name: string): boolean => used.has(variableName(name));
+  const header = findHeader(lines, file, chosen ? [chosen] : SEPARATORS, isUsed, options.header_line);
+
+  const [names = [], ...records] = parseFrom(text, file, header);
+  const refuse = (record: string[], message: string, remedy: string): never => {
+    const above = [names, ...records.slice(0, records.indexOf(record))];
+    throw badRows(file, header.line + lineAfter(above.map((cells) => cells.join()).join('\n')), message, remedy);
+  };
+  const rows = records.filter((cells) => !isNoRow(cells, names));
+  const kept = [...names.keys()].filter((at) => names[at]?.trim());
+  const width = (kept.at(-1) ?? 0) + 1;
+  const convert = (cell: string, row: string[]): string => {
+    if (options.decimal === 'point' || !DECIMAL_COMMA.test(cell)) return cell;
+    if (options.decimal === 'comma') return cell.replace(',', '.');
+    const message = `${quote(cell)} may be a number with a decimal comma, which programs do not read.`;
+    const remedy = 'Write rows: {file: PATH, decimal: comma} to make it a point, or "decimal: point" to keep it.';
+    return header.separator === ',' ? cell : refuse(row, message, remedy);
+  };
+
+  const toRow = (row: string[]): string[] => {
+    // pandas and R save their row numbers in a first column with no name.
+    const stray = row.find((cell, at) => cell && !names[at]?.trim() && !(at === 0 && /^\d+$/.test(cell)));
+    if (stray !== undefined || row.length < width) {
+      const what = stray === undefined ? `only ${row.length} of ${width} cells` : `${quote(stray)} under no name`;
+      const remedy = `Give it one cell for each name, and put a value that holds ${quote(header.separator)} in quotes. If the names are on another line, write rows: {file: PATH, header_line: N}.`;
+      refuse(row, `This row has ${what}, going by the header on line ${header.line}.`, remedy);
+    }
+    return kept.map((at) => convert(row[at] ?? '', row));
+  };
+  return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: rows.map(toRow) };
+}
+
+/** Files that were joined repeat their header. */
+const isNoRow = (cells: string[], names: string[]): boolean =>
+  isBlank(cells) ||
+  (names.length > 1 && (isComment(cells, names.length) || names.every((name, at) => cells[at]?.trim() === name)));
+
+function parseFrom(text: string, file: string, { line, separator }: Header): string[][] {
+  const body = text.replace(new RegExp(`^(?:[^\\r\\n]*(?:\\r\\n|\\n|\\r)){${line - 1}}`), '');
+  // Several times faster, and with no quotes there is nothing more to it.
+  if (!body.includes('"'))
+    return body.split(/\r\n|\n|\r/).map((each) => each.split(separator).map((cell) => cell.trim()));
+  try {
+    const lenient = { relax_column_count: true, relax_quotes: true, trim: true };
+    return parse(body, { ...lenient, delimiter: separator, record_delimiter: LINE_ENDS });
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    const remedy = 'Close each quote, and write a quote inside a quoted value twice.';
+    throw badRows(file, line + Number(error.records), 'The quotes here do not pair up.', remedy);
+  }
+}

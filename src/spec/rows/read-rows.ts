@@ -1,0 +1,42 @@
+import { variableName } from '../../core/params.ts';
+import type { Rows } from '../../core/search/space.ts';
+import * as f from '../fields.ts';
+import { readText } from '../read-text.ts';
+import { toRows } from '../space-schema.ts';
+import { type DelimitedOptions, readDelimited } from './delimited.ts';
+import { readJsonRows } from './json-lines.ts';
+import { badRows, lineAfter } from './table.ts';
+
+const MAX_BYTES = 200_000_000;
+
+export const rowsFileSchema = f.fields({
+  file: f.filledText,
+  ...f.optional({
+    separator: f.text
+      .transform((text) => text.replace(/^(tab|\\t)$/, '\t'))
+      .refine((text) => /^[^"\r\n]$/.test(text), 'one character, or tab'),
+    header_line: f.whole(1),
+    decimal: f.oneOf('comma', 'point'),
+  }),
+});
+
+/** `users` are the parts of the batch that may refer to the columns. `place` is where the file was named. */
+export async function readRows(file: string, options: DelimitedOptions, users: unknown, place?: string): Promise<Rows> {
+  const text = (await readText(file, place, MAX_BYTES)).replace(/\cZ\s*$/, '');
+  if (text.includes('\0')) {
+    const line = lineAfter(text.slice(0, text.indexOf('\0')));
+    const remedy = 'Remove it. If this is a workbook, save it as CSV, TSV or JSON Lines.';
+    throw badRows(file, line, 'There is a NUL character here, which no command can hold.', remedy);
+  }
+  const isJson = /\.(jsonl?|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{/.test(text);
+  const { columns, rows } = isJson ? readJsonRows(text, file) : readDelimited(text, file, options, usedIn(users));
+  if (rows.length === 0 || columns.length === 0) {
+    throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item.');
+  }
+  return toRows(columns, rows);
+}
+
+function usedIn(users: unknown): Set<string> {
+  const uses = (JSON.stringify(users) ?? '').matchAll(/\$\{\{\s*(?:params|inputs)\.([^{}]+)\}\}|\bPARAM_(\w+)/g);
+  return new Set([...uses].map(([, placed, variable]) => variableName((placed ?? variable ?? '').trim())));
+}

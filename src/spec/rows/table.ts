@@ -1,0 +1,13 @@
+import type { Problem } from '../../core/problem.ts';
+import { invalid } from '../places.ts';
+
+export interface Table {
+  columns: string[];
+  rows: string[][];
+}
+
+export const badRows = (file: string, line: number, message: string, remedy: string): Problem =>
+  invalid({ code: 'malformed_rows', place: `${file}:${line}`, message, remedy });
+
+/** The line, from 1, on which the text that follows `before` starts. */
+export const lineAfter = (before: string): number => before.split(/\r\n|\n|\r/).length;

@@ -1,0 +1,92 @@
+// Rewrites an Azure ML sweep as the batch of its trials, so that each trial is a job that can be retried.
+// https://learn.microsoft.com/azure/machine-learning/reference-yaml-job-sweep
+import type { SweepJob } from '../core/job.ts';
+import { isTree, type Tree } from '../core/sites.ts';
+import { initialOf } from '../core/source.ts';
+import { explain } from './explain.ts';
+import { withoutBlanks } from './fields.ts';
+import { jobSchema } from './job-schema.ts';
+import { origins, type Path, placeOf, problemAt, quote } from './places.ts';
+
+/** Azure's default. */
+const MAX_TOTAL_TRIALS = 1000;
+const AT = ['jobs', 0];
+const NATIVE = 'or add "native: true" to hand the sweep to Azure whole.';
+
+const treeOf = (value: unknown): Tree => (isTree(value) ? (withoutBlanks(value) as Tree) : {});
+
+/** Changes the batch as it was written, so that values stay as typed. The batch's own keys win over the sweep's. */
+export function unfoldSweep(batch: Tree): void {
+  const jobs: unknown[] = Array.isArray(batch.jobs) ? batch.jobs : [];
+  const refuse = (path: Path, message: string, remedy: string): never => {
+    throw problemAt(batch, { path, code: 'invalid_value', message, remedy: `${remedy}, ${NATIVE}` });
+  };
+  for (const [index, written] of jobs.entries()) {
+    if (!isTree(written) || !('trial' in written)) continue;
+    const { data: sweep, error } = jobSchema.safeParse(written);
+    if (error) {
+      const mistake = explain(error.issues, written);
+      throw problemAt(batch, { ...mistake, path: ['jobs', index, ...mistake.path] });
+    }
+    if (sweep.type !== 'sweep' || sweep.native) continue;
+    if (jobs.length > 1) refuse(['jobs', index], 'A sweep is a batch of its own.', 'Run it by itself');
+    const { logbase = 'e' } = treeOf(sweep.sampling_algorithm);
+    if (logbase !== 'e') refuse([...AT, 'sampling_algorithm'], 'Only e can be the "logbase".', 'Use a log range');
+    const twin = Object.keys(sweep.search_space).find((name) => sweep.trial.command.includes(`inputs.${name}}}`));
+    if (twin !== undefined && Object.hasOwn(sweep.inputs ?? {}, twin)) {
+      refuse([...AT, 'inputs', twin], `${quote(twin)} is both an input and a parameter.`, 'Rename one of them');
+    }
+    addSettings(batch, written, sweep);
+    jobs[index] = trialOf(written, sweep);
+  }
+}
+
+function addSettings(batch: Tree, written: Tree, sweep: SweepJob): void {
+  const { max_concurrent_trials, timeout } = sweep.limits ?? {};
+  const { goal, primary_metric } = sweep.objective;
+  const add = (key: string, from: string, value: unknown): void => {
+    if (value === undefined) return;
+    const own = batch[key];
+    const place = placeOf(batch, [...AT, from]);
+    if (own === undefined && place) origins.get(batch)?.entries.set(key, place);
+    batch[key] = isTree(own) && isTree(value) && key !== 'early_stopping' ? merged(value, own) : (own ?? value);
+  };
+  add('matrix', 'search_space', written.search_space);
+  add('search', 'sampling_algorithm', treeOf(batch.search).method ? undefined : searchOf(sweep));
+  add('metric', 'objective', { name: primary_metric, goal });
+  add('early_stopping', 'early_termination', sweep.early_termination && written.early_termination);
+  add('concurrency', 'limits', max_concurrent_trials);
+  add('deadline', 'limits', timeout && `${timeout}s`);
+}
+
+function searchOf({ sampling_algorithm: algorithm = 'random', limits = {} }: SweepJob): Tree {
+  const { type, seed, rule }: Tree = typeof algorithm === 'string' ? { type: algorithm } : algorithm;
+  const { max_total_trials: count = MAX_TOTAL_TRIALS, max_concurrent_trials: concurrency = 0 } = limits;
+  if (type === 'bayesian')
+    return { method: type, count, initial: Math.max(initialOf(Number(count)), Number(concurrency)) };
+  return { method: rule ?? type, count, seed };
+}
+
+function trialOf(written: Tree, sweep: SweepJob): Tree {
+  const job = merged(written, written.trial, {
+    type: 'command',
+    command: sweep.trial.command.replace(/(?<=\$\{\{\s{0,9})search_space\./g, 'params.'),
+    environment_variables: { ...sweep.environment_variables, ...sweep.trial.environment_variables },
+    limits: sweep.limits?.trial_timeout && { timeout: sweep.limits.trial_timeout },
+  });
+  for (const key of ['trial', 'search_space', 'sampling_algorithm', 'objective', 'early_termination', 'native']) {
+    delete job[key];
+  }
+  // A name belongs to one job, and the trials would all show it.
+  delete job.name;
+  if (!sweep.limits?.trial_timeout) delete job.limits;
+  return job;
+}
+
+/** Later maps win, and each key keeps the place where it was written. */
+function merged(...maps: unknown[]): Tree {
+  const tree: Tree = Object.assign({}, ...maps.map((map) => treeOf(map)));
+  const known = maps.flatMap((map) => origins.get(Object(map)) ?? []);
+  if (known[0]) origins.set(tree, { ...known[0], entries: new Map(known.flatMap(({ entries }) => [...entries])) });
+  return tree;
+}
