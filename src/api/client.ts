@@ -23,8 +23,8 @@ export type SentSchedule = Partial<Omit<Schedule, 'batch'>> & { cron: string; ba
 export interface Client extends Omit<Herd, 'start'> {
   /** With a `key` it is sent again after a lost reply. Without one it is not, since that could start a second batch. */
   start(request: { batch: SentBatch; key?: string | undefined; resume?: boolean | undefined }): Promise<Summary>;
-  /** Where new batches run. */
-  workspace(): Promise<WorkspaceId>;
+  /** Where new batches run. Only `amlherd serve --local` gives an `endpoint`. */
+  workspace(): Promise<WorkspaceId & { endpoint?: string }>;
   templates: Shelf<SentBatch, Template>;
   schedules: Shelf<SentSchedule, ScheduleView>;
 }

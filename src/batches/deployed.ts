@@ -4,7 +4,7 @@ import { Ledger } from '../ledger/ledger.ts';
 import type { Store } from '../ledger/store.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
-import { blobService, queueService } from '../support/storage-account.ts';
+import { blobService, queueService, storageProblem } from '../support/storage-account.ts';
 import { QUEUES, type Services } from './services.ts';
 
 const CONTAINER = 'amlherd';
@@ -25,10 +25,10 @@ export function servicesFromSettings(variables: Variables): Services {
 function blobStore(variables: Variables): Store {
   const store = once(async () => new BlobStore((await blobService(variables)).getContainerClient(CONTAINER)));
   return {
-    read: async (key) => (await store()).read(key),
-    write: async (key, text, etag) => (await store()).write(key, text, etag),
-    list: async (folder) => (await store()).list(folder),
-    delete: async (key) => (await store()).delete(key),
+    read: async (key) => (await store()).read(key).catch(storageProblem),
+    write: async (key, text, etag) => (await store()).write(key, text, etag).catch(storageProblem),
+    list: async (folder) => (await store()).list(folder).catch(storageProblem),
+    delete: async (key) => (await store()).delete(key).catch(storageProblem),
   };
 }
 
@@ -39,11 +39,14 @@ export function queueSender(variables: Variables): (queueName: string, message: 
     const queue = (await service()).getQueueClient(queueName);
     const text = Buffer.from(JSON.stringify(message)).toString('base64');
     // Sending comes first, since an outside sender's role may allow nothing else.
-    await queue.sendMessage(text).catch(async (error) => {
-      if (error.statusCode !== 404) throw error;
-      await queue.createIfNotExists();
-      await queue.sendMessage(text);
-    });
+    await queue
+      .sendMessage(text)
+      .catch(async (error) => {
+        if (error.statusCode !== 404) throw error;
+        await queue.createIfNotExists();
+        await queue.sendMessage(text);
+      })
+      .catch(storageProblem);
   };
 }
 

@@ -10,7 +10,7 @@ export const needsDriver = (head: Head): boolean => !head.end || head.outbox.len
  */
 export async function ensureDriven(services: Services, head: Head): Promise<'running' | 'started' | 'idle'> {
   const { ledger, clock, orchestrations } = services;
-  if (!orchestrations || !needsDriver(head)) return 'idle';
+  if (!orchestrations || !needsDriver(head) || (await services.mayDrive?.(head)) === false) return 'idle';
   const isSilent = clock.now() > head.driver.dueAt;
   const isRunning = await orchestrations.isRunning(instanceId(head));
   if (isRunning && !isSilent) return 'running';

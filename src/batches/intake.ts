@@ -7,7 +7,7 @@ import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { countItems } from '../core/source.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
-import { markerName } from '../ledger/ledger.ts';
+import { type Ledger, markerName } from '../ledger/ledger.ts';
 import { ensureDriven } from './driver.ts';
 import { listBatchIds, mayBeNamed, newBatchId } from './lookup.ts';
 import type { Services } from './services.ts';
@@ -82,9 +82,14 @@ async function resumeOrCreate(services: Services, draft: Head, batch: Batch): Pr
   }
 }
 
+/** With those that are just beginning or ending. */
+export async function unfinishedIds(ledger: Ledger): Promise<string[]> {
+  return [...new Set((await ledger.markers.list()).map((marker) => marker.replace(/_\d+$/, '')))];
+}
+
 export async function unfinishedNamed({ ledger }: Services, name: string): Promise<Head[]> {
-  const ids = new Set((await ledger.markers.list()).map((marker) => marker.replace(/_\d+$/, '')));
-  const heads = await Promise.all([...ids].filter((id) => mayBeNamed(id, name)).map((id) => ledger.heads.read(id)));
+  const ids = await unfinishedIds(ledger);
+  const heads = await Promise.all(ids.filter((id) => mayBeNamed(id, name)).map((id) => ledger.heads.read(id)));
   return heads.flatMap((head) => (head?.name === name && !head.end ? [head] : []));
 }
 

@@ -1,4 +1,5 @@
 import type { Workspace } from '../azureml/workspace.ts';
+import type { Head } from '../core/head.ts';
 import type { Random } from '../core/random.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -17,6 +18,8 @@ export interface Services {
   publish(event: CloudEvent): Promise<void>;
   /** Absent where no host is at hand, and commands only write the ledger. */
   orchestrations?: Orchestrations;
+  /** For a host that shares its ledger with others that it cannot see: whether this batch is its own to drive. */
+  mayDrive?(head: Head): Promise<boolean>;
 }
 
 export interface Orchestrations {

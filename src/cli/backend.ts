@@ -1,3 +1,4 @@
+import type { Catalog } from '../batches/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Staged, StageOptions } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
@@ -9,6 +10,9 @@ import type { Settings } from './settings.ts';
 /** Where batches are kept and driven. Every command works through this, and none asks what is behind it. */
 export interface Backend {
   herd: Herd;
+  catalog(): Promise<Catalog>;
+  /** How long a follower waits between looks, at the least. */
+  leastPauseMs?: number;
   /** Checks the workspace and uploads the batch's local files. No batch is stored. */
   stage(batch: Batch, options?: StageOptions): Promise<Staged>;
   /** A command that follows an unfinished batch calls this each time round. */
@@ -22,5 +26,8 @@ export interface Backend {
 }
 
 export async function openBackend(settings: Settings): Promise<Backend> {
-  return new Embedded({ ...settings, warn });
+  if (!settings.isRemote) return new Embedded({ ...settings, warn });
+  const { overHttp, throughStorage } = await import('./remote.ts');
+  const url = settings.variables.AMLHERD_URL;
+  return url ? overHttp(settings, url) : throughStorage(settings);
 }

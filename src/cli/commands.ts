@@ -33,6 +33,9 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('delete', "delete a finished batch's record, or its jobs", () => import('./commands/delete.ts')),
   ],
   Serve: [
+    entry('serve', 'run the whole service on this machine', () => import('./commands/serve.ts')),
+    entry('publish', 'store a batch, code and all, as a template', () => import('./commands/publish.ts')),
+    entry('schedule', 'start batches at set times', () => import('./commands/schedule.ts')),
     entry('workspace', 'serve a local stand-in for an Azure ML workspace', () => import('./commands/workspace.ts')),
   ],
 };

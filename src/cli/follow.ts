@@ -50,9 +50,9 @@ export async function follow(
     const began = clock.now();
     await backend.keepDriven(summary);
     if (performance.now() >= timeout) break;
-    // A large head, or a service far away, is asked less often.
+    // A large head is read less often.
     const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
-    await clock.sleep(Math.min(pauseMs, timeout - performance.now()));
+    await clock.sleep(Math.min(Math.max(pauseMs, backend.leastPauseMs ?? 0), timeout - performance.now()));
     summary = await lookAgain(backend, summary);
     session.interrupted.throwIfAborted();
   }

@@ -1,6 +1,8 @@
 // Arguments and options that several commands share, and the parsers of their values.
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { Problem } from '../core/problem.ts';
 import { durationToMs } from '../core/time.ts';
+import type { SettingFlags } from './settings.ts';
 
 const MAX_NAMED_ITEMS = 10_000;
 const BATCH = 'an id, a unique prefix of one, or @latest';
@@ -67,4 +69,14 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
     const range = most === Number.MAX_SAFE_INTEGER ? '' : ` to ${most}`;
     throw new InvalidArgumentError(`Give a whole number from ${least}${range}.`);
   };
+}
+
+/** Someone who means to rehearse must not end up paying for real jobs. */
+export function checkRehearsal({ local, faults, slots }: SettingFlags): void {
+  if (local || (faults === undefined && slots === undefined)) return;
+  throw new Problem('invalid', {
+    code: 'not_local',
+    message: `${faults === undefined ? '--slots' : '--faults'} is for the local workspace.`,
+    remedy: 'Add --local, or give it to `amlherd workspace`.',
+  });
 }

@@ -14,3 +14,9 @@ export async function* pagesOf<T>(
     cursor = next;
   } while (cursor !== undefined && left > 0);
 }
+
+export async function allOf<T>(fetch: (cursor: string | undefined) => Promise<Slice<T>>): Promise<T[]> {
+  const all: T[] = [];
+  for await (const page of pagesOf(fetch)) all.push(...page);
+  return all;
+}

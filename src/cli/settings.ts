@@ -3,11 +3,15 @@ import { resolve } from 'node:path';
 import type { Variables } from '../azureml/connector.ts';
 import { Problem } from '../core/problem.ts';
 import { type Faults, parseFaults } from '../local/workspace/faults.ts';
+import { namesStorage } from '../support/storage-account.ts';
 
 export interface SettingFlags {
   local?: boolean;
   faults?: string;
   slots?: string;
+  queue?: boolean;
+  /** No flag, but said by a command whose work only a service can take up. */
+  forService?: boolean;
 }
 
 export interface Settings {
@@ -15,6 +19,8 @@ export interface Settings {
   home: string;
   /** New batches run on this machine. */
   local: boolean;
+  /** Batches are with a service: at `AMLHERD_URL`, or else in its storage account. */
+  isRemote: boolean;
   /** What a local workspace plays while this process has it open. */
   faults: Partial<Faults>;
   /** How many commands a local workspace runs at once. */
@@ -38,6 +44,7 @@ export function readSettings(flags: SettingFlags, environment: Variables): Setti
   return {
     home,
     local: flags.local ?? false,
+    isRemote: Boolean(environment.AMLHERD_URL || ((flags.queue || flags.forService) && namesStorage(environment))),
     faults: parseFaults(faults ?? ''),
     slots: slots === undefined ? undefined : Number(slots),
     variables: { ...environment, AMLHERD_HOME: home, AMLHERD_FAULTS: faults, AMLHERD_SLOTS: slots },

@@ -8,6 +8,7 @@
 import { join } from 'node:path';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
 import { announce } from '../batches/announce.ts';
+import type { Catalog } from '../batches/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/delete.ts';
 import type { Herd } from '../batches/herd.ts';
 import { digest, type StartRequest, startBatch, unfinishedNamed } from '../batches/intake.ts';
@@ -41,7 +42,7 @@ export class Embedded {
   readonly services: Services;
   readonly herd: Herd;
   readonly #options: EmbeddedOptions;
-  readonly #folders: LocalFolders;
+  readonly folders: LocalFolders;
   readonly #locks = new Map<string, Lock>();
   /** Who had each followed batch's lock, when it was last tried. */
   readonly #drivers = new Map<string, 'this process' | 'another'>();
@@ -50,16 +51,16 @@ export class Embedded {
   #spare: WorkspaceId | undefined;
 
   constructor(options: EmbeddedOptions) {
-    const { home, variables, faults, slots } = options;
+    const { home, variables, faults, slots, token } = options;
     const connect = connector(variables);
     this.#options = options;
-    this.#folders = new LocalFolders(join(home, 'workspaces'), { faults, slots });
+    this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token });
     this.services = {
       ledger: new Ledger(new FileStore(join(home, 'ledger'))),
       clock: systemClock,
       random: secureRandom,
       defaultWorkspace: () => workspaceNamedBy(variables),
-      connect: (workspace) => (isLocalWorkspace(workspace) ? this.#folders.connect(workspace) : connect(workspace)),
+      connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),
       // Nobody listens: whoever cares about an ending is following the batch.
       publish: async () => {},
     };
@@ -67,7 +68,7 @@ export class Embedded {
   }
 
   async stage(batch: Batch, options: StageOptions = {}): Promise<Staged> {
-    const named = options.workspace ?? (this.#options.local ? undefined : this.#namedWorkspace());
+    const named = options.workspace ?? (this.#options.local ? undefined : this.namedWorkspace());
     const { hashLocalFiles } = await import('../azureml/upload.ts');
     const { stageIn } = await import('../batches/stage.ts');
     // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
@@ -79,8 +80,12 @@ export class Embedded {
     return { batch: staged, content, workspace };
   }
 
+  async catalog(): Promise<Catalog> {
+    return (await import('../batches/catalog.ts')).catalogOf(this.services);
+  }
+
   async keepDriven(summary: Summary): Promise<void> {
-    const isOurs = await this.#take(summary);
+    const isOurs = await this.take(summary);
     this.#drivers.set(summary.id, isOurs ? 'this process' : 'another');
     if (!isOurs) return;
     this.#holder ??= import('./holder.ts').then(({ startHolder }) => startHolder(this.services, this.#options.warn));
@@ -88,7 +93,7 @@ export class Embedded {
   }
 
   isDriven({ id, workspace }: Summary): Promise<boolean> {
-    return isLocalWorkspace(workspace) ? this.#folders.isOpen(workspace) : isLocked(this.#lockOf(id));
+    return isLocalWorkspace(workspace) ? this.folders.isOpen(workspace) : isLocked(this.#lockOf(id));
   }
 
   whatGoesOn({ id, workspace }: Summary): string {
@@ -102,7 +107,7 @@ export class Embedded {
     (await this.#holder?.catch(() => undefined))?.stop();
     this.#holder = undefined;
     await this.#removeSpare();
-    await this.#folders.close();
+    await this.folders.close();
     // The host may not have got as far as this, which takes a finished batch off the list of unfinished ones.
     for (const [id, driver] of this.#drivers) {
       const head = driver === 'this process' ? await this.services.ledger.heads.read(id) : undefined;
@@ -118,7 +123,7 @@ export class Embedded {
     const reader = readerOf(services.ledger);
     const load = async (changes: Partial<Services> = {}): Promise<Herd> =>
       (await import('../batches/herd.ts')).herdOf({ ...services, ...changes });
-    const view: Services['connect'] = (id) => (isLocalWorkspace(id) ? this.#folders.view(id) : services.connect(id));
+    const view: Services['connect'] = (id) => (isLocalWorkspace(id) ? this.folders.view(id) : services.connect(id));
     return {
       ...reader,
       item: async (batch, item) => (await this.#locator(batch))(await reader.item(batch, item)),
@@ -139,7 +144,7 @@ export class Embedded {
 
   async #locator(batch: string): Promise<(item: ItemView) => ItemView> {
     const { workspace } = await findHead(this.services.ledger, batch);
-    return (item) => (isLocalWorkspace(workspace) ? withOutputPaths(item, this.#folders.pathOf(workspace)) : item);
+    return (item) => (isLocalWorkspace(workspace) ? withOutputPaths(item, this.folders.pathOf(workspace)) : item);
   }
 
   async #start(request: StartRequest): Promise<Summary> {
@@ -159,7 +164,7 @@ export class Embedded {
   }
 
   async #removeSpare(): Promise<void> {
-    if (this.#spare) await this.#folders.remove(this.#spare);
+    if (this.#spare) await this.folders.remove(this.#spare);
     this.#spare = undefined;
   }
 
@@ -174,7 +179,7 @@ export class Embedded {
       if ((await ledger.heads.read(other))?.workspace.name === workspace.name) return deletion;
     }
     await ledger.tombstones.delete(id);
-    await this.#folders.remove(workspace);
+    await this.folders.remove(workspace);
     return deletion;
   }
 
@@ -185,7 +190,7 @@ export class Embedded {
     await adopt(this.services.ledger, await this.services.connect(workspace), adoption);
   }
 
-  #namedWorkspace(): WorkspaceId {
+  namedWorkspace(): WorkspaceId {
     try {
       return this.services.defaultWorkspace();
     } catch (error) {
@@ -196,11 +201,17 @@ export class Embedded {
   }
 
   /** A local batch's lock is that of its workspace, which may hold other batches too. */
-  async #take({ id, workspace }: Summary): Promise<boolean> {
-    if (isLocalWorkspace(workspace)) return Boolean(await this.#folders.hold(workspace));
+  async take({ id, workspace }: Pick<Summary, 'id' | 'workspace'>): Promise<boolean> {
+    if (isLocalWorkspace(workspace)) return Boolean(await this.folders.hold(workspace));
     const lock = this.#locks.get(id) ?? (await tryLock(this.#lockOf(id)));
     if (lock) this.#locks.set(id, lock);
-    return Boolean(lock);
+    // Where two callers in this process race, the loser finds the winner's lock.
+    return this.#locks.has(id);
+  }
+
+  /** For a process that outlives its batches. */
+  async releaseAllBut(ids: string[]): Promise<void> {
+    for (const [id, lock] of this.#locks) if (!ids.includes(id) && this.#locks.delete(id)) await lock.release();
   }
 
   #lockOf(id: string): string {

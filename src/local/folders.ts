@@ -33,6 +33,8 @@ export interface Opened extends Address {
 export interface Rehearsal {
   faults?: Partial<Faults> | undefined;
   slots?: number | undefined;
+  /** In place of the one that it had, or a random one. */
+  token?: string | undefined;
 }
 
 /** The variables that point a command at an open workspace. */
@@ -56,7 +58,7 @@ export async function openFolder(folder: string, options: Rehearsal & { port?: n
     await lock.release();
   };
   try {
-    served = await serve({ ...options, folder, token: addressOf(folder)?.token });
+    served = await serve({ ...options, folder, token: options.token ?? addressOf(folder)?.token });
     const address = { endpoint: served.endpoint, token: served.token };
     const file = join(folder, ADDRESS_FILE);
     await mkdir(folder, { recursive: true });
@@ -150,7 +152,7 @@ interface Link {
 
 const lockOf = (folder: string): string => join(folder, 'lock');
 
-const clientOf = (address: Address): Promise<Workspace> => connector(settingsFor(address))(WORKSPACE);
+export const clientOf = (address: Address): Promise<Workspace> => connector(settingsFor(address))(WORKSPACE);
 
 const linkTo = async (opened: Opened): Promise<Link> => ({ workspace: await clientOf(opened), close: opened.close });
 

@@ -58,3 +58,14 @@ function badSetting(message: string): Problem {
   const remedy = `Set it to a connection string, or set ${SETTING}__blobServiceUri and ${SETTING}__queueServiceUri.`;
   return new Problem('invalid', { code: 'bad_storage', place: SETTING, message, remedy });
 }
+
+/** Only the code is kept, since the SDK's errors hold the request and its signature. */
+export function storageProblem(error: unknown): never {
+  const { name, code, statusCode } = Object(error) as { name?: string; code?: string; statusCode?: number };
+  if (!/RestError|Credential|Authentication/.test(name ?? '')) throw error;
+  throw new Problem('unavailable', {
+    code: 'storage',
+    message: `The storage account could not be reached, or refused us (${code ?? statusCode ?? name}).`,
+    remedy: `Check ${SETTING}, and that this identity may use the account's blobs and queues.`,
+  });
+}

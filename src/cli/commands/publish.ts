@@ -1,0 +1,60 @@
+import { type Command, Option } from 'commander';
+import { Problem } from '../../core/problem.ts';
+import { countItems } from '../../core/source.ts';
+import type { Template } from '../../ledger/ledger.ts';
+import { checkName } from '../../spec/requests.ts';
+import { setOption } from '../options.ts';
+import { note, print, printJson } from '../output.ts';
+import { allOf } from '../pages.ts';
+import type { Session } from '../session.ts';
+import { figure, paint, plural, table } from '../show/text.ts';
+import { readForService } from '../stored-batch.ts';
+
+interface Options {
+  name?: string;
+  set?: Record<string, string>;
+  list?: boolean;
+  delete?: string;
+  json?: boolean;
+}
+
+export function define(command: Command, session: Session): void {
+  command
+    .argument('[file]', 'a batch file, or an Azure ML job file')
+    .option('--name <name>', "the template's name (default: the batch's)")
+    .addOption(setOption())
+    .option('--local', 'for `amlherd serve --local`')
+    .addOption(new Option('--list', 'list the templates instead').conflicts(['name', 'set', 'delete']))
+    .addOption(new Option('--delete <name>', 'delete a template instead').conflicts(['name', 'set']))
+    .action(async (file: string | undefined, options: Options) => {
+      const { name, set, list, delete: unwanted, json } = options;
+      if ((file === undefined) !== Boolean(list || unwanted !== undefined)) throw unclear();
+      if (name !== undefined) checkName(name);
+      session.flags = { ...session.flags, forService: true };
+      const { templates } = await (await session.backend()).catalog();
+
+      if (file !== undefined) {
+        const batch = await readForService(session, file, set);
+        const template = await templates.put(name ?? batch.name, batch);
+        note([`Published ${template.name}: ${plural(countItems(batch), 'item')}. To start it, send:`]);
+        await (json ? printJson(template) : print([JSON.stringify({ template: template.name })]));
+      } else if (unwanted !== undefined) {
+        await templates.delete(unwanted);
+        await (json ? printJson({ deleted: unwanted }) : print([`Deleted the template ${unwanted}.`]));
+      } else {
+        const all = await allOf((cursor) => templates.list({ cursor }));
+        await (json ? printJson(all) : show(all));
+      }
+    });
+}
+
+async function show(templates: Template[]): Promise<void> {
+  if (templates.length === 0) return note(['No templates. `amlherd publish FILE` stores one.']);
+  const rows = templates.map(({ name, batch, publishedAt }) => [name, figure(countItems(batch)), publishedAt]);
+  await print(table([['TEMPLATE', 'ITEMS', 'PUBLISHED'].map((heading) => paint('dim', heading)), ...rows]));
+}
+
+function unclear(): Problem {
+  const remedy = 'Give either a FILE, or --list, or --delete NAME.';
+  return new Problem('invalid', { code: 'bad_usage', message: 'It is unclear what to publish.', remedy });
+}

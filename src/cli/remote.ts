@@ -1,0 +1,84 @@
+// A running service as the backend. It drives its own batches, so a command only stages, asks and looks.
+import { type Client, createClient } from '../api/client.ts';
+import { isLoopback } from '../azureml/cloud.ts';
+import { connector, workspaceNamedBy } from '../azureml/connector.ts';
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Catalog } from '../batches/catalog.ts';
+import type { Herd } from '../batches/herd.ts';
+import { Problem } from '../core/problem.ts';
+import { localSites } from '../core/sites.ts';
+import { SECOND } from '../core/time.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
+import { clientOf, isLocalWorkspace } from '../local/folders.ts';
+import { SERVICE_WORKSPACE, workspaceToken } from '../local/service-workspace.ts';
+import type { Backend } from './backend.ts';
+import type { Settings } from './settings.ts';
+
+interface Service extends Pick<Client, 'workspace'> {
+  herd: Herd;
+  catalog: Catalog;
+  isNear: boolean;
+}
+
+export function overHttp(settings: Settings, url: string): Backend {
+  const client = createClient({ url, key: settings.variables.AMLHERD_KEY });
+  const isNear = isLoopback(new URL(url));
+  return backendOf(settings, { herd: client, catalog: client, workspace: client.workspace, isNear });
+}
+
+/** For a caller who has the service's storage account, and not its address. */
+export async function throughStorage(settings: Settings): Promise<Backend> {
+  const services = (await import('../batches/deployed.ts')).servicesFromSettings(settings.variables);
+  return backendOf(settings, {
+    herd: (await import('../batches/herd.ts')).herdOf(services),
+    catalog: (await import('../batches/catalog.ts')).catalogOf(services),
+    workspace: async () => workspaceNamedBy(settings.variables),
+    isNear: false,
+  });
+}
+
+function backendOf(settings: Settings, service: Service): Backend {
+  return {
+    herd: service.herd,
+    catalog: async () => service.catalog,
+    leastPauseMs: service.isNear ? 250 : 2 * SECOND,
+    async stage(batch, options = {}) {
+      if (settings.local) checkIsLocal(options.workspace ?? (await service.workspace()));
+      // With nothing to upload, the caller needs no access to the workspace.
+      if (localSites(batch.jobs).length === 0) return { batch };
+      const { stageIn } = await import('../batches/stage.ts');
+      return { batch: await stageIn(await reach(settings, service, options.workspace), batch, options) };
+    },
+    keepDriven: async () => {},
+    isDriven: async () => true,
+    whatGoesOn: () => 'It goes on in the service, which commands reach through AMLHERD_URL.',
+    close: async () => {},
+  };
+}
+
+/** Someone who means to rehearse must not end up paying for real jobs. */
+function checkIsLocal(workspace: WorkspaceId): void {
+  if (isLocalWorkspace(workspace)) return;
+  throw new Problem('invalid', {
+    code: 'not_local',
+    place: '--local',
+    message: `The service runs this in the workspace ${workspace.name}, not on this machine.`,
+    remedy: 'Leave out --local, or unset AMLHERD_URL.',
+  });
+}
+
+/** The service says which workspace. Only the caller's own settings say where its Azure credential goes. */
+async function reach({ variables }: Settings, service: Service, pinned?: WorkspaceId): Promise<Workspace> {
+  if (pinned && !isLocalWorkspace(pinned)) return connector(variables)(pinned);
+  const { endpoint, ...current } = await service.workspace();
+  const workspace = pinned ?? current;
+  if (!isLocalWorkspace(workspace)) return connector(variables)(workspace);
+  if (endpoint && service.isNear && isLoopback(new URL(endpoint)) && workspace.name === SERVICE_WORKSPACE.name) {
+    return clientOf({ endpoint, token: workspaceToken(variables.AMLHERD_KEY?.trim() ?? '') });
+  }
+  throw new Problem('invalid', {
+    code: 'workspace_out_of_reach',
+    message: `Files cannot be uploaded to the local workspace ${workspace.name} through the service.`,
+    remedy: 'Run this where the service runs, with its AMLHERD_HOME and without AMLHERD_URL.',
+  });
+}
