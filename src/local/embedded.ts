@@ -74,7 +74,10 @@ export class Embedded {
     // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
     const content = digest(await hashLocalFiles(batch), named && !isLocalWorkspace(named) ? named : 'local');
     const workspace = named ?? localWorkspace(`${batch.name.toLowerCase()}-${randomText(secureRandom, 8)}`);
-    if (!named) this.#spare = workspace;
+    if (!named) {
+      this.#spare = workspace;
+      await this.folders.makeSpare(workspace);
+    }
     const staged = await stageIn(await this.services.connect(workspace), batch, options);
     await this.#checkAdoption(batch, content, workspace);
     return { batch: staged, content, workspace };
@@ -151,6 +154,7 @@ export class Embedded {
     const spare = this.#spare;
     // If we are cut short from here on, a claim may name it.
     this.#spare = undefined;
+    if (spare) await this.folders.keep(spare);
     try {
       const { head } = await startBatch(this.services, request);
       if (head.workspace.name !== spare?.name) this.#spare = spare;

@@ -1,6 +1,6 @@
 // Local workspaces, as folders under AMLHERD_HOME. Each has one opener at a time, who alone runs its commands.
 import { existsSync, readFileSync } from 'node:fs';
-import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { connector, type Variables } from '../azureml/connector.ts';
 import type { Workspace } from '../azureml/workspace.ts';
@@ -15,6 +15,8 @@ import type { ServeOptions } from './workspace/real/served-workspace.ts';
 /** No subscription has this id, so a batch that pins it can never be mistaken for one in Azure. */
 const LOCAL = 'local';
 const ADDRESS_FILE = 'address.json';
+/** Marks a workspace that no batch has pinned. */
+const SPARE_FILE = 'spare';
 const OPENER_WAIT = { tries: 100, ms: 100 };
 
 export const localWorkspace = (name: string): WorkspaceId => ({ subscriptionId: LOCAL, resourceGroup: LOCAL, name });
@@ -92,6 +94,22 @@ export class LocalFolders {
     return isLocked(lockOf(this.pathOf(workspace)));
   }
 
+  /** Makes and holds a workspace for a new batch, after clearing away those whose makers died before using them. */
+  async makeSpare(workspace: WorkspaceId): Promise<void> {
+    const isSpare = (other: WorkspaceId): boolean => existsSync(this.#markOf(other));
+    for (const other of (await readdir(this.#root).catch(() => [])).map(localWorkspace).filter(isSpare)) {
+      // The mark is read again, since a live maker takes it away before letting go.
+      if (!(await this.isOpen(other)) && isSpare(other)) await this.remove(other);
+    }
+    await this.hold(workspace);
+    await writeFile(this.#markOf(workspace), '');
+  }
+
+  /** Call it before any record can name the workspace. */
+  keep(workspace: WorkspaceId): Promise<void> {
+    return rm(this.#markOf(workspace), { force: true });
+  }
+
   /** Opens it until `close`, unless another process has. Its queued jobs start at once. */
   async hold(workspace: WorkspaceId): Promise<Workspace | undefined> {
     // An activity can outlive its host, and must not start jobs that are about to be killed.
@@ -142,6 +160,10 @@ export class LocalFolders {
     this.#held.clear();
     this.#viewed.clear();
     await Promise.allSettled(links.map(async (link) => (await link)?.close()));
+  }
+
+  #markOf(workspace: WorkspaceId): string {
+    return join(this.pathOf(workspace), SPARE_FILE);
   }
 }
 

@@ -66,6 +66,17 @@ it('shares one batch between two runs of a file, and one takes over when the oth
   expect(lines('ran').sort()).toEqual(['0/2', '1/2']);
 });
 
+it('clears away the local workspace of a run that died while it was uploading, and no other', async () => {
+  const { json, path } = project({
+    'batch.yml': batchFile('true'),
+    '.amlherd/workspaces/abandoned/spare': '',
+    '.amlherd/workspaces/in-use/journal.jsonl': '',
+  });
+  const { workspace } = await json('run', 'batch.yml', '--local');
+  expect(readdirSync(path('.amlherd/workspaces')).sort()).toEqual([workspace.name, 'in-use']);
+  expect(readdirSync(path(`.amlherd/workspaces/${workspace.name}`))).not.toContain('spare');
+});
+
 it('says how to come back after Ctrl-C, leaves no process behind, and can be canceled with none alive', async () => {
   const { start, amlherd, json, lines } = project({
     'batch.yml': batchFile('echo $$ >> "$HERE/pids"; exec sleep 100', 3, { concurrency: 1 }),
