@@ -33,6 +33,8 @@ const parameter = z.discriminatedUnion(
   { error: ({ code }) => (code === 'invalid_union' ? 'NumParam,DiscreteParam,DictParam,FileParam' : 'a map') },
 );
 
+type Parameter = z.output<typeof parameter>;
+
 const document = f.fields({ params: z.array(z.preprocess(f.withoutBlanks, parameter)) });
 
 export const isBatchAiParams = (matrix: unknown): matrix is Tree =>
@@ -42,11 +44,16 @@ export function fromBatchAi(written: Tree, isSampled: boolean): Tree {
   const { data, error } = document.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
   const entries = new Map<string, string>();
-  for (const [index, { parameterName }] of data.params.entries()) {
+  for (const [index, each] of data.params.entries()) {
+    const { parameterName } = each;
     const path = ['params', index];
-    if (entries.has(parameterName)) {
-      const message = `The parameter ${quote(parameterName)} is given twice.`;
-      throw problemAt(written, { path, code: 'invalid_value', message, remedy: 'Remove or rename one.' });
+    const refuse = (fault: string, remedy: string): never => {
+      const message = `The parameter ${quote(parameterName)} ${fault}.`;
+      throw problemAt(written, { path, code: 'invalid_value', message, remedy });
+    };
+    if (entries.has(parameterName)) refuse('is given twice', 'Remove or rename one.');
+    if (each.paramType === 'NumParam' && !isSampled && !spacingOf(each)) {
+      refuse('has no values for a grid', 'Give it "numValues", or on a linear scale a "step".');
     }
     entries.set(parameterName, placeOf(written, path) ?? parameterName);
   }
@@ -55,7 +62,13 @@ export function fromBatchAi(written: Tree, isSampled: boolean): Tree {
   return matrix;
 }
 
-function toDimension(each: z.output<typeof parameter>, isSampled: boolean): unknown {
+/** Batch AI spaces only a grid, and by a step only a linear one. */
+function spacingOf({ scale, step, numValues }: Extract<Parameter, { paramType: 'NumParam' }>): Tree | undefined {
+  if (step && scale === 'LINEAR') return { step };
+  return numValues ? { count: numValues } : undefined;
+}
+
+function toDimension(each: Parameter, isSampled: boolean): unknown {
   switch (each.paramType) {
     case 'DiscreteParam':
     case 'DictParam':
@@ -65,11 +78,8 @@ function toDimension(each: z.output<typeof parameter>, isSampled: boolean): unkn
       return { files, ...(each.filterStr && { regex: each.filterStr }) };
     }
     case 'NumParam': {
-      const { start: from, end: to, step, numValues: count } = each;
-      const scale = each.scale.toLowerCase();
-      // Batch AI spaces only a grid, and a step only a linear one.
-      const spacing = step && scale === 'linear' ? { step } : count && { count };
-      return { from, to, scale, integer: each.dataType === 'INTEGER', ...(!isSampled && spacing) };
+      const range = { from: each.start, to: each.end, scale: each.scale, integer: each.dataType === 'INTEGER' };
+      return { ...range, ...(!isSampled && spacingOf(each)) };
     }
   }
 }

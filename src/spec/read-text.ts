@@ -11,7 +11,10 @@ const REASONS: Record<string, string> = {
 };
 
 /** The text of a file that the user named. `place` is where the file was named. */
-export async function readText(path: string, place?: string, maxBytes = 2 * MAX_DOCUMENT_LENGTH): Promise<string> {
+export const readText = async (path: string, place?: string): Promise<string> =>
+  decodeText(await readBytes(path, place, 2 * MAX_DOCUMENT_LENGTH));
+
+export async function readBytes(path: string, place: string | undefined, maxBytes: number): Promise<Buffer> {
   const refuse = (error: NodeJS.ErrnoException): never => {
     const message = `${quote(path, 300)} ${REASONS[error.code ?? ''] ?? `cannot be read (${error.code})`}.`;
     const remedy = place ? 'Check the path, which starts from the file that names it.' : 'Check the path.';
@@ -20,5 +23,5 @@ export async function readText(path: string, place?: string, maxBytes = 2 * MAX_
   const found = await stat(path).catch(refuse);
   // A device such as /dev/zero has no size and no end.
   if (found.size > maxBytes || found.isCharacterDevice()) throw tooLarge(path);
-  return decodeText(await readFile(path).catch(refuse));
+  return readFile(path).catch(refuse);
 }

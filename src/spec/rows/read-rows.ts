@@ -1,7 +1,10 @@
+import { isUtf8 } from 'node:buffer';
 import { variableName } from '../../core/params.ts';
 import type { Rows } from '../../core/search/space.ts';
+import { decodeText } from '../../support/decode-text.ts';
 import * as f from '../fields.ts';
-import { readText } from '../read-text.ts';
+import { quote } from '../places.ts';
+import { readBytes } from '../read-text.ts';
 import { toRows } from '../space-schema.ts';
 import { type DelimitedOptions, readDelimited } from './delimited.ts';
 import { readJsonRows } from './json-lines.ts';
@@ -15,14 +18,20 @@ export const rowsFileSchema = f.fields({
     separator: f.text
       .transform((text) => text.replace(/^(tab|\\t)$/, '\t'))
       .refine((text) => /^[^"\r\n]$/.test(text), 'one character, or tab'),
+    encoding: f.filledText,
     header_line: f.whole(1),
     decimal: f.oneOf('comma', 'point'),
   }),
 });
 
 /** `users` are the parts of the batch that may refer to the columns. `place` is where the file was named. */
-export async function readRows(file: string, options: DelimitedOptions, users: unknown, place?: string): Promise<Rows> {
-  const text = (await readText(file, place, MAX_BYTES)).replace(/\cZ\s*$/, '');
+export async function readRows(
+  file: string,
+  options: DelimitedOptions & { encoding?: string },
+  users: unknown,
+  place?: string,
+): Promise<Rows> {
+  const text = (await decode(await readBytes(file, place, MAX_BYTES), file, options.encoding)).replace(/\cZ\s*$/, '');
   if (text.includes('\0')) {
     const line = lineAfter(text.slice(0, text.indexOf('\0')));
     const remedy = 'Remove it. If this is a workbook, save it as CSV, TSV or JSON Lines.';
@@ -34,6 +43,20 @@ export async function readRows(file: string, options: DelimitedOptions, users: u
     throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item.');
   }
   return toRows(columns, rows);
+}
+
+/** What is not Unicode is taken for Western, unless it has a run of accents that only another script would make. */
+async function decode(bytes: Buffer, file: string, encoding: string | undefined): Promise<string> {
+  const remedy = 'Save it as UTF-8, or name its encoding, as in rows: {file: PATH, encoding: windows-1251}.';
+  if (encoding !== undefined) {
+    const { default: iconv } = await import('iconv-lite');
+    if (!iconv.encodingExists(encoding)) throw badRows(file, 1, `No encoding is named ${quote(encoding)}.`, remedy);
+    return iconv.decode(bytes, encoding);
+  }
+  const raw = isUtf8(bytes) || bytes.includes(0) ? '' : bytes.toString('latin1');
+  const at = raw.search(/[\x80-\xff]{3}/);
+  if (at >= 0) throw badRows(file, lineAfter(raw.slice(0, at)), 'The encoding of this text cannot be told.', remedy);
+  return decodeText(bytes);
 }
 
 function usedIn(users: unknown): Set<string> {
