@@ -1,5 +1,5 @@
 import type { Params } from '../core/batch.ts';
-import { type Data, type Job, limitToMs, type Numeric, type SparkJob, type SweepJob } from '../core/job.ts';
+import { type AzureJob, type Data, limitToMs, type Numeric, type SparkJob, type SweepJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { mapValues } from '../core/records.ts';
 import { MINUTE } from '../core/time.ts';
@@ -35,7 +35,7 @@ export interface JobContext {
 }
 
 /** The body for a rendered job. The same arguments give the same bytes, so a repeated PUT is no change to Azure. */
-export function jobBody(rendered: Job, context: JobContext): JobProperties {
+export function jobBody(rendered: AzureJob, context: JobContext): JobProperties {
   const { batch, item, attempt, checkpoint } = context;
   const variables = { AMLHERD_BATCH: batch.id, AMLHERD_ITEM: String(item), AMLHERD_ATTEMPT: String(attempt) };
   const job = withParams(rendered, context.params, variables);
@@ -66,7 +66,7 @@ function withLastingPath(output: Data, name: string, { batch, item }: JobContext
 }
 
 /** The fields that follow from the job alone. */
-export function jobFields(job: Job, links: Links): Wire {
+export function jobFields(job: AzureJob, links: Links): Wire {
   return {
     description: job.description,
     properties: job.properties,
@@ -80,7 +80,7 @@ export function jobFields(job: Job, links: Links): Wire {
   };
 }
 
-function fieldsByType(job: Job, links: Links): Wire {
+function fieldsByType(job: AzureJob, links: Links): Wire {
   switch (job.type) {
     case 'command': {
       const timeout = wire.isoDuration(job.limits?.timeout);

@@ -22,6 +22,11 @@ export interface Found {
   definition: Definition;
 }
 
+/** Only preview versions of the API know Ray: https://github.com/Azure/azure-rest-api-specs/pull/42027 */
+function versionFor(properties: { distribution?: { distributionType?: string } }): Record<string, string> {
+  return properties.distribution?.distributionType === 'Ray' ? { 'api-version': '2024-04-01-preview' } : {};
+}
+
 /** Azure ML's jobs API. Each method is one try, and gives its trouble as a value. */
 export class Jobs {
   readonly #connection: Connection;
@@ -34,7 +39,14 @@ export class Jobs {
   async put(name: string, properties: object, failures: number, notAfter: number): Promise<Found | Refused | Failed> {
     // A PUT takes one to four seconds. Giving up early is safe, since it is repeated.
     const timeoutMs = Math.min(10 * SECOND * (1 + Math.max(0, failures - 2)), MINUTE);
-    const call = { method: 'PUT', url: jobUrl(name), body: { properties }, timeoutMs, notAfter } as const;
+    const call = {
+      method: 'PUT',
+      url: jobUrl(name),
+      query: versionFor(properties),
+      body: { properties },
+      timeoutMs,
+      notAfter,
+    } as const;
     return readJob(name, await this.#connection.send(call));
   }
 

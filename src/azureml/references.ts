@@ -71,6 +71,14 @@ function* tellingParams(batch: Batch, job: Job): Generator<Params> {
         first,
       );
   }
+  if (job.type === 'cluster') {
+    const images = [...textsIn(job.spec)].filter(({ path }) => path.at(-1) === 'image');
+    yield* varying(
+      batch,
+      images.flatMap(({ text }) => paramsIn(text)),
+      first,
+    );
+  }
   for (const [name, input] of Object.entries(job.inputs ?? {})) {
     if (typeof input === 'object') yield* varying(batch, [name], first);
   }

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Evidence } from '../core/causes.ts';
+import { failedNode } from '../core/cluster/failed-node.ts';
 import { isTerminal } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { redact } from '../core/redact.ts';
@@ -68,12 +69,19 @@ export class RunHistory {
 
     const errors = flatten(run.error?.error);
     const messages = new Set(errors.flatMap(({ message }) => message?.trim() || []));
-    const log = await this.#tail(run);
+    const said = [...messages].join('\n');
+    // Of a job with several processes, Azure's message names the log of the one that failed.
+    const logs = Object.keys(run.logFiles ?? {}).sort();
+    const blamed = logs.find((name) => said.includes(name));
+    const ends = await this.#ends(blamed ? run.logFiles?.[blamed] : logUrl(run));
+    const log = ends && lastLines(ends.tail);
+    const node = ends && run.status === 'Failed' ? failedNode(`${ends.head}\n${ends.tail}`, !!blamed, logs) : undefined;
     const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
     return {
       complete: isTerminal(run.status) && (run.status !== 'Failed' || messages.size > 0) && log !== undefined,
       codes: errors.flatMap(({ code }) => code ?? []),
-      message: redact([...messages].join('\n')).slice(0, 1000) || undefined,
+      message: [redact(said).slice(0, 1000), node?.sentence].filter(Boolean).join('\n') || undefined,
+      ...(node?.vanished && { nodeVanished: true }),
       remarks: [run.cancelationReason, ...(run.warnings ?? []).map(({ message }) => message)].join('\n'),
       log: log || undefined,
       createdAt: time(run.createdUtc),
@@ -95,16 +103,12 @@ export class RunHistory {
   }
 
   /** Undefined if there is a log but it could not be read. */
-  async #tail(run: Run): Promise<string | undefined> {
-    const url = logUrl(run);
+  async #ends(url: string | undefined): Promise<{ head: string; tail: string } | undefined> {
     // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.
-    let range = await this.#range(url, 0, TAIL.bytes, this.#once);
-    if (range && range.size > range.bytes.length) {
-      range = await this.#range(url, range.size - TAIL.bytes, TAIL.bytes, this.#once);
-    }
-    if (!range) return undefined;
-    const lines = stripVTControlCharacters(range.bytes.toString()).split(/[\r\n]+/);
-    return redact(lines.filter(Boolean).slice(-TAIL.lines).join('\n')).slice(-TAIL.characters);
+    const head = await this.#range(url, 0, TAIL.bytes, this.#once);
+    const isLong = head && head.size > head.bytes.length;
+    const tail = isLong ? await this.#range(url, head.size - TAIL.bytes, TAIL.bytes, this.#once) : head;
+    return head && tail && { head: head.bytes.toString(), tail: tail.bytes.toString() };
   }
 
   async #range(url: string | undefined, from: number, length: number, send: Send): Promise<LogRange | undefined> {
@@ -141,6 +145,11 @@ export class RunHistory {
 }
 
 const bodyOf = <T>(reply: Reply): T | undefined => (reply.kind === 'accepted' ? (reply.body as T) : undefined);
+
+function lastLines(log: string): string {
+  const lines = stripVTControlCharacters(log).split(/[\r\n]+/);
+  return redact(lines.filter(Boolean).slice(-TAIL.lines).join('\n')).slice(-TAIL.characters);
+}
 
 function flatten(error: RunError | null | undefined): RunError[] {
   return error ? [error, ...flatten(error.innerError), ...(error.details ?? []).flatMap(flatten)] : [];

@@ -1,6 +1,8 @@
 import { type JobProperties, jobBody } from '../azureml/job-body.ts';
 import type { Batch, Params } from '../core/batch.ts';
+import { type Cluster, describeCluster } from '../core/cluster/cluster.ts';
 import { renderJob } from '../core/job.ts';
+import { fillParams } from '../core/params.ts';
 import { UNLISTED } from '../core/search/axis.ts';
 import { countItems, itemAt, unlisted, withFiles } from '../core/source.ts';
 
@@ -8,6 +10,7 @@ export interface PlannedItem {
   item: number;
   params: Params;
   job: JobProperties;
+  cluster?: Cluster;
   /** Its parameters will follow from other items' results. */
   undecided?: true | undefined;
 }
@@ -44,7 +47,15 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
       const { params, template, undecided } = itemAt(batch, item);
       const job = batch.jobs[template];
       const context = { ...shared, batch: { id: '<batch>', name: batch.name }, item, params };
-      if (job) yield { item, params, job: jobBody(renderJob(job, params), context), ...(undecided && { undecided }) };
+      const cluster = job?.type === 'cluster' && { cluster: describeCluster(fillParams(job, params)) };
+      if (job)
+        yield {
+          item,
+          params,
+          job: jobBody(renderJob(job, params), context),
+          ...cluster,
+          ...(undecided && { undecided }),
+        };
     }
   }
   return {

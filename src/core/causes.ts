@@ -12,6 +12,8 @@ export interface Evidence {
   /** Warnings, and the reason given for a cancel. */
   remarks?: string;
   log?: string;
+  /** A node of a cluster went without a word, so the exit status does not tell why. */
+  nodeVanished?: boolean;
   createdAt?: number;
   startedAt?: number;
   endedAt?: number;
@@ -63,6 +65,8 @@ export function diagnose(attempt: Attempt, evidence: Evidence | undefined, now: 
   if (/PreemptionError/.test(message ?? '')) return { ...failure, cause: 'preempted' };
   const sign = SIGNS.slice(0, exit ? 2 : undefined).find(([, pattern]) => pattern.test(azureSays));
   if (sign) return { ...failure, cause: sign[0] };
+
+  if (evidence?.nodeVanished && !OUT_OF_MEMORY.test(programSays)) return { ...failure, cause: 'unknown' };
 
   // The kernel ends a process that is out of memory with SIGKILL, which a shell reports as 137.
   const wasKilled = exitCode === 137 || exitCode === -9 || /SIGKILL/.test(message ?? '');

@@ -1,4 +1,6 @@
 import type { Overrides, Params } from './batch.ts';
+import { compileCluster } from './cluster/compile.ts';
+import type { ClusterSpec } from './cluster/document.ts';
 import { fillParams } from './params.ts';
 import { durationToMs, SECOND } from './time.ts';
 
@@ -6,7 +8,10 @@ import { durationToMs, SECOND } from './time.ts';
  * An Azure ML job as its YAML file describes it, with the files that it names read. Any text may hold `${{params.x}}`,
  * which is why choices such as `mode` are plain strings here.
  */
-export type Job = CommandJob | PipelineJob | SweepJob | SparkJob | AutoMlJob;
+export type AzureJob = CommandJob | PipelineJob | SweepJob | SparkJob | AutoMlJob;
+
+/** What a batch holds. Rendering makes a cluster a command job. */
+export type Job = AzureJob | ClusterJob;
 
 /** A number, or text that is one once its parameters are filled in. */
 export type Numeric = number | string;
@@ -86,6 +91,14 @@ export interface Program {
 export interface CommandJob extends Submitted, Program {
   type: 'command';
   limits?: { timeout?: Numeric };
+}
+
+/** A cluster file, with any keys of a command job beside its `spec`. */
+export interface ClusterJob extends Submitted, Partial<Pick<CommandJob, 'code' | 'environment' | 'limits'>> {
+  type: 'cluster';
+  kind?: string;
+  apiVersion?: string;
+  spec: ClusterSpec;
 }
 
 export interface Search {
@@ -178,8 +191,9 @@ export interface Component extends Described, Partial<Program> {
 }
 
 /** The job of one attempt: the template with its parameters filled in and a retry rule's changes applied. */
-export function renderJob(template: Job, params: Params, overrides: Overrides = {}): Job {
-  const job = fillParams(template, { ...params, ...overrides.params });
+export function renderJob(template: Job, params: Params, overrides: Overrides = {}): AzureJob {
+  const values = { ...params, ...overrides.params };
+  const job = template.type === 'cluster' ? compileCluster(template, values) : fillParams(template, values);
   const { compute, tier, timeout } = overrides;
   if (compute !== undefined && job.type === 'pipeline') {
     job.settings = { ...job.settings, default_compute: compute };
@@ -190,13 +204,16 @@ export function renderJob(template: Job, params: Params, overrides: Overrides = 
     const queued = job.type === 'pipeline' ? Object.values(job.jobs ?? {}).filter(takesTier) : [job];
     for (const each of queued) each.queue_settings = { ...each.queue_settings, job_tier: tier };
   }
-  if (timeout !== undefined && (job.type === 'command' || job.type === 'sweep')) {
+  if (timeout !== undefined && takesTimeLimit(job)) {
     job.limits = { ...job.limits, timeout: Math.ceil(durationToMs(timeout) / SECOND) };
   }
   return job;
 }
 
 const takesTier = ({ type }: Step): boolean => type === 'command' || type === 'sweep' || type === 'automl';
+
+export const takesTimeLimit = (job: Job): job is CommandJob | SweepJob | ClusterJob =>
+  job.type === 'command' || job.type === 'sweep' || job.type === 'cluster';
 
 export interface JobFacts {
   timeoutMs?: number;
@@ -207,7 +224,7 @@ export interface JobFacts {
 
 /** What decisions need to know about a rendered job. */
 export function jobFacts(job: Job): JobFacts {
-  const timeout = job.type === 'command' || job.type === 'sweep' ? job.limits?.timeout : undefined;
+  const timeout = takesTimeLimit(job) ? job.limits?.timeout : undefined;
   const resources = (job.type === 'sweep' && job.trial.resources) || job.resources;
   const compute = computeName((job.type === 'pipeline' && job.settings?.default_compute) || job.compute);
   return {

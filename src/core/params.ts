@@ -1,5 +1,5 @@
 import type { Params } from './batch.ts';
-import type { Job, Placed } from './job.ts';
+import type { AzureJob, Job, Placed } from './job.ts';
 import { own } from './records.ts';
 import { expansion, isPlainWord, type Quoting, replaceInCommand } from './shell.ts';
 
@@ -63,7 +63,7 @@ export const isCommand = (path: readonly PropertyKey[]): boolean =>
  * Azure puts an input into the command unquoted, and has refused an empty one
  * (https://github.com/Azure/azure-sdk-for-python/issues/41834). So any value but a plain word goes by its variable.
  */
-export function withParams(job: Job, params: Params, variables: Record<string, string>): Job {
+export function withParams(job: AzureJob, params: Params, variables: Record<string, string>): AzureJob {
   const inputs = new Map(Object.entries(job.inputs ?? {}).map(([name, input]) => [inputName(name), input]));
   const byVariable = new Map<string, string>();
   const allVariables = { ...variables };

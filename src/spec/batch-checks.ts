@@ -1,5 +1,5 @@
 import type { Batch } from '../core/batch.ts';
-import { jobFacts } from '../core/job.ts';
+import { jobFacts, takesTimeLimit } from '../core/job.ts';
 import { own, textsIn } from '../core/records.ts';
 import { axesOf, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
@@ -50,7 +50,7 @@ function* ruleMistakes(batch: Batch): Generator<Mistake> {
         if (word !== undefined) yield wrong(path, `${quote(word)} is no number to scale.`, 'Use "set" instead.');
       }
     }
-    const untimed = batch.jobs.find(({ type }) => type !== 'command' && type !== 'sweep');
+    const untimed = batch.jobs.find((job) => !takesTimeLimit(job));
     if (untimed && (rule.set?.timeout ?? rule.scale?.timeout) !== undefined) {
       yield wrong(at, `A job of type ${untimed.type} has no time limit for a rule to change.`, 'Remove "timeout".');
     }

@@ -22,7 +22,7 @@ export function toBatchForm(document: unknown, defaultName: string, file?: strin
 
 function isPlainJob(document: Tree): boolean {
   if ('job' in document || 'adopt' in document || Array.isArray(document.jobs)) return false;
-  return ['type', 'command', 'environment', 'trial'].some((key) => key in document);
+  return ['type', 'command', 'environment', 'trial', 'kind', 'spec'].some((key) => key in document);
 }
 
 /** A job file may hold a batch's keys too, so that adding a matrix to one takes no other change. */

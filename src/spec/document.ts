@@ -132,7 +132,9 @@ class Expander {
         for (const merged of [value].flat()) merge(merged, map, entries, place);
         continue;
       }
-      if (written.has(key)) throw malformed(place, `The key ${quote(key)} appears twice.`, 'Remove one of them.');
+      // Nothing is lost by repeating a key that had no value, as one of ADS's own cluster files does.
+      if (written.has(key) && map[key] !== null)
+        throw malformed(place, `The key ${quote(key)} appears twice.`, 'Remove one of them.');
       written.add(key);
       map[key] = value;
       entries.set(key, place);

@@ -2,6 +2,7 @@ import type { Component, Job, PipelineJob } from '../core/job.ts';
 import { inputName, paramsIn } from '../core/params.ts';
 import { textsIn } from '../core/records.ts';
 import { componentOf, portMistakes, wiringMistakes } from './bindings.ts';
+import { clusterMistakes, isArgument } from './cluster-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { suggest } from './suggest.ts';
 
@@ -30,6 +31,12 @@ export function* jobMistakes(job: Job, params: string[], at: Path): Generator<Mi
       return yield* placeholderMistakes(job.args, names, [...at, 'args']);
     case 'pipeline':
       return yield* pipelineMistakes(job, inputs.map(inputName), at);
+    case 'cluster':
+      for (const { text, path } of textsIn(job.spec, ['spec'])) {
+        if (isArgument(path)) yield* placeholderMistakes(text, names, [...at, ...path]);
+      }
+      for (const mistake of clusterMistakes(job)) yield { ...mistake, path: [...at, ...mistake.path] };
+      return;
     case 'automl':
       return;
   }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Component, Job, Step } from '../core/job.ts';
+import { clusterShape, withClusterType } from './cluster-schema.ts';
 import * as f from './fields.ts';
 import * as parts from './job-parts.ts';
 import { asText, asValue } from './scalars.ts';
@@ -168,8 +169,9 @@ const shapes = {
   sweep: { ...submitted, ...search, trial: f.fields(program), native: f.flag.optional() },
   spark: { ...submitted, ...spark },
   automl: { ...submittedWithoutInputs, ...automl },
+  cluster: { ...submitted, ...clusterShape, limits: timeLimit },
 };
 
-export const jobSchema = f.byType(shapes, 'command') as z.ZodType<Job>;
+export const jobSchema = z.preprocess(withClusterType, f.byType(shapes, 'command')) as z.ZodType<Job>;
 
 export const JOB_KEYS = ['type', ...new Set(Object.values(shapes).flatMap(Object.keys))];

@@ -1,10 +1,12 @@
 import { parse } from 'node:path';
 import type { Batch } from '../core/batch.ts';
+import type { Problem } from '../core/problem.ts';
 import type { Tree } from '../core/sites.ts';
 import { paramNames } from '../core/source.ts';
 import { batchMistakes, userIdentityMistakes } from './batch-checks.ts';
 import { toBatchForm } from './batch-form.ts';
 import { batchSchema } from './batch-schema.ts';
+import { unrunnableMistakes } from './cluster-checks.ts';
 import { copyValue, parseText } from './document.ts';
 import { explain } from './explain.ts';
 import { withComponents } from './inline-steps.ts';
@@ -18,10 +20,12 @@ import { unfoldSweep } from './sweep.ts';
 export interface ReadOptions {
   /** From `--set key=value`: a dotted path into the batch, or the name of a parameter or an input. */
   set?: Record<string, string> | undefined;
+  /** For a batch that will only be shown: what would keep it from running is passed here, and not thrown. */
+  onUnrunnable?: ((problem: Problem) => void) | undefined;
 }
 
 /** Settles a batch or job file. The files that it names are read in; code and data stay behind as absolute paths. */
-export async function readBatch(path: string, { set = {} }: ReadOptions = {}): Promise<Batch> {
+export async function readBatch(path: string, { set = {}, onUnrunnable }: ReadOptions = {}): Promise<Batch> {
   const written = toBatchForm(parseText(await readText(path), path), parse(path).name, path);
   // `set` may reach into a named file, and may name one.
   await inlineFiles(written);
@@ -31,7 +35,7 @@ export async function readBatch(path: string, { set = {} }: ReadOptions = {}): P
   await inlineMatrix(written);
   await inlineSpace(written);
   await anchorPaths(written);
-  return settle(written);
+  return settle(written, onUnrunnable);
 }
 
 /** Settles a batch that was sent to the app, as YAML or JSON text or as a parsed value. It reads no file. */
@@ -53,13 +57,15 @@ export function settleSent(
   return batch;
 }
 
-function settle(written: Tree): Batch {
+function settle(written: Tree, onUnrunnable?: ReadOptions['onUnrunnable']): Batch {
   convertMatrix(written);
   unfoldSweep(written);
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
   const batch = { ...data, jobs: data.jobs.map((job) => withComponents(job, paramNames(data))) };
   throwFirst(written, batchMistakes(batch));
+  if (!onUnrunnable) throwFirst(written, unrunnableMistakes(batch));
+  else for (const mistake of unrunnableMistakes(batch)) onUnrunnable(problemAt(written, mistake));
   return batch;
 }
 

@@ -1,6 +1,6 @@
 import type { Batch, Params } from '../core/batch.ts';
-import { type Job, renderJob } from '../core/job.ts';
-import { inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
+import type { Job } from '../core/job.ts';
+import { fillParams, inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
 import { own, textsIn } from '../core/records.ts';
 import { isPlainWord, replaceInCommand } from '../core/shell.ts';
 import { localSites } from '../core/sites.ts';
@@ -41,7 +41,7 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
 }
 
 function* renderMistakes(template: Job, params: Params, at: Path): Generator<Mistake> {
-  const job = renderJob(template, params);
+  const job = fillParams(template, params);
   const wasLocal = localSites([template]).map(({ path }) => path.join());
   for (const { local, path } of localSites([job]).filter((site) => !wasLocal.includes(site.path.join()))) {
     const message = `A parameter makes this the local path ${quote(local)}.`;

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { reportUploads } from '../../azureml/upload-report.ts';
 import { type PlannedItem, planBatch } from '../../batches/plan.ts';
+import type { Problem } from '../../core/problem.ts';
+import { unusedClusterSettings } from '../../spec/cluster-unused.ts';
 import { readBatch } from '../../spec/read-batch.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
@@ -22,7 +24,8 @@ export function define(command: Command): void {
     .addOption(setOption())
     .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
     .action(async (file: string, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
-      const batch = await readBatch(file, { set });
+      const batch = await readBatch(file, { set, onUnrunnable });
+      for (const line of unusedClusterSettings(batch)) warn(line);
       const uploads = await reportUploads(batch);
       const { total, items, unlisted } = planBatch(batch, { limit });
       if (json) {
@@ -42,6 +45,9 @@ export function define(command: Command): void {
       }
     });
 }
+
+const onUnrunnable = ({ place, message, remedy }: Problem): void =>
+  warn(`${place}: \`run\` would refuse this. ${message} ${remedy}`);
 
 function* inPages(items: Iterable<PlannedItem>): Generator<PlannedItem[]> {
   const page: PlannedItem[] = [];

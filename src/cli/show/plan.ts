@@ -2,6 +2,7 @@ import type { UploadReport } from '../../azureml/upload-report.ts';
 import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
 import { axesOf, unlisted } from '../../core/source.ts';
+import { clusterLines } from './cluster.ts';
 import { showParams, showValue } from './item.ts';
 import { bytesToWords, clean, cleanLines, figure, indent, paint, plural, table } from './text.ts';
 
@@ -41,12 +42,13 @@ export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadR
   ];
 }
 
-export function plannedItemLines({ item, params, job, undecided }: PlannedItem): string[] {
+export function plannedItemLines({ item, params, job, cluster, undecided }: PlannedItem): string[] {
   if (undecided) return [`${paint('bold', `item ${item}`)}  ${paint('dim', 'to be chosen from the results')}`];
   const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
   const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';
+  const what = typeof command === 'string' ? cleanLines(command.trim()).split('\n') : [`${jobType} job`];
   return [
     `${paint('bold', `item ${item}`)}  ${showParams(params)}${paint('dim', compute)}`.trimEnd(),
-    ...indent(typeof command === 'string' ? cleanLines(command.trim()).split('\n') : [`${jobType} job`]),
+    ...indent(cluster ? clusterLines(cluster) : what),
   ];
 }

@@ -1,0 +1,136 @@
+import { split } from 'shlex';
+import { z } from 'zod';
+import { FRAMEWORKS } from '../core/cluster/frameworks/index.ts';
+import { isTree } from '../core/sites.ts';
+import * as f from './fields.ts';
+import { count, environment } from './job-parts.ts';
+import { nearest } from './suggest.ts';
+
+const FRAMEWORK_NAMES = Object.keys(FRAMEWORKS);
+
+/**
+ * ADS ignores keys that it does not know, and its own samples have some. They are listed under `unused`, to be reported.
+ * One that looks like a slip is refused.
+ */
+function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  const known = [...Object.keys(shape), 'unused'];
+  const setAside = (written: unknown): unknown => {
+    const map = f.withoutBlanks(written);
+    if (!isTree(map)) return map;
+    const unused = Object.keys(map).filter((key) => nearest(key, known) === undefined);
+    for (const key of unused) delete map[key];
+    return unused.length > 0 ? { ...map, unused } : map;
+  };
+  return z.preprocess(setAside, f.exactly({ ...shape, unused: f.listOf(f.text).optional() }));
+}
+
+/** ADS labels each section, and reads none of these. */
+const labels = f.optional({ kind: f.text, type: f.text, apiVersion: f.text });
+
+const word = f.text.refine((value) => !value.includes('\0'), 'free of NUL characters');
+
+const variables = f.listOf(
+  f.exactly({
+    name: f.textLike(/^(?!__proto__$)[^\s=\0]+$/, 'the name of a variable, with no spaces and no ='),
+    value: z.preprocess((value) => (value === null ? '' : value), word),
+  }),
+);
+
+function wordsOf(line: string): string[] | undefined {
+  try {
+    return split(line.replace(/\$\{\{\s*([\w.-]+)\s*\}\}/g, (_, name) => `\${{${name}}}`));
+  } catch {
+    return undefined;
+  }
+}
+
+const line = word.refine((value) => wordsOf(value) !== undefined, 'text in which every quote is closed');
+
+/** A line with placeholders is split before they are filled in, so that no value can become two arguments. */
+const args = z.union([line.transform((text) => (text.includes('${{') && wordsOf(text)) || text), z.array(word)]);
+
+const asOptions = (map: Record<string, string>): string[] =>
+  Object.entries(map).flatMap(([name, value]) => [name.replace(/^(?!-)/, '--'), ...(value ? [value] : [])]);
+
+const kwargs = z.preprocess(
+  (value) => (isTree(value) ? (f.textMap.transform(asOptions).safeParse(value).data ?? value) : value),
+  args,
+);
+
+const config = section(f.optional({ env: variables, startOptions: f.listOf(line) }));
+
+const role = (replicas: z.ZodType<number | string>) =>
+  section({ replicas: replicas.default(1), ...f.optional({ name: f.filledText, image: f.filledText, config }) });
+
+/** To ADS, `worker: {}` is no worker, and one with any key is one. */
+const otherRole = z.preprocess(
+  (value) => (isTree(value) && Object.keys(value).length === 0 ? undefined : value),
+  role(count(0)).optional(),
+);
+
+const certificate = section({
+  caCert: section({ id: f.filledText, downloadLocation: f.text.optional() }),
+  cert: section({ id: f.filledText, ...f.optional({ certDownloadLocation: f.text, keyDownloadLocation: f.text }) }),
+});
+
+const gitName = f.textLike(/^[^\s-]\S*$/, 'a name with no spaces that does not start with -');
+
+const distributed = section({
+  infrastructure: section({ ...labels, spec: f.settings.optional() }).optional(),
+  cluster: section({
+    ...labels,
+    kind: f.oneOf(...FRAMEWORK_NAMES),
+    spec: section({
+      main: role(f.number.refine((replicas) => replicas === 1, '1: a cluster has one main, and any number of workers')),
+      ...f.optional({ name: f.filledText, image: f.filledText, workDir: f.text, ephemeral: f.flag }),
+      ...f.optional({ config, certificate, worker: otherRole, ps: otherRole }),
+    }),
+  }),
+  runtime: section({
+    ...labels,
+    type: f.oneOf('git', 'remote').optional(),
+    spec: section({
+      entryPoint: f.filledText,
+      ...f.optional({ args, kwargs, env: variables, codeDir: f.text, pythonPath: f.text }),
+      ...f.optional({ uri: f.filledText, branch: gitName, commit: gitName, gitSecretId: f.text }),
+    }),
+  }),
+});
+
+const older = section({
+  Infrastructure: section({
+    ...labels,
+    spec: z
+      .object({ cluster: section({ numWorkers: count(0), ephemeral: f.flag.optional() }) }, 'a map')
+      .catchall(f.json),
+  }),
+  Framework: section({
+    ...labels,
+    kind: f.text.refine((kind) => FRAMEWORK_NAMES.includes(kind.toLowerCase()), `one of ${FRAMEWORK_NAMES.join(', ')}`),
+    spec: section(
+      f.optional({
+        image: f.filledText,
+        workDir: f.text,
+        schedulerConfig: section(f.optional({ nannyPortRange: f.text, workerPortRange: f.text })),
+        workerConfig: section({ timeout: f.text.optional() }),
+      }),
+    ).optional(),
+  }),
+  Runtime: section({
+    ...labels,
+    spec: section({ entrypoint: f.filledText, ...f.optional({ args, kwargs, environmentVariables: variables }) }),
+  }),
+});
+
+const isOlder = (spec: unknown): boolean =>
+  isTree(spec) && ['Framework', 'Runtime', 'Infrastructure'].some((key) => key in spec) && !('cluster' in spec);
+
+/** What a cluster has beside the keys of any job. Only the form that was meant gets to see the `spec`. */
+export const clusterShape = {
+  spec: z.union([z.preprocess((spec) => (isOlder(spec) ? undefined : spec), distributed), older]),
+  ...f.optional({ kind: f.oneOf('distributed'), apiVersion: f.text, code: f.filledText, environment }),
+};
+
+/** A cluster file has no `type`: its `kind` or its `spec` tells it from an Azure ML job. */
+export const withClusterType = (job: unknown): unknown =>
+  isTree(job) && ('kind' in job || 'spec' in job) ? { type: 'cluster', ...job } : job;
