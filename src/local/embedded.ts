@@ -75,8 +75,8 @@ export class Embedded {
     const content = digest(await hashLocalFiles(batch), named && !isLocalWorkspace(named) ? named : 'local');
     const workspace = named ?? localWorkspace(`${batch.name.toLowerCase()}-${randomText(secureRandom, 8)}`);
     if (!named) {
-      this.#spare = workspace;
       await this.folders.makeSpare(workspace);
+      this.#spare = workspace;
     }
     const staged = await stageIn(await this.services.connect(workspace), batch, options);
     await this.#checkAdoption(batch, content, workspace);
