@@ -3,6 +3,7 @@ import { type AggregateInput, aggregate } from '../src/batches/aggregate.ts';
 import { announce } from '../src/batches/announce.ts';
 import { observe } from '../src/batches/observe.ts';
 import { prepare } from '../src/batches/prepare.ts';
+import { steer } from '../src/batches/steer.ts';
 import { submit } from '../src/batches/submit.ts';
 import { runTask, type TaskBody, type TaskInput } from '../src/batches/task.ts';
 import type { TaskName } from '../src/core/head.ts';
@@ -10,7 +11,7 @@ import { servicesOf } from './services.ts';
 
 df.app.activity('aggregate', { handler: (input: AggregateInput, context) => aggregate(servicesOf(context), input) });
 
-for (const [name, body] of Object.entries({ prepare, submit, observe, announce }) as [TaskName, TaskBody][]) {
+for (const [name, body] of Object.entries({ prepare, submit, observe, steer, announce }) as [TaskName, TaskBody][]) {
   df.app.activity(name, {
     async handler(input: TaskInput, context) {
       const outcome = await runTask(servicesOf(context), name, body, input);

@@ -16,7 +16,7 @@ type Steps<T> = Generator<df.Task, T, unknown>;
 
 /**
  * Drives one batch. `aggregate` counts and decides; this only carries out what it says: a wave of prepare, submit,
- * observe and announce tasks, or a wait. It holds no state that the ledger lacks, so it can be killed at any moment.
+ * observe, steer and announce tasks, or a wait. It holds no state that the ledger lacks, so it can be killed at any time.
  */
 df.app.orchestration('batch', function* ({ df: context }): Steps<void> {
   let { batch, outcomes = [], failures = 0 } = context.getInput<BatchInput>();

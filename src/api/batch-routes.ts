@@ -58,9 +58,9 @@ export const batchRoutes: Route[] = [
   route({
     at: 'GET /batches/{id}/items',
     name: 'listItems',
-    summary: "List a batch's items.",
+    summary: "List a batch's items: in their order, or with `order=rank` the best first.",
     params: batchParams,
-    query: { state: f.oneOf(...ITEM_STATES), ...paging },
+    query: { state: f.oneOf(...ITEM_STATES), order: f.oneOf('item', 'rank'), ...paging },
     replies: { 200: ['A page of them.', schemas.listOf(schemas.item)] },
     handle: async ({ services, request, params, query }) =>
       listReply(request, await herdOf(services).items(params.id, query)),
@@ -72,6 +72,14 @@ export const batchRoutes: Route[] = [
     params: itemParams,
     replies: { 200: ['The item.', schemas.item] },
     handle: async ({ services, params }) => Response.json(await herdOf(services).item(params.id, params.n)),
+  }),
+  route({
+    at: 'GET /batches/{id}/items/{n}/job',
+    name: 'getItemJob',
+    summary: 'An item as an Azure ML job of its own, with the values and versions that it last ran with.',
+    params: itemParams,
+    replies: { 200: ['The job, as its YAML file would describe it.', schemas.job] },
+    handle: async ({ services, params }) => Response.json(await herdOf(services).job(params.id, params.n)),
   }),
   route({
     at: 'GET /batches/{id}/failures',

@@ -75,6 +75,7 @@ export function createClient(options: ClientOptions): Client {
     list: (query) => list(['batches'], query),
     items: (batch, query) => list(['batches', batch, 'items'], query),
     item: (batch, item) => get(['batches', batch, 'items', item]),
+    job: (batch, item) => get(['batches', batch, 'items', item, 'job']),
     failures: async (batch) => (await list<FailureGroup>(['batches', batch, 'failures'])).value,
     async log(batch, item, query) {
       const path = ['batches', batch, 'items', item, 'log'];

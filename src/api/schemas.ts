@@ -26,6 +26,11 @@ export const problem = z
 
 export const workspace = z.object({ subscriptionId: text, resourceGroup: text, name: text }).meta({ id: 'Workspace' });
 
+export const job = z.looseObject({ type: text });
+
+const value = z.number().nullable();
+const group = z.object({ mean: value, spread: value, count, of: count }).optional();
+
 const attempt = z.object({
   job: text.nullable(),
   status: text.nullable(),
@@ -36,6 +41,7 @@ const attempt = z.object({
   decision: text.optional(),
   stuck: text.optional(),
   revision: text,
+  reusedFrom: text.optional(),
   submittedAt: time,
   startedAt: time.optional(),
   endedAt: time.optional(),
@@ -46,7 +52,10 @@ export const item = z
     item: count,
     params: texts,
     state: z.enum(ITEM_STATES),
-    metric: z.number().nullable(),
+    metric: value,
+    also: z.record(text, value).optional(),
+    noMetric: text.optional(),
+    group,
     outputs: texts,
     attempts: z.array(attempt),
     readyAt: time.optional(),
@@ -62,6 +71,12 @@ export const summary = z
     counts: z.record(z.enum(['total', ...ITEM_STATES]), count),
     attempts: count,
     best: item.optional(),
+    leaders: z.array(z.object({ item: count, params: texts, metric: value, group })).optional(),
+    metric: z
+      .object({ name: text, goal: z.enum(['minimize', 'maximize']), mean_over: z.array(text).optional() })
+      .optional(),
+    unranked: z.object({ count, example: text }).optional(),
+    reused: count.optional(),
     workspace,
     createdAt: time,
     endedAt: time.optional(),

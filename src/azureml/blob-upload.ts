@@ -26,12 +26,16 @@ export const within = (folder: BlobFolder, path: string): BlobFolder => ({
 });
 
 export function callBlob(connection: Connection, blob: BlobFolder, call: Partial<Call>): Promise<Accepted | Refused> {
-  return connection.call({
+  return connection.call(blobCall(blob, call));
+}
+
+export function blobCall(blob: BlobFolder, call: Partial<Call>): Call {
+  return {
     ...call,
     url: blob.signature ? `${blob.url}?${blob.signature.replace(/^\?/, '')}` : blob.url,
     scope: blob.signature ? 'none' : 'https://storage.azure.com/.default',
     headers: { 'x-ms-version': '2021-10-04', ...call.headers },
-  });
+  };
 }
 
 /** Writes are unconditional: racing uploads write the same bytes, so neither need fail as "Blob already exists". */

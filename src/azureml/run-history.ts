@@ -102,6 +102,12 @@ export class RunHistory {
     });
   }
 
+  /** The log's signed address, which is a secret, if the job has one. One try: undefined if Run History does not answer. */
+  async findLog(job: string): Promise<{ url: string | undefined; hasEnded: boolean } | undefined> {
+    const run = await this.#get<Run>(job, 'details', this.#once);
+    return run && { url: logUrl(run), hasEnded: isTerminal(run.status) };
+  }
+
   /** Undefined if there is a log but it could not be read. */
   async #ends(url: string | undefined): Promise<{ head: string; tail: string } | undefined> {
     // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.

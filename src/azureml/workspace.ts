@@ -1,6 +1,8 @@
 import { Problem } from '../core/problem.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
+import { JobFiles } from './job-files.ts';
 import { Jobs } from './jobs.ts';
+import { Mlflow } from './mlflow.ts';
 import { RunHistory } from './run-history.ts';
 
 /** One Azure ML workspace. Keep one for each process, since it holds the pacers. */
@@ -8,11 +10,15 @@ export class Workspace {
   readonly connection: Connection;
   readonly jobs: Jobs;
   readonly history: RunHistory;
+  readonly mlflow: Mlflow;
+  readonly files: JobFiles;
 
   constructor(options: ConnectionOptions) {
     this.connection = new Connection(options);
     this.jobs = new Jobs(this.connection);
     this.history = new RunHistory(this.connection);
+    this.mlflow = new Mlflow(this.connection);
+    this.files = new JobFiles(this.connection, this.history);
   }
 
   /** Throws a Problem that says whether it is unreachable, missing, or refuses the credential. */

@@ -32,7 +32,8 @@ export async function deleteBatch(services: Services, reference: string, request
   checkFinished(head);
   const attempts: Attempt[] = [];
   for (const page of await ledger.pages(head.id).list()) {
-    for (const item of (await ledger.pages(head.id).read(page))?.items ?? []) attempts.push(...item.attempts);
+    for (const item of (await ledger.pages(head.id).read(page))?.items ?? [])
+      attempts.push(...item.attempts.filter(isOwn));
   }
   const jobs = selectJobs(head, attempts, request.jobs);
   const isEmptySelection = jobs.length === 0 && Boolean(request.jobs?.states ?? request.jobs?.names);
@@ -52,6 +53,9 @@ export async function deleteBatch(services: Services, reference: string, request
   if (deletion.record) await deleteRecord(services, await findHead(ledger, head.id));
   return deletion;
 }
+
+/** A reused job stays with the batch that made it. */
+const isOwn = ({ reusedFrom }: Attempt): boolean => !reusedFrom;
 
 function checkFinished({ id, end }: Head): void {
   if (end) return;

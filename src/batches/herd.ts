@@ -1,11 +1,13 @@
 import type { LogRange } from '../azureml/run-history.ts';
 import { setPaused, type Update, update } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
+import type { Job } from '../core/job.ts';
 import { Problem } from '../core/problem.ts';
 import { type FailureGroup, type ItemView, type Summary, summarize } from '../core/views.ts';
 import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control.ts';
 import { type DeleteRequest, type Deletion, deleteBatch } from './delete.ts';
 import { type StartRequest, startBatch } from './intake.ts';
+import { jobOfItem } from './item-job.ts';
 import { findHead } from './lookup.ts';
 import { type BatchQuery, type ItemQuery, readItem, type Slice } from './read.ts';
 import { readerOf } from './reader.ts';
@@ -30,6 +32,8 @@ export interface Herd {
   list(query?: BatchQuery): Promise<Slice<Summary>>;
   items(batch: string, query?: ItemQuery): Promise<Slice<ItemView>>;
   item(batch: string, item: number): Promise<ItemView>;
+  /** The item as a job of its own, as it last ran. */
+  job(batch: string, item: number): Promise<Job>;
   failures(batch: string): Promise<FailureGroup[]>;
   log(batch: string, item: number, query?: LogQuery): Promise<LogRange>;
   cancel(batch: string, request?: CancelRequest): Promise<Summary>;
@@ -45,6 +49,7 @@ export function herdOf(services: Services): Herd {
   return {
     ...readerOf(ledger),
     start: async (request) => summarize((await startBatch(services, request)).head),
+    job: async (batch, item) => jobOfItem(ledger, await findHead(ledger, batch), item),
     log: async (batch, item, query = {}) => readLog(services, await findHead(ledger, batch), item, query),
     cancel: (batch, request = {}) => cancelBatch(services, batch, request).then(summarize),
     pause: (batch) => command(services, batch, (head) => setPaused(head, true)).then(summarize),

@@ -1,10 +1,12 @@
 // The one way in. Queue messages, HTTP calls, schedules and the command line all start batches here.
+
 import { createHash } from 'node:crypto';
 import type { Batch } from '../core/batch.ts';
 import { DRIVER_GRACE_MS } from '../core/control.ts';
 import { type Head, splitBatch } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
+import { startSteering } from '../core/results/steering.ts';
 import { countItems } from '../core/source.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import { type Ledger, markerName } from '../ledger/ledger.ts';
@@ -122,6 +124,7 @@ function draftHead({ clock, random, defaultWorkspace }: Services, request: Start
     revision: '1',
     prepared: false,
     policy: splitBatch(batch).policy,
+    steering: startSteering(batch),
     opening: { number: 1, at: now, nodeMsBefore: 0 },
     orders: [],
     paused: false,

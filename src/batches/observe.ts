@@ -1,4 +1,5 @@
 // One look at a page: ask Azure about its live jobs, store what follows, and send the cancels that are due.
+
 import pLimit from 'p-limit';
 import { type Found, factsOf } from '../azureml/jobs.ts';
 import type { Workspace } from '../azureml/workspace.ts';
@@ -11,6 +12,7 @@ import { sumTallies } from '../core/tally.ts';
 import { SECOND } from '../core/time.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Clock } from '../support/clock.ts';
+import { measure } from './measure.ts';
 import { changePage, readPage } from './pages.ts';
 import type { Services } from './services.ts';
 import { type Report, troubleIn } from './task.ts';
@@ -30,7 +32,7 @@ export async function observe(services: Services, head: Head, number: number): P
   const { sightings, trouble } = await ask(workspace, questions, clock);
 
   let cancels: string[] = [];
-  await changePage(ledger, head, number, (page) => {
+  const page = await changePage(ledger, head, number, (page) => {
     for (const live of liveAttempts(page.items)) {
       const sighting = sightings.get(live.attempt.job);
       if (sighting) applySighting(live, sighting, head);
@@ -39,8 +41,9 @@ export async function observe(services: Services, head: Head, number: number): P
     cancels = claimCancels(liveAttempts(page.items), limit, clock.now(), random);
   });
   await Promise.all(cancels.map((job) => workspace.jobs.cancel(job)));
+  const unreadable = await measure(services, workspace, head, page);
   // Resting for twice the refill leaves most of the read budget to others.
-  return { trouble, restMs: Math.round(2 * reads.refillMs) };
+  return { trouble: trouble ?? unreadable, restMs: Math.round(2 * reads.refillMs) };
 }
 
 /** They are removed before the look, so that an event that comes during it brings another. */

@@ -13,7 +13,9 @@ import type { AdoptedJob, Ledger, Listing } from '../ledger/ledger.ts';
 import { batchMistakes } from '../spec/batch-checks.ts';
 import { chooseFiles } from '../spec/file-filter.ts';
 import { problemAt } from '../spec/places.ts';
+import { takeInPages } from '../core/round.ts';
 import { readSpec } from './pages.ts';
+import { reuseJobs } from './reuse.ts';
 import type { Services } from './services.ts';
 import type { Report } from './task.ts';
 
@@ -32,9 +34,9 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     const listing = isComplete ? undefined : await ledger.listings.create(head.id, await list(ledger, workspace, sent));
     const spec = withFiles(sent, listing?.files ?? {});
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
-    await settle((latest) =>
-      Object.assign(latest, { prepared: true, total: listing?.jobs?.length ?? countItems(spec) }),
-    );
+    const total = listing?.jobs?.length ?? countItems(spec);
+    const reused = await reuseJobs(services, { ...head, total }, spec);
+    await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total }), reused));
   } catch (error) {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
     await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));

@@ -1,4 +1,5 @@
 // Looking at batches. Nothing here writes, and no more than a page of items is in memory at a time.
+
 import { checkItems } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import type { Item, ItemState } from '../core/item.ts';
@@ -17,6 +18,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { claimOfKey } from './intake.ts';
 import { listBatchIds, stampOf } from './lookup.ts';
 import { readPage } from './pages.ts';
+import { rankItems } from './rank.ts';
 
 /** A stretch of a list. Pass `next` as `cursor` to go on. */
 export interface Slice<T> {
@@ -36,6 +38,8 @@ export interface BatchQuery extends Paging {
 
 export interface ItemQuery extends Paging {
   state?: ItemState | undefined;
+  /** `rank` puts the best first, if the batch has a metric. By default, `item`. */
+  order?: 'item' | 'rank' | undefined;
 }
 
 /** Newest first. */
@@ -54,6 +58,7 @@ export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Sl
 }
 
 export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
+  if (query.order === 'rank' && head.steering) return rankItems(ledger, head, head.steering, query);
   const { state, cursor, limit = PAGE_SIZE } = query;
   const from = Math.max(0, Math.trunc(Number(cursor)) || 0);
   const mayHold = (page: number): boolean => {
@@ -80,7 +85,9 @@ export async function groupFailures(ledger: Ledger, head: Head): Promise<Failure
   const groups = new Map<string, FailureGroup>();
   const mayHold = (page: number): boolean => {
     const tally = head.tallies[page];
-    return Boolean(tally && (tally.counts.failed || tally.endedJobs > (tally.counts.succeeded ?? 0)));
+    return Boolean(
+      tally && (tally.counts.failed || tally.endedJobs + (tally.reused ?? 0) > (tally.counts.succeeded ?? 0)),
+    );
   };
   for await (const item of itemsOf(ledger, head, mayHold)) groupFailure(groups, item);
   return [...groups.values()].sort((a, b) => b.count - a.count);

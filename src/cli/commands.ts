@@ -21,7 +21,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('list', 'list the batches, newest first', () => import('./commands/list.ts')),
     entry('status', "show a batch's state and failures, or an item's history", () => import('./commands/status.ts')),
     entry('watch', 'follow a batch to its end', () => import('./commands/watch.ts')),
-    entry('results', "list a batch's items", () => import('./commands/results.ts')),
+    entry('results', "list a batch's items, best first", () => import('./commands/results.ts')),
     entry('logs', "print an item's log", () => import('./commands/logs.ts')),
   ],
   Control: [

@@ -1,4 +1,5 @@
 // What a followed batch looks like: a live region in a terminal, and plain lines in a pipe.
+import { leaderLines, leaderNews } from './show/leaders.ts';
 import { MINUTE, msToWords, SECOND } from '../core/time.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import { note, openLive, widthOf } from './output.ts';
@@ -17,7 +18,7 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
     const width = widthOf(process.stderr);
     const bar = barLine(summary.counts, width, timeLeft(summary, now));
     const setbacks = summary.setbacks.slice(-SETBACKS_SHOWN).map(setbackLine);
-    draw([titleLine(summary, now), bar, countsLine(summary), ...remarks(summary, width - 1), ...setbacks]);
+    draw([titleLine(summary, now), bar, countsLine(summary), ...remarks(summary, width - 1), ...setbacks, ...leaderLines(summary, widthOf(process.stderr))]);
   };
 }
 
@@ -27,7 +28,7 @@ function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progr
   let told = { setbacks: first.setbacks.map(keyOf), remarks: [''], counts: '', state: first.state, at: 0 };
   return (summary, now) => {
     const { state, counts, setbacks } = summary;
-    const said = remarks(summary, Infinity);
+    const said = [...remarks(summary, Infinity), ...leaderNews(summary)];
     const left = timeLeft(summary, now);
     const news = said.filter((remark) => !told.remarks.includes(remark));
     const isDue = now - told.at >= Math.min(MINUTE, Math.max(SECOND, (now - began) / 20));

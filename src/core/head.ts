@@ -1,4 +1,5 @@
 import type { Batch, Cause } from './batch.ts';
+import type { Steering } from './results/steering.ts';
 import type { Tally } from './tally.ts';
 import type { Summary } from './views.ts';
 import type { WorkspaceId } from './workspace-id.ts';
@@ -21,7 +22,7 @@ export type Verdict = 'succeeded' | 'failed' | 'canceled';
  * whose pages do not exist yet.
  */
 export interface Order {
-  kind: 'cancel' | 'stop' | 'retry' | 'hold' | 'release';
+  kind: 'cancel' | 'retry' | 'hold' | 'release';
   /** Absent for the whole batch. For `hold`, the items that may still start. */
   items?: number[];
   /** The request behind it, so that one delivered twice is one order. */
@@ -53,7 +54,7 @@ export interface Setback {
   decision: string;
 }
 
-export type TaskName = 'prepare' | 'submit' | 'observe' | 'announce';
+export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'announce';
 
 /** A batch's own record: its control state, and what it last learned of each page. */
 export interface Head {
@@ -76,6 +77,8 @@ export interface Head {
   revision: string;
   prepared: boolean;
   policy: Policy;
+  /** Present when the batch has a metric. */
+  steering?: Steering;
 
   /** A retry after the end opens the batch again, with a fresh deadline and budget. */
   opening: { number: number; at: number; nodeMsBefore: number };

@@ -1,4 +1,6 @@
 import type { Cause, Overrides, Params } from './batch.ts';
+import type { Reading } from './results/reading.ts';
+import type { Curve } from './results/stopping.ts';
 
 export const ITEM_STATES = ['waiting', 'active', 'succeeded', 'failed', 'canceled', 'stopped'] as const;
 
@@ -25,6 +27,10 @@ export interface Item {
   readyAt?: number;
   /** Set by an order to stop: the state that it takes in place of another attempt. */
   stopAs?: 'canceled' | 'stopped';
+  /** Its parameters depend on other items' results. Until it has them it waits, and cannot start. */
+  undecided?: true;
+  reading?: Reading;
+  curve?: Curve;
 }
 
 /**
@@ -57,6 +63,8 @@ export interface Attempt {
   /** Stored before the cancel is sent: Azure reports our cancels, a person's and a time limit all as `Canceled`. */
   cancel?: { why: 'order' | 'stuck'; sends: number; firstSentAt?: number; nextAt: number };
   end?: End;
+  /** The batch whose job this is, where it was taken over after its end. */
+  reusedFrom?: string;
 }
 
 export interface End {

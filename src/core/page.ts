@@ -35,8 +35,7 @@ export function catchUp(page: Page, orders: Order[]): void {
     const items = page.items.filter((item) => named?.has(item.number) ?? true);
     switch (order.kind) {
       case 'cancel':
-      case 'stop':
-        for (const item of items) stopItem(item, order.kind === 'stop' ? 'stopped' : 'canceled');
+        for (const item of items) stopItem(item, 'canceled');
         break;
       case 'retry':
         for (const item of items) reopenItem(item, order);
@@ -75,7 +74,9 @@ function reopenItem(item: Item, order: Order): void {
 
 /** The items that will start when they have a slot and their pause is over. */
 export function startable(page: Page): Item[] {
-  return page.items.filter((item) => item.state === 'waiting' && (page.only?.includes(item.number) ?? true));
+  return page.items.filter(
+    (item) => item.state === 'waiting' && !item.undecided && (page.only?.includes(item.number) ?? true),
+  );
 }
 
 /**

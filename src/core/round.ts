@@ -1,7 +1,9 @@
 // One turn of a batch's loop, decided from its head alone: take in what the last wave found, then choose the next.
+
 import { DRIVER_GRACE_MS, halt } from './control.ts';
 import type { Head, Setback, TaskName, Verdict } from './head.ts';
 import { countPages, pageLength, pageOf } from './page.ts';
+import { noteChange, steerDueAt } from './results/steering.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
 import { type Counts, countItemStates, sum, sumTallies, type Tally, untouchedState } from './tally.ts';
 import { durationToMs, MINUTE } from './time.ts';
@@ -57,10 +59,7 @@ function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
   const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
   const before = progress();
   const wasBusy = sumTallies(head, (tally) => tally.running) > 0;
-  for (const { number, tally } of pages) {
-    if (tally.version >= (head.tallies[number]?.version ?? 0)) head.tallies[number] = tally;
-    if (tally.grant >= (head.grants[number]?.number ?? 0)) delete head.grants[number];
-  }
+  takeInPages(head, pages);
   if (wasBusy) head.busyAt = now;
 
   const setbacks = [...head.setbacks, ...pages.flatMap((page) => page.setbacks)];
@@ -70,6 +69,16 @@ function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
   for (const { name } of outcomes) delete head.troubles[name];
   for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
   scheduleLook(head, outcomes, progress() > before, now);
+}
+
+export function takeInPages(head: Head, pages: News['pages']): void {
+  for (const { number, tally } of pages) {
+    if (tally.version >= (head.tallies[number]?.version ?? 0)) {
+      noteChange(head, head.tallies[number], tally);
+      head.tallies[number] = tally;
+    }
+    if (tally.grant >= (head.grants[number]?.number ?? 0)) delete head.grants[number];
+  }
 }
 
 /** Soon after a change, then backing off to `poll`. What counts as soon grows with the batch's age. */
@@ -97,7 +106,8 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
     failFast(head, counts);
     giveUpOnStrays(head, counts);
   }
-  if (isSettled() && countItemStates(head).waiting + counts.active === 0) {
+  if (isSettled() && countItemStates(head).waiting + counts.active + sumTallies(head, (tally) => tally.unread) === 0) {
+    if (steerDueAt(head) < NEVER) return { kind: 'work', tasks: [{ name: 'steer' }] };
     finish(head, now);
     return undefined;
   }
@@ -110,6 +120,7 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
   const tasks: Task[] = [
     ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
     ...[...observe].map((page) => ({ name: 'observe' as const, page })),
+    ...(steerDueAt(head) <= now ? [{ name: 'steer' as const }] : []),
   ];
   return tasks.length > 0 ? { kind: 'work', tasks } : { kind: 'wait', ms: nextDueAt(head, now) - now };
 }
@@ -137,7 +148,7 @@ function pagesBehind(head: Head): number[] {
 function pagesToLookAt(head: Head, now: number): number[] {
   const { look } = head;
   if (look.left.length === 0 && look.at <= now) {
-    look.left = pagesWhere(head, (tally) => (tally?.live ?? 0) > (tally?.unanswered?.count ?? 0));
+    look.left = pagesWhere(head, (tally) => (tally?.live ?? 0) > (tally?.unanswered?.count ?? 0) || tally?.unread);
     // In case this look's outcome never comes back.
     look.at = now + durationToMs(head.policy.poll);
   }
@@ -174,12 +185,15 @@ function nextDueAt(head: Head, now: number): number {
   const tallies = Object.values(head.tallies);
   const hasSlots = freeSlots(head) > 0;
   const quotaAt = quotaWaitEndsAt(head);
-  const times = tallies.flatMap(({ live, unanswered, startable }) => [
-    live ? head.look.at : NEVER,
+  const times = tallies.flatMap(({ live, unread, unanswered, startable }) => [
+    live || unread ? head.look.at : NEVER,
     unanswered?.at ?? NEVER,
     hasSlots && startable ? Math.max(startable.at, quotaAt) : NEVER,
   ]);
-  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, head.halt ? NEVER : deadlineAt(head), ...times));
+  return Math.max(
+    now + 1,
+    Math.min(now + MAX_WAIT_MS, head.halt ? NEVER : deadlineAt(head), steerDueAt(head), ...times),
+  );
 }
 
 /** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */

@@ -2,9 +2,11 @@ import { headline, mask } from './causes.ts';
 import type { Head, Order, Setback } from './head.ts';
 import { ITEM_STATES, type Item, type ItemState, isTerminal, liveAttempts, recentFailures } from './item.ts';
 import { countPages, type Page, pageLength, startable } from './page.ts';
+import type { Contest } from './results/ranking.ts';
+import { type ResultTally, tallyResults } from './results/steering.ts';
 
 /** A page in figures. The head keeps one for each, and adds them up afresh every time: no count is ever a delta. */
-export interface Tally {
+export interface Tally extends ResultTally {
   /** The page's version. A tally replaces only one that is no newer. */
   version: number;
   orders: number;
@@ -18,6 +20,7 @@ export interface Tally {
   live?: number;
   running?: number;
   stuck?: number;
+  reused?: number;
   strays?: string[];
   unanswered?: { count: number; at: number };
   startable?: { count: number; at: number };
@@ -28,10 +31,10 @@ export interface Tally {
 
 export type Counts = Record<ItemState | 'total', number>;
 
-export function tallyPage(page: Page, version: number, now: number): Tally {
+export function tallyPage(page: Page, version: number, now: number, contest?: Contest): Tally {
   const counts: Tally['counts'] = {};
   for (const { state } of page.items) counts[state] = (counts[state] ?? 0) + 1;
-  const jobs = page.items.flatMap((item) => item.attempts).filter((attempt) => attempt.status);
+  const jobs = page.items.flatMap((item) => item.attempts).filter(({ status, reusedFrom }) => status && !reusedFrom);
   const live = liveAttempts(page.items);
   const strays = live.filter(({ item }) => item.state !== 'active').map(({ attempt }) => attempt.job);
   const waiting = startable(page);
@@ -51,6 +54,8 @@ export function tallyPage(page: Page, version: number, now: number): Tally {
     startable: earliest(waiting.map(({ readyAt = 0 }) => readyAt)),
     quota: waitForQuota(waiting),
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
+    reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,
+    ...(contest && tallyResults(page.items, contest)),
   };
 }
 
@@ -99,15 +104,9 @@ export function setbacksOf(page: Page): Setback[] {
 }
 
 /** The state of every item on a page that has not been made. An order that names one of them has its page made. */
-export function untouchedState(orders: Order[]): 'waiting' | 'canceled' | 'stopped' {
-  let state: 'waiting' | 'canceled' | 'stopped' = 'waiting';
-  for (const { kind, items } of orders) {
-    if (items) continue;
-    if (state === 'waiting' && kind === 'cancel') state = 'canceled';
-    else if (state === 'waiting' && kind === 'stop') state = 'stopped';
-    else if (state === 'canceled' && kind === 'retry') state = 'waiting';
-  }
-  return state;
+export function untouchedState(orders: Order[]): 'waiting' | 'canceled' {
+  const last = orders.findLast(({ kind, items }) => !items && (kind === 'cancel' || kind === 'retry'));
+  return last?.kind === 'cancel' ? 'canceled' : 'waiting';
 }
 
 export function countItemStates(head: Head): Counts {

@@ -1,8 +1,13 @@
 // What users and programs are shown. These shapes are a public contract: add to them, never change them.
+
 import type { Batch, Cause, Overrides, Params } from './batch.ts';
 import { headline, mask } from './causes.ts';
 import type { Head, Verdict } from './head.ts';
 import type { Attempt, Item, ItemState } from './item.ts';
+import type { Metric } from './metric.ts';
+import { mapValues } from './records.ts';
+import type { GroupView } from './results/ranking.ts';
+import type { Reading } from './results/reading.ts';
 import { nodeHours } from './safeguards.ts';
 import { type Counts, countItemStates, sumTallies } from './tally.ts';
 import type { WorkspaceId } from './workspace-id.ts';
@@ -19,6 +24,15 @@ export interface Summary {
   counts: Counts;
   /** Jobs created. */
   attempts: number;
+  /** Only a succeeded item with a value can be best. With `mean_over`, it is the first item of the best group. */
+  best?: ItemView;
+  /** The best few, from the best down. */
+  leaders?: Pick<ItemView, 'item' | 'params' | 'metric' | 'group'>[];
+  metric?: Pick<Metric, 'name' | 'goal' | 'mean_over'>;
+  /** How many succeeded items have no value, and why one of them has none. */
+  unranked?: { count: number; example: string };
+  /** Items that took over an earlier batch's job. */
+  reused?: number;
   workspace: WorkspaceId;
   createdAt: string;
   endedAt?: string;
@@ -42,6 +56,12 @@ export interface ItemView {
   params: Params;
   state: ItemState;
   metric: number | null;
+  /** The metrics that are recorded beside it. */
+  also?: Record<string, number | null>;
+  /** Why a value that was looked for is null. */
+  noMetric?: string;
+  /** In a ranking with `mean_over`. */
+  group?: GroupView;
   /** Where the successful attempt's outputs are, by name. */
   outputs: Record<string, string>;
   attempts: AttemptView[];
@@ -62,6 +82,8 @@ export interface AttemptView {
   /** Why it is flagged as stuck. */
   stuck?: string;
   revision: string;
+  /** The batch that ran this job. */
+  reusedFrom?: string;
   /** How it differed from the item as written. */
   overrides?: Overrides;
   submittedAt: string;
@@ -93,6 +115,8 @@ export function summarize(head: Head): Summary {
     state: head.end?.verdict ?? (head.paused ? 'paused' : 'running'),
     counts: countItemStates(head),
     attempts: sumTallies(head, (tally) => tally.jobs),
+    ...standings(head),
+    reused: sumTallies(head, (tally) => tally.reused) || undefined,
     workspace: head.workspace,
     createdAt: iso(head.createdAt),
     endedAt: isoIfSet(head.end?.at),
@@ -107,29 +131,52 @@ export function summarize(head: Head): Summary {
   };
 }
 
+function standings(head: Head): Pick<Summary, 'best' | 'leaders' | 'metric' | 'unranked'> {
+  if (!head.steering) return {};
+  const { leaders, unranked: example } = head.steering;
+  const { name, goal, mean_over } = head.steering.metric;
+  const count = sumTallies(head, (tally) => tally.unranked);
+  return {
+    best: leaders[0],
+    leaders: leaders.map(({ item, params, metric, group }) => ({ item, params, metric, group })),
+    metric: { name, goal, mean_over },
+    unranked: count > 0 && example ? { count, example } : undefined,
+  };
+}
+
 function waitingOn({ troubles, tallies, hold, halt }: Head): string | undefined {
-  const quota = Object.values(tallies).find((tally) => tally.quota)?.quota;
+  const all = Object.values(tallies);
+  const quota = all.find((tally) => tally.quota)?.quota;
   return (
     Object.values(troubles)[0] ??
     (halt && 'Azure, to confirm that the live jobs are canceled') ??
     (quota && `The quota is used up: ${quota.message}`) ??
-    (hold && `A few items from across the batch, since the first all failed alike. ${hold}`)
+    (hold && `A few items from across the batch, since the first all failed alike. ${hold}`) ??
+    (all.some(({ unread }) => unread) && !all.some(({ live }) => live) ? 'The last metrics to arrive' : undefined)
   );
 }
 
-export function viewItem({ number, params, state, attempts, readyAt }: Item): ItemView {
+export function viewItem({ number, params, state, attempts, readyAt, reading }: Item): ItemView {
   return {
     item: number,
     params,
     state,
-    metric: null,
+    ...viewReading(reading),
     outputs: (state === 'succeeded' && attempts.at(-1)?.end?.outputs) || {},
     attempts: attempts.map(viewAttempt),
     readyAt: state === 'waiting' ? isoIfSet(readyAt) : undefined,
   };
 }
 
-function viewAttempt({ job, status, end, stuck, revision, overrides, recordedAt, startedAt }: Attempt): AttemptView {
+function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'also' | 'noMetric'> {
+  const shown = (value: unknown): number | null => (typeof value === 'number' ? value : null);
+  const reasons = [reading?.value, ...Object.values(reading?.also ?? {})].filter((value) => typeof value === 'string');
+  const also = reading?.also && mapValues(reading.also, shown);
+  return { metric: shown(reading?.value), also, noMetric: reasons.join(' ') || undefined };
+}
+
+function viewAttempt(attempt: Attempt): AttemptView {
+  const { job, status, end, stuck, revision, reusedFrom, overrides, recordedAt, startedAt } = attempt;
   const { cause, message, exitCode, log } = end?.failure ?? {};
   return {
     job: status ? job : null,
@@ -141,6 +188,7 @@ function viewAttempt({ job, status, end, stuck, revision, overrides, recordedAt,
     decision: end?.decision,
     stuck,
     revision,
+    reusedFrom,
     overrides,
     submittedAt: iso(recordedAt),
     startedAt: isoIfSet(startedAt),

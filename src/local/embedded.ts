@@ -12,7 +12,7 @@ import type { Catalog } from '../batches/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/delete.ts';
 import type { Herd } from '../batches/herd.ts';
 import { digest, type StartRequest, startBatch, unfinishedNamed } from '../batches/intake.ts';
-import { findHead } from '../batches/lookup.ts';
+import { findHead, listBatchIds } from '../batches/lookup.ts';
 import { readerOf } from '../batches/reader.ts';
 import type { Services } from '../batches/services.ts';
 import type { Staged, StageOptions } from '../batches/stage.ts';
@@ -68,7 +68,7 @@ export class Embedded {
   }
 
   async stage(batch: Batch, options: StageOptions = {}): Promise<Staged> {
-    const named = options.workspace ?? (this.#options.local ? undefined : this.namedWorkspace());
+    const named = options.workspace ?? (this.#options.local ? await this.#toReuse(batch) : this.namedWorkspace());
     const { hashLocalFiles } = await import('../azureml/upload.ts');
     const { stageIn } = await import('../batches/stage.ts');
     // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
@@ -129,12 +129,17 @@ export class Embedded {
     const view: Services['connect'] = (id) => (isLocalWorkspace(id) ? this.folders.view(id) : services.connect(id));
     return {
       ...reader,
+      get: async (batch) => {
+        const summary = await reader.get(batch);
+        return { ...summary, best: summary.best && (await this.#locator(summary.id))(summary.best) };
+      },
       item: async (batch, item) => (await this.#locator(batch))(await reader.item(batch, item)),
       items: async (batch, query) => {
         const slice = await reader.items(batch, query);
         return { ...slice, value: slice.value.map(await this.#locator(batch)) };
       },
       start: (request) => this.#start(request),
+      job: async (...args) => (await load()).job(...args),
       log: async (...args) => (await load({ connect: view })).log(...args),
       cancel: async (...args) => (await load()).cancel(...args),
       pause: async (...args) => (await load()).pause(...args),
@@ -143,6 +148,19 @@ export class Embedded {
       update: async (...args) => (await load()).update(...args),
       delete: async (batch, request = {}) => this.#delete(await load(), batch, request),
     };
+  }
+
+  /** Jobs are reused within a workspace: that of the last local batch of this name, or else of the last to have ended. */
+  async #toReuse({ name, reuse }: Batch): Promise<WorkspaceId | undefined> {
+    const { ledger } = this.services;
+    let latest: WorkspaceId | undefined;
+    for (const id of reuse ? await listBatchIds(ledger) : []) {
+      const head = await ledger.heads.read(id);
+      if (!head || !isLocalWorkspace(head.workspace)) continue;
+      if (head.name === name) return head.workspace;
+      if (head.end) latest ??= head.workspace;
+    }
+    return latest;
   }
 
   async #locator(batch: string): Promise<(item: ItemView) => ItemView> {

@@ -3,6 +3,7 @@ import { jobFacts, takesTimeLimit } from '../core/job.ts';
 import { own, textsIn } from '../core/records.ts';
 import { axesOf, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
+import { metricMistakes } from './metric-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { DECIMAL } from './scalars.ts';
 import { spaceMistakes } from './space-checks.ts';
@@ -15,6 +16,7 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   for (const [index, job] of batch.jobs.entries()) yield* jobMistakes(job, paramNames(batch), ['jobs', index]);
   yield* ruleMistakes(batch);
   yield* checkpointMistakes(batch);
+  yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
 }
 

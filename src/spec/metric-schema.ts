@@ -14,7 +14,7 @@ const regex = f.filledText.superRefine((pattern, context) => {
 });
 
 const file = f.filledText.refine(
-  (path) => path.split('/').length > 1 && path.split('/').every((part) => !/^\.{0,2}$/.test(part)),
+  (path) => path.split('/').every((part) => !/^\.{0,2}$/.test(part)),
   "a path that starts with outputs/, logs/ or the name of one of the job's outputs, such as outputs/scores.txt",
 );
 

@@ -55,12 +55,12 @@ export function barLine(counts: Counts, width: number, remark = ''): string {
   return (counts.total > 0 ? parts.map(draw).join('') : paint('dim', '·'.repeat(cells))) + label;
 }
 
-export function countsLine({ counts, attempts }: Summary): string {
+export function countsLine({ counts, attempts, reused }: Summary): string {
   const states = (['succeeded', 'failed', 'canceled', 'stopped', 'active', 'waiting'] as const).filter(
     (state) => counts[state] > 0 || state === 'succeeded',
   );
   const words = states.map((state) => paintState(state, `${figure(counts[state])} ${state}`));
-  return `${words.join(', ')}; ${plural(attempts, 'job')}`;
+  return `${words.join(', ')}; ${plural(attempts, 'job')}${reused ? `, and ${figure(reused)} reused` : ''}`;
 }
 
 /** Whatever explains a wait or an early end. */
@@ -102,12 +102,13 @@ export function commandLines(commands: [command: string, purpose: string][], wid
   return full.every((line) => lengthOf(line) <= width) ? full : indent(rows.map(([command = '']) => command));
 }
 
-export function nextCommands({ id, state, counts }: Summary, groups: FailureGroup[]): [string, string][] {
+export function nextCommands({ id, state, counts, best }: Summary, groups: FailureGroup[]): [string, string][] {
   const example = groups[0]?.items[0];
   const commands: ([string, string] | false)[] = [
     state === 'running' && [`watch ${id}`, 'follow it'],
     state === 'paused' && [`resume ${id}`, 'let it go on'],
     [`results ${id}`, 'every item'],
+    best !== undefined && [`results ${id} --job`, 'the best item, as a job file'],
     example !== undefined && [`status ${id} ${example}`, `what happened to item ${example}`],
     example === undefined ? counts.succeeded > 0 && [`logs ${id}`, 'a log'] : [`logs ${id} ${example}`, 'its log'],
     isFinished(state) && counts.failed + counts.canceled > 0 && [`retry ${id}`, 'run what did not succeed'],

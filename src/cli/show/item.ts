@@ -1,6 +1,5 @@
-// One item in words: its history as a timeline, and its row among the results.
+// One item in words: its history as a timeline.
 import type { Params } from '../../core/batch.ts';
-import { headline } from '../../core/causes.ts';
 import { msToWords, SECOND } from '../../core/time.ts';
 import type { AttemptView, ItemView } from '../../core/views.ts';
 import { paintState } from './batch.ts';
@@ -35,6 +34,7 @@ export function timelineLines(view: ItemView, now: number, width: number): strin
       ...indent(events(attempt, attempts[at - 1], now, width)),
     ]),
     state === 'waiting' ? [wait] : [],
+    [...(metric === null ? [] : [`${paint('bold', 'Metric')}  ${metric}`]), ...(noMetric ? [clean(noMetric)] : [])],
     places.length > 0 ? [paint('bold', 'Outputs'), ...indent(table(places))] : [],
   );
 }
@@ -59,7 +59,7 @@ function events(attempt: AttemptView, previous: AttemptView | undefined, now: nu
   };
   const present = `${clean(status ?? 'no answer from Azure')}, ${between(startedAt ?? submittedAt, now)} so far`;
   return [
-    event(submittedAt, `submitted${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`),
+    event(submittedAt, `submitted${reusedFrom ? ` by ${reusedFrom}` : ''}${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`),
     ...(startedAt ? [event(startedAt, `started after ${between(submittedAt, startedAt)}`)] : []),
     event(endedAt, endedAt ? ending(attempt, endedAt) : paint('cyan', present)),
     ...detail(attempt.message ?? (stuck && `Flagged as stuck: ${stuck}`)),
@@ -72,26 +72,4 @@ function ending({ status, cause, exitCode, startedAt, submittedAt }: AttemptView
   const what = `${status ? clean(status).toLowerCase() : 'refused'} after ${between(startedAt ?? submittedAt, endedAt)}`;
   if (!cause) return paint('green', what);
   return `${paint('red', `${what}: ${cause}`)}${exitCode === undefined ? '' : `, exit status ${exitCode}`}`;
-}
-
-export const resultHeadings = (names: string[]): string[] =>
-  ['ITEM', 'STATE', ...names.map(clean), 'ATTEMPTS', 'TIME', 'OUTPUT OR CAUSE'].map((name) => paint('dim', name));
-
-export function resultRow(
-  { item, state, params, attempts, outputs }: ItemView,
-  names: string[],
-  now: number,
-): string[] {
-  const last = attempts.at(-1);
-  const time = last ? between(last.startedAt ?? last.submittedAt, last.endedAt ?? now) : '';
-  const values = names.map((name) => (Object.hasOwn(params, name) ? showValue(params[name] ?? '') : ''));
-  const failure = last?.cause && `${last.cause}: ${headline({ message: '', ...last, cause: last.cause })}`;
-  const remark = failure ?? (state === 'succeeded' ? Object.values(outputs).map(nearby).join(' ') : last?.status);
-  return [String(item), paintState(state), ...values, String(attempts.length), time, clean(remark ?? '')];
-}
-
-/** A path below the working directory is shorter from there. */
-function nearby(place: string): string {
-  const here = process.cwd();
-  return place.startsWith(here) && /[/\\]/.test(place.charAt(here.length)) ? place.slice(here.length + 1) : place;
 }

@@ -1,3 +1,4 @@
+import { leaderLines } from './leaders.ts';
 import { type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
 import {
   barLine,
@@ -33,6 +34,7 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
     [titleLine(summary, now), ...bar, countsLine(summary) + tolerated, ...remarks(summary, width)],
     retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
     failureLines(groups, width),
+    leaderLines(summary, width),
     [paint('bold', 'Next'), ...commandLines(nextCommands(summary, groups), width)],
   );
 }

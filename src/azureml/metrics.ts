@@ -1,0 +1,105 @@
+// Asks MLflow, logs and files what jobs have measured. Trouble with one job's values never touches another's.
+import { stripVTControlCharacters } from 'node:util';
+import pLimit from 'p-limit';
+import type { Attempt } from '../core/item.ts';
+import type { Measure } from '../core/metric.ts';
+import { valuesIn } from '../core/results/log-values.ts';
+import type { Series } from '../core/results/reading.ts';
+import type { Run } from './mlflow.ts';
+import type { Failed } from './reply.ts';
+import type { Workspace } from './workspace.ts';
+
+const JOBS_IN_FLIGHT = 8;
+const FEW_JOBS = 3;
+
+/** The last match is usually near the end, so a little is tried first. */
+const TAIL_BYTES = { first: 2 ** 18, most: 2 ** 24 };
+
+/** A measure, and whether all of its values are wanted or only the last. */
+export type Question = Measure & { wantsAll: boolean };
+
+/** By job: a series for each question. */
+export async function readMetrics(
+  workspace: Workspace,
+  attempts: Attempt[],
+  questions: Question[],
+): Promise<Map<string, Series[]>> {
+  const lastOnly = questions.filter(({ regex, wantsAll }) => regex === undefined && !wantsAll);
+  const searched = lastOnly.length > 0 && attempts.length > FEW_JOBS ? await search(workspace, attempts) : undefined;
+  const answers = await pLimit(JOBS_IN_FLIGHT).map(attempts, async (attempt): Promise<[string, Series[]]> => {
+    const found = searched?.get(attempt.job);
+    let run: Run | Failed | undefined = lastOnly.every(({ name }) => found?.metrics.has(name)) ? found : undefined;
+    const getRun = async (): Promise<Run | Failed> => (run ??= await workspace.mlflow.run(attempt.job));
+    const series: Series[] = [];
+    for (const question of questions) {
+      const { regex } = question;
+      series.push(
+        await (regex
+          ? fromText(workspace, attempt, question, regex)
+          : fromMlflow(workspace, attempt, question, getRun)),
+      );
+    }
+    return [attempt.job, series];
+  });
+  return new Map(answers);
+}
+
+/** A search needs an experiment's id, which one direct read supplies. */
+async function search({ mlflow }: Workspace, attempts: Attempt[]): Promise<Map<string, Run> | undefined> {
+  const [first = '', ...others] = attempts.map(({ job }) => job);
+  const run = await mlflow.run(first);
+  return run.kind === 'run' && run.experiment
+    ? (await mlflow.search(run.experiment, others)).set(first, run)
+    : undefined;
+}
+
+async function fromMlflow(
+  { mlflow }: Workspace,
+  { job }: Attempt,
+  { name, wantsAll }: Question,
+  getRun: () => Promise<Run | Failed>,
+): Promise<Series> {
+  const values = wantsAll ? await mlflow.history(job, name) : [];
+  if (!Array.isArray(values)) return unreadable(name, values);
+  if (values.length > 0) return { kind: 'values', values };
+
+  const run = await getRun();
+  if (run.kind === 'failed') return unreadable(name, run);
+  const last = run.metrics.get(name);
+  if (last !== undefined && !wantsAll) return { kind: 'values', values: [last] };
+  const names = [...run.metrics.keys()].sort().join(', ').slice(0, 400);
+  return {
+    kind: 'none',
+    reason: `The job logged no ${name} to MLflow. ${names ? `It logged: ${names}.` : 'It logged no metrics.'}`,
+  };
+}
+
+async function fromText({ files }: Workspace, attempt: Attempt, question: Question, regex: string): Promise<Series> {
+  const { name, file: path, wantsAll } = question;
+  const file = await files.open(attempt, path);
+  if (file.kind === 'failed') return unreadable(name, file);
+  const { isWhole } = file;
+  const where = path ?? 'the log';
+  for (const length of wantsAll ? [TAIL_BYTES.most] : [TAIL_BYTES.first, TAIL_BYTES.most]) {
+    const tail = await file.tail(length);
+    if (!tail) return { kind: 'none', reason: `The job has no ${path ?? 'log'} to read ${name} from.` };
+    if (tail.kind === 'failed') return unreadable(name, tail);
+    if (wantsAll && !tail.isAll) break;
+    const values = valuesIn(wholeLines(tail.text, tail.isAll, attempt.end !== undefined), regex);
+    if (values.length > 0) return { kind: 'values', values, isWhole };
+    if (tail.isAll) return { kind: 'none', isWhole, reason: `Nothing in ${where} matches the regex for ${name}.` };
+  }
+  const reason = `${name} needs more of ${where} than its last ${TAIL_BYTES.most / 2 ** 20} MB. Write it to a smaller file.`;
+  return { kind: 'none', isWhole: true, reason };
+}
+
+/** Half a line could hold half a number. */
+function wholeLines(text: string, hasStart: boolean, hasEnd: boolean): string {
+  const from = hasStart ? 0 : text.search(/[\r\n]|$/);
+  const to = hasEnd ? text.length : Math.max(text.lastIndexOf('\n'), text.lastIndexOf('\r')) + 1;
+  return stripVTControlCharacters(text.slice(from, to));
+}
+
+function unreadable(name: string, { message }: Failed): Series {
+  return { kind: 'unreadable', reason: `${name} could not be read: ${message.slice(0, 200)}` };
+}

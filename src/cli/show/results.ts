@@ -1,0 +1,125 @@
+// Items as rows: of a table for a terminal, of Markdown, and of CSV.
+import type { Params } from '../../core/batch.ts';
+import { headline } from '../../core/causes.ts';
+import { own } from '../../core/records.ts';
+import { msToWords, SECOND } from '../../core/time.ts';
+import type { ItemView, Summary } from '../../core/views.ts';
+import { workspacePath } from '../../core/workspace-id.ts';
+import { paintState } from './batch.ts';
+import { showValue } from './item.ts';
+import { showMean, showNumber } from './leaders.ts';
+import { clean, uncolored } from './text.ts';
+
+/** An item, with what `results` works out about its last attempt. */
+export interface Result extends ItemView {
+  seconds?: number | undefined;
+  studio?: string | undefined;
+}
+
+/** The names that a batch's items have between them. */
+export interface Names {
+  params: string[];
+  also: string[];
+}
+
+export type Column = [heading: string, cell: (result: Result) => string];
+
+export function toResult(item: ItemView, { workspace }: Summary, now: number): Result {
+  const last = item.attempts.at(-1);
+  const ms = last && (last.endedAt ? Date.parse(last.endedAt) : now) - Date.parse(last.startedAt ?? last.submittedAt);
+  // Studio opens only a workspace in a subscription, whose id is a GUID.
+  const hasPage = last?.job && /^[\da-f-]{36}$/i.test(workspace.subscriptionId);
+  return {
+    ...item,
+    seconds: ms === undefined ? undefined : Math.max(0, ms) / SECOND,
+    studio: hasPage ? `https://ml.azure.com/runs/${last.job}?wsid=${encodeURI(workspacePath(workspace))}` : undefined,
+  };
+}
+
+export function namesIn(items: ItemView[], known: Names = { params: [], also: [] }): Names {
+  const union = (names: string[], records: object[]): string[] => [...new Set([...names, ...records.flatMap(Object.keys)])];
+  return {
+    params: union(known.params, items.map(({ params }) => params)),
+    also: union(known.also, items.map(({ also }) => also ?? {})),
+  };
+}
+
+/** A retry rule may have changed a value, and the metric is that of the changed one. */
+export const ranWith = ({ params, attempts }: ItemView): Params => ({ ...params, ...attempts.at(-1)?.overrides?.params });
+
+function remarkOn({ attempts, state, noMetric }: Result): string | undefined {
+  const last = attempts.at(-1);
+  if (state === 'stopped') return last ? 'stopped early' : 'never run';
+  if (last?.cause) return `${last.cause}: ${headline({ message: '', ...last, cause: last.cause })}`;
+  return state === 'succeeded' ? noMetric : (last?.status ?? undefined);
+}
+
+export function columnsForPeople({ metric }: Summary, names: Names, withLinks: boolean): Column[] {
+  const param = (name: string) => (result: Result) => {
+    const [written, used] = [own(result.params, name), own(ranWith(result), name)];
+    return [...new Set([written, used])].flatMap((value) => (value === undefined ? [] : showValue(value))).join('→');
+  };
+  const time = ({ attempts, seconds }: Result): string =>
+    `${seconds === undefined ? '' : msToWords(seconds * SECOND)}${attempts.at(-1)?.reusedFrom ? ' (reused)' : ''}`;
+  const columns: (Column | false | undefined)[] = [
+    ['ITEM', ({ item }) => String(item)],
+    ['STATE', ({ state }) => paintState(state)],
+    Boolean(metric?.mean_over?.length) && ['MEAN', ({ group }) => (group ? showMean(group) : '')],
+    metric && [clean(metric.name), (result) => showNumber(result.metric)],
+    ...names.also.map((name): Column => [clean(name), ({ also }) => showNumber(own(also, name))]),
+    ...names.params.map((name): Column => [clean(name), param(name)]),
+    ['ATTEMPTS', ({ attempts }) => String(attempts.length)],
+    ['TIME', time],
+    withLinks && ['STUDIO', ({ studio }) => studio ?? ''],
+    ['OUTPUT OR CAUSE', (result) => clean(remarkOn(result) ?? Object.values(result.outputs).map(nearby).join(' '))],
+  ];
+  return columns.filter((column): column is Column => Boolean(column));
+}
+
+/** A path below the working directory is shorter from there. */
+function nearby(place: string): string {
+  const here = process.cwd();
+  return place.startsWith(here) && /[/\\]/.test(place.charAt(here.length)) ? place.slice(here.length + 1) : place;
+}
+
+export function columnsForPrograms({ metric }: Summary, names: Names): Column[] {
+  const column = (heading: string, value: (result: Result) => unknown): Column => [heading, (result) => String(value(result) ?? '')];
+  const ofGroup = (['mean', 'spread', 'count', 'of'] as const).map((key) => column(`group_${key}`, ({ group }) => group?.[key]));
+  const first = [column('item', ({ item }) => item), column('state', ({ state }) => state)];
+  const last = [
+    ...(metric?.mean_over?.length ? ofGroup : []),
+    column('attempts', ({ attempts }) => attempts.length),
+    column('seconds', ({ seconds }) => seconds),
+    column('job', ({ attempts }) => attempts.at(-1)?.job),
+    column('reused_from', ({ attempts }) => attempts.at(-1)?.reusedFrom),
+    column('outputs', ({ outputs }) => Object.values(outputs).join(' ')),
+    column('studio', ({ studio }) => studio),
+    column('remark', remarkOn),
+  ];
+  // Readers find columns by name, so no two share one.
+  const taken = new Set([...first, ...last].map(([heading]) => heading));
+  const unique = (scope: string, name: string): string => {
+    const heading = taken.has(name) ? `${scope}.${name}` : name;
+    taken.add(heading);
+    return heading;
+  };
+  return [
+    ...first,
+    ...(metric ? [column(unique('metrics', metric.name), (result) => result.metric)] : []),
+    ...names.also.map((name) => column(unique('metrics', name), ({ also }) => own(also, name))),
+    ...names.params.map((name) => column(unique('params', name), (result) => own(ranWith(result), name))),
+    ...last,
+  ];
+}
+
+/** A spreadsheet runs a cell that starts as a formula does, quoted or not. An apostrophe keeps it text. */
+export function csvLine(cells: string[]): string {
+  const isFormula = (cell: string): boolean => /^\s*[-+=@]|^[\t\r]/.test(cell) && !/^[-+](\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(cell);
+  const quoted = (cell: string): string => (/[",;\s]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+  return cells.map((cell) => quoted(isFormula(cell) ? `'${cell}` : cell)).join(',');
+}
+
+export function markdownLine(cells: string[]): string {
+  const asText = (cell: string): string => uncolored(cell).replace(/[\\`*[\]<>|&~$]|\b_|_\b/g, '\\$&');
+  return `| ${cells.map(asText).join(' | ')} |`;
+}

@@ -1,0 +1,53 @@
+// What a search does next, from all its items: which to stop, and which to give parameters.
+import type { Batch } from '../batch.ts';
+import type { Head } from '../head.ts';
+import { type Item, liveAttempt } from '../item.ts';
+import { stopItem } from '../page.ts';
+import { type Proposal, propose, type Trial } from '../search/propose.ts';
+import { metricOf, unread } from './reading.ts';
+import { isUndecided, type Steering } from './steering.ts';
+import { type Contender, toScore } from './stopping.ts';
+
+export function contenderOf(item: Item): Contender | undefined {
+  const { number, curve, state, stopAs, attempts } = item;
+  if (!curve || curve.job !== attempts.at(-1)?.job) return undefined;
+  const entry = { item: number, marks: curve.marks };
+  if (state === 'succeeded') return { ...entry, state: 'finished' };
+  if (stopAs === 'stopped') return { ...entry, state: 'stopped' };
+  if (state !== 'active') return undefined;
+  return { ...entry, state: isStoppable(item) ? 'running' : 'finished' };
+}
+
+/** A job that is past its program has nothing left to save. */
+export function isStoppable(item: Item): boolean {
+  const attempt = liveAttempt(item);
+  return attempt?.status === 'Running' && !attempt.cancel;
+}
+
+export function trialOf(item: Item, { metric, resource }: Steering): Trial {
+  const { number, params, undecided } = item;
+  const value = metricOf(item);
+  // A promotion cannot be taken back, so halving waits for final values. A Bayesian search makes do with what there is.
+  const state = resource !== undefined && unread([item]).length > 0 ? 'active' : item.state;
+  return { item: number, params, state, undecided, score: value === undefined ? undefined : toScore(value, metric) };
+}
+
+/** Items are decided as late as possible, when the most is known: only as many as there are slots for. */
+export function nextTrials(batch: Batch, head: Head, trials: Trial[]): Proposal[] {
+  const open = trials.filter(({ undecided, state }) => undecided && state === 'waiting');
+  if (head.hold || open.length === 0) return [];
+  const pending = trials.filter(({ state }) => state === 'waiting' || state === 'active').length - open.length;
+  const proposals = propose(batch, trials, Math.max(0, head.policy.concurrency - pending));
+  // With no result to come, what cannot be decided now never will be.
+  return proposals.length > 0 || pending > 0 ? proposals : open.map(({ item }) => ({ item }));
+}
+
+export function decide(item: Item, { params }: Proposal): void {
+  if (!isUndecided(item)) return;
+  if (!params) {
+    stopItem(item, 'stopped');
+    return;
+  }
+  item.params = params;
+  delete item.undecided;
+}

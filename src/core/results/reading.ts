@@ -1,0 +1,117 @@
+// What a job's metrics came to. They are read after its attempt has ended, so waiting for a late one holds no slot.
+import type { Attempt, Item, Live } from '../item.ts';
+import type { Measure, Metric } from '../metric.ts';
+import { durationToMs, MINUTE, SECOND } from '../time.ts';
+
+/** By default a job's metrics are waited for as long as the job itself took, within these bounds. */
+const WAIT_MS = { least: 15 * SECOND, most: 2 * MINUTE };
+
+/** A source that does not answer is given this many waits. */
+const WAITS_IN_OUTAGE = 10;
+
+/** A finite number, or the reason that there is none. */
+export type Value = number | string;
+
+/**
+ * none ──first read──▶ provisional ──its values have stood for a while, or the wait is over──▶ final
+ *
+ * Values can reach MLflow after the job's end, so the last one seen need not be the last one logged.
+ */
+export interface Reading {
+  job: string;
+  value: Value;
+  also?: Record<string, Value>;
+  provisional?: { since: number; changedAt: number };
+}
+
+/** What a source holds of one measure. Text among `values` is a match that is no number. */
+export type Series =
+  | { kind: 'values'; values: (number | string)[]; isWhole?: boolean }
+  | { kind: 'none'; reason: string; isWhole?: boolean }
+  | { kind: 'unreadable'; reason: string };
+
+export const measuresOf = (metric: Metric): Measure[] => [metric, ...(metric.also ?? [])];
+
+/** A program that crashed has no result. One that we cut short, because it was behind or hung, keeps what it logged. */
+function measuredAttempt({ attempts, state, stopAs }: Item): Attempt | undefined {
+  return attempts.findLast(({ end, cancel, startedAt }) => {
+    if (end && !end.failure) return true;
+    const isOver = end !== undefined || state !== 'active';
+    return isOver && startedAt !== undefined && (cancel?.why === 'stuck' || (cancel && stopAs === 'stopped'));
+  });
+}
+
+/** The items whose reading is not final, each with the attempt to read. */
+export function unread(items: Item[]): Live[] {
+  return items.flatMap((item) => {
+    const attempt = measuredAttempt(item);
+    return attempt && (item.reading?.job !== attempt.job || item.reading.provisional) ? [{ item, attempt }] : [];
+  });
+}
+
+export function metricOf({ reading }: Item): number | undefined {
+  return typeof reading?.value === 'number' ? reading.value : undefined;
+}
+
+function waitMs({ wait }: Metric, { end, recordedAt }: Attempt): number {
+  return wait ? durationToMs(wait) : Math.min(WAIT_MS.most, Math.max(WAIT_MS.least, tookMs(end, recordedAt)));
+}
+
+const tookMs = (end: Attempt['end'], recordedAt: number): number => (end?.at ?? Number.POSITIVE_INFINITY) - recordedAt;
+
+/** How long values must stand to count as the last. */
+function settleMs(metric: Metric, attempt: Attempt): number {
+  return Math.min(waitMs(metric, attempt), metric.wait ? WAIT_MS.most : tookMs(attempt.end, attempt.recordedAt)) / 4;
+}
+
+/** Values that are all there are left alone until they have had time to change. */
+export function isReadDue({ item: { reading }, attempt }: Live, metric: Metric, now: number): boolean {
+  if (reading?.job !== attempt.job || !reading.provisional) return true;
+  const hasAll = [reading.value, ...Object.values(reading.also ?? {})].every((value) => typeof value === 'number');
+  return !hasAll || now - reading.provisional.changedAt >= settleMs(metric, attempt);
+}
+
+/** `found` has a series for each of the metric's measures. With `isLast`, nothing more is waited for. */
+export function applyRead(
+  { item, attempt }: Live,
+  found: Series[],
+  metric: Metric,
+  now: number,
+  isLast: boolean,
+): void {
+  const before = item.reading?.job === attempt.job ? item.reading : undefined;
+  const old = before ? [before.value, ...(metric.also ?? []).map(({ name }) => before.also?.[name])] : [];
+  const values = measuresOf(metric).map((measure, at): [string, Value] => {
+    const value = reduce(found[at] ?? { kind: 'values', values: [] }, measure);
+    // A failed read takes away nothing that an earlier one found.
+    return [measure.name, found[at]?.kind === 'unreadable' ? (old[at] ?? value) : value];
+  });
+  const { since = now, changedAt: changedBefore = now } = before?.provisional ?? {};
+  const changedAt = values.every(([, value], at) => value === old[at]) ? changedBefore : now;
+
+  const hasSettled = now - changedAt >= settleMs(metric, attempt);
+  const isSure = (series: Series): boolean =>
+    series.kind !== 'unreadable' && (series.isWhole || (series.kind === 'values' && hasSettled));
+  const waits = found.some(({ kind }) => kind === 'unreadable') ? WAITS_IN_OUTAGE : 1;
+  const isFinal = isLast || found.every(isSure) || now - since >= waits * waitMs(metric, attempt);
+  item.reading = {
+    job: attempt.job,
+    value: values[0]?.[1] ?? '',
+    also: metric.also && Object.fromEntries(values.slice(1)),
+    provisional: isFinal ? undefined : { since, changedAt },
+  };
+}
+
+function reduce(series: Series, { name, take = 'last' }: Measure): Value {
+  if (series.kind !== 'values') return series.reason;
+  const all = take === 'last' ? series.values.slice(-1) : series.values;
+  const text = all.find((value) => typeof value === 'string');
+  if (text !== undefined) return `The regex for ${name} found ${JSON.stringify(text)}, which is no number.`;
+
+  // The best value of a run that later diverged still stands. Its mean does not.
+  const numbers = (all as number[]).filter((value) => take === 'mean' || all.length === 1 || Number.isFinite(value));
+  const fold = { last: Math.min, min: Math.min, max: Math.max, mean: (a: number, b: number) => a + b }[take];
+  const folded = numbers.length > 0 ? numbers.reduce((a, b) => fold(a, b)) : Number.NaN;
+  const value = take === 'mean' ? Number((folded / numbers.length).toPrecision(15)) : folded;
+  return Number.isFinite(value) ? value : `${name} is ${value}.`;
+}
