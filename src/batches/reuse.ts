@@ -1,7 +1,5 @@
 // Takes over earlier jobs that did the very same work. They are found in the ledger, so any batch can be drawn on.
-import type { News } from '../core/round.ts';
-import { newsOf, readStoredPages } from './aggregate.ts';
-import type { Services } from './services.ts';
+
 import { jobFields } from '../azureml/job-body.ts';
 import { digest, Links, type References } from '../azureml/links.ts';
 import type { Batch, Overrides } from '../core/batch.ts';
@@ -11,10 +9,13 @@ import { type Job, renderJob } from '../core/job.ts';
 import { countPages } from '../core/page.ts';
 import { withParams } from '../core/params.ts';
 import { isRepeatable } from '../core/results/sameness.ts';
+import type { News } from '../core/round.ts';
 import { workspacePath } from '../core/workspace-id.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { newsOf, readStoredPages } from './aggregate.ts';
 import { listBatchIds } from './lookup.ts';
 import { changePage, readPage } from './pages.ts';
+import type { Services } from './services.ts';
 
 /** Bounds the time and the memory that a search for earlier jobs takes. The newest come first. */
 const MOST = { batches: 200, jobs: 100_000 };

@@ -1,9 +1,10 @@
 // What a followed batch looks like: a live region in a terminal, and plain lines in a pipe.
-import { leaderLines, leaderNews } from './show/leaders.ts';
+
 import { MINUTE, msToWords, SECOND } from '../core/time.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import { note, openLive, widthOf } from './output.ts';
 import { barLine, countDone, countsLine, remarks, type Setback, setbackLine, titleLine } from './show/batch.ts';
+import { leaderLines, leaderNews } from './show/leaders.ts';
 import { figure, timeOfDay } from './show/text.ts';
 
 const SETBACKS_SHOWN = 5;
@@ -18,7 +19,14 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
     const width = widthOf(process.stderr);
     const bar = barLine(summary.counts, width, timeLeft(summary, now));
     const setbacks = summary.setbacks.slice(-SETBACKS_SHOWN).map(setbackLine);
-    draw([titleLine(summary, now), bar, countsLine(summary), ...remarks(summary, width - 1), ...setbacks, ...leaderLines(summary, widthOf(process.stderr))]);
+    draw([
+      titleLine(summary, now),
+      bar,
+      countsLine(summary),
+      ...remarks(summary, width - 1),
+      ...setbacks,
+      ...leaderLines(summary, widthOf(process.stderr)),
+    ]);
   };
 }
 

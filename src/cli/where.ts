@@ -28,8 +28,9 @@ export function whereOption(): Option {
   return new Option('--where <condition>', purpose).argParser((text, earlier: Condition[] = []) => {
     const [, name, operator = '', value = ''] = /^\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*)$/s.exec(text) ?? [];
     if (!name) throw new InvalidArgumentError('Write a name, one of = != < <= > >=, and a value.');
-    if (/[<>]/.test(operator) && Number.isNaN(toNumber(value))) throw new InvalidArgumentError(`${operator} needs a number.`);
-    return [...earlier, { name, operator: operator.replace('==', '='), value }];
+    if (/[<>]/.test(operator) && Number.isNaN(toNumber(value)))
+      throw new InvalidArgumentError(`${operator} needs a number.`);
+    return [...earlier, { name, operator: operator.replace('==', '=') as Condition['operator'], value }];
   });
 }
 

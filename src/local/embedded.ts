@@ -28,7 +28,7 @@ import { isLocked, type Lock, tryLock } from '../support/lock.ts';
 import { secureRandom } from '../support/random.ts';
 import { isLocalWorkspace, LocalFolders, localWorkspace, type Rehearsal } from './folders.ts';
 import type { Holder } from './holder.ts';
-import { withOutputPaths } from './output-paths.ts';
+import { withInputPaths, withOutputPaths } from './output-paths.ts';
 
 export interface EmbeddedOptions extends Rehearsal {
   home: string;
@@ -139,7 +139,12 @@ export class Embedded {
         return { ...slice, value: slice.value.map(await this.#locator(batch)) };
       },
       start: (request) => this.#start(request),
-      job: async (...args) => (await load()).job(...args),
+      job: async (batch, item) => {
+        const { id, workspace } = await findHead(services.ledger, batch);
+        const job = await (await load()).job(id, item);
+        if (!isLocalWorkspace(workspace)) return job;
+        return withInputPaths(job, this.folders.pathOf(workspace), (await view(workspace)).connection);
+      },
       log: async (...args) => (await load({ connect: view })).log(...args),
       cancel: async (...args) => (await load()).cancel(...args),
       pause: async (...args) => (await load()).pause(...args),

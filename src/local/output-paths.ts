@@ -1,5 +1,9 @@
 import { join } from 'node:path';
+import type { Connection } from '../azureml/connection.ts';
+import type { Job } from '../core/job.ts';
+import { sitesOf } from '../core/sites.ts';
 import type { ItemView } from '../core/views.ts';
+import { STORAGE_ACCOUNT, withinWorkspace } from './workspace/identity.ts';
 import { containerOf, DEFAULT_DATASTORE } from './workspace/locations.ts';
 
 /** A local workspace's addresses mean nothing outside it, so its items show where their outputs are on disk. */
@@ -11,7 +15,24 @@ export function withOutputPaths(item: ItemView, folder: string): ItemView {
   return { ...item, outputs: Object.fromEntries(paths) };
 }
 
+/** Likewise a job file, which then runs in any workspace: its code and data are named by their copies on disk. */
+export async function withInputPaths(job: Job, folder: string, connection: Connection): Promise<Job> {
+  const codeUri = async (id: string): Promise<string> => {
+    const reply = await connection.call({ url: `/${withinWorkspace(id)}` });
+    return (reply.kind === 'accepted' && (reply.body as { properties: { codeUri?: string } }).properties.codeUri) || id;
+  };
+  for (const { kind, holder, key } of sitesOf(job)) {
+    const reference = holder[key];
+    if (typeof reference !== 'string') continue;
+    const blob = blobOf(kind === 'code' && withinWorkspace(reference) ? await codeUri(reference) : reference);
+    if (blob) holder[key] = join(folder, 'blobs', blob);
+  }
+  return job;
+}
+
 function blobOf(uri: string): string | undefined {
+  const [, own] = new RegExp(`^http://[^/]+/${STORAGE_ACCOUNT}/([^?]+)`).exec(uri) ?? [];
+  if (own) return decodeURIComponent(own);
   const [, job, output] = /^azureml:\/\/jobs\/([^/]+)\/outputs\/([^/]+)/.exec(uri) ?? [];
   if (job) return `${containerOf(DEFAULT_DATASTORE)}/azureml/${job}/${output}`;
   const [, datastore, path = ''] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\/(.*?)\/?$/is.exec(uri) ?? [];

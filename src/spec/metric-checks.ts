@@ -1,6 +1,6 @@
-import { paramNames } from '../core/source.ts';
 import type { Batch } from '../core/batch.ts';
 import { measuresOf } from '../core/results/reading.ts';
+import { paramNames } from '../core/source.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { suggest } from './suggest.ts';
 

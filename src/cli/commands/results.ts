@@ -64,7 +64,8 @@ async function printResults(herd: Herd, summary: Summary, options: Options): Pro
   const { where = [], links = false } = options;
   const format = options.json ? 'json' : options.format;
   // No more than a slice is ever held, so whatever needs every name before the first row reads the items twice.
-  const names = where.length > 0 || format === 'csv' || format === 'markdown' ? await allNames(herd, summary) : undefined;
+  const names =
+    where.length > 0 || format === 'csv' || format === 'markdown' ? await allNames(herd, summary) : undefined;
   if (names) checkNames(where, summary, names);
   const slices = select(herd, summary, options);
   switch (format) {
@@ -103,9 +104,15 @@ async function allNames(herd: Herd, { id }: Summary): Promise<Names> {
   return names;
 }
 
-const rowsOf = (results: Result[], columns: Column[]): string[][] => results.map((result) => columns.map(([, cell]) => cell(result)));
+const rowsOf = (results: Result[], columns: Column[]): string[][] =>
+  results.map((result) => columns.map(([, cell]) => cell(result)));
 
-async function printRows(slices: AsyncIterable<Result[]>, columns: Column[], line: (cells: string[]) => string, rule: string[][]): Promise<void> {
+async function printRows(
+  slices: AsyncIterable<Result[]>,
+  columns: Column[],
+  line: (cells: string[]) => string,
+  rule: string[][],
+): Promise<void> {
   const put = (rows: string[][]): Promise<void> => {
     const text = rows.map((row) => `${line(row)}\n`).join('');
     // A file gets the values as they are. A terminal would act on some of them.

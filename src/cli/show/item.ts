@@ -23,7 +23,7 @@ export function showParams(params: Params): string {
 }
 
 export function timelineLines(view: ItemView, now: number, width: number): string[] {
-  const { item, state, params, attempts, outputs, readyAt } = view;
+  const { item, state, params, attempts, outputs, readyAt, metric, noMetric } = view;
   const isWaiting = readyAt && Date.parse(readyAt) > now;
   const wait = isWaiting ? `The next attempt starts at ${timeOfDay(readyAt)}.` : 'It starts when the batch has a slot.';
   const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
@@ -45,7 +45,7 @@ function attemptTitle({ job, submittedAt }: AttemptView, number: number): string
 }
 
 function events(attempt: AttemptView, previous: AttemptView | undefined, now: number, width: number): string[] {
-  const { status, submittedAt, startedAt, endedAt, overrides, revision, stuck, log, decision } = attempt;
+  const { status, submittedAt, startedAt, endedAt, overrides, revision, reusedFrom, stuck, log, decision } = attempt;
   const { params, ...settings } = overrides ?? {};
   const changes = [
     previous && previous.revision !== revision && 'corrected code or settings',
@@ -59,7 +59,10 @@ function events(attempt: AttemptView, previous: AttemptView | undefined, now: nu
   };
   const present = `${clean(status ?? 'no answer from Azure')}, ${between(startedAt ?? submittedAt, now)} so far`;
   return [
-    event(submittedAt, `submitted${reusedFrom ? ` by ${reusedFrom}` : ''}${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`),
+    event(
+      submittedAt,
+      `submitted${reusedFrom ? ` by ${reusedFrom}` : ''}${changes.length > 0 ? `, with ${changes.join(', ')}` : ''}`,
+    ),
     ...(startedAt ? [event(startedAt, `started after ${between(submittedAt, startedAt)}`)] : []),
     event(endedAt, endedAt ? ending(attempt, endedAt) : paint('cyan', present)),
     ...detail(attempt.message ?? (stuck && `Flagged as stuck: ${stuck}`)),

@@ -1,4 +1,3 @@
-import { leaderLines } from './leaders.ts';
 import { type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
 import {
   barLine,
@@ -10,6 +9,7 @@ import {
   setbackLine,
   titleLine,
 } from './batch.ts';
+import { leaderLines } from './leaders.ts';
 import { fit, indent, paint, paragraphs } from './text.ts';
 
 const RETRIES_SHOWN = 5;

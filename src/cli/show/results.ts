@@ -37,15 +37,26 @@ export function toResult(item: ItemView, { workspace }: Summary, now: number): R
 }
 
 export function namesIn(items: ItemView[], known: Names = { params: [], also: [] }): Names {
-  const union = (names: string[], records: object[]): string[] => [...new Set([...names, ...records.flatMap(Object.keys)])];
+  const union = (names: string[], records: object[]): string[] => [
+    ...new Set([...names, ...records.flatMap(Object.keys)]),
+  ];
   return {
-    params: union(known.params, items.map(({ params }) => params)),
-    also: union(known.also, items.map(({ also }) => also ?? {})),
+    params: union(
+      known.params,
+      items.map(({ params }) => params),
+    ),
+    also: union(
+      known.also,
+      items.map(({ also }) => also ?? {}),
+    ),
   };
 }
 
 /** A retry rule may have changed a value, and the metric is that of the changed one. */
-export const ranWith = ({ params, attempts }: ItemView): Params => ({ ...params, ...attempts.at(-1)?.overrides?.params });
+export const ranWith = ({ params, attempts }: ItemView): Params => ({
+  ...params,
+  ...attempts.at(-1)?.overrides?.params,
+});
 
 function remarkOn({ attempts, state, noMetric }: Result): string | undefined {
   const last = attempts.at(-1);
@@ -83,8 +94,13 @@ function nearby(place: string): string {
 }
 
 export function columnsForPrograms({ metric }: Summary, names: Names): Column[] {
-  const column = (heading: string, value: (result: Result) => unknown): Column => [heading, (result) => String(value(result) ?? '')];
-  const ofGroup = (['mean', 'spread', 'count', 'of'] as const).map((key) => column(`group_${key}`, ({ group }) => group?.[key]));
+  const column = (heading: string, value: (result: Result) => unknown): Column => [
+    heading,
+    (result) => String(value(result) ?? ''),
+  ];
+  const ofGroup = (['mean', 'spread', 'count', 'of'] as const).map((key) =>
+    column(`group_${key}`, ({ group }) => group?.[key]),
+  );
   const first = [column('item', ({ item }) => item), column('state', ({ state }) => state)];
   const last = [
     ...(metric?.mean_over?.length ? ofGroup : []),
@@ -114,7 +130,8 @@ export function columnsForPrograms({ metric }: Summary, names: Names): Column[] 
 
 /** A spreadsheet runs a cell that starts as a formula does, quoted or not. An apostrophe keeps it text. */
 export function csvLine(cells: string[]): string {
-  const isFormula = (cell: string): boolean => /^\s*[-+=@]|^[\t\r]/.test(cell) && !/^[-+](\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(cell);
+  const isFormula = (cell: string): boolean =>
+    /^\s*[-+=@]|^[\t\r]/.test(cell) && !/^[-+](\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(cell);
   const quoted = (cell: string): string => (/[",;\s]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
   return cells.map((cell) => quoted(isFormula(cell) ? `'${cell}` : cell)).join(',');
 }
