@@ -9,6 +9,12 @@ import { accepted } from './outcome.ts';
 import { checked, type Route, route } from './route.ts';
 import * as schemas from './schemas.ts';
 
+/** A pipeline may send its run's id with every call, and its retry is no repeat of its cancel. */
+function nameOf(verb: string, request: Request): string | undefined {
+  const key = idempotencyKey(request);
+  return key && `${verb} ${key}`;
+}
+
 export const controlRoutes: Route[] = [
   route({
     at: 'POST /batches/{id}/cancel',
@@ -19,7 +25,7 @@ export const controlRoutes: Route[] = [
     body: checked(cancelBody),
     replies: { 200: ['The summary.', schemas.summary] },
     handle: async ({ services, request, params, body }) =>
-      Response.json(await herdOf(services).cancel(params.id, { ...body, request: idempotencyKey(request) })),
+      Response.json(await herdOf(services).cancel(params.id, { ...body, request: nameOf('cancel', request) })),
   }),
   route({
     at: 'POST /batches/{id}/pause',
@@ -47,7 +53,7 @@ export const controlRoutes: Route[] = [
     replies: { 202: ['Accepted, with a Location as for a start.', schemas.summary] },
     async handle({ services, request, params, body }) {
       const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, readSubmission(body.batch));
-      const retry = { ...body, batch, request: idempotencyKey(request) };
+      const retry = { ...body, batch, request: nameOf('retry', request) };
       return accepted(request, await retryBatch(services, params.id, retry));
     },
   }),

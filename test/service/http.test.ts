@@ -31,6 +31,17 @@ describe('starting', () => {
     expect((await call(`GET ${retried.headers.get('location')}`, undefined, {})).body.attempts).toBe(4);
   });
 
+  test('a retry is carried out though a cancel came under the same Idempotency-Key', async () => {
+    const { post, call, finish } = service();
+    const { id } = (await post(items(1), 'run-7')).body;
+    const states = [];
+    for (const verb of ['cancel', 'retry']) {
+      await call(`POST /api/batches/${id}/${verb}`, undefined, { 'x-functions-key': KEY, 'idempotency-key': 'run-7' });
+      states.push((await finish(id)).state);
+    }
+    expect(states).toEqual(['canceled', 'succeeded']);
+  });
+
   test('values stay as they were typed, in JSON and in YAML, whatever the Content-Type', async () => {
     const { post, results } = service();
     const job = JSON.stringify(JOB);
