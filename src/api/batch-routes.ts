@@ -1,6 +1,7 @@
 // Starting batches and looking at them.
 import { z } from 'zod';
 import { herdOf } from '../batches/herd.ts';
+import type { BatchQuery, ItemQuery } from '../batches/read.ts';
 import { startSubmission } from '../batches/templates.ts';
 import { ITEM_STATES } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
@@ -8,7 +9,7 @@ import { BATCH_STATES } from '../core/views.ts';
 import * as f from '../spec/fields.ts';
 import { check, key, keyedSubmission, readStart } from '../spec/requests.ts';
 import { accepted } from './outcome.ts';
-import { listReply, paging, type Route, route } from './route.ts';
+import { listReply, paging, type Route, route, type ShapeOf } from './route.ts';
 import * as schemas from './schemas.ts';
 
 export const batchParams = { id: f.text.meta({ description: 'An id, a unique prefix of one, or `@latest`.' }) };
@@ -43,7 +44,7 @@ export const batchRoutes: Route[] = [
     at: 'GET /batches',
     name: 'listBatches',
     summary: 'List batches, newest first.',
-    query: { state: f.oneOf(...BATCH_STATES), key, ...paging },
+    query: { state: f.oneOf(...BATCH_STATES), key, ...paging } satisfies ShapeOf<BatchQuery>,
     replies: { 200: ['A page of them.', schemas.listOf(schemas.summary)] },
     handle: async ({ services, request, query }) => listReply(request, await herdOf(services).list(query)),
   }),
@@ -60,7 +61,7 @@ export const batchRoutes: Route[] = [
     name: 'listItems',
     summary: "List a batch's items: in their order, or with `order=rank` the best first.",
     params: batchParams,
-    query: { state: f.oneOf(...ITEM_STATES), order: f.oneOf('item', 'rank'), ...paging },
+    query: { state: f.oneOf(...ITEM_STATES), order: f.oneOf('item', 'rank'), ...paging } satisfies ShapeOf<ItemQuery>,
     replies: { 200: ['A page of them.', schemas.listOf(schemas.item)] },
     handle: async ({ services, request, params, query }) =>
       listReply(request, await herdOf(services).items(params.id, query)),

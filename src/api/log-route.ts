@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { herdOf, type LogQuery } from '../batches/herd.ts';
 import * as f from '../spec/fields.ts';
 import { itemParams } from './batch-routes.ts';
-import { problemReply, route } from './route.ts';
+import { problemReply, route, type ShapeOf } from './route.ts';
 
 export const logRoute = route({
   at: 'GET /batches/{id}/items/{n}/log',
   name: 'getLog',
   summary: "The latest attempt's log, as text, up to 1 MiB at a time. X-Log-Size is its whole size so far.",
   params: itemParams,
-  query: { attempt: f.whole(1), from: f.whole(0), length: f.whole(1) },
+  query: { attempt: f.whole(1), from: f.whole(0), length: f.whole(1) } satisfies ShapeOf<LogQuery>,
   headers: { Range: z.string().meta({ description: '`bytes=0-999`, `bytes=1000-` or `bytes=-500`.' }) },
   replies: { 200: ['All of it, or nothing where `from` is its end.'], 206: ['The part that Content-Range names.'] },
   async handle({ services, request, params, query }) {

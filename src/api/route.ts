@@ -17,6 +17,9 @@ const MAX_PAGE_LENGTH = 1000;
 
 type Fields<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
+/** The typed client passes on every field of a query, so a route must know them all. */
+export type ShapeOf<Query> = Record<keyof Query, z.ZodType>;
+
 interface Declaration<Params extends z.ZodRawShape, Query extends z.ZodRawShape, Body> {
   /** Such as `GET /batches/{id}`, below `/api`. */
   at: `${'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'} /${string}`;
@@ -33,7 +36,7 @@ interface Declaration<Params extends z.ZodRawShape, Query extends z.ZodRawShape,
 }
 
 /** A body that holds a batch takes more than its schema to check. For any other there is `checked`. */
-export interface BodyReader<Body> {
+interface BodyReader<Body> {
   schema: z.ZodType;
   read(document: unknown, params: Record<string, string>): Body;
 }

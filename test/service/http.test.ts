@@ -92,6 +92,7 @@ describe('bad requests', () => {
     ['a misspelt key', { ...items(1), concurency: 2 }, 400, 'unknown_key'],
     ["the server's own folder", { job: { ...JOB, code: './src' } }, 400, 'local_reference'],
     ["the server's own file", { job: 'host.json' }, 400, 'local_reference'],
+    ["the server's own table", { job: JOB, rows: 'package.json' }, 400, 'local_reference'],
     ["the server's own identity", { job: { ...JOB, identity: { type: 'user_identity' } } }, 400, expect.any(String)],
     ['a workspace', { batch: items(1), workspace: { name: 'other' } }, 400, 'unknown_key'],
     ['its own content', { batch: items(1), content: 'same' }, 400, 'unknown_key'],

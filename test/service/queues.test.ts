@@ -164,14 +164,16 @@ describe('a template', () => {
     expect(rejections()).toMatchObject([{ data: { problem: { code: 'key_in_use' } } }]);
   });
 
-  test.each([{ code: './src' }, { 'job.identity.type': 'user_identity' }, { job: 'host.json' }])(
-    'cannot be set to %j, any more than a batch may hold it',
-    async (set) => {
-      const { call, post } = service();
-      await call('PUT /api/templates/train', train);
-      expect((await post({ template: 'train', set })).status).toBe(400);
-    },
-  );
+  test.each([
+    { code: './src' },
+    { 'job.identity.type': 'user_identity' },
+    { job: 'host.json' },
+    { rows: 'package.json' },
+  ])('cannot be set to %j, any more than a batch may hold it', async (set) => {
+    const { call, post } = service();
+    await call('PUT /api/templates/train', train);
+    expect((await post({ template: 'train', set })).status).toBe(400);
+  });
 });
 
 describe('an Event Grid event', () => {

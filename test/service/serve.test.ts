@@ -5,9 +5,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startAzurite } from '../support/azurite.ts';
 import { batchFile, eventually, project, waitFor } from '../support/command-line.ts';
 
-/** Starts `amlherd serve --local` in a project. Gives the settings that it prints. */
-async function serve({ start }) {
-  const server = start('serve', '--local', '--port', 0);
+/** Starts `amlherd serve` in a project. Gives the settings that it prints. */
+async function serve({ start }, flags = ['--local']) {
+  const server = start('serve', '--port', 0, ...flags);
   await eventually(() => server.output.stdout || server.output.stderr).toContain('AMLHERD_KEY=');
   const settings = [...server.output.stdout.matchAll(/^export (\w+)=(.*)$/gm)].map(([, ...pair]) => pair);
   return { ...server, settings: Object.fromEntries(settings) };
@@ -42,6 +42,19 @@ test('a caller with only the address and the key runs its code, publishes it and
 
   variables.AMLHERD_KEY = 'wrong';
   expect(await amlherd('list')).toMatchObject({ status: 3, stderr: expect.stringContaining('refused the key') });
+});
+
+test("against a workspace, code goes up with the caller's own credential, and --local is refused", async () => {
+  const here = project(WITH_CODE);
+  await here.serve();
+  Object.assign(here.variables, (await serve(here, [])).settings);
+  const rehearsal = here.amlherd('run', 'batch.yml', '--local');
+  const run = here.json('run', 'batch.yml');
+  here.variables.AMLHERD_ARM_TOKEN = 'not-the-token';
+  expect((await here.amlherd('run', 'batch.yml')).status).toBe(3);
+  expect(await rehearsal).toMatchObject({ status: 2, stderr: expect.stringContaining('not on this machine') });
+  expect((await run).state).toBe('succeeded');
+  expect(await here.servedJobs()).toHaveLength(1);
 });
 
 test('it refuses a foreign Host or Origin, and runs no command without --local', async () => {
