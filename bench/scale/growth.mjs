@@ -1,0 +1,56 @@
+// What amlherd itself costs as a batch grows. Run each size in a fresh process: memory is the process's peak.
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { MemoryStore } from '../../dist/src/ledger/memory-store.js';
+import { VirtualClock } from '../../dist/src/local/virtual-clock.js';
+import { remoteAzure } from './remote-azure.mjs';
+import { amlherdOn } from './rig.mjs';
+
+/** Keeps pages on disk and out of the measured memory. It is synchronous underneath, as a virtual clock needs. */
+function diskStore(folder) {
+  const index = new MemoryStore();
+  const fileOf = (key) => join(folder, key.replaceAll('/', '.'));
+  const store = {
+    bytesWritten: 0,
+    list: (name) => index.list(name),
+    delete: (key) => index.delete(key),
+    async read(key) {
+      const stored = await index.read(key);
+      return stored && { etag: stored.etag, text: readFileSync(fileOf(key), 'utf8') };
+    },
+    async write(key, text, etag) {
+      const written = await index.write(key, '', etag);
+      if (written) writeFileSync(fileOf(key), text);
+      store.bytesWritten += text.length;
+      return written;
+    },
+  };
+  return store;
+}
+
+export async function growth({ count }) {
+  const folder = mkdtempSync(join(tmpdir(), 'amlherd-bench-'));
+  const clock = new VirtualClock();
+  const store = diskStore(folder);
+  let events = 0;
+  const onEpisode = ({ history }) => {
+    events = Math.max(events, history.length);
+  };
+  const amlherd = amlherdOn(clock, remoteAzure(clock, folder, { durations: '30 to 90 s' }), { store, onEpisode });
+  const before = process.cpuUsage();
+  const { counts } = await clock.run(amlherd.start(count, 1000).then(amlherd.finish));
+  const { user, system } = process.cpuUsage(before);
+  amlherd.host.stop();
+  rmSync(folder, { recursive: true });
+  return [
+    {
+      items: count,
+      succeeded: counts.succeeded,
+      'CPU an item': `${((user + system) / 1000 / count).toFixed(2)} ms`,
+      'ledger bytes written an item': Math.round(store.bytesWritten / count),
+      'peak memory': `${Math.round(process.resourceUsage().maxRSS / 1024)} MB`,
+      'longest history': `${events} events`,
+    },
+  ];
+}
