@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { Batch } from '../core/batch.ts';
 import { DRIVER_GRACE_MS } from '../core/control.ts';
-import { type Head, splitBatch } from '../core/head.ts';
+import { firstLook, type Head, splitBatch } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { startSteering } from '../core/results/steering.ts';
@@ -133,7 +133,7 @@ function draftHead({ clock, random, defaultWorkspace }: Services, request: Start
     tallies: {},
     grants: {},
     lastGrant: 0,
-    look: { at: now, pauseMs: 0, left: [] },
+    look: firstLook(now),
     busyAt: now,
     troubles: {},
     setbacks: [],

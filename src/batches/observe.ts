@@ -28,7 +28,9 @@ export async function observe(services: Services, head: Head, number: number): P
   const hinted = await takeHints(ledger, head, number);
   const { items } = await readPage(ledger, head, number);
   const liveJobs = sumTallies(head, (tally) => tally.live);
-  const questions = planLook(liveAttempts(items), { ...head, liveJobs, hinted, now: clock.now() });
+  const isLook = head.look.visiting.includes(number);
+  const live = liveAttempts(items).filter(({ attempt }) => isLook || hinted.has(attempt.job));
+  const questions = planLook(live, { ...head, liveJobs, hinted, now: clock.now() });
   const { sightings, trouble } = await ask(workspace, questions, clock);
 
   let cancels: string[] = [];
@@ -42,8 +44,8 @@ export async function observe(services: Services, head: Head, number: number): P
   });
   await Promise.all(cancels.map((job) => workspace.jobs.cancel(job)));
   const unreadable = await measure(services, workspace, head, page);
-  // Resting for twice the refill leaves most of the read budget to others.
-  return { trouble: trouble ?? unreadable, restMs: Math.round(2 * reads.refillMs) };
+  // Resting for four times the refill leaves most of the read budget to others.
+  return { trouble: trouble ?? unreadable, restMs: isLook ? Math.round(4 * reads.refillMs) : undefined };
 }
 
 /** They are removed before the look, so that an event that comes during it brings another. */

@@ -1,6 +1,6 @@
 // What commands, and the batch's own safeguards, do to a head.
 import type { Batch } from './batch.ts';
-import type { Halt, Head, Order, Policy } from './head.ts';
+import { firstLook, type Halt, type Head, type Order, type Policy } from './head.ts';
 import { Problem } from './problem.ts';
 import { countItemStates, sumTallies } from './tally.ts';
 import { MINUTE } from './time.ts';
@@ -77,7 +77,7 @@ export function retry(head: Head, { items, request }: Selection, now: number, fi
 /** Dismisses the present orchestration, which stops at its next round, in favour of one under a new id. */
 export function appointDriver(head: Head, now: number): void {
   head.driver = { number: head.driver.number + 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false };
-  head.look = { at: now, pauseMs: 0, left: [] };
+  head.look = firstLook(now);
 }
 
 const isRepeat = (head: Head, request: string): boolean => head.orders.some((order) => order.request === request);

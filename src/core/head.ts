@@ -56,6 +56,20 @@ export interface Setback {
 
 export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'announce';
 
+/** A look visits every page that has live jobs, in as many waves as that takes. */
+export interface Look {
+  /** When the next one begins. */
+  at: number;
+  pauseMs: number;
+  /** None begins before Azure's read budget has recovered from the last. */
+  restUntil: number;
+  /** The pages of the present wave. Any other is visited only for the jobs that events have named. */
+  visiting: number[];
+  left: number[];
+}
+
+export const firstLook = (now: number): Look => ({ at: now, pauseMs: 0, restUntil: 0, visiting: [], left: [] });
+
 /** A batch's own record: its control state, and what it last learned of each page. */
 export interface Head {
   id: string;
@@ -97,8 +111,7 @@ export interface Head {
   tallies: Record<number, Tally>;
   grants: Record<number, Grant>;
   lastGrant: number;
-  /** When the next look begins, and the pages that the present one has yet to visit. */
-  look: { at: number; pauseMs: number; left: number[] };
+  look: Look;
   busyAt: number;
   troubles: Partial<Record<TaskName, string>>;
   /** The latest few, oldest first. */

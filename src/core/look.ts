@@ -41,7 +41,7 @@ export function planLook(live: Live[], context: LookContext): Questions {
 
 /** A listing that omits a job this young is merely behind. */
 export function isYoung(attempt: Attempt, now: number): boolean {
-  return now - attempt.recordedAt < LISTING_LAG_MS / 2;
+  return now - attempt.recordedAt < LISTING_LAG_MS * 0.75;
 }
 
 function needsFreshNews({ item, attempt }: Live, context: LookContext): boolean {

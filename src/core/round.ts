@@ -31,7 +31,7 @@ export interface Outcome extends Task {
   trouble?: string;
   /** It must not be repeated at once. */
   failed?: true;
-  /** How long Azure's read budget needs to recover. */
+  /** After a look: how long Azure's read budget needs to recover. */
   restMs?: number;
 }
 
@@ -86,13 +86,12 @@ function scheduleLook(head: Head, outcomes: Outcome[], hasChanged: boolean, now:
   const { look } = head;
   const pollMs = durationToMs(head.policy.poll);
   const soonMs = Math.min(pollMs / 4, Math.max(MIN_PAUSE_MS, (now - head.opening.at) / 200));
-  const looks = outcomes.filter(({ name }) => name === 'observe');
+  const looks = outcomes.flatMap(({ restMs }) => restMs ?? []);
   if (hasChanged) look.pauseMs = soonMs;
   else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(soonMs, look.pauseMs * 1.5));
   else return;
-  const restMs = Math.min(pollMs, Math.max(0, ...looks.map((outcome) => outcome.restMs ?? 0)));
-  look.pauseMs = Math.round(Math.max(look.pauseMs, restMs));
-  look.at = Math.min(look.at, now + look.pauseMs);
+  if (looks.length > 0) look.restUntil = now + Math.min(pollMs, Math.max(...looks));
+  look.at = Math.min(look.at, Math.max(now + Math.round(look.pauseMs), look.restUntil));
 }
 
 /** Gives no step if the batch has just ended. */
@@ -115,11 +114,12 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
   const behind = pagesBehind(head);
   if (behind.length === 0) grantSlots(head, now);
   const submit = pagesWhere(head, (tally, page) => page in head.grants || (tally?.unanswered?.at ?? NEVER) <= now);
-  const observe = new Set([...behind, ...hinted, ...pagesToLookAt(head, now)].slice(0, MAX_PAGES_PER_WAVE));
-  head.look.left = head.look.left.filter((page) => !observe.has(page));
+  const visiting = [...new Set([...behind, ...pagesToLookAt(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
+  head.look = { ...head.look, visiting, left: head.look.left.filter((page) => !visiting.includes(page)) };
+  const observe = [...new Set([...visiting, ...hinted])].slice(0, MAX_PAGES_PER_WAVE);
   const tasks: Task[] = [
     ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
-    ...[...observe].map((page) => ({ name: 'observe' as const, page })),
+    ...observe.map((page) => ({ name: 'observe' as const, page })),
     ...(steerDueAt(head) <= now ? [{ name: 'steer' as const }] : []),
   ];
   return tasks.length > 0 ? { kind: 'work', tasks } : { kind: 'wait', ms: nextDueAt(head, now) - now };
