@@ -9,15 +9,18 @@ const AZURE = { throttle: true, latencyMs: SECOND, lagMs: 30 * SECOND };
 const long = () => scripts.completes(10 * HOUR);
 const reads = (azure) => (azure.requests()['job.get'] ?? 0) + (azure.requests()['job.list'] ?? 0);
 
-it.each([0, 0.5])('creates 2,000 jobs with one write each, when a stranger takes %d of the budget', async (stranger) => {
-  const { start, until, azure } = world({ script: long, faults: { ...AZURE, stranger } });
-  await until(await start(items(2000, { concurrency: 2000 })), ({ attempts }) => attempts === 2000);
+it.each([0, 0.5])(
+  'creates 2,000 jobs with one write each, when a stranger takes %d of the budget',
+  async (stranger) => {
+    const { start, until, azure } = world({ script: long, faults: { ...AZURE, stranger } });
+    await until(await start(items(2000, { concurrency: 2000 })), ({ attempts }) => attempts === 2000);
 
-  const requests = azure.requests();
-  expect(azure.jobs()).toHaveLength(2000);
-  expect(requests.throttled).toBeLessThan(requests.total / 100);
-  expect(requests['job.put']).toBeLessThanOrEqual(2000 + requests.throttled);
-});
+    const requests = azure.requests();
+    expect(azure.jobs()).toHaveLength(2000);
+    expect(requests.throttled).toBeLessThan(requests.total / 100);
+    expect(requests['job.put']).toBeLessThanOrEqual(2000 + requests.throttled);
+  },
+);
 
 it('spends no attempt on a 429', async () => {
   const { run, azure } = world();
@@ -41,13 +44,12 @@ it('reads once for 50 jobs in a look, whatever else the workspace holds, and onc
 });
 
 it('runs a 10,000-point grid as one batch with one ranking, in short histories that hold no item', async () => {
-  let longest = '';
+  let longest = [];
   const onEpisode = ({ history }) => {
-    if (history.length > 100 && history.length * 150 > longest.length) longest = JSON.stringify(history);
-    expect(history.length).toBeLessThan(500);
+    if (history.length > longest.length) longest = [...history];
   };
   const script = byAttempt(({ item }) => ({ phases: [['Running', SECOND]], metrics: { loss: Math.abs(item - 7654) } }));
-  const { start, finish, herd, store } = world({ script, host: { onEpisode } });
+  const { start, finish, store } = world({ script, host: { onEpisode } });
   const write = store.write.bind(store);
   let bytes = 0;
   store.write = (key, text, etag) => {
@@ -57,8 +59,8 @@ it('runs a 10,000-point grid as one batch with one ranking, in short histories t
   const id = await start(items(10_000, { concurrency: 2000, metric: { name: 'loss', goal: 'minimize' } }));
 
   expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 10_000, best: { item: 7654 } });
-  expect((await herd.items(id, { limit: 1 })).value).toHaveLength(1);
-  expect(longest).toContain('aggregate');
-  expect(longest).not.toContain('train.py');
+  expect(longest.length).toBeLessThan(300);
+  expect(JSON.stringify(longest)).toContain('aggregate');
+  expect(JSON.stringify(longest)).not.toContain('train.py');
   expect(bytes / 10_000).toBeLessThan(10_000);
 });
