@@ -39,6 +39,7 @@ it.each([
   ['a;b\nx,y,z;1', '', { a: 'x,y,z', b: '1' }],
   ['{"a": [64, {"b": "]"}], "c": null, "d": true}', '', { a: '[64, {"b": "]"}]', c: '', d: 'true' }],
   ['a;b\n0,5;x', 'decimal: comma', { a: '0.5', b: 'x' }],
+  ['a;b\n1.200,5;1.200', 'decimal: comma', { a: '1200.5', b: '1200' }],
   ['a;b\n0,5;x', 'decimal: point', { a: '0,5', b: 'x' }],
   ['by,me\na,b\n1,2', 'header_line: 2', { a: '1', b: '2' }],
   ['a,b;c\n1,2;3', 'separator: ";", decimal: point', { 'a,b': '1,2', c: '3' }],
@@ -47,6 +48,10 @@ it.each([
   const batch = await read(content, options);
   expect(paramsOf(batch)).toEqual([params]);
   expect(parseBatch(JSON.stringify(batch))).toEqual(batch);
+});
+
+it('takes None above numbers for a value', async () => {
+  expect(paramsOf(await read('depth\nNone\n4'))).toEqual([{ depth: 'None' }, { depth: '4' }]);
 });
 
 it.each(['Prompts\n\nprompt\nhello', 'Author,me\n\nprompt,n\nhello,1'])(
@@ -66,6 +71,8 @@ it.each([
   ['a b\n1 2', 1, 'unknown separator'],
   ['0.1,8\n0.2,16', 1, 'cannot name a column'],
   ['a,b\n1,2\n3,"open\n4,5', 3, 'quotes'],
+  ['size,time\nMB,s\n1,2', 2, 'a row of units'],
+  ['Details,Values\nmodel,lr\nvit,0.1', 2, 'a second header'],
   ['a,b\n', 1, 'no rows'],
   ['', 1, 'no header'],
   ['PK\u0003\u0004\0\0', 1, 'NUL'],

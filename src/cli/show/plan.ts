@@ -11,7 +11,7 @@ const VALUES_SHOWN = 6;
 export function planLines(batch: Batch, total: number): string[] {
   const { name, adopt, concurrency, retry, tolerate } = batch;
   const folders = unlisted(batch);
-  const how = `${folders.length > 0 ? ' for each file' : ''}${batch.search ? `, by ${batch.search.method} search` : ''}`;
+  const how = `${folders.length > 0 ? ' if there is one file' : ''}${batch.search ? `, by ${batch.search.method} search` : ''}`;
   const what = adopt ? `adopts the jobs of ${clean(JSON.stringify(adopt))}` : plural(total, 'item') + how;
   const axes = axesOf(batch).map(({ names, length, at, isContinuous }) => {
     const [, folder] = folders.find(([name]) => names.includes(name)) ?? [];

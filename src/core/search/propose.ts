@@ -5,7 +5,7 @@ import { type Layout, layoutOf, type Source } from '../source.ts';
 import { drawFrom, keyOf } from './axis.ts';
 import { isExcluded } from './grid.ts';
 import { stream } from './sample.ts';
-import { candidates, locator } from './tpe.ts';
+import { candidates, locator, thinned } from './tpe.ts';
 
 export interface Trial {
   item: number;
@@ -122,8 +122,8 @@ function* suggest({ space, sample, known }: Layout, points: Point[], seed: numbe
   const names = space.axes.flatMap((axis) => axis.names);
   const locators = space.axes.map(locator);
   const locate = ({ params = {} }: Pick<Point, 'params'>): number[] => locators.map((each) => each(params));
-  const ranked = bestFirst(decided).map(locate);
-  const unscored = decided.filter(({ score }) => score === undefined).map(locate);
+  const ranked = thinned(bestFirst(decided)).map(locate);
+  const unscored = thinned(decided.filter(({ score }) => score === undefined)).map(locate);
   const tried = new Set(decided.map(({ params = {} }) => keyOf(names, params)));
   const isNew = (params: Params): boolean => !tried.has(keyOf(names, params)) && !isExcluded(space.exclusions, params);
   const anyNew = (): Params | undefined => {

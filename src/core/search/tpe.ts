@@ -9,7 +9,7 @@ type Position = number[];
 
 const GOOD_SHARE = 0.1;
 const MAX_GOOD = 25;
-const MAX_OTHERS = 500;
+const MAX_EVIDENCE = 500;
 const CANDIDATES = 48;
 /** The share of a mixture's weight, as a number of points, that stays spread over the whole space. */
 const PRIOR_POINTS = 1;
@@ -21,7 +21,7 @@ const PRIOR_POINTS = 1;
  */
 export function candidates(axes: Axis[], ranked: Position[], unscored: Position[], random: Random): Position[] {
   const best = ranked.slice(0, Math.min(MAX_GOOD, Math.ceil(ranked.length * GOOD_SHARE)));
-  const others = [...thinned(ranked.slice(best.length)), ...thinned(unscored)];
+  const others = [...ranked.slice(best.length), ...unscored];
   const widths = axes.map((axis, at) =>
     widthOf(
       axis,
@@ -37,9 +37,10 @@ export function candidates(axes: Axis[], ranked: Position[], unscored: Position[
     .map(({ position }) => position);
 }
 
-function thinned(positions: Position[]): Position[] {
-  const stride = Math.ceil(positions.length / MAX_OTHERS);
-  return positions.filter((_, at) => at % stride === 0);
+/** Enough of a long list to model it by: its head, and an even sample of the rest. */
+export function thinned<T>(points: T[]): T[] {
+  const stride = Math.ceil(points.length / MAX_EVIDENCE);
+  return points.filter((_, at) => at < MAX_GOOD || at % stride === 0);
 }
 
 /** A kernel's deviation, which narrows as the best points agree. With no order, the chance of another entry. */

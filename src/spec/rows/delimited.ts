@@ -2,6 +2,7 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { variableName } from '../../core/params.ts';
 import { quote } from '../places.ts';
+import { DECIMAL } from '../scalars.ts';
 import { findHeader, type Header, isBlank, isComment, SEPARATORS } from './header.ts';
 import { badRows, lineAfter, type Table } from './table.ts';
 
@@ -13,7 +14,8 @@ export interface DelimitedOptions {
   decimal?: 'comma' | 'point' | undefined;
 }
 
-const DECIMAL_COMMA = /^[-+]?\d+,\d+(e[-+]?\d+)?$/i;
+const DECIMAL_COMMA = /^[-+]?(\d+|\d{1,3}([.\s]\d{3})+),\d+(e[-+]?\d+)?$/i;
+const THOUSANDS_POINTS = /^[-+]?[1-9]\d{0,2}(\.\d{3})+$/;
 const LINE_ENDS = ['\r\n', '\n', '\r'];
 
 /** `used` holds the variables of the parameters that the batch refers to, which tell a header from a title. */
@@ -36,12 +38,22 @@ export function readDelimited(text: string, file: string, options: DelimitedOpti
   const kept = [...names.keys()].filter((at) => names[at]?.trim());
   const width = (kept.at(-1) ?? 0) + 1;
   const convert = (cell: string, row: string[]): string => {
-    if (options.decimal === 'point' || !DECIMAL_COMMA.test(cell)) return cell;
-    if (options.decimal === 'comma') return cell.replace(',', '.');
+    const { decimal } = options;
+    const hasComma = DECIMAL_COMMA.test(cell);
+    if (decimal === 'comma' && (hasComma || THOUSANDS_POINTS.test(cell)))
+      return cell.replace(/[.\s]/g, '').replace(',', '.');
+    if (decimal || !hasComma || header.separator === ',') return cell;
     const message = `${quote(cell)} may be a number with a decimal comma, which programs do not read.`;
-    const remedy = 'Write rows: {file: PATH, decimal: comma} to make it a point, or "decimal: point" to keep it.';
-    return header.separator === ',' ? cell : refuse(row, message, remedy);
+    return refuse(
+      row,
+      message,
+      'Write rows: {file: PATH, decimal: comma} to make it a point, or "decimal: point" to keep it.',
+    );
   };
+  if (rows[0] && options.header_line === undefined && startsWithUnits(rows.slice(0, 20))) {
+    const remedy = `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to run it as a row.`;
+    refuse(rows[0], 'This may be a row of units, or a second header.', remedy);
+  }
 
   const toRow = (row: string[]): string[] => {
     // pandas and R save their row numbers in a first column with no name.
@@ -54,6 +66,14 @@ export function readDelimited(text: string, file: string, options: DelimitedOpti
     return kept.map((at) => convert(row[at] ?? '', row));
   };
   return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: rows.map(toRow) };
+}
+
+const IN_PLACE_OF_A_NUMBER = /^(|none|null|auto|default|all|nan?|n\/a|-?inf(inity)?)$/i;
+
+/** Whether the first row has no number, and a word above a column of them. */
+function startsWithUnits([first = [], ...rest]: string[][]): boolean {
+  if (rest.length === 0 || first.some((cell) => DECIMAL.test(cell))) return false;
+  return first.some((cell, at) => !IN_PLACE_OF_A_NUMBER.test(cell) && rest.every((row) => DECIMAL.test(row[at] ?? '')));
 }
 
 /** Files that were joined repeat their header. */
