@@ -5,7 +5,15 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...common, name: 'fast', include: ['test/**/*.test.ts'], exclude: ['test/engine/**'] } },
+      {
+        test: {
+          ...common,
+          name: 'fast',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/engine/**', 'test/frameworks/**'],
+        },
+      },
+      { test: { ...common, name: 'frameworks', include: ['test/frameworks/*.test.ts'], testTimeout: 300_000 } },
       {
         test: {
           ...common,

@@ -168,4 +168,21 @@ describe('amlherd run', () => {
     ]);
     expect([attempts[0].exitCode, attempts[1].log]).toEqual([7, expect.stringContaining('ValueError: no')]);
   });
+
+  it('ranks a matrix of clusters, which run at once on ports of their own', async () => {
+    const script = `[ $RANK = 0 ] || exit 0; echo $MASTER_PORT >> "$HERE/pids"; ${ALL_STARTED}; echo score=$((WORLD_SIZE * 10))`;
+    const { json, lines } = projectOf(script, {
+      spec: { worker: { replicas: '${{params.workers}}' } },
+      matrix: { workers: [1, 2, 0] },
+      metric: { name: 'score', goal: 'maximize', regex: 'score=(\\d+)' },
+    });
+    await json('run', 'c.yml', '--local');
+    const ranked = (await json('results', '@latest')).map(({ params, metric }) => [params.workers, metric]);
+    expect(ranked).toEqual([
+      ['2', 30],
+      ['1', 20],
+      ['0', 10],
+    ]);
+    expect(new Set(lines('pids')).size).toBe(3);
+  });
 });
