@@ -10,9 +10,10 @@ export default defineConfig({
           ...common,
           name: 'fast',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/engine/**', 'test/frameworks/**'],
+          exclude: ['test/engine/**', 'test/frameworks/**', 'test/mlflow/**'],
         },
       },
+      { test: { ...common, name: 'mlflow', include: ['test/mlflow/*.test.ts'] } },
       { test: { ...common, name: 'frameworks', include: ['test/frameworks/*.test.ts'], testTimeout: 300_000 } },
       {
         test: {
