@@ -42,7 +42,11 @@ function withStopping(policy, curves) {
 function withHalving(min, curves) {
   const search = { method: 'halving', count: CONFIGURATIONS, seed: 0, resource: 'epochs', min, max: EPOCHS, rate: 3 };
   const batch = { jobs: [{}], matrix: { n: [...curves.keys()].map(String) }, search };
-  const trials = Array.from({ length: countItems(batch) }, (_, item) => ({ item, ...itemAt(batch, item), state: 'waiting' }));
+  const trials = Array.from({ length: countItems(batch) }, (_, item) => ({
+    item,
+    ...itemAt(batch, item),
+    state: 'waiting',
+  }));
   for (let rung = trials.filter(({ undecided }) => !undecided); rung.length > 0; ) {
     for (const { item, params } of rung) {
       trials[item] = { item, params, state: 'succeeded', score: curves[params.n][params.epochs - 1] };
@@ -65,7 +69,9 @@ const METHODS = {
   'For comparison: run only 8 at random': () => ({ epochs: 8 * EPOCHS, finished: [...Array(8).keys()] }),
 };
 
-console.log('| Method | Compute saved | Mean regret | Worst regret | Found the best |\n| --- | --- | --- | --- | --- |');
+console.log(
+  '| Method | Compute saved | Mean regret | Worst regret | Found the best |\n| --- | --- | --- | --- | --- |',
+);
 for (const [name, method] of Object.entries(METHODS)) {
   const runs = Array.from({ length: SEEDS }, (_, seed) => {
     const curves = learningCurves(seed);

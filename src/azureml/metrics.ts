@@ -1,10 +1,12 @@
 // Asks MLflow, logs and files what jobs have measured. Trouble with one job's values never touches another's.
+
 import { stripVTControlCharacters } from 'node:util';
 import pLimit from 'p-limit';
 import type { Attempt } from '../core/item.ts';
 import type { Measure } from '../core/metric.ts';
 import { valuesIn } from '../core/results/log-values.ts';
 import type { Series } from '../core/results/reading.ts';
+import { SECOND } from '../core/time.ts';
 import type { Run } from './mlflow.ts';
 import type { Failed } from './reply.ts';
 import type { Workspace } from './workspace.ts';
@@ -12,13 +14,16 @@ import type { Workspace } from './workspace.ts';
 const JOBS_IN_FLIGHT = 8;
 const FEW_JOBS = 3;
 
+/** A slow source must not hold up the batch's other work. */
+const BEGIN_WITHIN_MS = 10 * SECOND;
+
 /** The last match is usually near the end, so a little is tried first. */
 const TAIL_BYTES = { first: 2 ** 18, most: 2 ** 24 };
 
 /** A measure, and whether all of its values are wanted or only the last. */
 export type Question = Measure & { wantsAll: boolean };
 
-/** By job: a series for each question. */
+/** By job: a series for each question. Jobs that there was no time for are left out. */
 export async function readMetrics(
   workspace: Workspace,
   attempts: Attempt[],
@@ -26,7 +31,11 @@ export async function readMetrics(
 ): Promise<Map<string, Series[]>> {
   const lastOnly = questions.filter(({ regex, wantsAll }) => regex === undefined && !wantsAll);
   const searched = lastOnly.length > 0 && attempts.length > FEW_JOBS ? await search(workspace, attempts) : undefined;
-  const answers = await pLimit(JOBS_IN_FLIGHT).map(attempts, async (attempt): Promise<[string, Series[]]> => {
+  const { clock } = workspace.connection;
+  const notAfter = clock.now() + BEGIN_WITHIN_MS;
+  const answers = new Map<string, Series[]>();
+  await pLimit(JOBS_IN_FLIGHT).map(attempts, async (attempt) => {
+    if (clock.now() > notAfter) return;
     const found = searched?.get(attempt.job);
     let run: Run | Failed | undefined = lastOnly.every(({ name }) => found?.metrics.has(name)) ? found : undefined;
     const getRun = async (): Promise<Run | Failed> => (run ??= await workspace.mlflow.run(attempt.job));
@@ -39,9 +48,9 @@ export async function readMetrics(
           : fromMlflow(workspace, attempt, question, getRun)),
       );
     }
-    return [attempt.job, series];
+    answers.set(attempt.job, series);
   });
-  return new Map(answers);
+  return answers;
 }
 
 /** A search needs an experiment's id, which one direct read supplies. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { toNumber } from '../core/results/log-values.ts';
+import { MINUTE, SECOND } from '../core/time.ts';
 import { isLoopback } from './cloud.ts';
 import type { Call, Connection } from './connection.ts';
 import type { Failed } from './reply.ts';
@@ -35,6 +36,8 @@ export interface Run {
 export class Mlflow {
   readonly #connection: Connection;
   #base: Promise<string | Failed> | undefined;
+  /** MLflow throttles too, apart from Resource Manager (https://github.com/mlflow/mlflow/issues/11462). */
+  #closedUntil = 0;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -82,6 +85,8 @@ export class Mlflow {
 
   /** Undefined for a 404. */
   async #ask<T>(call: Call, schema: z.ZodType<T>): Promise<T | Failed | undefined> {
+    const { clock } = this.#connection;
+    if (clock.now() < this.#closedUntil) return failed('MLflow is throttling us');
     this.#base ??= this.#discover();
     const base = await this.#base;
     if (typeof base !== 'string') {
@@ -89,6 +94,9 @@ export class Mlflow {
       return base;
     }
     const reply = await this.#connection.send({ ...call, url: `${base}/${call.url}` });
+    if (reply.kind === 'failed' && reply.why === 'throttled') {
+      this.#closedUntil = clock.now() + Math.min(reply.retryAfterMs ?? SECOND, MINUTE);
+    }
     if (reply.kind === 'refused') return reply.status === 404 ? undefined : failed(reply.message);
     return reply.kind === 'failed' ? reply : (schema.safeParse(reply.body).data ?? failed('its reply makes no sense'));
   }

@@ -33,6 +33,9 @@ export async function measure(
     ({ item }) => stopping && isStoppable(item) && (item.curve?.readAt ?? 0) <= staleAt,
   );
   if (ended.length + running.length === 0) return undefined;
+  // There may not be time for all, so those that have waited longest go first.
+  ended.sort((a, b) => (a.item.reading?.provisional?.readAt ?? 0) - (b.item.reading?.provisional?.readAt ?? 0));
+  running.sort((a, b) => (a.item.curve?.readAt ?? 0) - (b.item.curve?.readAt ?? 0));
 
   const questions = measuresOf(metric).map((each) => ({ ...each, wantsAll: (each.take ?? 'last') !== 'last' }));
   const curve = { ...metric, wantsAll: true };

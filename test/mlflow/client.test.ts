@@ -25,5 +25,10 @@ it("ranks what MLflow's own Python client logs to the local workspace", async ()
   const { best } = await json('run', 'batch.json', '--local');
 
   expect(best).toMatchObject({ params: { x: '1' }, metric: 1.2, also: { accuracy: 0, 'gpu use': 85 } });
-  expect((await json('results')).map(({ metric, noMetric }) => metric ?? noMetric)).toEqual([1.2, 2.2, 3.2, 'val/loss is NaN.']);
+  expect((await json('results')).map(({ metric, noMetric }) => metric ?? noMetric)).toEqual([
+    1.2,
+    2.2,
+    3.2,
+    'val/loss is NaN.',
+  ]);
 });

@@ -71,6 +71,12 @@ describe('metrics from MLflow', () => {
     ]);
   });
 
+  it('loses no value to errors, throttling and requests that hang', async () => {
+    const { run } = lab(({ n }) => ({ metrics: { loss: n } }), { faults: { errors: 0.25, hang: 0.05 } });
+    const { items: all } = await run(items(20, { metric: LOSS }));
+    expect(all.map(({ metric }) => metric)).toEqual(numbers(all));
+  });
+
   it('records other metrics beside the one that ranks', async () => {
     const { run } = lab(() => ({ metrics: { loss: 1, gpu: [10, 30] }, log: 'took 12s\n' }));
     const also = [{ name: 'gpu', take: 'mean' }, { name: 'seconds', regex: 'took (\\d+)s' }, 'constructor'];

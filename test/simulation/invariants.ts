@@ -138,6 +138,13 @@ export class Invariants {
       succeeded === stored || summary.strays,
       `The head counts ${succeeded} successes, the pages ${stored}`,
     );
+    const values = items.flatMap(({ state, reading }) => (state === 'succeeded' && reading ? reading.value : []));
+    const best = Math.min(...values.filter((value) => typeof value === 'number'));
+    if (head.steering && !summary.strays) {
+      this.check(3, values.length === succeeded, 'The metric of a succeeded item was never read');
+      const isRight = head.steering.resource || (summary.best?.metric ?? Infinity) === best;
+      this.check(3, isRight, `The head says that ${summary.best?.metric} is best, the pages ${best}`);
+    }
     const tolerated = typeof summary.tolerate === 'number' ? summary.tolerate : total / 2;
     this.check(3, summary.state !== 'succeeded' || failed + canceled <= tolerated, 'The verdict is too kind');
   }

@@ -61,7 +61,7 @@ export function scenario({ between, chance, pick, rate }) {
     ...(chance(0.05) && { budget: { node_hours: 0.1 } }),
   };
   const troubled = shape === 'large' ? rate(0.03) : pick([0.1, 0.3, 0.6]);
-  return {
+  const plan = {
     shape,
     total,
     document,
@@ -94,4 +94,23 @@ export function scenario({ between, chance, pick, rate }) {
     commands: between(0, 6),
     hasSquatter: chance(0.15),
   };
+  return shape !== 'large' && chance(0.25) ? withMetric(plan, { chance, pick }) : plan;
+}
+
+/** The same storm, over a batch that ranks its items, and may stop some early or choose them by results. */
+function withMetric(plan, { chance, pick }) {
+  const metric = { name: 'loss', goal: 'minimize', ...(chance(0.3) && { regex: 'loss=(\\S+)' }) };
+  const stopping = chance(0.5) && { early_stopping: { type: 'median_stopping' } };
+  const searches = [
+    { total: plan.total, search: { method: 'bayesian', count: plan.total, initial: 2 } },
+    { total: 7, search: { method: 'halving', resource: 'epochs', min: 1, max: 4, rate: 2 } },
+  ];
+  const { total = plan.total, search } = plan.shape === 'small' ? pick([{}, ...searches]) : {};
+  const space = search && { search, matrix: { n: { type: 'uniform', min_value: 0, max_value: 1 } } };
+  function life(dice, isStormy) {
+    const loss = [3, 2, 1].map((step) => (dice.chance(0.05) ? Number.NaN : step * dice.between(1, 99)));
+    const logged = { metrics: { loss }, log: loss.map((value) => `loss=${value}\n`).join('') };
+    return { ...(dice.chance(0.9) && logged), metricsLagMs: dice.pick([0, 20 * SECOND]), ...plan.life(dice, isStormy) };
+  }
+  return { ...plan, total, document: { ...plan.document, metric, ...stopping, ...space }, life };
 }

@@ -21,7 +21,7 @@ export interface Reading {
   job: string;
   value: Value;
   also?: Record<string, Value>;
-  provisional?: { since: number; changedAt: number };
+  provisional?: { since: number; changedAt: number; readAt: number };
 }
 
 /** What a source holds of one measure. Text among `values` is a match that is no number. */
@@ -53,22 +53,24 @@ export function metricOf({ reading }: Item): number | undefined {
   return typeof reading?.value === 'number' ? reading.value : undefined;
 }
 
-function waitMs({ wait }: Metric, { end, recordedAt }: Attempt): number {
-  return wait ? durationToMs(wait) : Math.min(WAIT_MS.most, Math.max(WAIT_MS.least, tookMs(end, recordedAt)));
-}
+const tookMs = ({ end, recordedAt }: Attempt): number => (end?.at ?? Number.POSITIVE_INFINITY) - recordedAt;
 
-const tookMs = (end: Attempt['end'], recordedAt: number): number => (end?.at ?? Number.POSITIVE_INFINITY) - recordedAt;
+function waitMs({ wait }: Metric, attempt: Attempt): number {
+  return wait ? durationToMs(wait) : Math.min(WAIT_MS.most, Math.max(WAIT_MS.least, tookMs(attempt)));
+}
 
 /** How long values must stand to count as the last. */
-function settleMs(metric: Metric, attempt: Attempt): number {
-  return Math.min(waitMs(metric, attempt), metric.wait ? WAIT_MS.most : tookMs(attempt.end, attempt.recordedAt)) / 4;
+function settleMs({ wait }: Metric, attempt: Attempt): number {
+  return Math.min(WAIT_MS.most, wait ? durationToMs(wait) : tookMs(attempt)) / 4;
 }
 
-/** Values that are all there are left alone until they have had time to change. */
+/** Values that are all there are left alone until they have had time to change. Missing ones are sought ever more rarely. */
 export function isReadDue({ item: { reading }, attempt }: Live, metric: Metric, now: number): boolean {
   if (reading?.job !== attempt.job || !reading.provisional) return true;
   const hasAll = [reading.value, ...Object.values(reading.also ?? {})].every((value) => typeof value === 'number');
-  return !hasAll || now - reading.provisional.changedAt >= settleMs(metric, attempt);
+  const { since, changedAt, readAt } = reading.provisional;
+  const pauseMs = Math.min((readAt - since) / 2, waitMs(metric, attempt) / 4);
+  return now - readAt >= pauseMs && (!hasAll || now - changedAt >= settleMs(metric, attempt));
 }
 
 /** `found` has a series for each of the metric's measures. With `isLast`, nothing more is waited for. */
@@ -98,7 +100,7 @@ export function applyRead(
     job: attempt.job,
     value: values[0]?.[1] ?? '',
     also: metric.also && Object.fromEntries(values.slice(1)),
-    provisional: isFinal ? undefined : { since, changedAt },
+    provisional: isFinal ? undefined : { since, changedAt, readAt: now },
   };
 }
 
