@@ -68,9 +68,21 @@ const otherRole = z.preprocess(
   role(count(0)).optional(),
 );
 
+/** A section whose absence deserves more words than "a map". */
+const needed = (form: string, schema: z.ZodType): z.ZodType => z.custom<unknown>(isTree, form).pipe(schema);
+
+const one = f.number.refine((replicas) => replicas === 1, '1: a cluster has one main, and any number of workers');
+const main = needed('a map, since every cluster has a main; {} is enough', role(one));
+
+const half = (locations: z.ZodRawShape): z.ZodType =>
+  needed(
+    'a map with an "id", since a certificate needs both "caCert" and "cert"',
+    section({ id: f.filledText, ...f.optional(locations) }),
+  );
+
 const certificate = section({
-  caCert: section({ id: f.filledText, downloadLocation: f.text.optional() }),
-  cert: section({ id: f.filledText, ...f.optional({ certDownloadLocation: f.text, keyDownloadLocation: f.text }) }),
+  caCert: half({ downloadLocation: f.text }),
+  cert: half({ certDownloadLocation: f.text, keyDownloadLocation: f.text }),
 });
 
 const gitName = f.textLike(/^[^\s-]\S*$/, 'a name with no spaces that does not start with -');
@@ -81,7 +93,7 @@ const distributed = section({
     ...labels,
     kind: f.oneOf(...FRAMEWORK_NAMES),
     spec: section({
-      main: role(f.number.refine((replicas) => replicas === 1, '1: a cluster has one main, and any number of workers')),
+      main,
       ...f.optional({ name: f.filledText, image: f.filledText, workDir: f.text, ephemeral: f.flag }),
       ...f.optional({ config, certificate, worker: otherRole, ps: otherRole }),
     }),

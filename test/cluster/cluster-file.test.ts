@@ -155,7 +155,7 @@ describe("ADS's defects are not repeated", () => {
 describe('a wrong cluster file is refused with its line and a remedy', () => {
   const inCluster = (text) => FILE.replace('      worker:', `      ${text}\n      worker:`);
   it.each([
-    ['no main', FILE.replace('      main: {}\n', ''), 5, /"main" is missing/],
+    ['no main', FILE.replace('      main: {}\n', ''), 5, /"main" is missing.*\{\} is enough/],
     ['two mains', FILE.replace('{}', '{replicas: 2}'), 7, /one main/],
     ['no image', FILE.replace(/ +image.*\n/, ''), 5, /no image.*"environment"/],
     ['no runtime', FILE.replace(/ {2}runtime.*/s, ''), 2, /"runtime" is missing/],
@@ -164,7 +164,7 @@ describe('a wrong cluster file is refused with its line and a remedy', () => {
     ['a slip', FILE.replace('replicas', 'replica'), 9, /Did you mean "replicas"/],
     ['a negative count', FILE.replace('2', '-2'), 9, /0 or more/],
     ['a negative count by parameter', `${FILE.replace('2', '${{params.n}}')}matrix: {n: [1, -1]}`, 9, /0 or more/],
-    ['half a certificate', inCluster('certificate: {cert: {id: x}}'), 8, /"caCert" is missing/],
+    ['half a certificate', inCluster('certificate: {cert: {id: x}}'), 8, /"caCert" is missing.*needs both/],
     ['different images', FILE.replace('replicas: 2', 'image: other'), 9, /different images.*one image/],
     ['a variable without a value', inCluster('config: {env: [{name: A}]}'), 8, /"value" is missing/],
     ['an open quote', `${FILE}      args: --name 'a`, 13, /quote is closed/],

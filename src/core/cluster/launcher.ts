@@ -23,7 +23,8 @@ class Failure(Exception):
         self.report = {"rank": rank if of is None else of, "what": what, "status": status}
 
 def say(of, what):
-    print("\namlherd: node %s (rank %d) %s" % (ascii(NODES[of // per_node][0])[1:-1], of, what), flush=True)
+    line = "amlherd: node %s (rank %d) %s\n" % (" ".join(NODES[of // per_node][0].split()), of, what)
+    os.write(1, (("\n" if children else "") + line).encode(errors="surrogateescape"))
 
 def in_background(work):
     threading.Thread(target=work, daemon=True).start()
