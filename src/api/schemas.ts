@@ -42,6 +42,7 @@ const attempt = z.object({
   stuck: text.optional(),
   revision: text,
   reusedFrom: text.optional(),
+  compute: text.optional(),
   submittedAt: time,
   startedAt: time.optional(),
   endedAt: time.optional(),

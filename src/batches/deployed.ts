@@ -1,4 +1,5 @@
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
+import { parseCaps } from '../core/caps.ts';
 import { BlobStore } from '../ledger/blob-store.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { Store } from '../ledger/store.ts';
@@ -16,6 +17,7 @@ export function servicesFromSettings(variables: Variables): Services {
     ledger: new Ledger(blobStore(variables)),
     clock: systemClock,
     random: secureRandom,
+    caps: parseCaps(variables.AMLHERD_CAPS),
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),
     publish: (event) => send(QUEUES.events, event),

@@ -134,7 +134,7 @@ function draftHead({ clock, random, defaultWorkspace }: Services, request: Start
     grants: {},
     lastGrant: 0,
     look: firstLook(now),
-    busyAt: now,
+    busyAt: {},
     troubles: {},
     setbacks: [],
     driver: { number: 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false },

@@ -14,6 +14,8 @@ export interface Services {
   /** Where new batches run. Throws a Problem if none is named. */
   defaultWorkspace(): WorkspaceId;
   connect(workspace: WorkspaceId): Promise<Workspace>;
+  /** By compute, in lower case: the most jobs that all batches together may have live on it. */
+  caps?: Map<string, number>;
   /** Sends an event to whoever listens. */
   publish(event: CloudEvent): Promise<void>;
   /** Absent where no host is at hand, and commands only write the ledger. */

@@ -10,9 +10,11 @@ import { type Failure, type Live, liveAttempts } from '../core/item.ts';
 import { renderJob } from '../core/job.ts';
 import { spendGrant } from '../core/page.ts';
 import { Problem } from '../core/problem.ts';
+import { seatName } from '../core/seats.ts';
 import { type Answer, applyAnswer } from '../core/sighting.ts';
 import { MINUTE, SECOND } from '../core/time.ts';
 import { changePage, readSpec } from './pages.ts';
+import { place } from './seating.ts';
 import type { Services } from './services.ts';
 import { type Report, troubleIn } from './task.ts';
 
@@ -35,9 +37,11 @@ export async function submit(services: Services, head: Head, number: number): Pr
   const notAfter = clock.now() + SEND_WINDOW_MS;
   const workspace = await services.connect(head.workspace);
   const limit = Math.max(MIN_PUTS, workspace.connection.pacers.writes.spare(SUBMIT_FOR_MS));
-  const grant = head.grants[number];
+  const granted = head.grants[number];
+  const grant = granted && { ...granted, slots: Math.min(granted.slots, limit) };
+  const placement = grant && (await place(services, head, number, grant));
   const page = await changePage(ledger, head, number, (page) => {
-    if (grant) spendGrant(page, head, grant, limit, clock.now());
+    if (grant) spendGrant(page, head, grant, clock.now(), placement);
   });
 
   const due = liveAttempts(page.items).filter(({ attempt }) => attempt.resend && attempt.resend.at <= clock.now());
@@ -96,7 +100,8 @@ async function bodyOf(
   { spec, references }: Revision,
 ): Promise<{ properties: object } | Result> {
   const number = item.attempts.length;
-  const { overrides } = attempt;
+  const target = spec.targets?.find(({ compute }) => seatName(compute) === attempt.compute);
+  const overrides = target ? { compute: target.compute, ...attempt.overrides } : attempt.overrides;
   const tags = { ...ownerTags(head.id, item.number, number), ...(attempt.tag && { [attempt.tag]: '1' }) };
   const template = spec.jobs[item.template];
   if (!template) {

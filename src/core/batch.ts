@@ -35,6 +35,8 @@ export interface Batch {
   exclude?: Exclusion[];
   search?: SearchSettings;
   concurrency: number;
+  /** The computes to spread items over, in order of preference, each with the most attempts live on it. */
+  targets?: { compute: string; slots: number }[];
   retry: RetryPolicy;
   /** Failed items that still count as success: a count, or a share such as `5%`. */
   tolerate: number | `${number}%`;

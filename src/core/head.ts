@@ -7,12 +7,25 @@ import type { WorkspaceId } from './workspace-id.ts';
 /** The settings that steer a batch, as opposed to those that say what it runs. They can change in flight. */
 export type Policy = Pick<
   Batch,
-  'concurrency' | 'retry' | 'tolerate' | 'poll' | 'stuck' | 'fail_fast' | 'deadline' | 'budget' | 'checkpoint'
+  | 'concurrency'
+  | 'retry'
+  | 'tolerate'
+  | 'poll'
+  | 'stuck'
+  | 'fail_fast'
+  | 'deadline'
+  | 'budget'
+  | 'checkpoint'
+  | 'targets'
 >;
 
 export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, keyof Policy> } {
-  const { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, ...work } = batch;
-  return { policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint }, work };
+  const { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets, ...work } =
+    batch;
+  return {
+    policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets },
+    work,
+  };
 }
 
 export type Verdict = 'succeeded' | 'failed' | 'canceled';
@@ -112,7 +125,7 @@ export interface Head {
   grants: Record<number, Grant>;
   lastGrant: number;
   look: Look;
-  busyAt: number;
+  busyAt: Record<string, number>;
   troubles: Partial<Record<TaskName, string>>;
   /** The latest few, oldest first. */
   setbacks: Setback[];

@@ -44,6 +44,8 @@ export interface Attempt {
   tag?: string;
   revision: string;
   overrides?: Overrides;
+  /** The compute on which it holds a seat, if that has a limit. */
+  compute?: string;
   recordedAt: number;
   /** While its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
   resend?: { failures: number; at: number; doubtAt?: number };
@@ -114,7 +116,8 @@ export function isTerminal(status: string | undefined): boolean {
   return status === 'Completed' || status === 'Failed' || status === 'Canceled';
 }
 
-export const jobName = (batch: string, item: number, attempt: number): string => `${batch}-${item}-${attempt}`;
+/** A job's name follows from its batch, item and attempt. */
+export const nextJobName = (batch: string, item: Item): string => `${batch}-${item.number}-${item.attempts.length + 1}`;
 
 export function parseJobName(name: string): { batch: string; item: number } | undefined {
   const [, batch, item] = /^([a-z\d_-]+)-(\d+)-\d+$/.exec(name) ?? [];

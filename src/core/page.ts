@@ -1,5 +1,5 @@
 import type { Grant, Head, Order } from './head.ts';
-import { type Item, jobName, liveAttempt } from './item.ts';
+import { type Item, liveAttempt, nextJobName } from './item.ts';
 import { isOutOfAttempts } from './retry-policy.ts';
 
 export const PAGE_SIZE = 250;
@@ -17,6 +17,15 @@ export interface Page {
   grant: number;
   /** While the batch is on hold: the only items that may start. */
   only?: number[];
+  /** Items were ready at its last grant, and found no seat on these computes. It asks again after `until`. */
+  crowded?: { computes: string[]; until: number };
+}
+
+/** Which attempts may be recorded, where computes have limits. */
+export interface Placement {
+  /** By job name: the compute on which it has a seat, or undefined if it needs none. */
+  computes: Map<string, string | undefined>;
+  crowded?: Page['crowded'];
 }
 
 export const pageOf = (item: number): number => Math.floor(item / PAGE_SIZE);
@@ -79,27 +88,34 @@ export function startable(page: Page): Item[] {
   );
 }
 
+export function readyItems(page: Page, now: number): Item[] {
+  return startable(page).filter(({ readyAt = 0 }) => readyAt <= now);
+}
+
 /**
- * Records new attempts: no more than the page's grant allows, and no more than `limit`. This is the only way that an
+ * Records new attempts, no more than the page's grant allows. This is the only way that an
  * attempt comes to be, and each grant is spent once, so no number of drivers can exceed the batch's concurrency.
  */
-export function spendGrant(page: Page, head: Head, grant: Grant, limit: number, now: number): void {
+export function spendGrant(page: Page, head: Head, grant: Grant, now: number, placement?: Placement): void {
   // A page ahead of `head` shows that this reading of the head is out of date.
   if (grant.number <= page.grant || page.orders > head.orders.length) return;
   page.grant = grant.number;
   if (head.paused) return;
 
   for (const item of startable(page)) if (isOutOfAttempts(item, head.policy)) item.state = 'failed';
-  const ready = startable(page).filter(({ readyAt = 0 }) => readyAt <= now);
+  page.crowded = placement?.crowded;
+  const ready = readyItems(page, now).filter((item) => placement?.computes.has(nextJobName(head.id, item)) ?? true);
   let recorded = page.items.reduce((sum, item) => sum + item.attempts.length, 0);
-  for (const item of ready.slice(0, Math.min(grant.slots, limit))) {
+  for (const item of ready.slice(0, grant.slots)) {
+    const job = nextJobName(head.id, item);
     item.state = 'active';
     delete item.readyAt;
     item.attempts.push({
-      job: jobName(head.id, item.number, item.attempts.length + 1),
+      job,
       tag: `amlherd-${head.id}-${page.number}-${Math.floor(recorded++ / ATTEMPTS_PER_TAG)}`,
       revision: head.revision,
       overrides: item.overrides,
+      compute: placement?.computes.get(job),
       recordedAt: now,
       resend: { failures: 0, at: now },
     });

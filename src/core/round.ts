@@ -2,7 +2,7 @@
 
 import { DRIVER_GRACE_MS, halt } from './control.ts';
 import type { Head, Setback, TaskName, Verdict } from './head.ts';
-import { countPages, pageLength, pageOf } from './page.ts';
+import { countPages, PAGE_SIZE, pageLength, pageOf } from './page.ts';
 import { noteChange, steerDueAt } from './results/steering.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
 import { type Counts, countItemStates, sum, sumTallies, type Tally, untouchedState } from './tally.ts';
@@ -58,9 +58,8 @@ export function nextStep(head: Head, news: News, now: number): Step {
 function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
   const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
   const before = progress();
-  const wasBusy = sumTallies(head, (tally) => tally.running) > 0;
+  for (const compute of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[compute] = now;
   takeInPages(head, pages);
-  if (wasBusy) head.busyAt = now;
 
   const setbacks = [...head.setbacks, ...pages.flatMap((page) => page.setbacks)];
   const distinct = new Map(setbacks.map((setback) => [`${setback.item}/${setback.attempt}`, setback]));
@@ -81,14 +80,18 @@ export function takeInPages(head: Head, pages: News['pages']): void {
   }
 }
 
-/** Soon after a change, then backing off to `poll`. What counts as soon grows with the batch's age. */
+/** What counts as soon grows with the batch's age. */
+export function soonMs({ policy, opening }: Head, now: number): number {
+  return Math.round(Math.min(durationToMs(policy.poll) / 4, Math.max(MIN_PAUSE_MS, (now - opening.at) / 200)));
+}
+
+/** Soon after a change, then backing off to `poll`. */
 function scheduleLook(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
   const { look } = head;
   const pollMs = durationToMs(head.policy.poll);
-  const soonMs = Math.min(pollMs / 4, Math.max(MIN_PAUSE_MS, (now - head.opening.at) / 200));
   const looks = outcomes.flatMap(({ restMs }) => restMs ?? []);
-  if (hasChanged) look.pauseMs = soonMs;
-  else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(soonMs, look.pauseMs * 1.5));
+  if (hasChanged) look.pauseMs = soonMs(head, now);
+  else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(soonMs(head, now), look.pauseMs * 1.5));
   else return;
   if (looks.length > 0) look.restUntil = now + Math.min(pollMs, Math.max(...looks));
   look.at = Math.min(look.at, Math.max(now + Math.round(look.pauseMs), look.restUntil));
@@ -169,7 +172,9 @@ function quotaWaitEndsAt(head: Head): number {
 /** Earlier pages come first, and so retries come before items that have not been tried. */
 function grantSlots(head: Head, now: number): void {
   let free = quotaWaitEndsAt(head) > now ? 0 : Math.min(freeSlots(head), MAX_SLOTS_PER_WAVE);
-  const mayMakePages = !head.hold && untouchedState(head.orders) === 'waiting';
+  // Items that wait for a seat may be overtaken by others, but looking further than a page ahead would make every page.
+  const turnedAway = sumTallies(head, (tally) => tally.crowded && tally.startable?.count);
+  const mayMakePages = turnedAway < PAGE_SIZE / 2 && !head.hold && untouchedState(head.orders) === 'waiting';
   for (let page = 0; page < countPages(head.total) && free > 0; page++) {
     const tally = head.tallies[page];
     const unmade = mayMakePages ? { count: pageLength(page, head.total), at: 0 } : undefined;

@@ -4,6 +4,7 @@ import { diagnose, type Evidence } from './causes.ts';
 import type { Policy } from './head.ts';
 import { type Attempt, type Failure, isTerminal, type Live } from './item.ts';
 import { backoffMs, type Random } from './random.ts';
+import { own } from './records.ts';
 import { endAttempt } from './retry-policy.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from './time.ts';
 
@@ -35,8 +36,8 @@ export type Answer =
 
 export interface Circumstances {
   policy: Policy;
-  /** When the batch last had a job running. Until then its queued jobs were only waiting their turn. */
-  busyAt: number;
+  /** By compute: when the batch last had a job running there. Until then its queued jobs only waited their turn. */
+  busyAt: Record<string, number>;
 }
 
 export function applyAnswer(live: Live, answer: Answer, circumstances: Circumstances, random: Random): void {
@@ -160,7 +161,7 @@ export function isOverdue(attempt: Attempt, { policy, busyAt }: Circumstances, n
   if (!limit) return false;
   // Azure restarts a preempted job in place, and it queues again (microsoft/hi-ml, docs/source/lowpriority.md).
   if (attempt.startedAt !== undefined && (limit === 'queued' || limit === 'preparing')) return false;
-  const since = Math.max(attempt.statusAt ?? now, limit === 'queued' ? busyAt : 0);
+  const since = Math.max(attempt.statusAt ?? now, (limit === 'queued' && own(busyAt, attempt.compute ?? '')) || 0);
   return now - since >= durationToMs(policy.stuck[limit]);
 }
 

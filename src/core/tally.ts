@@ -19,6 +19,9 @@ export interface Tally extends ResultTally {
   /** The rest is absent where it would be empty, which keeps the head of a large batch small. */
   live?: number;
   running?: number;
+  /** The computes on which they run. Those without a limit count as one, with an empty name. */
+  busy?: string[];
+  crowded?: string[];
   stuck?: number;
   reused?: number;
   strays?: string[];
@@ -37,7 +40,9 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
   const jobs = page.items.flatMap((item) => item.attempts).filter(({ status, reusedFrom }) => status && !reusedFrom);
   const live = liveAttempts(page.items);
   const strays = live.filter(({ item }) => item.state !== 'active').map(({ attempt }) => attempt.job);
+  const running = live.filter(({ attempt }) => attempt.status === 'Running');
   const waiting = startable(page);
+  const crowded = waiting.length > 0 ? page.crowded : undefined;
   return {
     version,
     orders: page.orders,
@@ -47,11 +52,13 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     endedJobs: jobs.filter(({ end, status }) => end || isTerminal(status)).length,
     nodeMs: sum(jobs, ({ startedAt, end, nodes = 1 }) => (startedAt ? ((end?.at ?? now) - startedAt) * nodes : 0)),
     live: live.length || undefined,
-    running: live.filter(({ attempt }) => attempt.status === 'Running').length || undefined,
+    running: running.length || undefined,
+    busy: running.length > 0 ? [...new Set(running.map(({ attempt }) => attempt.compute ?? ''))] : undefined,
+    crowded: crowded?.computes,
     stuck: live.filter(({ attempt }) => attempt.stuck).length || undefined,
     strays: strays.length > 0 ? strays : undefined,
     unanswered: earliest(live.flatMap(({ attempt }) => attempt.resend?.at ?? [])),
-    startable: earliest(waiting.map(({ readyAt = 0 }) => readyAt)),
+    startable: earliest(waiting.map(({ readyAt = 0 }) => Math.max(readyAt, crowded?.until ?? 0))),
     quota: waitForQuota(waiting),
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
     reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,

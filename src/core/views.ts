@@ -86,6 +86,8 @@ export interface AttemptView {
   reusedFrom?: string;
   /** How it differed from the item as written. */
   overrides?: Overrides;
+  /** Where it ran, if that is one of the batch's targets or has a cap. */
+  compute?: string;
   submittedAt: string;
   startedAt?: string;
   endedAt?: string;
@@ -145,12 +147,14 @@ function standings(head: Head): Pick<Summary, 'best' | 'leaders' | 'metric' | 'u
 }
 
 function waitingOn({ troubles, tallies, hold, halt }: Head): string | undefined {
+  const crowded = Object.values(tallies).find((tally) => tally.crowded)?.crowded;
   const all = Object.values(tallies);
   const quota = all.find((tally) => tally.quota)?.quota;
   return (
     Object.values(troubles)[0] ??
     (halt && 'Azure, to confirm that the live jobs are canceled') ??
     (quota && `The quota is used up: ${quota.message}`) ??
+    (crowded && `A free slot on ${crowded.join(' or ')}`) ??
     (hold && `A few items from across the batch, since the first all failed alike. ${hold}`) ??
     (all.some(({ unread }) => unread) && !all.some(({ live }) => live) ? 'The last metrics to arrive' : undefined)
   );
@@ -190,6 +194,7 @@ function viewAttempt(attempt: Attempt): AttemptView {
     revision,
     reusedFrom,
     overrides,
+    compute: attempt.compute,
     submittedAt: iso(recordedAt),
     startedAt: isoIfSet(startedAt),
     endedAt: isoIfSet(end?.at),

@@ -2,6 +2,7 @@ import type { Batch, Params } from '../core/batch.ts';
 import type { Head } from '../core/head.ts';
 import type { Page } from '../core/page.ts';
 import type { ScheduleState } from '../core/schedule.ts';
+import type { Seating } from '../core/seats.ts';
 import type { Store } from './store.ts';
 import { Table } from './table.ts';
 
@@ -64,11 +65,14 @@ export class Ledger {
   readonly templates: Table<Template>;
   readonly schedules: Table<ScheduleState>;
   readonly poisoned: Table<Poisoned>;
+  /** By workspace and compute. */
+  readonly seatings: Table<Seating>;
   readonly #store: Store;
 
   constructor(store: Store) {
     this.#store = store;
     this.heads = new Table(store, 'heads');
+    this.seatings = new Table(store, 'seatings');
     this.claims = new Table(store, 'claims');
     this.markers = new Table(store, 'unfinished');
     this.tombstones = new Table(store, 'tombstones');

@@ -17,6 +17,7 @@ import { readerOf } from '../batches/reader.ts';
 import type { Services } from '../batches/services.ts';
 import type { Staged, StageOptions } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
+import { parseCaps } from '../core/caps.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { type ItemView, type Summary, summarize } from '../core/views.ts';
@@ -59,6 +60,7 @@ export class Embedded {
       ledger: new Ledger(new FileStore(join(home, 'ledger'))),
       clock: systemClock,
       random: secureRandom,
+      caps: parseCaps(variables.AMLHERD_CAPS),
       defaultWorkspace: () => workspaceNamedBy(variables),
       connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),
       // Nobody listens: whoever cares about an ending is following the batch.

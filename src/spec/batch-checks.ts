@@ -1,6 +1,7 @@
 import type { Batch } from '../core/batch.ts';
 import { jobFacts, takesTimeLimit } from '../core/job.ts';
 import { own, textsIn } from '../core/records.ts';
+import { seatName } from '../core/seats.ts';
 import { axesOf, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
 import { metricMistakes } from './metric-checks.ts';
@@ -16,6 +17,7 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   for (const [index, job] of batch.jobs.entries()) yield* jobMistakes(job, paramNames(batch), ['jobs', index]);
   yield* ruleMistakes(batch);
   yield* checkpointMistakes(batch);
+  yield* targetMistakes(batch);
   yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
 }
@@ -82,6 +84,19 @@ function* checkpointMistakes({ checkpoint = [], jobs }: Batch): Generator<Mistak
       const message = `The output ${quote(name)} is uploaded at the end, so a later attempt would not see it.`;
       yield wrong(path, message, 'Give it "mode: rw_mount".');
     }
+  }
+}
+
+function* targetMistakes({ targets = [], adopt }: Batch): Generator<Mistake> {
+  const names = targets.map(({ compute }) => seatName(compute));
+  if (adopt && names.length > 0)
+    yield wrong(['targets'], 'Adopted jobs stay on their own compute.', 'Remove "targets".');
+  for (const [index, name] of names.entries()) {
+    const path = ['targets', index, 'compute'];
+    if (!/^[\w-]+$/.test(name) || name === 'serverless')
+      yield wrong(path, `${quote(name)} is no cluster.`, 'Name one, as azureml:NAME.');
+    if (names.indexOf(name) < index)
+      yield wrong(path, `${quote(name)} is a target twice.`, 'Add up its slots in one entry.');
   }
 }
 

@@ -74,6 +74,7 @@ export const batchShape = {
   exclude: excludeSchema.optional(),
   search: searchSchema.optional(),
   concurrency: f.whole(1).default(DEFAULTS.concurrency),
+  targets: f.listOf(f.fields({ compute, slots: f.whole(1) })).optional(),
   retry: retry.prefault({}),
   tolerate: tolerate.default(DEFAULTS.tolerate),
   poll: f.timeSpan.default(DEFAULTS.poll),

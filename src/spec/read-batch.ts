@@ -63,6 +63,9 @@ function settle(written: Tree, onUnrunnable?: ReadOptions['onUnrunnable']): Batc
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
   const batch = { ...data, jobs: data.jobs.map((job) => withComponents(job, paramNames(data))) };
+  if (batch.targets?.length && written.concurrency === undefined) {
+    batch.concurrency = batch.targets.reduce((sum, { slots }) => sum + slots, 0);
+  }
   throwFirst(written, batchMistakes(batch));
   if (!onUnrunnable) throwFirst(written, unrunnableMistakes(batch));
   else for (const mistake of unrunnableMistakes(batch)) onUnrunnable(problemAt(written, mistake));

@@ -10,7 +10,7 @@ import { app, orchestrationsOf } from '../support/app.ts';
 const never = () => new Promise(() => {});
 
 /** `befalls(kind)` says whether that fault strikes now. A process that has crashed does nothing more, ever. */
-export function startProcess({ clock, dice, azure, store, events, befalls, onCrash }) {
+export function startProcess({ clock, dice, azure, store, events, caps, befalls, onCrash }) {
   let isDead = false;
   const crash = () => {
     isDead = true;
@@ -52,6 +52,7 @@ export function startProcess({ clock, dice, azure, store, events, befalls, onCra
     ledger,
     clock,
     random: dice.random,
+    caps,
     defaultWorkspace: () => azure.id,
     connect: async () => workspace,
     publish: unreliable(async (event) => events.push(event), true),

@@ -38,7 +38,13 @@ export function scenario({ between, chance, pick, rate }) {
     'large',
   ]);
   const total = { sparse: between(251, 600), typo: between(51, 70), large: between(251, 280) }[shape] ?? between(1, 10);
-  const job = { command: 'python train.py', environment: 'azureml:env@latest', limits: { timeout: 600 } };
+  const job = {
+    command: 'python train.py',
+    environment: 'azureml:env@latest',
+    compute: 'azureml:gpu',
+    limits: { timeout: 600 },
+  };
+  const isSeated = (shape === 'small' || shape === 'sparse') && chance(0.3);
   const rules = [
     { when: { cause: 'out_of_memory' }, set: { compute: 'azureml:large' } },
     { when: { cause: 'timeout' }, scale: { timeout: 2 } },
@@ -57,6 +63,7 @@ export function scenario({ between, chance, pick, rate }) {
     tolerate: pick([0, 0, 1, '50%']),
     poll: pick(['30s', '1m', '3m']),
     stuck: { preparing: '4m', queued: '5m', finalizing: '3m', not_responding: '3m', cancel_requested: '5m' },
+    ...(isSeated && chance(0.6) && { targets: ['gpu', 'spare'].map((compute) => ({ compute, slots: between(1, 3) })) }),
     ...(chance(0.05) && { deadline: '10m' }),
     ...(chance(0.05) && { budget: { node_hours: 0.1 } }),
   };
@@ -65,6 +72,8 @@ export function scenario({ between, chance, pick, rate }) {
     shape,
     total,
     document,
+    /** The operator's cap on `gpu`, for which a second batch then competes. */
+    cap: isSeated && chance(0.6) ? between(1, 4) : undefined,
     /** Faults stop after this long. */
     stormMs: between(1, 8) * MINUTE,
     life(dice, isStormy) {

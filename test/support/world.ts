@@ -30,9 +30,9 @@ export const byAttempt =
 
 /**
  * The whole app on a virtual clock: the real functions, ledger and Azure client, against a simulated workspace.
- * `options` go to the workspace, apart from `seed` and `host`.
+ * `options` go to the workspace, apart from `seed`, `host` and `caps`.
  */
-export function world({ seed = 1, host: hostOptions = {}, ...options } = {}) {
+export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {}) {
   const clock = new VirtualClock();
   const random = seededRandom(seed);
   const azure = simulatedWorkspace({ clock, random: seededRandom(seed + 1), ...options });
@@ -51,6 +51,7 @@ export function world({ seed = 1, host: hostOptions = {}, ...options } = {}) {
     ledger: new Ledger(store),
     clock,
     random,
+    caps: new Map(Object.entries(caps ?? {})),
     defaultWorkspace: () => id,
     connect: async () => workspace,
     publish: async (event) => void events.push(event),
