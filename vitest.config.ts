@@ -10,10 +10,13 @@ export default defineConfig({
           ...common,
           name: 'fast',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/engine/**', 'test/frameworks/**', 'test/mlflow/**'],
+          exclude: ['test/engine/**', 'test/frameworks/**', 'test/infra/**', 'test/package/**', 'test/mlflow/**'],
         },
       },
       { test: { ...common, name: 'mlflow', include: ['test/mlflow/*.test.ts'] } },
+      { test: { ...common, name: 'infra', include: ['test/infra/*.test.ts'] } },
+      // npm must reach its registry, so this one guards only the programs that it has installed.
+      { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 420_000 } },
       { test: { ...common, name: 'frameworks', include: ['test/frameworks/*.test.ts'], testTimeout: 300_000 } },
       {
         test: {

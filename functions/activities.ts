@@ -7,7 +7,7 @@ import { steer } from '../src/batches/steer.ts';
 import { submit } from '../src/batches/submit.ts';
 import { runTask, type TaskBody, type TaskInput } from '../src/batches/task.ts';
 import type { TaskName } from '../src/core/head.ts';
-import { servicesOf } from './services.ts';
+import { logTo, servicesOf } from './services.ts';
 
 df.app.activity('aggregate', { handler: (input: AggregateInput, context) => aggregate(servicesOf(context), input) });
 
@@ -15,7 +15,7 @@ for (const [name, body] of Object.entries({ prepare, submit, observe, steer, ann
   df.app.activity(name, {
     async handler(input: TaskInput, context) {
       const outcome = await runTask(servicesOf(context), name, body, input);
-      if (outcome.trouble) context.warn(JSON.stringify({ task: name, ...input, trouble: outcome.trouble }));
+      if (outcome.trouble) logTo(context, { event: 'task.troubled', ...input, task: name, message: outcome.trouble });
       return outcome;
     },
   });

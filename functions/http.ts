@@ -1,7 +1,7 @@
 import { app, type HttpHandler, type HttpMethod } from '@azure/functions';
 import * as df from 'durable-functions';
 import { type Api, keyedApi, openApi } from '../src/api/app.ts';
-import { starterServicesOf } from './services.ts';
+import { logTo, starterServicesOf } from './services.ts';
 
 // Left unsaid, `authLevel` is `anonymous`.
 register(keyedApi, 'function', ['GET', 'POST', 'PUT', 'PATCH', 'DELETE']);
@@ -24,7 +24,7 @@ function handlerOf(api: Api): HttpHandler {
     const body = method === 'GET' || method === 'HEAD' ? null : await request.arrayBuffer();
     const response = await api.answer(new Request(url, { method, headers: [...request.headers], body }), {
       services: starterServicesOf(context),
-      logError: (text) => context.error(text),
+      logError: (message) => logTo(context, { event: 'http.failed', message }),
     });
     const { status, headers } = response;
     return { status, headers: [...headers], body: response.body ? await response.arrayBuffer() : undefined };

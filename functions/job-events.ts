@@ -1,13 +1,14 @@
 import { app } from '@azure/functions';
 import { handleJobEvents, textOf } from '../src/batches/messages.ts';
 import { QUEUES } from '../src/batches/services.ts';
-import { redact } from '../src/core/redact.ts';
 import { queueOptions } from './queue-options.ts';
-import { starterServicesOf } from './services.ts';
+import { logTo, starterServicesOf } from './services.ts';
 
 app.storageQueue('job-events', {
   ...queueOptions(QUEUES.jobEvents),
   // An event only saves waiting for the next look, so one that fails is not worth another try.
   handler: (body, context) =>
-    handleJobEvents(starterServicesOf(context), textOf(body)).catch((error) => context.warn(redact(String(error)))),
+    handleJobEvents(starterServicesOf(context), textOf(body)).catch((error) =>
+      logTo(context, { event: 'hint.dropped', message: String(error) }),
+    ),
 });

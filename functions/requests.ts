@@ -3,7 +3,7 @@ import { handleRequest, keepPoisoned, textOf } from '../src/batches/messages.ts'
 import type { Message } from '../src/batches/rejection.ts';
 import { QUEUES } from '../src/batches/services.ts';
 import { queueOptions } from './queue-options.ts';
-import { servicesOf, starterServicesOf } from './services.ts';
+import { logTo, servicesOf, starterServicesOf } from './services.ts';
 
 app.storageQueue('requests', {
   ...queueOptions(QUEUES.requests),
@@ -14,7 +14,7 @@ app.storageQueue('requests-poison', {
   ...queueOptions(`${QUEUES.requests}-poison`),
   async handler(body, context) {
     const message = messageOf(body, context);
-    context.error(`The request ${message.id} reached the poison queue. /api/poisoned lists it.`);
+    logTo(context, { event: 'request.poisoned', request: message.id, message: '/api/poisoned lists it.' });
     await keepPoisoned(servicesOf(context), message);
   },
 });

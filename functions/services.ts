@@ -1,6 +1,7 @@
 import type { InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { servicesFromSettings } from '../src/batches/deployed.ts';
+import { LEVELS, type LogEntry, logLine } from '../src/batches/log.ts';
 import type { Orchestrations, Services } from '../src/batches/services.ts';
 import type { BatchInput } from './batch.ts';
 
@@ -8,10 +9,15 @@ let deployed: Services | undefined;
 
 /** The embedded host hands its services to each invocation. Deployed, they come from the app's settings. */
 export function servicesOf(context: InvocationContext): Services {
+  const log = (entry: LogEntry): void => logTo(context, entry);
   const given = context.extraInputs.get('services') as Services | undefined;
-  if (given) return given;
+  if (given) return { ...given, log };
   deployed ??= servicesFromSettings(process.env);
-  return deployed;
+  return { ...deployed, log };
+}
+
+export function logTo(context: InvocationContext, entry: LogEntry): void {
+  context[LEVELS[entry.event]](logLine(entry));
 }
 
 /** For a trigger, which must list `df.input.durableClient()` among its extra inputs. */

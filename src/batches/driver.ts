@@ -14,6 +14,7 @@ export async function ensureDriven(services: Services, head: Head): Promise<'run
   const isSilent = clock.now() > head.driver.dueAt;
   const isRunning = await orchestrations.isRunning(instanceId(head));
   if (isRunning && !isSilent) return 'running';
+  if (isSilent) services.log?.({ event: 'batch.silent', batch: head.id });
 
   let current: Head | undefined = head;
   if (isSilent || head.driver.hasRun) {
@@ -25,6 +26,7 @@ export async function ensureDriven(services: Services, head: Head): Promise<'run
   }
   if (!current || !needsDriver(current)) return 'idle';
   await orchestrations.start(instanceId(current), current.id);
+  services.log?.({ event: 'batch.driven', batch: current.id });
   return 'started';
 }
 

@@ -12,8 +12,9 @@ import { sumTallies } from '../core/tally.ts';
 import { SECOND } from '../core/time.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Clock } from '../support/clock.ts';
+import { changeAttempts } from './log.ts';
 import { measure } from './measure.ts';
-import { changePage, readPage } from './pages.ts';
+import { readPage } from './pages.ts';
 import type { Services } from './services.ts';
 import { type Report, troubleIn } from './task.ts';
 
@@ -34,7 +35,7 @@ export async function observe(services: Services, head: Head, number: number): P
   const { sightings, trouble } = await ask(workspace, questions, clock);
 
   let cancels: string[] = [];
-  const page = await changePage(ledger, head, number, (page) => {
+  const page = await changeAttempts(services, head, number, (page) => {
     for (const live of liveAttempts(page.items)) {
       const sighting = sightings.get(live.attempt.job);
       if (sighting) applySighting(live, sighting, head);

@@ -35,8 +35,9 @@ export interface Message {
 }
 
 /** The event's id follows from the message's, so one that is rejected twice is reported under one id. */
-export function reject({ clock, publish }: Services, { id, text }: Message, problem: Problem): Promise<void> {
+export function reject({ clock, publish, log }: Services, { id, text }: Message, problem: Problem): Promise<void> {
   const data = { problem: reportOf(problem), messageId: id, ...echoOf(text) };
+  log?.({ event: 'request.rejected', request: id, message: problem.code });
   const time = new Date(clock.now()).toISOString();
   return publish(cloudEvent({ id: `rejected/${id}`, type: 'amlherd.request.rejected', subject: id, time, data }));
 }

@@ -4,6 +4,7 @@ import type { Random } from '../core/random.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Clock } from '../support/clock.ts';
+import type { LogEntry } from './log.ts';
 
 /** All that the use cases need from outside. A host, a command or a simulation supplies it. */
 export interface Services {
@@ -18,6 +19,8 @@ export interface Services {
   caps?: Map<string, number>;
   /** Sends an event to whoever listens. */
   publish(event: CloudEvent): Promise<void>;
+  /** Absent outside a function's invocation. */
+  log?(entry: LogEntry): void;
   /** Absent where no host is at hand, and commands only write the ledger. */
   orchestrations?: Orchestrations;
   /** For a host that shares its ledger with others that it cannot see: whether this batch is its own to drive. */

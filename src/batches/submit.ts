@@ -13,6 +13,7 @@ import { Problem } from '../core/problem.ts';
 import { seatName } from '../core/seats.ts';
 import { type Answer, applyAnswer } from '../core/sighting.ts';
 import { MINUTE, SECOND } from '../core/time.ts';
+import { changeAttempts } from './log.ts';
 import { changePage, readSpec } from './pages.ts';
 import { place } from './seating.ts';
 import type { Services } from './services.ts';
@@ -62,7 +63,7 @@ export async function submit(services: Services, head: Head, number: number): Pr
   );
 
   if (answers.size === 0) return {};
-  await changePage(ledger, head, number, (page) => {
+  await changeAttempts(services, head, number, (page) => {
     for (const live of liveAttempts(page.items)) {
       const answer = answers.get(live.attempt.job);
       if (answer) applyAnswer(live, answer, head, random);

@@ -7,7 +7,7 @@ import { startAzurite } from '../support/azurite.ts';
 import { startEngine } from './engine.ts';
 
 /**
- * The built app as it is deployed, knowing of its storage and its workspace by its settings alone. It is a `service`
+ * The bundle as it is deployed, knowing of its storage and its workspace by its settings alone. It is a `service`
  * for the scenarios. It starts on one machine, and HTTP goes to the newest.
  */
 export async function deploy() {

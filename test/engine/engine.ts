@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { inject } from 'vitest';
 import { clientFor } from '../../src/local/host/durable-client.ts';
 
 const pathOf = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -25,7 +26,7 @@ const INHERITED = /^(PATH|HOME|TMPDIR|TEMP|SystemRoot|LD_LIBRARY_PATH|NODE_OPTIO
  *
  * Gives `url` and `key` for HTTP, the durable `client`, the `invocations` that the engine has made, a `log`, and `kill`.
  */
-export async function startEngine(settings, app = '../../dist/functions/index.js') {
+export async function startEngine(settings, app = inject('bundle')) {
   const key = randomUUID();
   const overrides = Object.entries(INTERVALS).map(([name, value]) => [`AzureWebJobs__extensions__${name}`, value]);
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
