@@ -2,33 +2,47 @@ import { Problem } from '../core/problem.ts';
 
 /** The hosts of one Azure cloud. A token for it goes nowhere else. */
 export interface Cloud {
+  /** As `az cloud` spells it. */
+  name: string;
   endpoint: string;
   authority: string;
   /** The domain of Run History and MLflow. */
   dataPlane: string;
   storage: string;
+  studio: string;
+  /** Whom a token is for, if a job is to act as its holder. */
+  jobAudience: string;
 }
 
 export const PUBLIC_CLOUD: Cloud = {
+  name: 'AzureCloud',
   endpoint: 'https://management.azure.com',
   authority: 'https://login.microsoftonline.com',
   dataPlane: 'azureml.ms',
   storage: 'core.windows.net',
+  studio: 'https://ml.azure.com',
+  jobAudience: 'https://ml.azure.com',
 };
 
-const CLOUDS: Cloud[] = [
+export const CLOUDS: Cloud[] = [
   PUBLIC_CLOUD,
   {
+    name: 'AzureUSGovernment',
     endpoint: 'https://management.usgovcloudapi.net',
     authority: 'https://login.microsoftonline.us',
     dataPlane: 'ml.azure.us',
     storage: 'core.usgovcloudapi.net',
+    studio: 'https://ml.azure.us',
+    jobAudience: 'https://ml.azure.us',
   },
   {
+    name: 'AzureChinaCloud',
     endpoint: 'https://management.chinacloudapi.cn',
     authority: 'https://login.chinacloudapi.cn',
     dataPlane: 'ml.azure.cn',
     storage: 'core.chinacloudapi.cn',
+    studio: 'https://studio.ml.azure.cn',
+    jobAudience: 'https://ml.azure.cn',
   },
 ];
 

@@ -14,7 +14,7 @@ import { redact } from '../core/redact.ts';
 import { MINUTE, msToWords, SECOND } from '../core/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/workspace-id.ts';
 import type { Clock } from '../support/clock.ts';
-import { isLoopback, isTrusted, parseEndpoint } from './cloud.ts';
+import { cloudOf, isLoopback, isTrusted, PUBLIC_CLOUD, parseEndpoint } from './cloud.ts';
 import { type Advice, BUCKETS, Pacer } from './pacer.ts';
 import { type Accepted, type Failed, type Refused, type Reply, readError, readRetryAfterMs } from './reply.ts';
 import { Tokens } from './tokens.ts';
@@ -30,6 +30,8 @@ export interface ConnectionOptions {
   random: Random;
   /** Takes the place of the network. */
   httpClient?: HttpClient;
+  /** The credential is the user's own, so a job may act as it. The deployed app's must not be lent out. */
+  isPersonal?: boolean;
 }
 
 export interface Call {
@@ -42,6 +44,8 @@ export interface Call {
   body?: unknown;
   /** The token's scope: by default Resource Manager's, which the data planes take too. `none` for a signed address. */
   scope?: string;
+  /** Also sends the token that a `user_identity` job acts with, as azure-ai-ml's `_job_operations.py` does. */
+  asUser?: boolean;
   /** Asks for the reply as a Buffer. */
   bytes?: boolean;
   timeoutMs?: number;
@@ -64,8 +68,9 @@ export class Connection {
   readonly #client: AzureMachineLearningWorkspaces;
   readonly #tokens: Tokens;
   readonly #random: Random;
+  readonly #userScope: string | undefined;
 
-  constructor({ workspace, endpoint, credential, clock, random, httpClient }: ConnectionOptions) {
+  constructor({ workspace, endpoint, credential, clock, random, httpClient, isPersonal }: ConnectionOptions) {
     this.path = workspacePath(workspace);
     this.endpoint = parseEndpoint(endpoint);
     this.clock = clock;
@@ -76,6 +81,7 @@ export class Connection {
     };
     this.#tokens = new Tokens(credential, clock);
     this.#random = random;
+    this.#userScope = isPersonal ? `${(cloudOf(this.endpoint) ?? PUBLIC_CLOUD).jobAudience}/.default` : undefined;
     this.#client = new AzureMachineLearningWorkspaces(credential, workspace.subscriptionId, { endpoint, httpClient });
     const unwanted = ['bearerTokenAuthenticationPolicy', 'defaultRetryPolicy', 'redirectPolicy'];
     // It throws on XML, in which Blob Storage words its errors, and a plain 404 or 416 would pass for a lost reply.
@@ -134,6 +140,7 @@ export class Connection {
     const headers = createHttpHeaders(call.headers);
     try {
       if (scope !== 'none') headers.set('authorization', `Bearer ${await this.#tokens.get(scope)}`);
+      if (call.asUser && this.#userScope) headers.set('x-azureml-token', await this.#tokens.get(this.#userScope));
     } catch (error) {
       return { reply: { kind: 'failed', why: 'credential', message: `No credential worked: ${describe(error)}` } };
     }

@@ -5,6 +5,7 @@ import { type WorkspaceId, workspacePath } from '../core/workspace-id.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
 import { cloudOf, PUBLIC_CLOUD, parseEndpoint } from './cloud.ts';
+import type { Person } from './credential.ts';
 import { fixedCredential } from './tokens.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -18,29 +19,39 @@ export function workspaceNamedBy(variables: Variables): WorkspaceId {
   throw new Problem('invalid', {
     code: 'no_workspace_named',
     message: 'No Azure ML workspace is named.',
-    remedy: `Set ${WORKSPACE_VARIABLES.filter((variable) => !variables[variable]?.trim()).join(', ')}.`,
+    remedy: `Set ${WORKSPACE_VARIABLES.filter((variable) => !variables[variable]?.trim()).join(', ')}, or keep the workspace's config.json in this folder.`,
   });
 }
 
 /** Keeps one `Workspace` for each, so that all batches in this process share its pacers. */
-export function connector(variables: Variables): (workspace: WorkspaceId) => Promise<Workspace> {
+export function connector(variables: Variables, person?: Person): (workspace: WorkspaceId) => Promise<Workspace> {
   const connected = new Map<string, Promise<Workspace>>();
   return (workspace) => {
-    const connection = connected.get(workspacePath(workspace)) ?? connect(workspace, variables);
+    const connection = connected.get(workspacePath(workspace)) ?? connect(workspace, variables, person);
     connected.set(workspacePath(workspace), connection);
     return connection;
   };
 }
 
-async function connect(workspace: WorkspaceId, variables: Variables): Promise<Workspace> {
-  const endpoint = parseEndpoint(variables.AMLHERD_ARM_ENDPOINT || PUBLIC_CLOUD.endpoint);
-  const token = variables.AMLHERD_ARM_TOKEN?.trim();
-  const credential = token ? fixedCredential(token) : await defaultCredential(endpoint);
+async function connect(workspace: WorkspaceId, variables: Variables, person: Person | undefined): Promise<Workspace> {
+  const endpoint = endpointNamedBy(variables).origin;
+  const credential = await credentialFor(variables, person);
   const { Workspace } = await import('./workspace.ts');
-  return new Workspace({ workspace, endpoint: endpoint.origin, credential, clock: systemClock, random: secureRandom });
+  const isPersonal = person !== undefined;
+  return new Workspace({ workspace, endpoint, credential, isPersonal, clock: systemClock, random: secureRandom });
 }
 
-async function defaultCredential(endpoint: URL): Promise<TokenCredential> {
+export const endpointNamedBy = (variables: Variables): URL =>
+  parseEndpoint(variables.AMLHERD_ARM_ENDPOINT || PUBLIC_CLOUD.endpoint);
+
+/** `way` says how it signed in, once it has. */
+export async function credentialFor(
+  variables: Variables,
+  person: Person | undefined,
+): Promise<TokenCredential & { way: string | undefined }> {
+  const endpoint = endpointNamedBy(variables);
+  const token = variables.AMLHERD_ARM_TOKEN?.trim();
+  if (token) return { ...fixedCredential(token), way: 'AMLHERD_ARM_TOKEN' };
   if (endpoint.protocol === 'http:') {
     throw new Problem('invalid', {
       code: 'no_token',
@@ -48,6 +59,7 @@ async function defaultCredential(endpoint: URL): Promise<TokenCredential> {
       remedy: 'Set AMLHERD_ARM_TOKEN to the token that `amlherd workspace` printed.',
     });
   }
-  const { DefaultAzureCredential } = await import('@azure/identity');
-  return new DefaultAzureCredential({ authorityHost: cloudOf(endpoint)?.authority });
+  const [library, { Credential }] = await Promise.all([import('@azure/identity'), import('./credential.ts')]);
+  const authorityHost = cloudOf(endpoint)?.authority;
+  return new Credential({ ...person, library, variables, authorityHost, clock: systemClock });
 }

@@ -1,4 +1,4 @@
-import type { Params } from '../core/batch.ts';
+import type { Params, Provenance } from '../core/batch.ts';
 import { type AzureJob, type Data, limitToMs, type Numeric, type SparkJob, type SweepJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { mapValues } from '../core/records.ts';
@@ -32,11 +32,12 @@ export interface JobContext {
   tags: Record<string, string>;
   /** The outputs that keep one path across attempts. */
   checkpoint: string[];
+  provenance?: Provenance | undefined;
 }
 
 /** The body for a rendered job. The same arguments give the same bytes, so a repeated PUT is no change to Azure. */
 export function jobBody(rendered: AzureJob, context: JobContext): JobProperties {
-  const { batch, item, attempt, checkpoint } = context;
+  const { batch, item, attempt, checkpoint, provenance } = context;
   const variables = { AMLHERD_BATCH: batch.id, AMLHERD_ITEM: String(item), AMLHERD_ATTEMPT: String(attempt) };
   const job = withParams(rendered, context.params, variables);
   const outputs = mapValues(job.outputs, (output, name) =>
@@ -44,11 +45,24 @@ export function jobBody(rendered: AzureJob, context: JobContext): JobProperties 
   );
   const body = {
     displayName: job.display_name ?? job.name ?? context.name,
-    experimentName: job.experiment_name ?? batch.name,
-    tags: { ...job.tags, ...context.tags },
-    ...jobFields({ ...job, outputs }, new Links(context.workspacePath, context.references)),
+    experimentName: job.experiment_name ?? provenance?.experiment ?? batch.name,
+    tags: fillUp({ ...job.tags, ...context.tags }, provenance?.tags),
+    ...jobFields(
+      { ...job, outputs, properties: fillUp(job.properties, provenance?.properties) },
+      new Links(context.workspacePath, context.references),
+    ),
   };
   return JSON.parse(JSON.stringify(body));
+}
+
+/** Azure allows a job this many tags, and as many properties. */
+const MAX_LABELS = 50;
+
+/** Adds the entries that are missing, as far as there is room. */
+function fillUp(own: Record<string, string> | undefined, more = {}): Record<string, string> | undefined {
+  const added = Object.entries<string>(more).filter(([key]) => !Object.hasOwn(own ?? {}, key));
+  const room = Math.max(0, MAX_LABELS - Object.keys(own ?? {}).length);
+  return added.length > 0 ? { ...own, ...Object.fromEntries(added.slice(0, room)) } : own;
 }
 
 /** A path that depends on the batch and the item, and not on the attempt's job as `${{name}}` does. */

@@ -6,7 +6,7 @@ import { type BlobFolder, blobCall, within } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
 import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
 import type { Failed } from './reply.ts';
-import type { RunHistory } from './run-history.ts';
+import { logCall, type RunHistory } from './run-history.ts';
 
 const ARTIFACT_DATASTORE = 'workspaceartifactstore';
 const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)?(.*)$/s;
@@ -37,7 +37,7 @@ export class JobFiles {
     if (path === undefined) {
       const log = await this.#history.findLog(attempt.job);
       if (!log) return { kind: 'failed', why: 'server', message: 'Run History does not answer' };
-      return this.#file(log.url ? { url: log.url, scope: 'none' } : undefined, log.hasEnded);
+      return this.#file(log.url ? logCall(log.url) : undefined, log.hasEnded);
     }
     const [, name = '', blob = ''] = DATASTORE_PATH.exec(uriOf(attempt, path)) ?? [];
     try {

@@ -44,6 +44,7 @@ export class Jobs {
       url: jobUrl(name),
       query: versionFor(properties),
       body: { properties },
+      asUser: /"identity(Type|_type)":"UserIdentity"/.test(JSON.stringify(properties)),
       timeoutMs,
       notAfter,
     } as const;

@@ -10,7 +10,8 @@ type Collection = 'environments' | 'components' | 'data' | 'models' | 'codes';
 
 /** Something that must be looked up or registered before a job can name it. */
 export type Need =
-  | { kind: 'latest'; collection: Collection; name: string }
+  /** With `datastore`, it is a dataset: one that is missing is registered from there. */
+  | { kind: 'latest'; collection: Collection; name: string; datastore?: string | undefined }
   | { kind: 'environment'; environment: InlineEnvironment }
   | { kind: 'component'; component: Component }
   /** Code that is already in storage, or without `uri` a stand-in for no code. */
@@ -58,8 +59,9 @@ export class Links {
     return this.#asset('codes', reference);
   }
 
-  data(reference: string, type: string): string {
+  data(reference: string, type: string, datastore?: string): string {
     if (isLocal(reference)) return `<upload:${reference}>`;
+    if (type === 'uri_folder') return this.#asset('data', reference, datastore?.replace(/^azureml:/, ''));
     return this.#asset(type.endsWith('_model') ? 'models' : 'data', reference);
   }
 
@@ -79,14 +81,14 @@ export class Links {
   }
 
   /** `azureml:name:3` and `azureml:name@latest` are the workspace's own. Addresses go out as they are. */
-  #asset(collection: Collection, reference: string): string {
+  #asset(collection: Collection, reference: string, datastore?: string): string {
     if (/^azureml:\/(?!\/)/.test(reference)) return reference.slice('azureml:'.length);
     const [, name, separator, version] = /^azureml:([^/:@]+)(?:([:@])(.+))?$/.exec(reference) ?? [];
     if (name === undefined) return reference;
     const container = `${this.#workspacePath}/${collection}/${name}`;
     if (separator === ':') return `${container}/versions/${version}`;
     if (version !== undefined && version !== 'latest') return `${container}/labels/${version}`;
-    return this.#need(`${container}/versions/<latest>`, { kind: 'latest', collection, name });
+    return this.#need(`${container}/versions/<latest>`, { kind: 'latest', collection, name, datastore });
   }
 
   #need(placeholder: string, need: Need): string {

@@ -14,6 +14,7 @@ import { ask, readReply } from './ask.ts';
 import { putBlob, within } from './blob-upload.ts';
 import { asset, ensureCode, registerCode } from './code-asset.ts';
 import type { Connection } from './connection.ts';
+import { createMissingDataset } from './dataset.ts';
 import { jobFields } from './job-body.ts';
 import { asGuid, digest, Links, type Need, type References } from './links.ts';
 import { componentSpec } from './pipeline-body.ts';
@@ -58,7 +59,7 @@ const tooMany = (): Problem =>
   });
 
 /** Enough sets of parameters to show every form that the job's references take, a retry rule's included. */
-function* tellingParams(batch: Batch, job: Job): Generator<Params> {
+export function* tellingParams(batch: Batch, job: Job): Generator<Params> {
   const first = itemAt(batch, 0).params;
   yield first;
   for (const { holder, key } of sitesOf(job)) {
@@ -84,7 +85,8 @@ function* tellingParams(batch: Batch, job: Job): Generator<Params> {
   }
 }
 
-function* varying(batch: Batch, names: string[], first: Params): Generator<Params> {
+/** Every combination of the named parameters, with the others as in `first`. */
+export function* varying(batch: Batch, names: string[], first: Params): Generator<Params> {
   const axes = axesOf(batch).filter((axis) => axis.names.some((name) => names.includes(name)));
   if (axes.length === 0) return;
   const ruled = batch.retry.rules.map(({ set }) => set?.params).filter(Boolean);
@@ -103,14 +105,17 @@ function waitsForOthers(need: Need, links: Links, workspacePath: string, referen
   return inner.unmet.size > 0;
 }
 
-function meet(need: Need, links: Links, connection: Connection): Promise<string> {
+async function meet(need: Need, links: Links, connection: Connection): Promise<string> {
   const register = async (url: string, properties: object, what: string): Promise<string> => {
     const body = { properties: { isAnonymous: true, ...properties } };
     return (await ask(connection, { method: 'PUT', url, body }, asset, `register ${what}`)).id;
   };
   switch (need.kind) {
     case 'latest':
-      return findLatest(connection, need.collection, need.name);
+      return (
+        (need.datastore && (await createMissingDataset(connection, need.name, need.datastore))) ||
+        findLatest(connection, need.collection, need.name)
+      );
     case 'environment': {
       const properties = environmentProperties(need.environment);
       const url = `/environments/CliV2AnonymousEnvironment/versions/${digest(properties).slice(0, 32)}`;

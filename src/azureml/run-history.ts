@@ -4,6 +4,8 @@ import { failedNode } from '../core/cluster/failed-node.ts';
 import { isTerminal } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { redact } from '../core/redact.ts';
+import { Artifacts } from './artifacts.ts';
+import { blobCall } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
 import type { Reply } from './reply.ts';
 
@@ -47,19 +49,21 @@ type Send = (call: Call) => Promise<Reply>;
  */
 export class RunHistory {
   readonly #connection: Connection;
+  readonly #artifacts: Artifacts;
   readonly #once: Send;
   readonly #patiently: Send;
   #base: Promise<string | undefined> | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
+    this.#artifacts = new Artifacts(connection);
     this.#once = (call) => connection.send(call);
     this.#patiently = (call) => connection.call(call);
   }
 
   /** What is known of why a job ended. One try: undefined if Run History does not answer. */
   async evidence(job: string, hasSteps: boolean): Promise<Evidence | undefined> {
-    const run = await this.#get<Run>(job, 'details', this.#once);
+    const run = await this.#details(job, this.#once);
     if (!run) return undefined;
     const steps = hasSteps ? await this.#get<{ value?: Run[] }>(job, 'children', this.#once) : undefined;
     const step = steps?.value?.find(({ status }) => status === 'Failed');
@@ -92,7 +96,7 @@ export class RunHistory {
 
   /** Up to `length` bytes of the job's log. Empty while it has none. */
   async log(job: string, from: number, length: number): Promise<LogRange> {
-    const run = await this.#get<Run>(job, 'details', this.#patiently);
+    const run = await this.#details(job, this.#patiently);
     const range = await this.#range(run && logUrl(run), from, length, this.#patiently);
     if (range) return range;
     throw new Problem('unavailable', {
@@ -104,8 +108,16 @@ export class RunHistory {
 
   /** The log's signed address, which is a secret, if the job has one. One try: undefined if Run History does not answer. */
   async findLog(job: string): Promise<{ url: string | undefined; hasEnded: boolean } | undefined> {
-    const run = await this.#get<Run>(job, 'details', this.#once);
+    const run = await this.#details(job, this.#once);
     return run && { url: logUrl(run), hasEnded: isTerminal(run.status) };
+  }
+
+  /** The run, with the job's own output among its logs even where Run History leaves that out. */
+  async #details(job: string, send: Send): Promise<Run | undefined> {
+    const run = await this.#get<Run>(job, 'details', send);
+    const hasOwn = Object.keys(run?.logFiles ?? {}).some((name) => LOG_NAMES.some((pattern) => pattern.test(name)));
+    if (!run?.startTimeUtc || hasOwn) return run;
+    return { ...run, logFiles: { ...run.logFiles, ...(await this.#artifacts.userLogs(job)) } };
   }
 
   /** Undefined if there is a log but it could not be read. */
@@ -119,12 +131,7 @@ export class RunHistory {
 
   async #range(url: string | undefined, from: number, length: number, send: Send): Promise<LogRange | undefined> {
     if (!url) return { bytes: Buffer.alloc(0), size: 0 };
-    const reply = await send({
-      url,
-      scope: 'none',
-      bytes: true,
-      headers: { range: `bytes=${from}-${from + length - 1}` },
-    });
+    const reply = await send(logCall(url, { range: `bytes=${from}-${from + length - 1}` }));
     if (reply.kind === 'refused' && [404, 416].includes(reply.status)) return { bytes: Buffer.alloc(0), size: from };
     if (reply.kind !== 'accepted' || !Buffer.isBuffer(reply.body)) return undefined;
     if (reply.status === 200) return { bytes: reply.body.subarray(from, from + length), size: reply.body.length };
@@ -148,6 +155,12 @@ export class RunHistory {
     const api = url && bodyOf<{ api?: string }>(await send({ url }))?.api;
     return api ? `${api.replace(/\/$/, '')}/history/v1.0${this.#connection.path}` : undefined;
   }
+}
+
+/** A log in a datastore that keeps no key has no signature, and is read with our own identity. */
+export function logCall(address: string, headers: Record<string, string> = {}): Call {
+  const [url = '', signature] = address.split(/\?(.*)/s);
+  return blobCall({ url, signature }, { bytes: true, headers });
 }
 
 const bodyOf = <T>(reply: Reply): T | undefined => (reply.kind === 'accepted' ? (reply.body as T) : undefined);

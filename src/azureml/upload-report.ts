@@ -17,7 +17,7 @@ export interface UploadReport {
 
 const LARGEST_SHOWN = 5;
 const SECRET_NAME =
-  /(^|\/)(\.env(\.(?!example|sample|template)\w+)?|\.netrc|\.pypirc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|local\.settings\.json|[^/]*(private_?settings|credentials|secrets)\.(ya?ml|json)|[^/]+\.(pfx|p12))$/i;
+  /(^|\/)(\.env(\.(?!example|sample|template)\w+)?|\.netrc|\.pypirc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|local\.settings\.json|InnerEyeTestVariables\.txt|[^/]*(private_?settings|credentials|secrets)\.(ya?ml|json)|[^/]+\.(pfx|p12))$/i;
 const SECRET_TEXT =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----|AccountKey=[\w+/]{40}|[?&]sig=[\w%+/]{30}|\b(ghp_|hf_|AKIA)[A-Za-z0-9]{16}|_authToken=\w/;
 /** Only small files are searched, and only so many, to keep a plan quick. */

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Batch } from '../core/batch.ts';
+import { type Batch, contentOf } from '../core/batch.ts';
 import { localSites, type Site, splitAtParams } from '../core/sites.ts';
 import { callBlob, putFiles, within } from './blob-upload.ts';
 import { ensureCode } from './code-asset.ts';
@@ -21,7 +21,7 @@ interface Content extends Snapshot {
 
 /** One digest of a batch and of what its local files hold, wherever they sit. It contacts nothing. */
 export async function hashLocalFiles(batch: Batch): Promise<string> {
-  const hashed = await replaceLocal(batch, async ({ hash }) => hash);
+  const hashed = await replaceLocal(contentOf(batch), async ({ hash }) => hash);
   // Keys are sorted for the digest, but the order of parameters decides which item is which.
   return digest([hashed, Object.keys(batch.matrix ?? {})]);
 }

@@ -54,11 +54,11 @@ export const spell = (choice: string | undefined): string | undefined =>
 
 export function wireInput(input: string | Data, links: Links): Wire {
   if (typeof input === 'string') return { jobInputType: 'literal', value: input };
-  const { type = 'uri_folder', path = '', mode, description, path_on_compute } = input;
+  const { type = 'uri_folder', path = '', mode, description, path_on_compute, datastore } = input;
   const details = { mode: spell(mode === 'mount' ? 'ro_mount' : mode), description, pathOnCompute: path_on_compute };
   // A binding is always a literal, even when it stands for data.
   if (path.startsWith('${{parent.')) return { jobInputType: 'literal', value: path, ...details };
-  return { jobInputType: type, uri: links.data(path, type), ...details };
+  return { jobInputType: type, uri: links.data(path, type, datastore), ...details };
 }
 
 export function wireOutput(output: string | Data): Wire {

@@ -1,6 +1,7 @@
 // Commands are facts written to the head. Any driver acts on them: this process's, another's, or one not yet started.
+import { preflight } from '../azureml/preflight.ts';
 import { resolveReferences } from '../azureml/references.ts';
-import type { Batch } from '../core/batch.ts';
+import { type Batch, contentOf } from '../core/batch.ts';
 import * as control from '../core/control.ts';
 import { type Head, splitBatch } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
@@ -88,9 +89,11 @@ async function prepareFix(services: Services, head: Head, sent: Batch, content?:
       remedy: 'Keep the parameters and the number of jobs as they were, or run this as a new batch.',
     });
   }
-  const references = await resolveReferences(batch, (await services.connect(head.workspace)).connection);
+  const { connection } = await services.connect(head.workspace);
+  await preflight(batch, connection);
+  const references = await resolveReferences(batch, connection);
   const revision = digest(batch, references).slice(0, 8);
   await ledger.specs(head.id).create(revision, batch);
   await ledger.references(head.id).create(revision, references);
-  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(sent, head.workspace) };
+  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(contentOf(sent), head.workspace) };
 }

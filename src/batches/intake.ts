@@ -1,7 +1,7 @@
 // The one way in. Queue messages, HTTP calls, schedules and the command line all start batches here.
 
 import { createHash } from 'node:crypto';
-import type { Batch } from '../core/batch.ts';
+import { type Batch, contentOf } from '../core/batch.ts';
 import { DRIVER_GRACE_MS } from '../core/control.ts';
 import { firstLook, type Head, splitBatch } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
@@ -109,7 +109,7 @@ function otherContent({ id, name }: Head): Problem {
 }
 
 function draftHead({ clock, random, defaultWorkspace }: Services, request: StartRequest): Head {
-  const { batch, key, workspace = defaultWorkspace(), content = digest(batch, workspace) } = request;
+  const { batch, key, workspace = defaultWorkspace(), content = digest(contentOf(batch), workspace) } = request;
   const now = clock.now();
   return {
     id: newBatchId(batch.name, now, random),

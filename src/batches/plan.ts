@@ -41,6 +41,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
     attempt: 1,
     tags: {},
     checkpoint: batch.checkpoint ?? [],
+    provenance: batch.provenance,
   };
   function* items(): Generator<PlannedItem> {
     for (let item = 0; item < Math.min(total, limit); item++) {

@@ -2,6 +2,7 @@
 import { findJobs, literalInputs } from '../azureml/adoption.ts';
 import { factsOf, ownerOf } from '../azureml/jobs.ts';
 import { listFiles } from '../azureml/list-files.ts';
+import { preflight } from '../azureml/preflight.ts';
 import { resolveReferences } from '../azureml/references.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Adoption, Batch } from '../core/batch.ts';
@@ -33,6 +34,7 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     const isComplete = !sent.adopt && unlisted(sent).length === 0;
     const listing = isComplete ? undefined : await ledger.listings.create(head.id, await list(ledger, workspace, sent));
     const spec = withFiles(sent, listing?.files ?? {});
+    await preflight(spec, workspace.connection);
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
     const total = listing?.jobs?.length ?? countItems(spec);
     const reused = await reuseJobs(services, { ...head, total }, spec);

@@ -1,4 +1,5 @@
 // Gets a batch that was read from a file ready to be sent. It runs where the files are, with the caller's own credential.
+import { type Compute, preflight } from '../azureml/preflight.ts';
 import { resolveReferences } from '../azureml/references.ts';
 import { type UploadProgress, uploadLocalFiles } from '../azureml/upload.ts';
 import type { Workspace } from '../azureml/workspace.ts';
@@ -9,15 +10,18 @@ import type { StartRequest } from './intake.ts';
 export interface StageOptions {
   /** The workspace of the batch that this one corrects. By default, where new batches run. */
   workspace?: WorkspaceId | undefined;
+  onChecked?: ((computes: Compute[]) => void) | undefined;
   onProgress?: ((progress: UploadProgress) => void) | undefined;
 }
 
 export type Staged = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
 
 /** Uploads the batch's local files. Throws a Problem if the workspace, or anything that the batch names, is missing. */
-export async function stageIn(workspace: Workspace, batch: Batch, { onProgress }: StageOptions): Promise<Batch> {
+export async function stageIn(workspace: Workspace, batch: Batch, options: StageOptions): Promise<Batch> {
   await workspace.check();
-  const uploaded = await uploadLocalFiles(batch, workspace.connection, onProgress);
+  const computes = await preflight(batch, workspace.connection);
+  options.onChecked?.(computes);
+  const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
   await resolveReferences(uploaded, workspace.connection);
   return uploaded;
 }

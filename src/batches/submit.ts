@@ -126,6 +126,7 @@ async function bodyOf(
       params: { ...item.params, ...overrides?.params },
       tags,
       checkpoint: spec.checkpoint ?? [],
+      provenance: spec.provenance,
     });
     return { properties };
   } catch (error) {

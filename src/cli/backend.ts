@@ -1,8 +1,10 @@
+import type { Workspace } from '../azureml/workspace.ts';
 import type { Catalog } from '../batches/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Staged, StageOptions } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
 import type { Summary } from '../core/views.ts';
+import type { WorkspaceId } from '../core/workspace-id.ts';
 import { Embedded } from '../local/embedded.ts';
 import { warn } from './output.ts';
 import type { Settings } from './settings.ts';
@@ -15,6 +17,8 @@ export interface Backend {
   leastPauseMs?: number;
   /** Checks the workspace and uploads the batch's local files. No batch is stored. */
   stage(batch: Batch, options?: StageOptions): Promise<Staged>;
+  /** A way into a batch's workspace with the user's own credential, for looking only. */
+  view(workspace: WorkspaceId): Promise<Workspace>;
   /** A command that follows an unfinished batch calls this each time round. */
   keepDriven(summary: Summary): Promise<void>;
   /** Whether the batch moves without this process. */

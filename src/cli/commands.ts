@@ -10,9 +10,17 @@ export interface Entry {
 
 const entry = (name: string, summary: string, load: Entry['load']): Entry => ({ name, summary, load });
 
+/** These start without reading settings files, which takes time and can fail. */
+export const WITHOUT_SETTINGS = ['list', 'status', 'init', 'workspace'];
+
+/** The others act on a batch, which keeps the workspace that it started in. */
+export const CHOOSING_WORKSPACE = ['run', 'plan', 'adopt', 'doctor', 'serve', 'publish'];
+
 /** Every command, under its heading in the help. */
 export const COMMANDS: Record<string, Entry[]> = {
   Start: [
+    entry('init', 'write a starter batch file and an ignore file', () => import('./commands/init.ts')),
+    entry('doctor', 'check settings, credential, roles and storage', () => import('./commands/doctor.ts')),
     entry('run', 'start a batch, or resume it, and follow it to its end', () => import('./commands/run.ts')),
     entry('plan', 'show what would be submitted, contacting nothing', () => import('./commands/plan.ts')),
     entry('adopt', 'make a batch of jobs that already exist', () => import('./commands/adopt.ts')),
@@ -23,6 +31,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('watch', 'follow a batch to its end', () => import('./commands/watch.ts')),
     entry('results', "list a batch's items, best first", () => import('./commands/results.ts')),
     entry('logs', "print an item's log", () => import('./commands/logs.ts')),
+    entry('download', "fetch an item's outputs", () => import('./commands/download.ts')),
   ],
   Control: [
     entry('cancel', 'cancel the live jobs and start no more', () => import('./commands/cancel.ts')),

@@ -7,6 +7,7 @@ import { isFinished, type Summary } from '../core/views.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import type { Backend } from './backend.ts';
 import { exitStatusOf } from './exit.ts';
+import { linkPrinter } from './job-links.ts';
 import { closeLive, isTerminal, note, print, printJson, widthOf } from './output.ts';
 import { openProgress } from './progress.ts';
 import type { Session } from './session.ts';
@@ -42,9 +43,11 @@ export async function follow(
   if (isFinished(first.state)) return first;
   const backend = await session.backend();
   const show = await openProgress(first, clock.now());
+  const printLinks = linkPrinter(backend.herd);
   let summary = first;
   session.farewell = () => leavingLines('Interrupted', backend, summary);
   for (;;) {
+    await printLinks(summary);
     show(summary, clock.now());
     if (isFinished(summary.state) || (await isEnough(summary))) break;
     const began = clock.now();

@@ -2,8 +2,9 @@
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
-import { COMMANDS } from './commands.ts';
+import { CHOOSING_WORKSPACE, COMMANDS, WITHOUT_SETTINGS } from './commands.ts';
 import { EXIT, reportError } from './exit.ts';
+import { addWorkspaceOptions } from './options.ts';
 import { closeLive, flush, note, OutputClosed } from './output.ts';
 import { Session } from './session.ts';
 import { cleanLines } from './show/text.ts';
@@ -22,8 +23,9 @@ async function buildProgram(session: Session, words: string[]): Promise<Command>
     .addHelpText('after', EPILOGUE)
     .exitOverride()
     .configureOutput({ outputError: (text) => note([cleanLines(text.trimEnd())]) })
-    .hook('preAction', (_, command) => {
+    .hook('preAction', async (_, command) => {
       session.flags = command.opts();
+      if (!WITHOUT_SETTINGS.includes(words[0] ?? '')) await session.project();
     });
   for (const [heading, entries] of Object.entries(COMMANDS)) {
     for (const { name, summary, load } of entries) {
@@ -32,6 +34,8 @@ async function buildProgram(session: Session, words: string[]): Promise<Command>
       command.description(`${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`);
       command.showHelpAfterError(`See amlherd ${name} --help.`);
       (await load()).define(command, session);
+      if (CHOOSING_WORKSPACE.includes(name)) addWorkspaceOptions(command);
+      if (!WITHOUT_SETTINGS.includes(name)) command.option('--settings <file>', "settings, in place of the project's");
       command.option('--json', 'print one JSON value');
       // A stored batch knows where it runs, but repeating the flag that started it is no mistake.
       if (!command.options.some(({ long }) => long === '--local')) command.addOption(new Option('--local').hideHelp());

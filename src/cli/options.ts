@@ -63,6 +63,18 @@ export function addRehearsalOptions(command: Command): Command {
     .option('--slots <count>', 'how many commands the local workspace runs at once');
 }
 
+export function addWorkspaceOptions(command: Command): Command {
+  const filled = (text: string): string => {
+    // An unset shell variable would otherwise send the batch to some default.
+    if (!text.trim()) throw new InvalidArgumentError('It is empty.');
+    return text;
+  };
+  return command
+    .option('--subscription <id>', "the workspace's subscription", filled)
+    .option('-g, --resource-group <name>', "the workspace's resource group", filled)
+    .option('-w, --workspace <name>', 'the Azure ML workspace', filled);
+}
+
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);

@@ -2,12 +2,14 @@
 import { type Client, createClient } from '../api/client.ts';
 import { isLoopback } from '../azureml/cloud.ts';
 import { connector, workspaceNamedBy } from '../azureml/connector.ts';
+import { withStudioLinks } from '../azureml/studio.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Catalog } from '../batches/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
 import { Problem } from '../core/problem.ts';
 import { localSites } from '../core/sites.ts';
 import { SECOND } from '../core/time.ts';
+import type { ItemView } from '../core/views.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import { clientOf, isLocalWorkspace } from '../local/folders.ts';
 import { SERVICE_WORKSPACE, workspaceToken } from '../local/service-workspace.ts';
@@ -39,7 +41,7 @@ export async function throughStorage(settings: Settings): Promise<Backend> {
 
 function backendOf(settings: Settings, service: Service): Backend {
   return {
-    herd: service.herd,
+    herd: withLinks(service.herd, settings),
     catalog: async () => service.catalog,
     leastPauseMs: service.isNear ? 250 : 2 * SECOND,
     async stage(batch, options = {}) {
@@ -49,10 +51,27 @@ function backendOf(settings: Settings, service: Service): Backend {
       const { stageIn } = await import('../batches/stage.ts');
       return { batch: await stageIn(await reach(settings, service, options.workspace), batch, options) };
     },
+    view: (workspace) => reach(settings, service, workspace),
     keepDriven: async () => {},
     isDriven: async () => true,
     whatGoesOn: () => 'It goes on in the service, which commands reach through AMLHERD_URL.',
     close: async () => {},
+  };
+}
+
+function withLinks(herd: Herd, { variables }: Settings): Herd {
+  const linker = async (batch: string): Promise<(item: ItemView) => ItemView> => {
+    const { workspace } = await herd.get(batch);
+    return (item) =>
+      isLocalWorkspace(workspace) ? item : withStudioLinks(item, workspace, variables.AMLHERD_ARM_ENDPOINT);
+  };
+  return {
+    ...herd,
+    item: async (batch, item) => (await linker(batch))(await herd.item(batch, item)),
+    items: async (batch, query) => {
+      const [slice, link] = await Promise.all([herd.items(batch, query), linker(batch)]);
+      return { ...slice, value: slice.value.map(link) };
+    },
   };
 }
 
@@ -68,11 +87,11 @@ function checkIsLocal(workspace: WorkspaceId): void {
 }
 
 /** The service says which workspace. Only the caller's own settings say where its Azure credential goes. */
-async function reach({ variables }: Settings, service: Service, pinned?: WorkspaceId): Promise<Workspace> {
-  if (pinned && !isLocalWorkspace(pinned)) return connector(variables)(pinned);
+async function reach({ variables, person }: Settings, service: Service, pinned?: WorkspaceId): Promise<Workspace> {
+  if (pinned && !isLocalWorkspace(pinned)) return connector(variables, person)(pinned);
   const { endpoint, ...current } = await service.workspace();
   const workspace = pinned ?? current;
-  if (!isLocalWorkspace(workspace)) return connector(variables)(workspace);
+  if (!isLocalWorkspace(workspace)) return connector(variables, person)(workspace);
   if (endpoint && service.isNear && isLoopback(new URL(endpoint)) && workspace.name === SERVICE_WORKSPACE.name) {
     return clientOf({ endpoint, token: workspaceToken(variables.AMLHERD_KEY?.trim() ?? '') });
   }

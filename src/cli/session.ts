@@ -1,3 +1,4 @@
+import type { Project } from '../settings/project.ts';
 import { type Backend, openBackend } from './backend.ts';
 import { readSettings, type SettingFlags, type Settings } from './settings.ts';
 
@@ -9,6 +10,7 @@ export class Session {
   /** What to tell the user if the command is interrupted now. */
   farewell: (() => string[]) | undefined;
   readonly #cleanUps: (() => unknown)[] = [];
+  #project: Project | undefined;
   #backend: Promise<Backend> | undefined;
 
   constructor(interrupted: AbortSignal) {
@@ -16,7 +18,17 @@ export class Session {
   }
 
   get settings(): Settings {
-    return readSettings(this.flags, process.env);
+    return readSettings(this.flags, { ...process.env, ...this.#project?.variables });
+  }
+
+  /** Reads the settings files, which from then on count in `settings`. */
+  async project(): Promise<Project> {
+    this.#project ??= await (await import('../settings/project.ts')).readProject(
+      this.flags,
+      process.env,
+      process.cwd(),
+    );
+    return this.#project;
   }
 
   backend(): Promise<Backend> {

@@ -1,11 +1,16 @@
 // The one place where flags and variables become settings. A flag wins over its variable.
 import { resolve } from 'node:path';
+import { isatty } from 'node:tty';
 import type { Variables } from '../azureml/connector.ts';
+import type { Person } from '../azureml/credential.ts';
 import { Problem } from '../core/problem.ts';
 import { type Faults, parseFaults } from '../local/workspace/faults.ts';
+import type { ProjectFlags } from '../settings/project.ts';
 import { namesStorage } from '../support/storage-account.ts';
+import { note } from './output.ts';
+import { clean } from './show/text.ts';
 
-export interface SettingFlags {
+export interface SettingFlags extends ProjectFlags {
   local?: boolean;
   faults?: string;
   slots?: string;
@@ -27,6 +32,7 @@ export interface Settings {
   slots: number | undefined;
   /** With the flags folded in, so that a process which is given these has the same settings. */
   variables: Variables;
+  person: Person;
 }
 
 export function readSettings(flags: SettingFlags, environment: Variables): Settings {
@@ -41,6 +47,7 @@ export function readSettings(flags: SettingFlags, environment: Variables): Setti
       remedy: 'Give a whole number from 1.',
     });
   }
+  const isAttended = isatty(0) && isatty(2) && !environment.CI;
   return {
     home,
     local: flags.local ?? false,
@@ -48,5 +55,6 @@ export function readSettings(flags: SettingFlags, environment: Variables): Setti
     faults: parseFaults(faults ?? ''),
     slots: slots === undefined ? undefined : Number(slots),
     variables: { ...environment, AMLHERD_HOME: home, AMLHERD_FAULTS: faults, AMLHERD_SLOTS: slots },
+    person: { prompt: isAttended ? (message) => note([clean(message)]) : undefined },
   };
 }

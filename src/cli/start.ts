@@ -5,6 +5,7 @@ import type { WorkspaceId } from '../core/workspace-id.ts';
 import { closeLive, note, openLive } from './output.ts';
 import type { Session } from './session.ts';
 import { countDone } from './show/batch.ts';
+import { computeLine } from './show/compute.ts';
 import { bytesToWords, clean, figure, plural } from './show/text.ts';
 
 /** Uploads the batch's local files, showing how far that has got. */
@@ -15,6 +16,7 @@ export async function stage(session: Session, batch: Batch, workspace?: Workspac
   session.farewell = () => ['Interrupted. Nothing was submitted.'];
   const staged = await backend.stage(batch, {
     workspace,
+    onChecked: (computes) => session.settings.local || note(computes.map((each) => `Compute ${computeLine(each)}`)),
     onProgress: ({ path, sentBytes, totalBytes }) =>
       draw?.([`Uploading ${bytesToWords(sentBytes)} of ${bytesToWords(totalBytes)}  ${clean(path)}`]),
   });

@@ -1,6 +1,7 @@
 import type { Batch } from '../core/batch.ts';
 import { SERVICE_WORKSPACE } from '../local/service-workspace.ts';
-import { parseBatch, readBatch } from '../spec/read-batch.ts';
+import { parseBatch } from '../spec/read-batch.ts';
+import { readBatchFile } from './batch-file.ts';
 import type { Session } from './session.ts';
 import { stage } from './start.ts';
 
@@ -13,7 +14,7 @@ export async function readForService(
   const { local, isRemote } = session.settings;
   const staged = await stage(
     session,
-    await readBatch(file, { set }),
+    await readBatchFile(session, file, { set }),
     local && !isRemote ? SERVICE_WORKSPACE : undefined,
   );
   return parseBatch(staged.batch);

@@ -52,7 +52,18 @@ export interface Batch {
   early_stopping?: EarlyStopping;
   /** Whether an item takes over an earlier job that ran the very same thing, in place of running. */
   reuse?: boolean;
+  provenance?: Provenance;
 }
+
+/** Where a batch came from, such as its commit. Each job gets what it does not say itself. */
+export interface Provenance {
+  experiment?: string;
+  tags?: Record<string, string>;
+  properties?: Record<string, string>;
+}
+
+/** What makes two batches the same. A commit that changes none of its files must not stop a batch from resuming. */
+export const contentOf = ({ provenance: _, ...content }: Batch): Batch => content;
 
 /** Wherever a batch is sent, the name of a stored one may stand in for it, with values as for `--set`. */
 export type Submission = Batch | { template: string; set?: Record<string, string> | undefined };

@@ -1,4 +1,4 @@
-import type { Batch, Cause } from './batch.ts';
+import { type Batch, type Cause, contentOf } from './batch.ts';
 import type { Steering } from './results/steering.ts';
 import type { Tally } from './tally.ts';
 import type { Summary } from './views.ts';
@@ -21,7 +21,7 @@ export type Policy = Pick<
 
 export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, keyof Policy> } {
   const { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets, ...work } =
-    batch;
+    contentOf(batch);
   return {
     policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets },
     work,

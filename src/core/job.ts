@@ -26,7 +26,7 @@ export interface Data {
   mode?: string;
   description?: string;
   path_on_compute?: string;
-  /** The datastore that a local input is uploaded to. */
+  /** Where a local input is uploaded to, or where the folder is that a missing `@latest` is registered from. */
   datastore?: string;
   /** What an output is registered as. */
   name?: string;

@@ -73,6 +73,8 @@ export interface AttemptView {
   /** Null, like `status`, if Azure refused the job or has yet to answer. */
   job: string | null;
   status: string | null;
+  /** The job's page in Azure ML Studio. The command line adds it. */
+  studio?: string;
   cause?: Cause;
   message?: string;
   exitCode?: number;

@@ -7,6 +7,9 @@
  */
 import { join } from 'node:path';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
+import type { Person } from '../azureml/credential.ts';
+import { withStudioLinks } from '../azureml/studio.ts';
+import type { Workspace } from '../azureml/workspace.ts';
 import { announce } from '../batches/announce.ts';
 import type { Catalog } from '../batches/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/delete.ts';
@@ -36,6 +39,7 @@ export interface EmbeddedOptions extends Rehearsal {
   /** New batches run on this machine, each in a workspace of its own. */
   local: boolean;
   variables: Variables;
+  person: Person;
   warn(message: string): void;
 }
 
@@ -53,7 +57,7 @@ export class Embedded {
 
   constructor(options: EmbeddedOptions) {
     const { home, variables, faults, slots, token } = options;
-    const connect = connector(variables);
+    const connect = connector(variables, options.person);
     this.#options = options;
     this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token });
     this.services = {
@@ -87,6 +91,10 @@ export class Embedded {
 
   async catalog(): Promise<Catalog> {
     return (await import('../batches/catalog.ts')).catalogOf(this.services);
+  }
+
+  view(workspace: WorkspaceId): Promise<Workspace> {
+    return isLocalWorkspace(workspace) ? this.folders.view(workspace) : this.services.connect(workspace);
   }
 
   async keepDriven(summary: Summary): Promise<void> {
@@ -128,7 +136,7 @@ export class Embedded {
     const reader = readerOf(services.ledger);
     const load = async (changes: Partial<Services> = {}): Promise<Herd> =>
       (await import('../batches/herd.ts')).herdOf({ ...services, ...changes });
-    const view: Services['connect'] = (id) => (isLocalWorkspace(id) ? this.folders.view(id) : services.connect(id));
+    const view: Services['connect'] = (id) => this.view(id);
     return {
       ...reader,
       get: async (batch) => {
@@ -172,7 +180,8 @@ export class Embedded {
 
   async #locator(batch: string): Promise<(item: ItemView) => ItemView> {
     const { workspace } = await findHead(this.services.ledger, batch);
-    return (item) => (isLocalWorkspace(workspace) ? withOutputPaths(item, this.folders.pathOf(workspace)) : item);
+    if (isLocalWorkspace(workspace)) return (item) => withOutputPaths(item, this.folders.pathOf(workspace));
+    return (item) => withStudioLinks(item, workspace, this.#options.variables.AMLHERD_ARM_ENDPOINT);
   }
 
   async #start(request: StartRequest): Promise<Summary> {

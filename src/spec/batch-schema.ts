@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Batch, CAUSES, DEFAULTS } from '../core/batch.ts';
 import { isTree } from '../core/sites.ts';
 import * as f from './fields.ts';
-import { compute } from './job-parts.ts';
+import { compute, experimentName, labels } from './job-parts.ts';
 import { jobSchema } from './job-schema.ts';
 import { earlyStoppingSchema, metricSchema } from './metric-schema.ts';
 import { asText } from './scalars.ts';
@@ -86,6 +86,7 @@ export const batchShape = {
   metric: metricSchema.optional(),
   early_stopping: earlyStoppingSchema.optional(),
   reuse: f.flag.optional(),
+  provenance: f.options({ experiment: experimentName, tags: labels(50), properties: labels(50) }).optional(),
 };
 
 /** A batch whose `job`, if it had one, has been moved into `jobs`. */

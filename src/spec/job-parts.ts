@@ -134,11 +134,13 @@ const service = f.options({
 });
 
 // Azure's limits: https://learn.microsoft.com/azure/machine-learning/resource-limits-capacity
-const labels = (most: number, why = ''): z.ZodType<Record<string, string>> =>
+export const labels = (most: number, why = ''): z.ZodType<Record<string, string>> =>
   f.textMap.refine((map) => {
     const entries = Object.entries(map);
     return entries.length <= most && entries.every(([key, value]) => key.length <= 100 && value.length <= 1000);
   }, `at most ${most} entries${why}, with keys up to 100 characters and values up to 1,000`);
+
+export const experimentName = f.textLike(/^[a-z0-9][\w-]{0,255}$/i, 'letters, digits, - and _');
 
 export const described = f.optional({
   name: f.text,

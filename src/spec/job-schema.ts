@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Component, Job, Step } from '../core/job.ts';
 import { clusterShape, withClusterType } from './cluster-schema.ts';
+import { datasets } from './datasets.ts';
 import * as f from './fields.ts';
 import * as parts from './job-parts.ts';
 import { asText, asValue } from './scalars.ts';
@@ -148,7 +149,8 @@ const step = f.byType(
 
 const submitted = {
   ...placed,
-  experiment_name: f.textLike(/^[a-z0-9][\w-]{0,255}$/i, 'letters, digits, - and _').optional(),
+  datasets: datasets.optional(),
+  experiment_name: parts.experimentName.optional(),
 };
 
 const pipelineSettings = f.options({
@@ -160,7 +162,7 @@ const pipelineSettings = f.options({
   on_finalize: f.text,
 });
 
-const { inputs: _, ...submittedWithoutInputs } = submitted;
+const { inputs: _, datasets: _datasets, ...submittedWithoutInputs } = submitted;
 const { environment_variables, resources, queue_settings, services, ...submittedPipeline } = submitted;
 
 const shapes = {

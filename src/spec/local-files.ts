@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isLocal, isTree, type Site, sitesOf, splitAtParams, type Tree } from '../core/sites.ts';
+import { mergeConda } from './conda.ts';
 import { parseText } from './document.ts';
 import { invalid, origins, type Path, placeOf, problemAt, quote } from './places.ts';
 import { readText } from './read-text.ts';
@@ -26,6 +27,9 @@ export async function inlineFiles(batch: Tree): Promise<void> {
   }
   for (const { kind, holder, key, path } of batchSites(batch)) {
     const reference = holder[key];
+    if (kind === 'conda' && Array.isArray(reference) && reference.length > 0 && reference.every(isPath)) {
+      holder[key] = mergeConda(await Promise.all(reference.map((file, at) => load(batch, [...path, at], file))));
+    }
     if (!isPath(reference) || !namesDocument(kind, reference)) continue;
     if (path.length > MAX_SITE_DEPTH) {
       const message = `The component ${quote(reference)} contains itself.`;

@@ -7,9 +7,11 @@ import { batchMistakes, userIdentityMistakes } from './batch-checks.ts';
 import { toBatchForm } from './batch-form.ts';
 import { batchSchema } from './batch-schema.ts';
 import { unrunnableMistakes } from './cluster-checks.ts';
+import { withDatasets } from './datasets.ts';
 import { copyValue, parseText } from './document.ts';
 import { explain } from './explain.ts';
 import { withComponents } from './inline-steps.ts';
+import { applyDefaults, type JobDefaults } from './job-defaults.ts';
 import { anchorPaths, inlineFiles, refuseLocalFiles } from './local-files.ts';
 import { convertMatrix, inlineMatrix, inlineSpace, refuseLocalSpace } from './local-space.ts';
 import { type Mistake, problemAt } from './places.ts';
@@ -20,12 +22,15 @@ import { unfoldSweep } from './sweep.ts';
 export interface ReadOptions {
   /** From `--set key=value`: a dotted path into the batch, or the name of a parameter or an input. */
   set?: Record<string, string> | undefined;
+  /** From the project's settings, for what a job in a file leaves out. */
+  defaults?: JobDefaults | undefined;
   /** For a batch that will only be shown: what would keep it from running is passed here, and not thrown. */
   onUnrunnable?: ((problem: Problem) => void) | undefined;
 }
 
 /** Settles a batch or job file. The files that it names are read in; code and data stay behind as absolute paths. */
-export async function readBatch(path: string, { set = {}, onUnrunnable }: ReadOptions = {}): Promise<Batch> {
+export async function readBatch(path: string, options: ReadOptions = {}): Promise<Batch> {
+  const { set = {}, defaults = {} } = options;
   const written = toBatchForm(parseText(await readText(path), path), parse(path).name, path);
   // `set` may reach into a named file, and may name one.
   await inlineFiles(written);
@@ -34,8 +39,9 @@ export async function readBatch(path: string, { set = {}, onUnrunnable }: ReadOp
   await inlineFiles(written);
   await inlineMatrix(written);
   await inlineSpace(written);
+  applyDefaults(written, defaults);
   await anchorPaths(written);
-  return settle(written, onUnrunnable);
+  return settle(written, options);
 }
 
 /** Settles a batch that was sent to the app, as YAML or JSON text or as a parsed value. It reads no file. */
@@ -57,12 +63,12 @@ export function settleSent(
   return batch;
 }
 
-function settle(written: Tree, onUnrunnable?: ReadOptions['onUnrunnable']): Batch {
+function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Batch {
   convertMatrix(written);
   unfoldSweep(written);
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
-  const batch = { ...data, jobs: data.jobs.map((job) => withComponents(job, paramNames(data))) };
+  const batch = { ...data, jobs: data.jobs.map((job) => withComponents(withDatasets(job, defaults), paramNames(data))) };
   if (batch.targets?.length && written.concurrency === undefined) {
     batch.concurrency = batch.targets.reduce((sum, { slots }) => sum + slots, 0);
   }

@@ -3,9 +3,10 @@ import { reportUploads } from '../../azureml/upload-report.ts';
 import { type PlannedItem, planBatch } from '../../batches/plan.ts';
 import type { Problem } from '../../core/problem.ts';
 import { unusedClusterSettings } from '../../spec/cluster-unused.ts';
-import { readBatch } from '../../spec/read-batch.ts';
+import { readBatchFile } from '../batch-file.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
+import type { Session } from '../session.ts';
 import { planLines, plannedItemLines, uploadLines } from '../show/plan.ts';
 import { figure, paint, paragraphs } from '../show/text.ts';
 
@@ -18,13 +19,13 @@ interface Options {
   json?: boolean;
 }
 
-export function define(command: Command): void {
+export function define(command: Command, session: Session): void {
   command
     .argument('<file>', 'a batch file, or an Azure ML job file')
     .addOption(setOption())
     .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
     .action(async (file: string, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
-      const batch = await readBatch(file, { set, onUnrunnable });
+      const batch = await readBatchFile(session, file, { set, onUnrunnable });
       for (const line of unusedClusterSettings(batch)) warn(line);
       const uploads = await reportUploads(batch);
       const { total, items, unlisted } = planBatch(batch, { limit });

@@ -36,7 +36,7 @@ export function define(command: Command, session: Session): void {
 
 async function readFix(session: Session, { workspace }: Summary, { file, set }: Options): Promise<RetryRequest> {
   if (file === undefined) return { set };
-  const { readBatch } = await import('../../spec/read-batch.ts');
-  const { batch, content } = await stage(session, await readBatch(file, { set }), workspace);
+  const { readBatchFile } = await import('../batch-file.ts');
+  const { batch, content } = await stage(session, await readBatchFile(session, file, { set }), workspace);
   return { batch, content };
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { Problem } from '../../core/problem.ts';
 import { unusedClusterSettings } from '../../spec/cluster-unused.ts';
-import { readBatch } from '../../spec/read-batch.ts';
+import { readBatchFile } from '../batch-file.ts';
 import { type FollowOptions, followToEnd } from '../follow.ts';
 import { addFollowOptions, addRehearsalOptions, checkRehearsal, keyOption, setOption } from '../options.ts';
 import { warn } from '../output.ts';
@@ -27,7 +27,7 @@ export function define(command: Command, session: Session): void {
       const message = 'A service keeps its own --faults and --slots.';
       throw new Problem('invalid', { code: 'not_local', message, remedy: 'Give them to `amlherd serve --local`.' });
     }
-    const batch = await readBatch(file, { set: options.set });
+    const batch = await readBatchFile(session, file, { set: options.set });
     for (const line of unusedClusterSettings(batch)) warn(line);
     if (options.queue) return (await import('../enqueue.ts')).runByQueue(session, batch, options);
     await followToEnd(session, await startOrResume(session, batch, options.key), options);

@@ -13,6 +13,8 @@ export function define(command: Command, session: Session): void {
     .addArgument(optionalBatchArgument())
     .argument('[item]', "an item's number, to show its attempts as a timeline", wholeNumber(0))
     .action(async (batch: string, number: number | undefined, { json }: { json?: boolean }) => {
+      // Studio's address depends on the cloud.
+      if (number !== undefined) await session.project();
       const backend = await session.backend();
       const [now, width] = [Date.now(), widthOf(process.stdout)];
       if (number !== undefined) {

@@ -1,0 +1,47 @@
+import { MINUTE } from '../core/time.ts';
+import { listingCall, readListing } from './blob-listing.ts';
+import { type BlobFolder, within } from './blob-upload.ts';
+import type { Connection } from './connection.ts';
+import { openDatastore } from './datastore.ts';
+
+const ARTIFACT_DATASTORE = 'workspaceartifactstore';
+const REOPEN_AFTER_MS = 10 * MINUTE;
+
+const folderOf = (job: string): string => `ExperimentRun/dcid.${job}/`;
+
+/** A job's logs, and the `outputs` folder of its working directory. */
+export const artifactsUri = (job: string): string =>
+  `azureml://datastores/${ARTIFACT_DATASTORE}/paths/${folderOf(job)}`;
+
+/** Run History's `logFiles` may lack `user_logs`, which azure-ai-ml finds by listing this store. */
+export class Artifacts {
+  readonly #connection: Connection;
+  #opened: { at: number; container: Promise<BlobFolder | undefined> } | undefined;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  /** Addresses by name, as in `logFiles`. None if the store is closed to us. */
+  async userLogs(job: string): Promise<Record<string, string>> {
+    const container = await this.#open();
+    if (!container) return {};
+    const folder = folderOf(job);
+    const listing = readListing(await this.#connection.send(listingCall(container, `${folder}user_logs/`)));
+    const query = container.signature?.replace(/^\??/, '?') ?? '';
+    const logs = listing?.blobs.map(({ name }) => [name.slice(folder.length), within(container, name).url + query]);
+    return Object.fromEntries(logs ?? []);
+  }
+
+  /** A refusal is remembered too, or every failed job would spend requests on asking again. */
+  #open(): Promise<BlobFolder | undefined> {
+    const at = this.#connection.clock.now();
+    if (!this.#opened || at - this.#opened.at > REOPEN_AFTER_MS) {
+      this.#opened = {
+        at,
+        container: openDatastore(this.#connection, ARTIFACT_DATASTORE, 'rl').catch(() => undefined),
+      };
+    }
+    return this.#opened.container;
+  }
+}

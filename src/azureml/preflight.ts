@@ -1,0 +1,136 @@
+// Checks before spending: that what a batch names exists, and that its clusters are large enough.
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import type { Batch } from '../core/batch.ts';
+import { computeName, type Job, renderJob, type Step } from '../core/job.ts';
+import { paramsIn } from '../core/params.ts';
+import { Problem } from '../core/problem.ts';
+import { textsIn } from '../core/records.ts';
+import { sitesOf } from '../core/sites.ts';
+import { itemAt } from '../core/source.ts';
+import { SECOND } from '../core/time.ts';
+import type { Connection } from './connection.ts';
+import { tellingParams, varying } from './references.ts';
+import type { Reply } from './reply.ts';
+
+/** A batch may name other data for every item. Beyond this many, a missing one costs its item one attempt. */
+const MAX_LOOKUPS = 100;
+const PARALLEL_CALLS = 8;
+const TRIES = 3;
+
+const COLLECTIONS = { environment: 'environments', data: 'data', component: 'components', code: 'codes' };
+const PLACING_KEYS = ['compute', 'default_compute', 'instance_count', 'replicas', 'numWorkers'];
+
+/** What Azure says of a compute. Only a cluster has a range of nodes. */
+export interface Compute {
+  name: string;
+  vmSize?: string | undefined;
+  isSpot?: boolean;
+  minNodes?: number | undefined;
+  maxNodes?: number | undefined;
+}
+
+/** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
+export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
+  const nodesByCompute = new Map<string, number>();
+  const assets = new Map<string, string>();
+  for (const job of tellingJobs(batch)) {
+    for (const [name, nodes] of demandsOf(job))
+      nodesByCompute.set(name, Math.max(nodes, nodesByCompute.get(name) ?? 1));
+    for (const [url, reference] of assetsOf(job)) assets.set(url, reference);
+    if (nodesByCompute.size + assets.size >= MAX_LOOKUPS) break;
+  }
+  const limit = pLimit(PARALLEL_CALLS);
+  const computes = await limit.map(nodesByCompute, ([name, nodes]) => checkCompute(connection, name, nodes));
+  await limit.map(assets, ([url, reference]) => checkAsset(connection, url, reference)).finally(limit.clearQueue);
+  return computes.flatMap((compute) => compute ?? []);
+}
+
+/** Each job in every placing that its parameters and the retry rules can give it, then with every asset. */
+function* tellingJobs(batch: Batch): Generator<Job> {
+  const moves = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
+  for (const job of batch.jobs) {
+    const first = itemAt(batch, 0).params;
+    const placing = [...textsIn(job)].filter(({ path }) => PLACING_KEYS.includes(path.at(-1) ?? ''));
+    const names = placing.flatMap(({ text }) => paramsIn(text));
+    for (const move of [{}, ...moves]) {
+      yield renderJob(job, first, move);
+      for (const params of varying(batch, names, first)) yield renderJob(job, params, move);
+    }
+  }
+  for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield renderJob(job, params);
+}
+
+/** The nodes that a job, or each of its steps, needs of a compute in this workspace. */
+function* demandsOf(job: Job | Step, inherited?: string): Generator<[compute: string, nodes: number]> {
+  const compute = ('settings' in job && job.settings?.default_compute) || job.compute || inherited;
+  const inner = [job, 'component' in job && job.component, 'trial' in job && job.trial].filter(isDefinition);
+  const nodes = Number(inner.find(({ resources }) => resources?.instance_count)?.resources?.instance_count);
+  const name = computeName(compute);
+  if (name && /^(azureml:)?[\w.-]+$/.test(compute ?? '')) yield [name, nodes || 1];
+  for (const { jobs } of inner) for (const step of Object.values(jobs ?? {})) yield* demandsOf(step, compute);
+}
+
+type Definition = Pick<Step, 'resources'> & { jobs?: Record<string, Step> };
+
+const isDefinition = <T>(value: T): value is T & Definition => typeof value === 'object';
+
+/** Labels are looked up with the references. Curated environments and registries are not the workspace's to know. */
+function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
+  for (const { kind, holder, key } of sitesOf(job)) {
+    const [reference, name = '', version = ''] = /^azureml:([^/:@]+):([^/]+)$/.exec(String(holder[key])) ?? [];
+    if (!reference || name.startsWith('AzureML-') || kind === 'build' || kind === 'conda') continue;
+    const collection = kind === 'data' && String(holder.type).endsWith('_model') ? 'models' : COLLECTIONS[kind];
+    yield [`/${collection}/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`, reference];
+  }
+}
+
+const orAbsent = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
+
+const computeReply = z.object({
+  properties: z.object({
+    properties: z.object({
+      vmSize: orAbsent(z.string()),
+      vmPriority: orAbsent(z.string()),
+      scaleSettings: orAbsent(z.object({ minNodeCount: orAbsent(z.number()), maxNodeCount: orAbsent(z.number()) })),
+    }),
+  }),
+});
+
+/** Undefined if Azure would not say. */
+export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Compute | undefined> {
+  const place = `azureml:${name}`;
+  const reply = await look(connection, `/computes/${encodeURIComponent(name)}`);
+  if (isMissing(reply)) {
+    const message = `The workspace has no compute named ${name}.`;
+    const remedy = 'Check the name against `az ml compute list`, or write `compute: serverless`.';
+    throw new Problem('invalid', { code: 'missing_compute', place, message, remedy });
+  }
+  if (reply.kind !== 'accepted') return undefined;
+  const { vmSize, vmPriority, scaleSettings } = computeReply.safeParse(reply.body).data?.properties.properties ?? {};
+  const { minNodeCount: minNodes, maxNodeCount: maxNodes } = scaleSettings ?? {};
+  if (maxNodes !== undefined && nodes > maxNodes) {
+    const message = `A job needs ${nodes} node${nodes > 1 ? 's' : ''}, and the cluster ${name} has at most ${maxNodes}.`;
+    const remedy = `Ask for fewer, or: az ml compute update --name ${name} --max-instances ${nodes}`;
+    throw new Problem('invalid', { code: 'too_many_nodes', place, message, remedy });
+  }
+  return { name, vmSize, isSpot: vmPriority === 'LowPriority', minNodes, maxNodes };
+}
+
+async function checkAsset(connection: Connection, url: string, place: string): Promise<void> {
+  if (!isMissing(await look(connection, url))) return;
+  const message = `The workspace has no ${place.replace('azureml:', '')} among its ${url.split('/')[1]}.`;
+  const remedy = 'Check the name and the version, or create it first.';
+  throw new Problem('invalid', { code: 'missing_asset', place, message, remedy });
+}
+
+const isMissing = (reply: Reply): boolean => reply.kind === 'refused' && reply.status === 404;
+
+/** A check is worth a moment's patience, and no more. */
+async function look(connection: Connection, url: string): Promise<Reply> {
+  for (let tries = 1; ; tries++) {
+    const reply = await connection.send({ url });
+    if (reply.kind !== 'failed' || !['server', 'throttled'].includes(reply.why) || tries === TRIES) return reply;
+    await connection.clock.sleep(Math.min(reply.retryAfterMs ?? 200, 2 * SECOND));
+  }
+}

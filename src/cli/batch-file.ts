@@ -1,0 +1,29 @@
+import { userInfo } from 'node:os';
+import { dirname } from 'node:path';
+import type { Batch } from '../core/batch.ts';
+import { readProvenance } from '../settings/provenance.ts';
+import { type ReadOptions, readBatch } from '../spec/read-batch.ts';
+import { warn } from './output.ts';
+import type { Session } from './session.ts';
+
+/** A batch or job file, with the project's settings filled in and its provenance added. */
+export async function readBatchFile(session: Session, file: string, options: ReadOptions): Promise<Batch> {
+  const { values, unused, namesByBranch } = await session.project();
+  for (const { key, source, why, isEmpty } of unused) if (!isEmpty) warn(`${source}: ${key} is unused. ${why}`);
+  const [batch, provenance] = await Promise.all([
+    readBatch(file, { ...options, defaults: values }),
+    readProvenance(dirname(file), values, namesByBranch ? branchlessExperiment() : undefined),
+  ]);
+  return provenance ? { ...batch, provenance: { ...provenance, ...batch.provenance } } : batch;
+}
+
+/** InnerEye's name for an experiment where there is no branch. */
+function branchlessExperiment(): string {
+  const month = new Date().toISOString().slice(0, 7).replace('-', '');
+  try {
+    return `${userInfo().username}_local_branch_${month}`;
+  } catch {
+    // A container's user may have no name.
+    return `local_branch_${month}`;
+  }
+}

@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import { download, outputsOf } from '../../azureml/download.ts';
+import { Problem } from '../../core/problem.ts';
+import { suggest } from '../../spec/suggest.ts';
+import { batchArgument, wholeNumber } from '../options.ts';
+import { closeLive, openLive, print, printJson } from '../output.ts';
+import type { Session } from '../session.ts';
+import { bytesToWords, clean, plural, table } from '../show/text.ts';
+
+interface Options {
+  attempt?: number;
+  output?: string;
+  to?: string;
+  json?: boolean;
+}
+
+export function define(command: Command, session: Session): void {
+  command
+    .addArgument(batchArgument())
+    .argument('[item]', "an item's number", wholeNumber(0), 0)
+    .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
+    .option('--output <name>', 'only this output; `artifacts` is the logs and the outputs folder')
+    .option('--to <folder>', "each output gets a folder in this one (default: the job's name)")
+    .action(async (batch: string, item: number, { attempt, output, to, json }: Options) => {
+      const backend = await session.backend();
+      const { id, workspace } = await backend.herd.get(batch);
+      const { attempts } = await backend.herd.item(id, item);
+      const job = (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job))?.job;
+      if (!job) {
+        const message = `Item ${item} has no job${attempt ? ` for attempt ${attempt}` : ''}, and so no outputs.`;
+        const remedy = `\`amlherd status ${id} ${item}\` shows its attempts.`;
+        throw new Problem('not_found', { code: 'no_job', message, remedy });
+      }
+      const { connection } = await backend.view(workspace);
+      const draw = await openLive();
+      const fetched = [];
+      let received = 0;
+      for (const [name, uri] of choose(await outputsOf(connection, job), output)) {
+        const folder = join(to ?? toFolderName(job), toFolderName(name));
+        const onReceived = (bytes: number): void => {
+          received += bytes;
+          draw?.([`Downloaded ${bytesToWords(received)}  ${clean(folder)}`]);
+        };
+        fetched.push({ name, folder, ...(await download(connection, uri, folder, onReceived)) });
+      }
+      closeLive();
+      const rows = fetched.map(({ folder, files, bytes }) => [
+        clean(folder),
+        plural(files, 'file'),
+        bytesToWords(bytes),
+      ]);
+      await (json ? printJson({ item, job, outputs: fetched }) : print(table(rows)));
+    });
+}
+
+/** An adopted job's names are someone else's text. */
+const toFolderName = (name: string): string => name.replace(/[^\w-]/g, '_');
+
+function choose(outputs: Record<string, string>, wanted: string | undefined): [string, string][] {
+  const chosen = Object.entries(outputs).filter(([name]) => wanted === undefined || name === wanted);
+  if (chosen.length > 0) return chosen;
+  const message = `The job has no output named ${JSON.stringify(wanted)}.`;
+  throw new Problem('not_found', { code: 'no_output', message, remedy: suggest(wanted ?? '', Object.keys(outputs)) });
+}

@@ -1,0 +1,51 @@
+// `datasets` is a short way to write inputs that are found by name, or else registered from a datastore's folder.
+import { z } from 'zod';
+import type { Data, Job } from '../core/job.ts';
+import { isTree } from '../core/sites.ts';
+import * as f from './fields.ts';
+import type { JobDefaults } from './job-defaults.ts';
+import { asValue } from './scalars.ts';
+
+const name = f.textLike(/^([a-z0-9][\w.-]{0,254})?$/i, "a dataset's name: letters, digits, ., - and _");
+
+const described = f
+  .fields({
+    name,
+    ...f.optional({
+      datastore: f.textLike(/^(azureml:)?[\w-]+$/, "a datastore's name"),
+      mount: f.flag,
+      mount_point: f.text,
+    }),
+  })
+  .refine((dataset) => dataset.name || !dataset.mount_point, 'a dataset with a name, to have a mount point');
+
+const dataset = z.preprocess((value) => (asValue(value) === null ? '' : value), z.union([name, described]));
+
+/** In a list, as in InnerEye, the dataset at position i is the input `input_data_i`, and an empty name keeps its place. */
+const byInput = (written: unknown): unknown =>
+  isTree(written) ? written : Object.fromEntries([written].flat().map((each, at) => [`input_data_${at}`, each]));
+
+export const datasets = z.preprocess(byInput, f.mapOf(dataset));
+
+/** The job with its `datasets` written out as inputs. An input of the same name wins, so `--set` can replace one. */
+export function withDatasets(written: Job & { datasets?: z.output<typeof datasets> }, defaults: JobDefaults = {}): Job {
+  const { datasets: named, ...job } = written;
+  if (!named) return written;
+  const inputs = Object.entries(named).flatMap(([input, each]): [string, Data][] => {
+    const own = typeof each === 'string' ? { name: each } : each;
+    const {
+      name,
+      datastore = defaults.datastore ?? 'workspaceblobstore',
+      mount = defaults.mount_datasets,
+      mount_point,
+    } = own;
+    const data = {
+      type: 'uri_folder',
+      path: `azureml:${name}@latest`,
+      mode: mount ? 'ro_mount' : 'download',
+      datastore,
+    };
+    return name ? [[input, { ...data, ...(mount_point && { path_on_compute: mount_point }) }]] : [];
+  });
+  return { ...job, inputs: { ...Object.fromEntries(inputs), ...job.inputs } };
+}
