@@ -9,6 +9,7 @@ const LAYERS = {
   'src/spec': ['src/core', 'src/support'],
   'src/ledger': ['src/core', 'src/support'],
   'src/azureml': ['src/core', 'src/support'],
+  'src/settings': ['src/core', 'src/support', 'src/spec', 'src/azureml'],
   'src/batches': ['src/core', 'src/support', 'src/spec', 'src/ledger', 'src/azureml'],
   'src/api': ['src/core', 'src/support', 'src/spec', 'src/ledger', 'src/azureml', 'src/batches'],
   functions: ['src/core', 'src/support', 'src/batches', 'src/api'],

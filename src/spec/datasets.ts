@@ -21,17 +21,21 @@ const described = f
 
 const dataset = z.preprocess((value) => (asValue(value) === null ? '' : value), z.union([name, described]));
 
-/** In a list, as in InnerEye, the dataset at position i is the input `input_data_i`, and an empty name keeps its place. */
-const byInput = (written: unknown): unknown =>
-  isTree(written) ? written : Object.fromEntries([written].flat().map((each, at) => [`input_data_${at}`, each]));
-
-export const datasets = z.preprocess(byInput, f.mapOf(dataset));
+/** A map names the inputs, and a list does not. Left to itself, a list of one would take a map for its item. */
+export const datasets = z.union([
+  z.preprocess((value) => (isTree(value) ? undefined : value), f.listOf(dataset)),
+  f.mapOf(dataset),
+]);
 
 /** The job with its `datasets` written out as inputs. An input of the same name wins, so `--set` can replace one. */
 export function withDatasets(written: Job & { datasets?: z.output<typeof datasets> }, defaults: JobDefaults = {}): Job {
   const { datasets: named, ...job } = written;
   if (!named) return written;
-  const inputs = Object.entries(named).flatMap(([input, each]): [string, Data][] => {
+  // As in InnerEye, the dataset at position i is the input `input_data_i`, and an empty name keeps its place.
+  const byInput = Array.isArray(named)
+    ? Object.fromEntries(named.map((each, at) => [`input_data_${at}`, each]))
+    : named;
+  const inputs = Object.entries(byInput).flatMap(([input, each]): [string, Data][] => {
     const own = typeof each === 'string' ? { name: each } : each;
     const {
       name,

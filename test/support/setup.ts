@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
 import { afterEach, expect } from 'vitest';
 
 const require = createRequire(import.meta.url);
@@ -8,8 +9,11 @@ process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ''} --require ${JSON.s
 
 // The developer's own workspace, storage and proxy must not leak into a test.
 for (const name of Object.keys(process.env)) {
-  if (/^(AMLHERD_|AZURE_|AzureWebJobs|(https?|all)_proxy$)/i.test(name)) delete process.env[name];
+  if (/^(AMLHERD_|AZURE_|AZUREML_|HIML_|APPLICATION_KEY$|AzureWebJobs|(https?|all)_proxy$)/i.test(name))
+    delete process.env[name];
 }
+// Nor may the defaults of their `az`, which are read from this folder.
+process.env.AZURE_CONFIG_DIR = dirname(guard);
 
 // amlherd retries network errors, which would hide the guard's. So the test fails as well.
 const escapes = [];

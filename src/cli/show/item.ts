@@ -31,6 +31,7 @@ export function timelineLines(view: ItemView, now: number, width: number): strin
     [`${paint('bold', `item ${item}`)} ${paintState(state)}  ${showParams(params)}`.trimEnd()],
     ...attempts.map((attempt, at) => [
       attemptTitle(attempt, at + 1),
+      ...indent(attempt.studio ? [paint('dim', attempt.studio)] : []),
       ...indent(events(attempt, attempts[at - 1], now, width)),
     ]),
     state === 'waiting' ? [wait] : [],
