@@ -46,19 +46,20 @@ export async function preflight(batch: Batch, connection: Connection): Promise<C
   return computes.flatMap((compute) => compute ?? []);
 }
 
-/** Each job in every placing that its parameters and the retry rules can give it, then with every asset. */
+/** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
 function* tellingJobs(batch: Batch): Generator<Job> {
-  const moves = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
+  const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
+  const moves = [...(batch.targets?.map(({ compute }) => ({ compute })) ?? [{}]), ...ruled];
   for (const job of batch.jobs) {
     const first = itemAt(batch, 0).params;
     const placing = [...textsIn(job)].filter(({ path }) => PLACING_KEYS.includes(path.at(-1) ?? ''));
     const names = placing.flatMap(({ text }) => paramsIn(text));
-    for (const move of [{}, ...moves]) {
+    for (const move of moves) {
       yield renderJob(job, first, move);
       for (const params of varying(batch, names, first)) yield renderJob(job, params, move);
     }
   }
-  for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield renderJob(job, params);
+  for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield renderJob(job, params, moves[0]);
 }
 
 /** The nodes that a job, or each of its steps, needs of a compute in this workspace. */

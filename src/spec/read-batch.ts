@@ -68,7 +68,10 @@ function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Ba
   unfoldSweep(written);
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
-  const batch = { ...data, jobs: data.jobs.map((job) => withComponents(withDatasets(job, defaults), paramNames(data))) };
+  const batch = {
+    ...data,
+    jobs: data.jobs.map((job) => withComponents(withDatasets(job, defaults), paramNames(data))),
+  };
   if (batch.targets?.length && written.concurrency === undefined) {
     batch.concurrency = batch.targets.reduce((sum, { slots }) => sum + slots, 0);
   }
