@@ -57,7 +57,7 @@ export function define(command: Command): void {
       const files = [[batch, `# yaml-language-server: $schema=${schemaFrom(resolve(folder))}${STARTER}`]];
       // What git ignores has so far been left out of uploads, and must stay so.
       const inherited = await readFile(join(folder, '.gitignore')).then(
-        (bytes) => `\n# From .gitignore\n${decodeText(bytes).trimEnd()}\n`,
+        async (bytes) => `\n# From .gitignore\n${await decodeText(bytes)}`,
         () => '',
       );
       if (!existsSync(ignore)) files.push([ignore, IGNORED + inherited]);
