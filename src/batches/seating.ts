@@ -58,15 +58,14 @@ async function askForSeats(services: Services, head: Head, compute: string, requ
 }
 
 async function freeSeats(ledger: Ledger, { seats }: Seating, compute: string): Promise<void> {
-  const heads = new Map<string, Head | undefined>();
   const pages = new Map<string, Page | undefined>();
   for (const [job, grant] of Object.entries(seats)) {
     const { batch = '', item = 0 } = parseJobName(job) ?? {};
     const key = `${batch}/${pageOf(item)}`;
-    if (!heads.has(batch)) heads.set(batch, await ledger.heads.read(batch));
     if (!pages.has(key)) pages.set(key, await ledger.pages(batch).read(String(pageOf(item))));
-    const [head, page] = [heads.get(batch), pages.get(key)];
-    // Nobody watches the strays of a batch that has ended, so their seats would never come free.
-    if (!head || head.end || (page && !isSeatTaken(page, compute, job, grant))) delete seats[job];
+    const page = pages.get(key);
+    // With no page, the batch has either been deleted or is just about to make it.
+    const isTaken = page ? isSeatTaken(page, compute, job, grant) : await ledger.heads.read(batch);
+    if (!isTaken) delete seats[job];
   }
 }

@@ -42,10 +42,13 @@ export function computesFor(item: Item, { jobs, targets = [] }: Batch): string[]
   return names.filter((name) => !mustMove || name !== last?.compute);
 }
 
-/** Any reading of the page will do, however old: a page spends each grant once, and an ended attempt stays ended. */
+/**
+ * Any reading of the page will do, however old: a page spends each grant once, and an ended attempt stays ended.
+ * A stray loses its seat, or one job that Azure never cancels could hold up every batch for good.
+ */
 export function isSeatTaken(page: Page, compute: string, job: string, grant: number): boolean {
   const item = page.items.find(({ number }) => number === parseJobName(job)?.item);
-  const attempt = item && liveAttempt(item);
+  const attempt = item?.state === 'active' ? liveAttempt(item) : undefined;
   return page.grant < grant || (attempt?.job === job && attempt.compute === compute);
 }
 

@@ -1,4 +1,4 @@
-// One deliberate defect for each invariant. A simulation that passes with one of them in place proves nothing.
+// At least one deliberate defect for each invariant. A simulation that passes with one of them in place proves nothing.
 export const BREAKS = [
   {
     invariant: 1,
@@ -20,6 +20,13 @@ export const BREAKS = [
     file: 'src/core/page.ts',
     from: 'grant.number <= page.grant',
     to: 'grant.number < page.grant',
+  },
+  {
+    invariant: 3,
+    what: 'free a seat whose attempt is about to be recorded',
+    file: 'src/core/seats.ts',
+    from: 'page.grant < grant ||',
+    to: '',
   },
   {
     invariant: 4,

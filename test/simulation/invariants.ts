@@ -16,13 +16,15 @@ export class Invariants {
   adopted = new Set();
   /** The latest of each record, by key. */
   #records = new Map();
+  /** Jobs that a batch has ever given up on. */
+  #strays = new Set();
   #azure;
   #clock;
 
-  constructor({ azure, store, clock, document }) {
+  constructor({ azure, store, clock, document, cap }) {
     this.#azure = azure;
     this.#clock = clock;
-    this.allowed = { concurrency: document.concurrency, ...document.retry };
+    this.allowed = { concurrency: document.concurrency, ...document.retry, cap, targets: document.targets };
     azure.hooks.onCreate = (job) => this.#created(job);
     azure.hooks.onCancel = (job) => this.#touched(job, 'canceled');
     azure.hooks.onDelete = (job) => {
@@ -57,7 +59,9 @@ export class Invariants {
     const attempt = item?.attempts.find(({ job: name }) => name === job.name);
     if (this.isDeleting && this.#read(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
 
-    const ours = this.#azure.jobs().filter((other) => other !== job && this.#isOurs(other));
+    const ours = this.#azure
+      .jobs()
+      .filter((other) => other !== job && (other.body.tags?.amlherd_batch === batch || this.adopted.has(other.name)));
     const siblings = ours.filter(
       ({ name, body }) => body.tags?.amlherd_item === number || name === item?.attempts[0]?.job,
     );
@@ -71,11 +75,28 @@ export class Invariants {
     const { concurrency, attempts, interruptions } = this.allowed;
     const live = ours.filter(isLive).length + 1;
     this.check(3, live <= concurrency, `${live} jobs are live, and the concurrency is ${concurrency}`);
+    this.#checkSeats(job, batch);
     const budgets = 1 + this.#read(`heads/${batch}`).orders.filter(({ kind }) => kind === 'retry').length;
     const exits = siblings.filter(({ failure }) => failure?.exitCode).length;
     const counted = siblings.filter(({ failure }) => !/quota/i.test(failure?.message ?? '')).length;
     const isWithin = exits < budgets * attempts && counted < budgets * (attempts + interruptions);
     this.check(3, isWithin, `${job.name} exceeds its item's budget`);
+  }
+
+  #checkSeats({ name, body: { computeId } }, batch) {
+    const { cap, targets } = this.allowed;
+    if (!cap && !targets) return;
+    const seated = this.#azure
+      .jobs()
+      .filter((job) => job.body.computeId === computeId && isLive(job) && !this.#strays.has(job.name));
+    const own = seated.filter(({ body }) => body.tags.amlherd_batch === batch).length;
+    const slots = targets?.find(({ compute }) => computeId.endsWith(`/${compute}`))?.slots ?? Infinity;
+    this.check(3, own <= slots, `${name} makes ${own} jobs on a target with ${slots} slots`);
+    this.check(
+      3,
+      !computeId.endsWith('/gpu') || !(seated.length > cap),
+      `${name} makes ${seated.length} jobs under a cap of ${cap}`,
+    );
   }
 
   #isOurs(job) {
@@ -95,6 +116,8 @@ export class Invariants {
     }
     if (!before) return;
     const { items } = this.#read(key);
+    for (const { state, attempts } of items)
+      if (state !== 'active' && attempts.at(-1)?.cancel) this.#strays.add(attempts.at(-1).job);
     before.items.forEach(({ attempts }, at) => {
       attempts.forEach((attempt, number) => {
         const isSame = !attempt.end || JSON.stringify(attempt) === JSON.stringify(items[at].attempts[number]);
@@ -124,7 +147,10 @@ export class Invariants {
     const isUnaccounted = (job) => isLive(job) && !summary.strays?.includes(job.name);
     const running = this.#azure
       .jobs()
-      .find((job) => (job.body.tags?.amlherd_batch || (head.prepared && taken.has(job.name))) && isUnaccounted(job));
+      .find(
+        (job) =>
+          (job.body.tags?.amlherd_batch === batch || (head.prepared && taken.has(job.name))) && isUnaccounted(job),
+      );
     this.check(2, !running, `${running?.name} is still ${running?.status}, and the batch does not say so`);
     for (const { state, attempts } of items.filter(({ state }) => state === 'succeeded')) {
       const job = this.#azure.jobs().find(({ name, status }) => name === attempts.at(-1).job && status === 'Completed');

@@ -30,7 +30,7 @@ export async function simulate(seed) {
 
   const lives = dice.fork();
   const azure = simulatedWorkspace({ clock, random: dice.fork().random, script: () => plan.life(lives, isStormy) });
-  const invariants = new Invariants({ azure, store, clock, document: plan.document });
+  const invariants = new Invariants({ azure, store, clock, document: plan.document, cap: plan.cap });
   azure.addJob('bystander', {}, scripts.stuck('Queued'));
   for (let at = 0; plan.shape === 'adopted' && at < plan.total; at++) {
     invariants.adopted.add(azure.addJob(`old-${at}`, { experimentName: 'old' }, plan.life(lives, true)).name);
@@ -41,7 +41,16 @@ export async function simulate(seed) {
   function boot() {
     const befalls = (kind) => isStormy && dice.chance(plan.process[kind]) && ++figures.processFaults;
     const onCrash = () => clock.sleep(dice.between(0, 30 * SECOND)).then(boot);
-    process = startProcess({ clock, dice, azure, store, events, befalls, onCrash });
+    process = startProcess({
+      clock,
+      dice,
+      azure,
+      store,
+      events,
+      caps: new Map(plan.cap && [['gpu', plan.cap]]),
+      befalls,
+      onCrash,
+    });
     process.host.fire('sweeper').catch(() => {});
   }
   boot();
@@ -92,6 +101,8 @@ export async function simulate(seed) {
     azure.setFaults(plan.azure);
     await Promise.all([1, 2].map(() => insist((p) => p.herd.start({ batch, key: 'key' }))));
     const [id] = await ledger.heads.list();
+    const rival = plan.cap && parseBatch({ ...plan.document, name: 'rival', matrix: { n: [1, 2, 3] } });
+    if (rival) await insist((p) => p.herd.start({ batch: rival, key: 'rival' }));
     if (plan.hasSquatter) {
       const name = `${id}-${dice.between(0, Math.min(plan.total - 1, 3))}-${dice.between(1, 2)}`;
       if (!azure.job(name)) azure.addJob(name, { command: 'squat' }, dice.pick([scripts.stuck('Preparing'), {}]));
@@ -127,8 +138,9 @@ export async function simulate(seed) {
     while (!invariants.violation && clock.now() < limit && (await ledger.markers.list()).length > 0)
       await clock.sleep(MINUTE);
     await clock.sleep(2 * MINUTE);
-    invariants.check(1, (await ledger.heads.list()).length === 1, 'One key made two batches');
-    invariants.checkEnd({ batch: id, events, markers: await ledger.markers.list() });
+    invariants.check(1, (await ledger.heads.list()).length === (plan.cap ? 2 : 1), 'One key made two batches');
+    for (const batch of await ledger.heads.list())
+      invariants.checkEnd({ batch, events, markers: await ledger.markers.list() });
     if (invariants.violation || !dice.chance(0.1)) return;
     invariants.isDeleting = true;
     await insist((p) => p.herd.delete(id, { jobs: {} }));
