@@ -2,7 +2,7 @@
 import type { Adoption, Overrides, Params } from '../core/batch.ts';
 import { Problem } from '../core/problem.ts';
 import { durationToMs, SECOND } from '../core/time.ts';
-import { type Definition, type Found, jobUrl } from './jobs.ts';
+import { type Definition, type Found, jobNamedBy, jobUrl } from './jobs.ts';
 import type { Workspace } from './workspace.ts';
 
 const MAX_PASSES = 4;
@@ -13,8 +13,7 @@ export async function findJobs({ connection, jobs }: Workspace, adoption: Adopti
     new Problem('invalid', { code: 'nothing_to_adopt', place: 'adopt', message, remedy });
 
   if ('jobs' in adoption) {
-    // InnerEye's recovery ids are `experiment:job`.
-    const names = new Set(adoption.jobs.map((name) => name.trim().replace(/^[^:]*:/, '')));
+    const names = new Set(adoption.jobs.map(jobNamedBy));
     const fetch = async (name: string): Promise<Found> => {
       const reply = await connection.call({ url: jobUrl(name), notAfter: Number.POSITIVE_INFINITY });
       const definition = reply.kind === 'accepted' && (reply.body as { properties?: Definition }).properties;

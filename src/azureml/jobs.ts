@@ -27,6 +27,9 @@ function versionFor(properties: { distribution?: { distributionType?: string } }
   return properties.distribution?.distributionType === 'Ray' ? { 'api-version': '2024-04-01-preview' } : {};
 }
 
+/** A job, and each kind of step, spells it in a way of its own. */
+const USER_IDENTITY = /"identity":\{"\w+":"user_?identity"/i;
+
 /** Azure ML's jobs API. Each method is one try, and gives its trouble as a value. */
 export class Jobs {
   readonly #connection: Connection;
@@ -44,7 +47,7 @@ export class Jobs {
       url: jobUrl(name),
       query: versionFor(properties),
       body: { properties },
-      asUser: /"identity(Type|_type)":"UserIdentity"/.test(JSON.stringify(properties)),
+      asUser: USER_IDENTITY.test(JSON.stringify(properties)),
       timeoutMs,
       notAfter,
     } as const;
@@ -92,6 +95,9 @@ export class Jobs {
     return reply.kind === 'refused' && reply.status !== 404 ? reply.message : undefined;
   }
 }
+
+/** Wherever a job is named, InnerEye's recovery id, `experiment:job`, will do. */
+export const jobNamedBy = (text: string): string => text.trim().replace(/^[^:]*:/, '');
 
 export const jobUrl = (name: string): string => `/jobs/${encodeURIComponent(name)}`;
 

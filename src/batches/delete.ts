@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { ownerOf } from '../azureml/jobs.ts';
+import { jobNamedBy, ownerOf } from '../azureml/jobs.ts';
 import type { Head } from '../core/head.ts';
 import { type Attempt, isTerminal } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
@@ -71,9 +71,9 @@ function selectJobs({ id }: Head, attempts: Attempt[], filter: DeleteRequest['jo
   if (!filter) return [];
   const jobs = attempts.filter(({ status }) => status);
   const states = filter.states?.map((state) => state.toLowerCase().replace('succeeded', 'completed'));
-  const names = filter.names && new Set(filter.names);
+  const names = filter.names && new Set(filter.names.map(jobNamedBy));
   const known = new Set(jobs.map(({ job }) => job));
-  const stranger = filter.names?.find((name) => !known.has(name));
+  const stranger = filter.names?.find((name) => !known.has(jobNamedBy(name)));
   const badState = states?.find((state) => !/^(completed|failed|canceled)$/.test(state));
   if (stranger !== undefined || badState !== undefined) {
     throw new Problem('invalid', {

@@ -34,7 +34,7 @@ const PROJECT: Kind[] = [
   {
     family: 'Azure ML',
     names: ['config.json', '.azureml/config.json', 'aml_config/config.json'],
-    sign: /\bworkspace_name\b|"Scope".*MachineLearningServices/s,
+    sign: /"(workspace_name|resource_group)"|"Scope".*MachineLearningServices/s,
   },
 ];
 
