@@ -14,6 +14,7 @@ export default defineConfig({
         },
       },
       { test: { ...common, name: 'mlflow', include: ['test/mlflow/*.test.ts'] } },
+      { test: { ...common, name: 'bench', include: ['bench/scale/*.bench.ts'], globalSetup: 'test/engine/build.ts' } },
       { test: { ...common, name: 'infra', include: ['test/infra/*.test.ts'] } },
       // npm must reach its registry, so this one guards only the programs that it has installed.
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 420_000 } },

@@ -14,6 +14,7 @@ const MEASUREMENTS = {
   'busy-short': ['budget', 'keepBusy', { durations: '1 to 6 min' }],
   'growth-10k': ['growth', 'growth', { count: 10_000 }],
   'growth-100k': ['growth', 'growth', { count: 100_000 }],
+  commands: ['commands', 'commands', {}],
   million: ['growth', 'growth', { count: 1_000_000 }],
 };
 

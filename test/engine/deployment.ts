@@ -2,7 +2,7 @@ import { QueueClient } from '@azure/storage-queue';
 import { seededRandom } from '../../src/core/random.ts';
 import { simulatedWorkspace } from '../../src/local/workspace/index.ts';
 import { systemClock } from '../../src/support/clock.ts';
-import { script } from '../host/scenarios.ts';
+import { script as scenarioScript } from '../host/scenarios.ts';
 import { startAzurite } from '../support/azurite.ts';
 import { startEngine } from './engine.ts';
 
@@ -10,18 +10,18 @@ import { startEngine } from './engine.ts';
  * The bundle as it is deployed, knowing of its storage and its workspace by its settings alone. It is a `service`
  * for the scenarios. It starts on one machine, and HTTP goes to the newest.
  */
-export async function deploy() {
+export async function deploy({ script = scenarioScript, adjust = (settings) => settings } = {}) {
   const azurite = await startAzurite();
   const azure = simulatedWorkspace({ clock: systemClock, random: seededRandom(1), script });
   const socket = await azure.listen();
-  const settings = {
+  const settings = await adjust({
     AzureWebJobsStorage: azurite.connection,
     AMLHERD_SUBSCRIPTION_ID: azure.id.subscriptionId,
     AMLHERD_RESOURCE_GROUP: azure.id.resourceGroup,
     AMLHERD_WORKSPACE: azure.id.name,
     AMLHERD_ARM_ENDPOINT: socket.endpoint,
     AMLHERD_ARM_TOKEN: azure.token,
-  };
+  });
   const [requests, events] = ['requests', 'events'].map(
     (name) => new QueueClient(azurite.connection, `amlherd-${name}`),
   );

@@ -1,0 +1,61 @@
+// The command line on the real clock. These are the only figures that depend on how busy the machine is.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const MAIN = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
+const SLOTS = 4;
+
+/** The median, in milliseconds. A command that ends otherwise than expected measures nothing, so it throws. */
+function time(folder, command, { runs = 1, status = 0 } = {}) {
+  const env = { ...process.env, AMLHERD_HOME: join(folder, 'home'), AMLHERD_SLOTS: `${SLOTS}` };
+  const [program, ...args] = command.replace(/^amlherd/, `node ${MAIN}`).split(' ');
+  const samples = Array.from({ length: runs }, () => {
+    const began = performance.now();
+    const result = spawnSync(program, args, { cwd: folder, env, stdio: 'ignore' });
+    if (result.status !== status) throw new Error(`${command}: ${result.error ?? `exit status ${result.status}`}`);
+    return performance.now() - began;
+  });
+  return samples.sort((a, b) => a - b)[Math.floor(runs / 2)];
+}
+
+export function commands() {
+  const folder = mkdtempSync(join(tmpdir(), 'amlherd-bench-'));
+  for (const count of [1000, 1_000_000]) {
+    const job = { command: 'true ${{inputs.n}}', environment: 'azureml:env:1' };
+    writeFileSync(
+      join(folder, `n${count}.json`),
+      JSON.stringify({ job, matrix: { n: { from: 1, to: count, step: 1 } } }),
+    );
+  }
+  writeFileSync(join(folder, 'numbers'), [...Array(1000).keys()].join('\n'));
+
+  const row = (work, ms, baseline, baselineMs) => ({
+    work,
+    time: `${Math.round(ms)} ms`,
+    baseline: baseline ? `${baseline}: ${Math.round(baselineMs)} ms` : '',
+    ratio: baseline ? (ms / baselineMs).toFixed(2) : '',
+  });
+  const node = time(folder, 'node -e 0', { runs: 21 });
+  const parallel = time(folder, `parallel --will-cite -j${SLOTS} true :::: numbers`, { runs: 3 });
+  const rows = [
+    row(
+      '1,000 trivial commands',
+      time(folder, 'amlherd run n1000.json --local', { runs: 3 }),
+      'GNU parallel',
+      parallel,
+    ),
+    row('status of that batch', time(folder, 'amlherd status @latest', { runs: 21 }), 'node -e 0', node),
+    row('plan 10 of a million', time(folder, 'amlherd plan n1000000.json --limit 10', { runs: 3 })),
+    row('accept a million', time(folder, 'amlherd run n1000000.json --local --timeout 1ms', { status: 4 })),
+    row('status of a million', time(folder, 'amlherd status @latest', { runs: 5 })),
+    row(
+      'results of a million, in a 128 MB heap',
+      time(folder, `node --max-old-space-size=128 ${MAIN} results @latest --json`),
+    ),
+  ];
+  rmSync(folder, { recursive: true });
+  return rows;
+}
