@@ -33,6 +33,9 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, policy: Polic
   const decision = decide(item, attempt, end.failure, policy);
   if (item.stopAs && (decision.retry || end.failure.cause === 'canceled')) {
     item.state = item.stopAs;
+    if (item.state === 'stopped' && end.failure.cause === 'canceled') {
+      end.failure.message = 'Stopped early, because its metric fell behind.';
+    }
     return;
   }
   end.decision = decision.why;

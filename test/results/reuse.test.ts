@@ -23,6 +23,7 @@ it('runs only the new and the failed points of a wider grid, and ranks them all'
 });
 
 const data = (path) => ({ inputs: { data: { type: 'uri_folder', path } } });
+const code = (version) => ({ code: `azureml://registries/team/codes/train/versions/${version}` });
 const same = (change) => [change, change];
 
 it.each([
@@ -36,6 +37,8 @@ it.each([
   ],
   ['its command changed', 0, {}, { command: 'python other.py' }],
   ['its environment changed', 0, {}, { environment: 'azureml:env:2' }],
+  ['its code is a version of an asset', 1, ...same(code(1))],
+  ['its code changed', 0, code(1), code(2)],
   ['a variable changed', 0, {}, { environment_variables: { SEED: '2' } }],
   ['its data is a path', 0, ...same(data('azureml://datastores/d/paths/versions/3'))],
   ['its command names an address', 0, ...same({ command: 'train https://example.test/data.csv' })],

@@ -88,6 +88,7 @@ it.each([
   });
   expect(best.item).toBe(0);
   expect((await ranked(id))[2]).toMatchObject({ item: 2, state: 'stopped', metric: 2 + 1 / 3 });
+  expect((await herd.item(id, 2)).attempts).toMatchObject([{ message: expect.stringContaining('Stopped early') }]);
   for (const job of azure.jobs().slice(2)) expect(job.endedAt - job.startedAt).toBeLessThan(11 * MINUTE);
   expect(await herd.failures(id)).toEqual([]);
 });
