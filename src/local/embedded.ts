@@ -26,7 +26,7 @@ import { randomText } from '../core/random.ts';
 import { type ItemView, type Summary, summarize } from '../core/views.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import { FileStore } from '../ledger/file-store.ts';
-import { Ledger } from '../ledger/ledger.ts';
+import { Ledger, markerName } from '../ledger/ledger.ts';
 import { systemClock } from '../support/clock.ts';
 import { isLocked, type Lock, tryLock } from '../support/lock.ts';
 import { secureRandom } from '../support/random.ts';
@@ -124,7 +124,9 @@ export class Embedded {
     // The host may not have got as far as this, which takes a finished batch off the list of unfinished ones.
     for (const [id, driver] of this.#drivers) {
       const head = driver === 'this process' ? await this.services.ledger.heads.read(id) : undefined;
-      if (head?.end) await announce(this.services, head);
+      if (!head?.end) continue;
+      await announce(this.services, head);
+      await this.services.ledger.markers.delete(markerName(id, head.opening.number));
     }
     for (const lock of this.#locks.values()) await lock.release();
     this.#locks.clear();
