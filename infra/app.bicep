@@ -4,6 +4,7 @@ param location string
 param tags object
 param storageName string
 param workspace { subscriptionId: string, resourceGroup: string, name: string }
+param caps string
 
 resource identity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' existing = {
   name: name
@@ -56,6 +57,7 @@ resource site 'Microsoft.Web/sites@2024-11-01' = {
         { name: 'AMLHERD_SUBSCRIPTION_ID', value: workspace.subscriptionId }
         { name: 'AMLHERD_RESOURCE_GROUP', value: workspace.resourceGroup }
         { name: 'AMLHERD_WORKSPACE', value: workspace.name }
+        { name: 'AMLHERD_CAPS', value: caps }
         { name: 'AMLHERD_ARM_ENDPOINT', value: environment().resourceManager }
         { name: 'AZURE_CLIENT_ID', value: identity.properties.clientId }
         { name: 'AzureWebJobsStorage__blobServiceUri', value: endpoint(storageName, 'blob') }

@@ -21,6 +21,9 @@ param workspaceResourceGroup string
 @description('The subscription of the workspace, if it is not this one.')
 param workspaceSubscriptionId string = ''
 
+@description('The most jobs that all batches together may have on a compute, as for AMLHERD_CAPS.')
+param caps string = ''
+
 @description('Who is told of an alert. Without one, alerts show only in Azure Monitor.')
 param alertEmail string = ''
 
@@ -72,7 +75,7 @@ module access 'workspace-access.bicep' = {
 module app 'app.bicep' = {
   scope: group
   dependsOn: [storage, monitoring]
-  params: { name: name, location: location, tags: tags, storageName: storageName, workspace: workspace }
+  params: { name: name, location: location, tags: tags, storageName: storageName, workspace: workspace, caps: caps }
 }
 
 // A system topic must be in the resource group and the region of its source.

@@ -1,4 +1,4 @@
-// The package's export: a running service, behind the same `Herd` that the routes themselves use. It imports no schema
+// A running service, behind the same `Herd` that the routes themselves use. It imports no schema
 // and no SDK, so that it loads at once.
 import { randomUUID } from 'node:crypto';
 import type { Shelf } from '../batches/catalog.ts';
@@ -11,8 +11,6 @@ import type { WorkspaceId } from '../core/workspace-id.ts';
 import type { Template } from '../ledger/ledger.ts';
 import { type Call, CHECK_URL, type ClientOptions, transport } from './transport.ts';
 
-export { Problem } from '../core/problem.ts';
-export type { ItemView, Summary } from '../core/views.ts';
 export type { ClientOptions } from './transport.ts';
 
 /** A batch that names no local file, or `{template, set?}`: as a value, or as YAML or JSON text. */

@@ -6,13 +6,17 @@ import { type ReadOptions, readBatch } from '../spec/read-batch.ts';
 import { warn } from './output.ts';
 import type { Session } from './session.ts';
 
-/** A batch or job file, with the project's settings filled in and its provenance added. */
-export async function readBatchFile(session: Session, file: string, options: ReadOptions): Promise<Batch> {
+/** A batch or job file, or what one would hold, with the project's settings filled in and its provenance added. */
+export async function readBatchFile(session: Session, file: string | object, options: ReadOptions): Promise<Batch> {
   const { values, unused, namesByBranch } = await session.project();
   for (const { key, source, why, isEmpty } of unused) if (!isEmpty) warn(`${source}: ${key} is unused. ${why}`);
   const [batch, provenance] = await Promise.all([
     readBatch(file, { ...options, defaults: values }),
-    readProvenance(dirname(file), values, namesByBranch ? branchlessExperiment() : undefined),
+    readProvenance(
+      typeof file === 'string' ? dirname(file) : '.',
+      values,
+      namesByBranch ? branchlessExperiment() : undefined,
+    ),
   ]);
   return provenance ? { ...batch, provenance: { ...provenance, ...batch.provenance } } : batch;
 }

@@ -6,6 +6,7 @@ import { SECOND } from '../core/time.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import type { Backend } from './backend.ts';
+import { drive } from './drive.ts';
 import { exitStatusOf } from './exit.ts';
 import { linkPrinter } from './job-links.ts';
 import { closeLive, isTerminal, note, print, printJson, widthOf } from './output.ts';
@@ -15,7 +16,6 @@ import { commandLines } from './show/batch.ts';
 import { reportLines } from './show/report.ts';
 import { wrap } from './show/text.ts';
 
-const PAUSE_MS = { least: 150, most: SECOND };
 const HANDOVER_MS = 20 * SECOND;
 
 export interface FollowOptions {
@@ -37,41 +37,22 @@ export async function followToEnd(session: Session, first: Summary, options: Fol
 export async function follow(
   session: Session,
   first: Summary,
-  { timeout = Infinity }: FollowOptions,
-  isEnough: (summary: Summary) => Promise<boolean> = async () => false,
+  { timeout }: FollowOptions,
+  isEnough?: (summary: Summary) => Promise<boolean>,
 ): Promise<Summary> {
   if (isFinished(first.state)) return first;
   const backend = await session.backend();
   const show = await openProgress(first, clock.now());
   const printLinks = linkPrinter(backend.herd);
-  let summary = first;
-  session.farewell = () => leavingLines('Interrupted', backend, summary);
-  for (;;) {
+  const onLook = async (summary: Summary): Promise<void> => {
+    session.farewell = () => leavingLines('Interrupted', backend, summary);
     await printLinks(summary);
     show(summary, clock.now());
-    if (isFinished(summary.state) || (await isEnough(summary))) break;
-    const began = clock.now();
-    await backend.keepDriven(summary);
-    if (performance.now() >= timeout) break;
-    // A large head is read less often.
-    const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
-    await clock.sleep(Math.min(Math.max(pauseMs, backend.leastPauseMs ?? 0), timeout - performance.now()));
-    summary = await lookAgain(backend, summary);
-    session.interrupted.throwIfAborted();
-  }
+  };
+  const summary = await drive(backend, first, { signal: session.interrupted, onLook, timeout, isEnough });
   session.farewell = undefined;
   closeLive();
   return summary;
-}
-
-/** The batch has begun, so a service that does not answer is something to wait out. */
-async function lookAgain({ herd }: Backend, last: Summary): Promise<Summary> {
-  try {
-    return await herd.get(last.id);
-  } catch (error) {
-    if (!(error instanceof Problem) || error.kind !== 'unavailable') throw error;
-    return { ...last, waitingOn: error.message };
-  }
 }
 
 /** The last word on a batch that was followed. */

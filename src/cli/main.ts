@@ -66,6 +66,8 @@ async function main(): Promise<void> {
   const interrupted = once(interruption.signal, 'abort');
   // Every signal counts as the first: npm passes on a Ctrl-C that the terminal has already sent to us.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interruption.abort());
+  // A failed write also reports through its callback. Unheard, this event would end the process in mid-batch.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const crashed = new Promise((_, reject) => process.on('uncaughtException', reject));
 
   const session = new Session(interruption.signal);

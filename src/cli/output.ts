@@ -13,9 +13,6 @@ export interface LiveRegion {
 
 let region: LiveRegion | undefined;
 
-// A failed write also reports through its callback. Unheard, this event would end the process in mid-batch.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-
 export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
 
 /** Lines in a pipe are never cut. */

@@ -2,6 +2,7 @@ import type { Staged } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
+import { startOrJoin } from './drive.ts';
 import { closeLive, note, openLive } from './output.ts';
 import type { Session } from './session.ts';
 import { countDone } from './show/batch.ts';
@@ -27,10 +28,9 @@ export async function stage(session: Session, batch: Batch, workspace?: Workspac
 
 /** Starts the batch, or joins the one that it already is, and says which. */
 export async function startOrResume(session: Session, batch: Batch, key: string | undefined): Promise<Summary> {
-  const { herd } = await session.backend();
   const staged = await stage(session, batch);
   const asked = Date.now();
-  const summary = await herd.start({ ...staged, key, resume: true });
+  const summary = await startOrJoin(await session.backend(), staged, key);
   const { id, state, counts, concurrency, createdAt } = summary;
   if (isFinished(state)) {
     note([`The key stands for ${id}, which has finished.`]);
@@ -40,6 +40,5 @@ export async function startOrResume(session: Session, batch: Batch, key: string 
     const pace = concurrency < counts.total ? `, ${figure(concurrency)} at a time` : '';
     note([`Started ${id}${counts.total > 0 ? `: ${plural(counts.total, 'item')}${pace}` : ''}.`]);
   }
-  // A request with a key may be a mere repeat, which must not undo someone's pause.
-  return state === 'paused' && key === undefined ? herd.resume(id) : summary;
+  return summary;
 }

@@ -28,10 +28,16 @@ export interface ReadOptions {
   onUnrunnable?: ((problem: Problem) => void) | undefined;
 }
 
-/** Settles a batch or job file. The files that it names are read in; code and data stay behind as absolute paths. */
-export async function readBatch(path: string, options: ReadOptions = {}): Promise<Batch> {
+/**
+ * Settles a batch or job file, or a value whose paths start from the working folder. The files that it names are read
+ * in; code and data stay behind as absolute paths.
+ */
+export async function readBatch(source: string | object, options: ReadOptions = {}): Promise<Batch> {
   const { set = {}, defaults = {} } = options;
-  const written = toBatchForm(parseText(await readText(path), path), parse(path).name, path);
+  const written =
+    typeof source === 'string'
+      ? toBatchForm(parseText(await readText(source), source), parse(source).name, source)
+      : toBatchForm(copyValue(source ?? null), 'batch');
   // `set` may reach into a named file, and may name one.
   await inlineFiles(written);
   await inlineMatrix(written);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createClient, Problem } from '../../src/api/client.ts';
+import { createClient, Problem } from '../../src/library/index.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
 import { byAttempt, items } from '../support/world.ts';
 import { KEY, ORIGIN, service } from './support.ts';

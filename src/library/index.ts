@@ -1,0 +1,24 @@
+// What `import ... from 'amlherd'` gives. See docs/library.md.
+import type { BatchFile } from './batch-file.ts';
+import type { BatchResult, RunOptions } from './run-batch.ts';
+
+export { type Client, type ClientOptions, createClient, type SentBatch, type SentSchedule } from '../api/client.ts';
+export type { Batch, Cause, Params } from '../core/batch.ts';
+export type { ItemState } from '../core/item.ts';
+export type { Job } from '../core/job.ts';
+export { Problem, type ProblemKind } from '../core/problem.ts';
+export type { AttemptView, BatchState, FailureGroup, ItemView, Summary } from '../core/views.ts';
+export type { BatchFile, BatchResult, RunOptions };
+
+/**
+ * Does what `amlherd run` does: starts the batch, or joins its unfinished self, and follows it to its end.
+ *
+ * A batch that fails or is canceled resolves too, so look at `state`. It rejects with a `Problem` for bad input or a
+ * service out of reach, and with the signal's reason on abort.
+ *
+ * @param batch The path of a batch or job file, or what such a file would hold.
+ */
+export async function runBatch(batch: string | BatchFile, options: RunOptions = {}): Promise<BatchResult> {
+  // Loaded on first use, so that a program which wants only the client starts at once.
+  return (await import('./run-batch.ts')).run(batch, options);
+}
