@@ -1,4 +1,5 @@
-// Our models of the two usual ways to run many jobs. Both get a client that obeys Retry-After, and no pacing.
+// Our models of the two usual ways to run many jobs. Their client does no pacing. After a 429 it waits for
+// Retry-After, or for a pause that doubles up to 15 s if that is longer.
 import { createHttpHeaders, createPipelineRequest } from '@azure/core-rest-pipeline';
 import { workspacePath } from '../../dist/src/core/workspace-id.js';
 
@@ -9,10 +10,10 @@ function clientOf(clock, { id, endpoint, token, httpClient }) {
   const jobs = `${endpoint}${workspacePath(id)}/jobs`;
   const headers = createHttpHeaders({ authorization: `Bearer ${token}`, 'content-type': 'application/json' });
   async function send(method, url, body) {
-    for (;;) {
+    for (let pauseMs = 1000; ; pauseMs = Math.min(2 * pauseMs, 15_000)) {
       const reply = await httpClient.sendRequest(createPipelineRequest({ method, url, headers, body, requestId: 'x' }));
       if (reply.status !== 429) return JSON.parse(reply.bodyAsText);
-      await clock.sleep(Number(reply.headers.get('retry-after')) * 1000);
+      await clock.sleep(Math.max(pauseMs, Number(reply.headers.get('retry-after')) * 1000));
     }
   }
   const version = 'api-version=2024-10-01';

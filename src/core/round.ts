@@ -82,7 +82,7 @@ export function takeInPages(head: Head, pages: News['pages']): void {
 
 /** What counts as soon grows with the batch's age. */
 export function soonMs({ policy, opening }: Head, now: number): number {
-  return Math.round(Math.min(durationToMs(policy.poll) / 4, Math.max(MIN_PAUSE_MS, (now - opening.at) / 200)));
+  return Math.round(Math.min(durationToMs(policy.poll) / 2, Math.max(MIN_PAUSE_MS, (now - opening.at) / 200)));
 }
 
 /** Soon after a change, then backing off to `poll`. */
