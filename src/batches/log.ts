@@ -60,7 +60,7 @@ export async function changeAttempts(
   for (const { item, attempt, status: earlier } of before) {
     const { job, status, end } = attempt;
     const about = { batch: head.id, item: item.number, attempt: item.attempts.length, job, status };
-    if (end) log?.({ event: 'attempt.ended', ...about, cause: end.failure?.cause, message: end.decision });
+    if (end) log?.({ event: 'attempt.ended', ...about, cause: end.failure?.cause });
     else if (status !== earlier) log?.({ event: 'job.changed', ...about });
   }
   return page;

@@ -1,5 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { logLine } from '../../src/batches/log.ts';
+import { LEVELS, logLine } from '../../src/batches/log.ts';
 import { sweep } from '../../src/batches/sweep.ts';
 import { HOUR, MINUTE } from '../../src/core/time.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
@@ -46,6 +47,11 @@ it('says that a batch is silent only once it has missed its heartbeat', async ()
     { event: 'batch.silent', batch },
     { event: 'batch.driven', batch },
   ]);
+});
+
+it('has each of its events in the manual', () => {
+  const listed = readFileSync('docs/deploying.md', 'utf8').match(/(?<=^\| `)[a-z]+\.[a-z]+(?=`)/gm);
+  expect(listed.sort()).toEqual(Object.keys(LEVELS).sort());
 });
 
 it('keeps an entry to one line of JSON, without signatures', () => {

@@ -1,4 +1,5 @@
 // Holds the compiled template against the code. What the app needs is learned from the app, by running it.
+import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
@@ -99,6 +100,11 @@ it('is the Flex Consumption app on Node 22 that azure.yaml deploys to', () => {
   expect(deployment.storage.value).toContain(`'${storage.name}', 'blob'`);
   expect(deployment.storage.value).toMatch(/^\[format\('\{0\}\/package'/);
   expect(namesOf('Storage/storageAccounts/blobServices/containers')).toContain('package');
+});
+
+it('has `azd down` refuse, since it could take the workspace with it', () => {
+  const { posix } = parse(readFileSync('azure.yaml', 'utf8')).hooks.predown;
+  expect(spawnSync(posix.shell, ['-c', posix.run]).status).toBe(1);
 });
 
 it('provides every setting that the app reads, and none that it does not', async () => {
