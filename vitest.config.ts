@@ -10,7 +10,22 @@ export default defineConfig({
           ...common,
           name: 'fast',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/engine/**', 'test/frameworks/**', 'test/infra/**', 'test/package/**', 'test/mlflow/**'],
+          exclude: [
+            'test/browser/**',
+            'test/engine/**',
+            'test/frameworks/**',
+            'test/infra/**',
+            'test/package/**',
+            'test/mlflow/**',
+          ],
+        },
+      },
+      {
+        test: {
+          ...common,
+          name: 'browser',
+          include: ['test/browser/*.test.ts'],
+          expect: { poll: { timeout: 60_000 } },
         },
       },
       { test: { ...common, name: 'mlflow', include: ['test/mlflow/*.test.ts'] } },

@@ -12,6 +12,7 @@ const LAYERS = {
   'src/settings': ['src/core', 'src/support', 'src/spec', 'src/azureml'],
   'src/batches': ['src/core', 'src/support', 'src/spec', 'src/ledger', 'src/azureml'],
   'src/api': ['src/core', 'src/support', 'src/spec', 'src/ledger', 'src/azureml', 'src/batches'],
+  'src/dashboard': ['src/core'],
   functions: ['src/core', 'src/support', 'src/batches', 'src/api'],
   // An independent model of Azure: it may share no assumption with the client.
   'src/local/workspace': ['src/core', 'src/support'],

@@ -9,6 +9,7 @@ import { redact } from '../core/redact.ts';
 import { batchRoutes } from './batch-routes.ts';
 import { catalogRoutes } from './catalog-routes.ts';
 import { controlRoutes } from './control-routes.ts';
+import { dashboardRoutes, pageRoute } from './dashboard-routes.ts';
 import { logRoute } from './log-route.ts';
 import { outcomeRoute } from './outcome.ts';
 import { problemReply, type Route, route } from './route.ts';
@@ -24,12 +25,13 @@ export interface Api {
   answer(request: Request, surroundings: Surroundings): Promise<Response>;
 }
 
-const keyedRoutes = [...batchRoutes, logRoute, ...controlRoutes, ...catalogRoutes];
+const keyedRoutes = [...batchRoutes, logRoute, ...controlRoutes, ...catalogRoutes, ...dashboardRoutes];
 
 let document: object | undefined;
 
 const openRoutes: Route[] = [
   outcomeRoute,
+  pageRoute,
   route({
     at: 'GET /health',
     name: 'getHealth',

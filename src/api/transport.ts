@@ -74,7 +74,7 @@ export function transport(options: ClientOptions): (call: Call) => Promise<Reply
   };
 }
 
-function baseOf(text: string): string {
+export function baseOf(text: string): string {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   const isSafe = url && (url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url)));
   if (isSafe) return `${url.origin}${url.pathname.replace(/(\/api)?\/*$/, '')}`;

@@ -25,6 +25,8 @@ export interface Services {
   orchestrations?: Orchestrations;
   /** For a host that shares its ledger with others that it cannot see: whether this batch is its own to drive. */
   mayDrive?(head: Head): Promise<boolean>;
+  /** Where no sweeper sees to it: whether any process is driving this batch. */
+  isDriven?(head: Head): Promise<boolean>;
 }
 
 export interface Orchestrations {

@@ -32,6 +32,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('results', "list a batch's items, best first", () => import('./commands/results.ts')),
     entry('logs', "print an item's log", () => import('./commands/logs.ts')),
     entry('download', "fetch an item's outputs", () => import('./commands/download.ts')),
+    entry('open', 'open the dashboard in a browser', () => import('./commands/open.ts')),
   ],
   Control: [
     entry('cancel', 'cancel the live jobs and start no more', () => import('./commands/cancel.ts')),

@@ -9,3 +9,9 @@ export function workspacePath({ subscriptionId, resourceGroup, name }: Workspace
   const [subscription, group, workspace] = [subscriptionId, resourceGroup, name].map(encodeURIComponent);
   return `/subscriptions/${subscription}/resourceGroups/${group}/providers/Microsoft.MachineLearningServices/workspaces/${workspace}`;
 }
+
+/** Studio opens only a workspace in a subscription, whose id is a GUID. */
+export function studioLink(workspace: WorkspaceId, job: string): string | undefined {
+  if (!/^[\da-f-]{36}$/i.test(workspace.subscriptionId)) return undefined;
+  return `https://ml.azure.com/runs/${encodeURIComponent(job)}?wsid=${encodeURI(workspacePath(workspace))}`;
+}

@@ -88,7 +88,7 @@ async function openWorkspace({ folders }: Embedded): Promise<string> {
   });
 }
 
-function listenOn(port: number, fetch: Fetch): Promise<Listener> {
+export function listenOn(port: number, fetch: Fetch): Promise<Listener> {
   return listen(fetch, { port, maxBodyBytes: MAX_BODY_BYTES }).catch(({ code }: NodeJS.ErrnoException) => {
     const message = `The service cannot listen on port ${port} (${code}).`;
     throw new Problem('invalid', { code: 'port_unavailable', message, remedy: 'Choose another --port, or 0 for any.' });

@@ -128,7 +128,7 @@ describe('bad requests', () => {
 });
 
 describe('who may do what', () => {
-  test('every route in the document needs the key, but for the three that the contract exempts', async () => {
+  test('every route in the document needs the key, but for the four that hold no data or have a token', async () => {
     const { call } = service();
     const { paths } = (await call('GET /api/openapi.json', undefined, {})).body;
     const open = [];
@@ -140,7 +140,7 @@ describe('who may do what', () => {
         if (status !== 401) open.push(path);
       }
     }
-    expect(open.sort()).toEqual(['/api/health', '/api/openapi.json', '/api/outcomes/{id}']);
+    expect(open.sort()).toEqual(['/api/dashboard', '/api/health', '/api/openapi.json', '/api/outcomes/{id}']);
   });
 
   test('a token opens its own outcome alone, and no other reply shows it', async () => {

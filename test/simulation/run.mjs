@@ -28,7 +28,14 @@ async function bundle(defect) {
       if (!source.includes(defect.from)) throw new Error(`${defect.file} no longer holds: ${defect.from}`);
       return { contents: source.replace(defect.from, defect.to), loader: 'ts' };
     });
-  const options = { bundle: true, packages: 'external', format: 'esm', platform: 'node', outfile };
+  const options = {
+    bundle: true,
+    packages: 'external',
+    external: ['#dashboard'],
+    format: 'esm',
+    platform: 'node',
+    outfile,
+  };
   await build({ ...options, entryPoints: ['test/simulation/worker.ts'], plugins: [{ name: 'defect', setup }] });
   return outfile;
 }

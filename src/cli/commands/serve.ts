@@ -36,7 +36,7 @@ export function define(command: Command, session: Session): void {
       namesStorage(settings.variables)
         ? `It keeps batches in the storage account, and reads ${QUEUES.requests}.`
         : `It keeps batches in ${clean(settings.home)}. For queues, set AzureWebJobsStorage.`,
-      'Paste these settings into another shell. Ctrl-C stops it.',
+      'Paste these settings into another shell, where `amlherd open` shows the dashboard. Ctrl-C stops it.',
     ]);
     const shown = { AMLHERD_URL: url, ...(!given && { AMLHERD_KEY: key }) };
     await (options.json ? printJson(shown) : print(Object.entries(shown).map((pair) => `export ${pair.join('=')}`)));

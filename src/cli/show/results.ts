@@ -4,7 +4,7 @@ import { headline } from '../../core/causes.ts';
 import { own } from '../../core/records.ts';
 import { msToWords, SECOND } from '../../core/time.ts';
 import type { ItemView, Summary } from '../../core/views.ts';
-import { workspacePath } from '../../core/workspace-id.ts';
+import { studioLink } from '../../core/workspace-id.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';
 import { showMean, showNumber } from './leaders.ts';
@@ -27,12 +27,10 @@ export type Column = [heading: string, cell: (result: Result) => string];
 export function toResult(item: ItemView, { workspace }: Summary, now: number): Result {
   const last = item.attempts.at(-1);
   const ms = last && (last.endedAt ? Date.parse(last.endedAt) : now) - Date.parse(last.startedAt ?? last.submittedAt);
-  // Studio opens only a workspace in a subscription, whose id is a GUID.
-  const hasPage = last?.job && /^[\da-f-]{36}$/i.test(workspace.subscriptionId);
   return {
     ...item,
     seconds: ms === undefined ? undefined : Math.max(0, ms) / SECOND,
-    studio: hasPage ? `https://ml.azure.com/runs/${last.job}?wsid=${encodeURI(workspacePath(workspace))}` : undefined,
+    studio: last?.job ? studioLink(workspace, last.job) : undefined,
   };
 }
 

@@ -1,0 +1,47 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { type Moment, PHASES, type Phase } from '../../core/overview/history.ts';
+import type { Overview } from '../../core/overview/overview.ts';
+import { Card, Legend } from '../parts.tsx';
+import { figure, lasting } from '../words.ts';
+import { Frame, percent } from './frame.tsx';
+import { counting, elapsed } from './scale.ts';
+
+/** Waiting items are the space above the others, and the axis ends where they begin, so a huge batch's start shows. */
+const STACKED = PHASES.filter((phase) => phase !== 'waiting');
+
+export function HistoryChart({ overview: { history, summary } }: { overview: Overview }): JSX.Element {
+  const [pointed, setPointed] = useState<number>();
+  const [first, last] = [history[0], history.at(-1)] as [Moment, Moment];
+  const shown = pointed === undefined ? last : (history[Math.round(pointed * (history.length - 1))] ?? last);
+  const { total } = summary.counts;
+  const most = Math.max(...history.map(({ waiting }) => total - waiting));
+  const up = counting(most > total / 4 ? total : most * 1.25);
+  const entries = PHASES.filter((phase) => history.some((moment) => moment[phase] > 0)).map(
+    (phase): [Phase, string] => [phase, `${figure(shown[phase])} ${phase}`],
+  );
+  const edge = (layers: number): string[] =>
+    history.map((moment, step) => {
+      const count = STACKED.slice(0, layers).reduce((sum, phase) => sum + moment[phase], 0);
+      return `${step},${(1 - up.shareOf(count)).toFixed(4)}`;
+    });
+
+  return (
+    <Card title="Counts over time" aside={`after ${lasting(shown.at - first.at)}`}>
+      <Frame
+        label="Items in each state, over time"
+        across={elapsed(last.at - first.at).ticks(6)}
+        up={up.ticks(5)}
+        onPoint={setPointed}
+      >
+        <svg viewBox={`0 0 ${history.length - 1} 1`} preserveAspectRatio="none" aria-hidden="true">
+          {STACKED.map((phase, at) => (
+            <polygon key={phase} data-tone={phase} points={[...edge(at + 1), ...edge(at).reverse()].join(' ')} />
+          ))}
+        </svg>
+        {pointed !== undefined && <line class="cursor" x1={percent(pointed)} x2={percent(pointed)} y2="100%" />}
+      </Frame>
+      <Legend entries={entries} />
+    </Card>
+  );
+}

@@ -1,0 +1,123 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { AttemptView, ItemView, Summary } from '../core/views.ts';
+import { studioLink } from '../core/workspace-id.ts';
+import { ItemControls } from './controls.tsx';
+import { Log } from './log.tsx';
+import { Badge, Dialog, Loading, Trouble } from './parts.tsx';
+import { linkTo } from './place.ts';
+import { pathOf } from './service.ts';
+import { useLive } from './use-live.ts';
+import { causeInWords, decimal, lasting, moment } from './words.ts';
+
+export function ItemDrawer({ summary, number }: { summary: Summary; number: number }): JSX.Element {
+  const path = pathOf(['batches', summary.id, 'items', number]);
+  const { value: item, trouble } = useLive<ItemView>(path, summary.endedAt !== undefined);
+  const close = (): void => location.assign(linkTo({ batch: summary.id }));
+  return (
+    <Dialog kind="drawer" label={`Item ${number}`} onClose={close}>
+      <header>
+        <h2>
+          Item {number} {item && <Badge state={item.state} />}
+        </h2>
+        {item && <ItemControls batch={summary.id} item={item} />}
+        <button type="button" onClick={close}>
+          Close
+        </button>
+      </header>
+      {item ? <Trouble text={trouble} /> : <Loading trouble={trouble} />}
+      {item && <Facts summary={summary} item={item} />}
+      {item?.attempts.length === 0 && <p class="empty">It has had no attempt.</p>}
+      {item?.attempts
+        .map((attempt, at) => <Attempt key={at} summary={summary} item={item} attempt={attempt} number={at + 1} />)
+        .reverse()}
+    </Dialog>
+  );
+}
+
+function Facts({ summary: { metric }, item }: { summary: Summary; item: ItemView }): JSX.Element {
+  const measures = [...(metric ? [[metric.name, item.metric] as const] : []), ...Object.entries(item.also ?? {})];
+  const sections: Record<string, string[][]> = {
+    Metrics: measures.flatMap(([name, value]) => (value === null ? [] : [[name, decimal(value, 10)]])),
+    Parameters: Object.entries(item.params),
+    Outputs: Object.entries(item.outputs),
+  };
+  return (
+    <>
+      {item.noMetric && (
+        <p class="notice" data-tone="paused">
+          {item.noMetric}
+        </p>
+      )}
+      {item.readyAt && <p class="muted">Its next attempt starts no sooner than {moment(item.readyAt)}.</p>}
+      {Object.entries(sections)
+        .filter(([, facts]) => facts.length > 0)
+        .map(([title, facts]) => (
+          <section key={title}>
+            <h3>{title}</h3>
+            <dl class="facts">
+              {facts.map(([name, value]) => (
+                <div key={name}>
+                  <dt>{name}</dt>
+                  <dd class="code">{value}</dd>
+                </div>
+              ))}
+            </dl>
+          </section>
+        ))}
+    </>
+  );
+}
+
+interface AttemptProps {
+  summary: Summary;
+  item: ItemView;
+  attempt: AttemptView;
+  number: number;
+}
+
+function Attempt({ summary, item, attempt, number }: AttemptProps): JSX.Element {
+  const { job, status, cause, message, decision, stuck, endedAt } = attempt;
+  const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
+  const studio = job && studioLink(summary.workspace, job);
+  const tone = !endedAt ? 'running' : !cause ? 'succeeded' : cause === 'canceled' ? 'canceled' : 'failed';
+  const logPath = pathOf(['batches', summary.id, 'items', item.item, 'log'], { attempt: number });
+  return (
+    <section class="attempt" aria-label={`Attempt ${number}`}>
+      <header>
+        <h3>Attempt {number}</h3>
+        <span class="badge" data-tone={tone}>
+          {status ?? (endedAt ? 'Refused' : 'Submitting')}
+          {cause && cause !== 'canceled' && `: ${causeInWords(cause)}`}
+        </span>
+        {studio && (
+          <a href={studio} target="_blank" rel="noreferrer">
+            Open in Studio
+          </a>
+        )}
+      </header>
+      <p class="muted">
+        {job && <span class="code">{job}</span>}
+        {job && ' · '}
+        {timesOf(attempt)}
+      </p>
+      {(message ?? stuck) && <p class="message">{message ?? stuck}</p>}
+      {decision && <p class="muted">Then: {decision}</p>}
+      {job && (
+        <details open={isLogOpen} onToggle={({ currentTarget }) => setIsLogOpen(currentTarget.open)}>
+          <summary>Log</summary>
+          {isLogOpen && <Log path={logPath} hasEnded={endedAt !== undefined} kept={attempt.log} />}
+        </details>
+      )}
+    </section>
+  );
+}
+
+function timesOf({ submittedAt, startedAt, endedAt, reusedFrom }: AttemptView): string {
+  const between = (from: string, to: string | undefined): string =>
+    lasting(Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from)));
+  const times = [moment(submittedAt), `queued ${between(submittedAt, startedAt ?? endedAt)}`];
+  return [...times, startedAt && `ran ${between(startedAt, endedAt)}`, reusedFrom && `reused from ${reusedFrom}`]
+    .filter(Boolean)
+    .join(' · ');
+}

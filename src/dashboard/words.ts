@@ -1,0 +1,30 @@
+// Numbers and times, for people to read.
+import type { Params } from '../core/batch.ts';
+import { msToWords } from '../core/time.ts';
+
+export const figure = (count: number): string => count.toLocaleString('en');
+
+export const plural = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export function decimal(value: number, digits = 5): string {
+  if (Number.isInteger(value) && Math.abs(value) < 1e9) return String(value);
+  const rounded = Number(value.toPrecision(digits));
+  return Math.abs(value) < 1e-3 || Math.abs(value) >= 1e9 ? rounded.toExponential() : String(rounded);
+}
+
+export const lasting = (ms: number): string => (ms < 9950 ? `${Number((ms / 1000).toFixed(1))}s` : msToWords(ms));
+
+/** In the user's time zone. */
+export const moment = (time: string | number): string =>
+  new Date(time).toLocaleString(undefined, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });
+
+export const paramsLine = (params: Params): string =>
+  Object.entries(params)
+    .map(([name, value]) => `${name}=${value}`)
+    .join('  ');
+
+export const causeInWords = (cause: string): string => cause.replaceAll('_', ' ');
+
+/** Says so when a chart or list holds only some. */
+export const someOf = (shown: number, of: number, noun: string): string =>
+  shown < of ? `${figure(shown)} of ${plural(of, noun)}` : plural(of, noun);
