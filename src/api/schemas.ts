@@ -78,6 +78,16 @@ export const summary = z
       .optional(),
     unranked: z.object({ count, example: text }).optional(),
     reused: count.optional(),
+    then: z
+      .object({
+        state: z.enum([...ITEM_STATES, 'skipped']),
+        item: count,
+        job: text.optional(),
+        cause: cause.optional(),
+        message: text.optional(),
+        outputs: texts,
+      })
+      .optional(),
     workspace,
     createdAt: time,
     endedAt: time.optional(),

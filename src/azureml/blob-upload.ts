@@ -7,7 +7,7 @@ import type { Accepted, Refused } from './reply.ts';
 import { type SnapshotFile, unreadable } from './snapshot.ts';
 
 /** At most this many blocks are in memory, and on the wire, at once. */
-const PARALLEL_BLOCKS = 12;
+export const PARALLEL_BLOCKS = 12;
 const BLOCK_BYTES = 4 * 2 ** 20;
 const MAX_BLOCKS = 50_000;
 const SLOWEST_BYTES_PER_MS = 10;
@@ -51,6 +51,32 @@ async function put(connection: Connection, blob: BlobFolder, body: Buffer, call:
 export const putBlob = (connection: Connection, blob: BlobFolder, body: Buffer, headers = {}): Promise<void> =>
   put(connection, blob, body, { headers: { 'x-ms-blob-type': 'BlockBlob', ...headers } });
 
+const blockId = (n: number): string => btoa(String(n).padStart(6, '0'));
+
+function commitBlocks(connection: Connection, blob: BlobFolder, ids: string[], headers = {}): Promise<void> {
+  const list = `<?xml version="1.0" encoding="utf-8"?><BlockList>${ids.map((id) => `<Latest>${id}</Latest>`).join('')}</BlockList>`;
+  return put(connection, blob, Buffer.from(list), { query: { comp: 'blocklist' }, headers });
+}
+
+/** Writes text of any length, with about one block of it in memory. The blob appears whole or not at all. */
+export async function putText(connection: Connection, blob: BlobFolder, parts: AsyncIterable<string>): Promise<void> {
+  const ids: string[] = [];
+  let held = '';
+  const flush = (): Promise<void> => {
+    const [blockid, body] = [blockId(ids.length), Buffer.from(held)];
+    ids.push(blockid);
+    held = '';
+    return put(connection, blob, body, { query: { comp: 'block', blockid } });
+  };
+  for await (const part of parts) {
+    if (held.length >= BLOCK_BYTES && part) await flush();
+    held += part;
+  }
+  if (ids.length === 0) return putBlob(connection, blob, Buffer.from(held));
+  await flush();
+  await commitBlocks(connection, blob, ids);
+}
+
 /** Sends files a block at a time. `headers` go with the write that completes each file. */
 export async function putFiles(
   connection: Connection,
@@ -71,12 +97,11 @@ export async function putFiles(
     const blob = within(folder, file.path);
     if (file.size <= BLOCK_BYTES) return send(file, 0, file.size, (body) => putBlob(connection, blob, body, headers));
     const size = Math.max(BLOCK_BYTES, Math.ceil(file.size / MAX_BLOCKS));
-    const ids = Array.from({ length: Math.ceil(file.size / size) }, (_, n) => btoa(String(n).padStart(6, '0')));
+    const ids = Array.from({ length: Math.ceil(file.size / size) }, (_, n) => blockId(n));
     const putBlock = (blockid: string, n: number): Promise<void> =>
       send(file, n * size, size, (body) => put(connection, blob, body, { query: { comp: 'block', blockid } }));
     await Promise.all(ids.map(putBlock));
-    const list = `<?xml version="1.0" encoding="utf-8"?><BlockList>${ids.map((id) => `<Latest>${id}</Latest>`).join('')}</BlockList>`;
-    await put(connection, blob, Buffer.from(list), { query: { comp: 'blocklist' }, headers });
+    await commitBlocks(connection, blob, ids, headers);
   };
   await Promise.all(files.map(putFile)).finally(() => limit.clearQueue());
 }

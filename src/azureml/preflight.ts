@@ -1,4 +1,5 @@
 // Checks before spending: that what a batch names exists, and that its clusters are large enough.
+
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Batch } from '../core/batch.ts';
@@ -6,8 +7,9 @@ import { computeName, type Job, renderJob, type Step } from '../core/job.ts';
 import { paramsIn } from '../core/params.ts';
 import { Problem } from '../core/problem.ts';
 import { textsIn } from '../core/records.ts';
+import { DATASTORE_PATH } from '../core/search/space.ts';
 import { sitesOf } from '../core/sites.ts';
-import { itemAt } from '../core/source.ts';
+import { itemAt, knowsParams } from '../core/source.ts';
 import { SECOND } from '../core/time.ts';
 import type { Connection } from './connection.ts';
 import { tellingParams, varying } from './references.ts';
@@ -33,7 +35,7 @@ export interface Compute {
 /** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
 export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
   const nodesByCompute = new Map<string, number>();
-  const assets = new Map<string, string>();
+  const assets = new Map(datastoresOf(batch.then));
   for (const job of tellingJobs(batch)) {
     for (const [name, nodes] of demandsOf(job))
       nodesByCompute.set(name, Math.max(nodes, nodesByCompute.get(name) ?? 1));
@@ -48,6 +50,9 @@ export async function preflight(batch: Batch, connection: Connection): Promise<C
 
 /** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
 function* tellingJobs(batch: Batch): Generator<Job> {
+  // It comes first, since a slip in it would otherwise show only once all the items have been paid for.
+  if (batch.then) yield renderJob(batch.then, {});
+  if (!knowsParams(batch)) return;
   const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
   const moves = [...(batch.targets?.map(({ compute }) => ({ compute })) ?? [{}]), ...ruled];
   for (const job of batch.jobs) {
@@ -83,6 +88,14 @@ function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
     if (!reference || name.startsWith('AzureML-') || kind === 'build' || kind === 'conda') continue;
     const collection = kind === 'data' && String(holder.type).endsWith('_model') ? 'models' : COLLECTIONS[kind];
     yield [`/${collection}/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`, reference];
+  }
+}
+
+/** The paths in them are not checked, since the items may be yet to write there. */
+function* datastoresOf(then: Job | undefined): Generator<[url: string, name: string]> {
+  for (const { text } of textsIn([then?.inputs, then?.outputs])) {
+    const [, name = ''] = DATASTORE_PATH.exec(text) ?? [];
+    if (/^\w+$/.test(name)) yield [`/datastores/${name}`, name];
   }
 }
 

@@ -9,7 +9,7 @@ import { Problem } from '../core/problem.ts';
 import { textsIn } from '../core/records.ts';
 import { product } from '../core/search/grid.ts';
 import { sitesOf } from '../core/sites.ts';
-import { axesOf, itemAt } from '../core/source.ts';
+import { axesOf, itemAt, knowsParams } from '../core/source.ts';
 import { ask, readReply } from './ask.ts';
 import { putBlob, within } from './blob-upload.ts';
 import { asset, ensureCode, registerCode } from './code-asset.ts';
@@ -33,7 +33,8 @@ const PARALLEL_CALLS = 8;
 export async function resolveReferences(batch: Batch, connection: Connection): Promise<References> {
   const references: References = {};
   const links = new Links(connection.path, references);
-  for (const job of batch.jobs) {
+  if (batch.then) jobFields(renderJob(batch.then, {}), links);
+  for (const job of knowsParams(batch) ? batch.jobs : []) {
     for (const params of tellingParams(batch, job)) {
       jobFields(renderJob(job, params), links);
       if (links.unmet.size > MAX_REFERENCES) throw tooMany();

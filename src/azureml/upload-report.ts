@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { Batch } from '../core/batch.ts';
+import { allJobs, type Batch } from '../core/batch.ts';
 import { localSites, splitAtParams } from '../core/sites.ts';
 import { type SnapshotFile, takeSnapshot, unreadable } from './snapshot.ts';
 
@@ -26,7 +26,7 @@ const MAX_SEARCHED = { bytes: 100_000, files: 2000 };
 /** What `uploadLocalFiles` would send, for a plan to show. It contacts nothing. */
 export async function reportUploads(batch: Batch): Promise<UploadReport[]> {
   const reports: UploadReport[] = [];
-  for (const path of new Set(localSites(batch.jobs).map(({ local }) => splitAtParams(local)[0]))) {
+  for (const path of new Set(localSites(allJobs(batch)).map(({ local }) => splitAtParams(local)[0]))) {
     const { files, ignoreFile = null } = await takeSnapshot(path);
     const largest = files.toSorted((a, b) => b.size - a.size).slice(0, LARGEST_SHOWN);
     reports.push({

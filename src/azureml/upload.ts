@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { type Batch, contentOf } from '../core/batch.ts';
+import { allJobs, type Batch, contentOf } from '../core/batch.ts';
 import { localSites, type Site, splitAtParams } from '../core/sites.ts';
 import { callBlob, putFiles, within } from './blob-upload.ts';
 import { ensureCode } from './code-asset.ts';
@@ -62,7 +62,7 @@ async function replaceLocal(
 ): Promise<Batch> {
   const copy: Batch = JSON.parse(JSON.stringify(batch));
   const contents = new Map<string, Content>();
-  for (const site of localSites(copy.jobs)) {
+  for (const site of localSites(allJobs(copy))) {
     const [root, varying] = splitAtParams(site.local);
     const content = contents.get(root) ?? (await readContent(root));
     contents.set(root, content);

@@ -79,8 +79,8 @@ async function prepareFix(services: Services, head: Head, sent: Batch, content?:
   const { ledger } = services;
   const batch = await asListed(ledger, head.id, sent);
   const itemsOf = (spec: Batch): string => {
-    const { name: _name, jobs, ...source } = splitBatch(spec).work;
-    return digest(jobs.length, source);
+    const { name: _name, jobs, then, ...source } = splitBatch(spec).work;
+    return digest(jobs.length, Boolean(then), source);
   };
   if (itemsOf(batch) !== itemsOf(await readSpec(ledger, head.id, head.revision))) {
     throw new Problem('invalid', {

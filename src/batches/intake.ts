@@ -125,6 +125,7 @@ function draftHead({ clock, random, defaultWorkspace }: Services, request: Start
     prepared: false,
     policy: splitBatch(batch).policy,
     steering: startSteering(batch),
+    merge: batch.then && { sealedIn: 0 },
     opening: { number: 1, at: now, nodeMsBefore: 0 },
     orders: [],
     paused: false,

@@ -1,4 +1,5 @@
 import { Links } from '../azureml/links.ts';
+import { templateOf } from '../core/given-files.ts';
 import type { Head } from '../core/head.ts';
 import { type Job, renderJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
@@ -13,7 +14,7 @@ import { readItem } from './read.ts';
 export async function jobOfItem(ledger: Ledger, head: Head, number: number): Promise<Job> {
   const item = await readItem(ledger, head, number);
   const { revision = head.revision, overrides } = item.attempts.at(-1) ?? {};
-  const template = (await readSpec(ledger, head.id, revision)).jobs[item.template];
+  const template = templateOf(await readSpec(ledger, head.id, revision), head.id, item);
   if (!template || item.undecided) {
     throw new Problem('not_found', {
       code: 'no_job_file',

@@ -3,7 +3,7 @@ import { readMetrics } from '../azureml/metrics.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Head } from '../core/head.ts';
 import { type Live, liveAttempts } from '../core/item.ts';
-import type { Page } from '../core/page.ts';
+import { type Page, THEN_PAGE } from '../core/page.ts';
 import { isStoppable } from '../core/results/decisions.ts';
 import { applyRead, isReadDue, measuresOf, type Series, unread } from '../core/results/reading.ts';
 import type { Steering } from '../core/results/steering.ts';
@@ -24,7 +24,7 @@ export async function measure(
 ): Promise<string | undefined> {
   const { ledger, clock } = services;
   const { steering } = head;
-  if (!steering) return undefined;
+  if (!steering || page.number === THEN_PAGE) return undefined;
   const { metric, stopping } = steering;
   const isLast = head.halt !== undefined;
   const ended = unread(page.items).filter((entry) => isLast || isReadDue(entry, metric, clock.now()));

@@ -1,10 +1,12 @@
 // Pages are made when they are first needed, from the batch's source.
+
 import type { Batch } from '../core/batch.ts';
 import type { Head } from '../core/head.ts';
 import type { Item } from '../core/item.ts';
-import { catchUp, makePage, type Page } from '../core/page.ts';
-import { itemAt, unlisted, withFiles } from '../core/source.ts';
-import type { Ledger } from '../ledger/ledger.ts';
+import { newMerge } from '../core/merge.ts';
+import { catchUp, makePage, type Page, THEN_PAGE } from '../core/page.ts';
+import { isUnlisted, itemAt, unreadRows, withFiles } from '../core/source.ts';
+import type { Ledger, Listing } from '../ledger/ledger.ts';
 import { noSuchBatch } from './lookup.ts';
 
 export async function readSpec(ledger: Ledger, batch: string, revision: string): Promise<Batch> {
@@ -13,10 +15,14 @@ export async function readSpec(ledger: Ledger, batch: string, revision: string):
   return asListed(ledger, batch, spec);
 }
 
-/** The spec with the files that the workspace listed for this batch, once it has. */
+/** The spec with the files and rows that the workspace listed for this batch, once it has. */
 export async function asListed(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {
-  const listing = unlisted(spec).length > 0 && (await ledger.listings.read(batch));
-  return listing ? withFiles(spec, listing.files) : spec;
+  const listing = isUnlisted(spec) && (await ledger.listings.read(batch));
+  return listing ? withListing(spec, listing) : spec;
+}
+
+export function withListing(spec: Batch, { files, rows }: Listing): Batch {
+  return withFiles(rows && unreadRows(spec) ? { ...spec, rows } : spec, files);
 }
 
 /** The page as it stands under the head's orders, whether or not it has been stored. */
@@ -34,14 +40,15 @@ export function changePage(ledger: Ledger, head: Head, number: number, change: (
 }
 
 async function upToDate(ledger: Ledger, head: Head, number: number, stored: Page | undefined): Promise<Page> {
-  const page = stored ?? makePage(number, head.total, await sourceOf(ledger, head));
+  const page = stored ?? makePage(number, head.total, await sourceOf(ledger, head, number));
   catchUp(page, head.orders);
   return page;
 }
 
 /** A deleted batch has no source, so an activity that outlives it cannot make its pages again. */
-async function sourceOf(ledger: Ledger, head: Head): Promise<(number: number) => Item> {
+async function sourceOf(ledger: Ledger, head: Head, page: number): Promise<(number: number) => Item> {
   const spec = await readSpec(ledger, head.id, head.revision);
+  if (page === THEN_PAGE) return newMerge;
   if (!spec.adopt) return (number) => ({ number, ...itemAt(spec, number), state: 'waiting', attempts: [] });
 
   const adopted = (await ledger.listings.read(head.id))?.jobs;

@@ -4,7 +4,7 @@ import { type Cluster, describeCluster } from '../core/cluster/cluster.ts';
 import { renderJob } from '../core/job.ts';
 import { fillParams } from '../core/params.ts';
 import { UNLISTED } from '../core/search/axis.ts';
-import { countItems, itemAt, unlisted, withFiles } from '../core/source.ts';
+import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../core/source.ts';
 
 export interface PlannedItem {
   item: number;
@@ -17,7 +17,7 @@ export interface PlannedItem {
 
 export interface Plan {
   total: number;
-  /** What only the workspace can list. Until then one file stands for them all, here and in `total`. */
+  /** What only the workspace can list. Until then one file or row stands for them all, here and in `total`. */
   unlisted?: string[] | undefined;
   /** Made one at a time as they are read. `JSON.stringify` writes them as an array. */
   items: Iterable<PlannedItem> & { toJSON(): PlannedItem[] };
@@ -32,7 +32,10 @@ export interface PlanOptions {
 /** What a batch would submit, with placeholders for what only the workspace can resolve. It contacts nothing. */
 export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions = {}): Plan {
   const folders = unlisted(sent);
-  const batch = withFiles(sent, Object.fromEntries(folders.map(([name]) => [name, [UNLISTED]])));
+  const table = unreadRows(sent);
+  const standIn = table ? { ...sent, rows: { columns: [], lines: '[]' } } : sent;
+  const addresses = [...folders.map(([, { files }]) => files), ...(table ? [table.file] : [])];
+  const batch = withFiles(standIn, Object.fromEntries(folders.map(([name]) => [name, [UNLISTED]])));
   const total = countItems(batch);
   const shared = {
     workspacePath,
@@ -61,7 +64,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
   }
   return {
     total,
-    ...(folders.length > 0 && { unlisted: folders.map(([, { files }]) => files) }),
+    ...(addresses.length > 0 && { unlisted: addresses }),
     items: { [Symbol.iterator]: items, toJSON: () => [...items()] },
   };
 }

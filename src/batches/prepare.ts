@@ -1,4 +1,5 @@
 // Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
+
 import { findJobs, literalInputs } from '../azureml/adoption.ts';
 import { factsOf, ownerOf } from '../azureml/jobs.ts';
 import { listFiles } from '../azureml/list-files.ts';
@@ -10,13 +11,14 @@ import { halt } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
 import { takeInPages } from '../core/round.ts';
-import { countItems, unlisted, withFiles } from '../core/source.ts';
+import { countItems, isUnlisted, unlisted } from '../core/source.ts';
 import type { AdoptedJob, Ledger, Listing } from '../ledger/ledger.ts';
 import { batchMistakes } from '../spec/batch-checks.ts';
 import { chooseFiles } from '../spec/file-filter.ts';
 import { problemAt } from '../spec/places.ts';
-import { readSpec } from './pages.ts';
+import { readSpec, withListing } from './pages.ts';
 import { reuseJobs } from './reuse.ts';
+import { fetchRows, writeChunks } from './rows.ts';
 import type { Services } from './services.ts';
 import type { Report } from './task.ts';
 
@@ -31,11 +33,12 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   const sent = await readSpec(ledger, head.id, head.revision);
   const workspace = await services.connect(head.workspace);
   try {
-    const isComplete = !sent.adopt && unlisted(sent).length === 0;
+    const isComplete = !sent.adopt && !isUnlisted(sent);
     const listing = isComplete ? undefined : await ledger.listings.create(head.id, await list(ledger, workspace, sent));
-    const spec = withFiles(sent, listing?.files ?? {});
+    const spec = listing ? withListing(sent, listing) : sent;
     await preflight(spec, workspace.connection);
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
+    await writeChunks(workspace.connection, head.id, spec);
     const total = listing?.jobs?.length ?? countItems(spec);
     const reused = await reuseJobs(services, { ...head, total }, spec);
     await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total }), reused));
@@ -51,10 +54,11 @@ async function list(ledger: Ledger, workspace: Workspace, spec: Batch): Promise<
   for (const [name, folder] of unlisted(spec)) {
     files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
   }
+  const rows = await fetchRows(workspace.connection, spec);
   // These values are new to the checks that the batch has passed.
-  const [mistake] = batchMistakes(withFiles(spec, files));
+  const [mistake] = batchMistakes(withListing(spec, { files, rows }));
   if (mistake) throw problemAt(spec, mistake);
-  return { files, jobs: spec.adopt && (await adopt(ledger, workspace, spec.adopt)) };
+  return { files, rows, jobs: spec.adopt && (await adopt(ledger, workspace, spec.adopt)) };
 }
 
 /** The jobs that an adoption takes over. Those of an unfinished batch are refused: both would resubmit them. */

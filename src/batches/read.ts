@@ -2,7 +2,7 @@
 
 import { checkItems } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
-import type { Item, ItemState } from '../core/item.ts';
+import { type Item, type ItemState, THEN_ITEM } from '../core/item.ts';
 import { countPages, PAGE_SIZE, pageOf } from '../core/page.ts';
 import { untouchedState } from '../core/tally.ts';
 import {
@@ -76,7 +76,7 @@ export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): P
 }
 
 export async function readItem(ledger: Ledger, head: Head, number: number): Promise<Item> {
-  checkItems(head, [number]);
+  if (number !== THEN_ITEM || !head.merge) checkItems(head, [number]);
   return (await readPage(ledger, head, pageOf(number))).items[number % PAGE_SIZE] as Item;
 }
 

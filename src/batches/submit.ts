@@ -1,12 +1,14 @@
 // Record an attempt, then PUT it until Azure answers. That order is what makes one job of each attempt.
+
 import { rerunBody } from '../azureml/adoption.ts';
 import { jobBody } from '../azureml/job-body.ts';
 import { type Found, factsOf, ownerOf, ownerTags } from '../azureml/jobs.ts';
 import type { Failed, Refused } from '../azureml/reply.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Batch } from '../core/batch.ts';
+import { templateOf } from '../core/given-files.ts';
 import type { Head } from '../core/head.ts';
-import { type Failure, type Live, liveAttempts } from '../core/item.ts';
+import { type Failure, type Live, liveAttempts, THEN_ITEM } from '../core/item.ts';
 import { renderJob } from '../core/job.ts';
 import { spendGrant } from '../core/page.ts';
 import { Problem } from '../core/problem.ts';
@@ -104,7 +106,7 @@ async function bodyOf(
   const target = spec.targets?.find(({ compute }) => seatName(compute) === attempt.compute);
   const overrides = target ? { compute: target.compute, ...attempt.overrides } : attempt.overrides;
   const tags = { ...ownerTags(head.id, item.number, number), ...(attempt.tag && { [attempt.tag]: '1' }) };
-  const template = spec.jobs[item.template];
+  const template = templateOf(spec, head.id, item);
   if (!template) {
     const name = item.attempts[0]?.job ?? '';
     const original = await jobs.get(name);
@@ -125,7 +127,7 @@ async function bodyOf(
       attempt: number,
       params: { ...item.params, ...overrides?.params },
       tags,
-      checkpoint: spec.checkpoint ?? [],
+      checkpoint: (item.number !== THEN_ITEM && spec.checkpoint) || [],
       provenance: spec.provenance,
     });
     return { properties };

@@ -1,5 +1,7 @@
 // Logs are read by byte range, so a broken connection neither loses nor repeats a line.
+
 import type { Herd } from '../batches/herd.ts';
+import { itemInWords } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { SECOND } from '../core/time.ts';
 import { systemClock } from '../support/clock.ts';
@@ -19,7 +21,7 @@ export type Sink = (bytes: Buffer) => unknown;
 
 const rule = (text: string): void => note([paint('dim', `── ${clean(text)} ──`)]);
 
-export const noteAttempt = ({ item, attempt }: Cursor): void => rule(`item ${item}, attempt ${attempt}`);
+export const noteAttempt = ({ item, attempt }: Cursor): void => rule(`${itemInWords(item)}, attempt ${attempt}`);
 
 /** Reads to the log's present end. */
 export async function readOn(herd: Herd, cursor: Cursor, sink: Sink): Promise<void> {

@@ -1,5 +1,7 @@
 // Arguments and options that several commands share, and the parsers of their values.
+
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { THEN_ITEM } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { durationToMs } from '../core/time.ts';
 import type { SettingFlags } from './settings.ts';
@@ -74,6 +76,8 @@ export function addWorkspaceOptions(command: Command): Command {
     .option('-g, --resource-group <name>', "the workspace's resource group", filled)
     .option('-w, --workspace <name>', 'the Azure ML workspace', filled);
 }
+
+export const itemOrThen = (text: string): number => (text === 'then' ? THEN_ITEM : wholeNumber(0)(text));
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {

@@ -3,7 +3,16 @@
 import { MINUTE, msToWords, SECOND } from '../core/time.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import { note, openLive, widthOf } from './output.ts';
-import { barLine, countDone, countsLine, remarks, type Setback, setbackLine, titleLine } from './show/batch.ts';
+import {
+  barLine,
+  countDone,
+  countsLine,
+  remarks,
+  type Setback,
+  setbackLine,
+  thenNews,
+  titleLine,
+} from './show/batch.ts';
 import { leaderLines, leaderNews } from './show/leaders.ts';
 import { figure, timeOfDay } from './show/text.ts';
 
@@ -23,6 +32,7 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
       titleLine(summary, now),
       bar,
       countsLine(summary),
+      ...thenNews(summary),
       ...remarks(summary, width - 1),
       ...setbacks,
       ...leaderLines(summary, widthOf(process.stderr)),
@@ -36,7 +46,7 @@ function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progr
   let told = { setbacks: first.setbacks.map(keyOf), remarks: [''], counts: '', state: first.state, at: 0 };
   return (summary, now) => {
     const { state, counts, setbacks } = summary;
-    const said = [...remarks(summary, Infinity), ...leaderNews(summary)];
+    const said = [...remarks(summary, Infinity), ...leaderNews(summary), ...thenNews(summary)];
     const left = timeLeft(summary, now);
     const news = said.filter((remark) => !told.remarks.includes(remark));
     const isDue = now - told.at >= Math.min(MINUTE, Math.max(SECOND, (now - began) / 20));

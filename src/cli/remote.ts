@@ -1,4 +1,5 @@
 // A running service as the backend. It drives its own batches, so a command only stages, asks and looks.
+
 import { type Client, createClient } from '../api/client.ts';
 import { isLoopback } from '../azureml/cloud.ts';
 import { connector, workspaceNamedBy } from '../azureml/connector.ts';
@@ -6,6 +7,7 @@ import { withStudioLinks } from '../azureml/studio.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Catalog } from '../batches/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
+import { allJobs } from '../core/batch.ts';
 import { Problem } from '../core/problem.ts';
 import { localSites } from '../core/sites.ts';
 import { SECOND } from '../core/time.ts';
@@ -47,7 +49,7 @@ function backendOf(settings: Settings, service: Service): Backend {
     async stage(batch, options = {}) {
       if (settings.local) checkIsLocal(options.workspace ?? (await service.workspace()));
       // With nothing to upload, the caller needs no access to the workspace.
-      if (localSites(batch.jobs).length === 0) return { batch };
+      if (localSites(allJobs(batch)).length === 0) return { batch };
       const { stageIn } = await import('../batches/stage.ts');
       return { batch: await stageIn(await reach(settings, service, options.workspace), batch, options) };
     },

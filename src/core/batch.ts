@@ -1,6 +1,6 @@
 import type { Job } from './job.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
-import type { Dimension, Exclusion, Rows, SearchSettings } from './search/space.ts';
+import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from './search/space.ts';
 import type { Duration } from './time.ts';
 
 /** An item's parameters. Values stay as they were typed. */
@@ -31,7 +31,11 @@ export interface Batch {
   adopt?: Adoption;
   matrix?: Record<string, Dimension>;
   /** Crossed with the matrix, and slower than it. */
-  rows?: Rows;
+  rows?: Rows | RowsFile;
+  /** Whether there may be no rows. */
+  allow_empty?: boolean;
+  /** How many rows each item gets, as a file. */
+  chunk?: number;
   exclude?: Exclusion[];
   search?: SearchSettings;
   concurrency: number;
@@ -52,6 +56,8 @@ export interface Batch {
   early_stopping?: EarlyStopping;
   /** Whether an item takes over an earlier job that ran the very same thing, in place of running. */
   reuse?: boolean;
+  /** Runs once the items have succeeded, on a manifest of them. */
+  then?: Job;
   provenance?: Provenance;
 }
 
@@ -64,6 +70,8 @@ export interface Provenance {
 
 /** What makes two batches the same. A commit that changes none of its files must not stop a batch from resuming. */
 export const contentOf = ({ provenance: _, ...content }: Batch): Batch => content;
+
+export const allJobs = ({ jobs, then }: Batch): Job[] => (then ? [...jobs, then] : jobs);
 
 /** Wherever a batch is sent, the name of a stored one may stand in for it, with values as for `--set`. */
 export type Submission = Batch | { template: string; set?: Record<string, string> | undefined };

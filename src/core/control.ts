@@ -1,6 +1,8 @@
 // What commands, and the batch's own safeguards, do to a head.
+
 import type { Batch } from './batch.ts';
 import { firstLook, type Halt, type Head, type Order, type Policy } from './head.ts';
+import { isSealed, lacksMerge } from './merge.ts';
 import { Problem } from './problem.ts';
 import { countItemStates, sumTallies } from './tally.ts';
 import { MINUTE } from './time.ts';
@@ -57,8 +59,9 @@ export interface Fix {
 export function retry(head: Head, { items, request }: Selection, now: number, fix?: Fix): void {
   checkItems(head, items);
   const { total, succeeded, stopped } = countItemStates(head);
-  const isAllDone = head.end && head.prepared && succeeded + stopped === total;
+  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksMerge(head);
   if (isRepeat(head, request) || (items ? items.length === 0 : isAllDone)) return;
+  checkUnsealed(head);
 
   const order: Order = { kind: 'retry', items, request, revised: fix && true };
   head.orders.push(order);
@@ -89,6 +92,15 @@ export function checkItems({ id, total }: Head, items: number[] = []): void {
     code: 'no_such_item',
     message: `${id} has no item ${unknown}.`,
     remedy: total > 0 ? `Its items are numbered from 0 to ${total - 1}.` : 'It has no items yet.',
+  });
+}
+
+function checkUnsealed(head: Head): void {
+  if (head.end || !isSealed(head)) return;
+  throw new Problem('conflict', {
+    code: 'then_under_way',
+    message: `The items of ${head.id} have ended, and its "then" job is under way.`,
+    remedy: `Retry once the batch has ended. To end it now: amlherd cancel ${head.id}`,
   });
 }
 

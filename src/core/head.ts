@@ -67,7 +67,7 @@ export interface Setback {
   decision: string;
 }
 
-export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'announce';
+export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'manifest' | 'announce';
 
 /** A look visits every page that has live jobs, in as many waves as that takes. */
 export interface Look {
@@ -106,6 +106,8 @@ export interface Head {
   policy: Policy;
   /** Present when the batch has a metric. */
   steering?: Steering;
+  /** Present when the batch has a `then` job: the last opening in which its turn came. */
+  merge?: { sealedIn: number };
 
   /** A retry after the end opens the batch again, with a fresh deadline and budget. */
   opening: { number: number; at: number; nodeMsBefore: number };

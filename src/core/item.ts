@@ -1,4 +1,4 @@
-import type { Cause, Overrides, Params } from './batch.ts';
+import { type Cause, MAX_ITEMS, type Overrides, type Params } from './batch.ts';
 import type { Reading } from './results/reading.ts';
 import type { Curve } from './results/stopping.ts';
 
@@ -11,6 +11,11 @@ export const ITEM_STATES = ['waiting', 'active', 'succeeded', 'failed', 'cancele
  * job ignores our cancels ends all the same, while its attempt stays live: that job is a *stray*.
  */
 export type ItemState = (typeof ITEM_STATES)[number];
+
+/** The number of a batch's `then` job. No item has it, nor any other on its page. */
+export const THEN_ITEM = MAX_ITEMS;
+
+export const itemInWords = (item: number): string => (item === THEN_ITEM ? 'then' : `item ${item}`);
 
 export interface Item {
   number: number;
@@ -117,9 +122,10 @@ export function isTerminal(status: string | undefined): boolean {
 }
 
 /** A job's name follows from its batch, item and attempt. */
-export const nextJobName = (batch: string, item: Item): string => `${batch}-${item.number}-${item.attempts.length + 1}`;
+export const nextJobName = (batch: string, item: Item): string =>
+  `${batch}-${item.number === THEN_ITEM ? 'then' : item.number}-${item.attempts.length + 1}`;
 
 export function parseJobName(name: string): { batch: string; item: number } | undefined {
-  const [, batch, item] = /^([a-z\d_-]+)-(\d+)-\d+$/.exec(name) ?? [];
-  return batch ? { batch, item: Number(item) } : undefined;
+  const [, batch, item] = /^([a-z\d_-]+)-(\d+|then)-\d+$/.exec(name) ?? [];
+  return batch ? { batch, item: item === 'then' ? THEN_ITEM : Number(item) } : undefined;
 }

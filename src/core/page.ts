@@ -1,5 +1,6 @@
 import type { Grant, Head, Order } from './head.ts';
-import { type Item, liveAttempt, nextJobName } from './item.ts';
+import { type Item, liveAttempt, nextJobName, THEN_ITEM } from './item.ts';
+import type { Manifest } from './merge.ts';
 import { isOutOfAttempts } from './retry-policy.ts';
 
 export const PAGE_SIZE = 250;
@@ -17,6 +18,8 @@ export interface Page {
   grant: number;
   /** While the batch is on hold: the only items that may start. */
   only?: number[];
+  /** On the merge's page. */
+  manifest?: Manifest;
   /** Items were ready at its last grant, and found no seat on these computes. It asks again after `until`. */
   crowded?: { computes: string[]; until: number };
 }
@@ -29,8 +32,10 @@ export interface Placement {
 }
 
 export const pageOf = (item: number): number => Math.floor(item / PAGE_SIZE);
+export const THEN_PAGE = pageOf(THEN_ITEM);
 export const countPages = (total: number): number => Math.ceil(total / PAGE_SIZE);
-export const pageLength = (page: number, total: number): number => Math.min(PAGE_SIZE, total - page * PAGE_SIZE);
+export const pageLength = (page: number, total: number): number =>
+  page === THEN_PAGE ? 1 : Math.min(PAGE_SIZE, total - page * PAGE_SIZE);
 
 export function makePage(number: number, total: number, itemAt: (item: number) => Item): Page {
   const items = Array.from({ length: pageLength(number, total) }, (_, at) => itemAt(number * PAGE_SIZE + at));
@@ -48,6 +53,7 @@ export function catchUp(page: Page, orders: Order[]): void {
         break;
       case 'retry':
         for (const item of items) reopenItem(item, order);
+        if (page.number === THEN_PAGE) page.items.forEach(withdrawManifest);
         delete page.only;
         break;
       case 'hold':
@@ -79,6 +85,11 @@ function reopenItem(item: Item, order: Order): void {
   delete item.stopAs;
   delete item.readyAt;
   if (order.revised) delete item.overrides;
+}
+
+/** The items may now change, so the merge must wait for a new one. */
+function withdrawManifest(merge: Item): void {
+  if (merge.state !== 'succeeded') merge.undecided = true;
 }
 
 /** The items that will start when they have a slot and their pause is over. */

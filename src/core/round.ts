@@ -2,7 +2,8 @@
 
 import { DRIVER_GRACE_MS, halt } from './control.ts';
 import type { Head, Setback, TaskName, Verdict } from './head.ts';
-import { countPages, PAGE_SIZE, pageLength, pageOf } from './page.ts';
+import { countOpen, lacksMerge, pagesInPlay, seal, talliesInPlay } from './merge.ts';
+import { PAGE_SIZE, pageLength, pageOf, THEN_PAGE } from './page.ts';
 import { noteChange, steerDueAt } from './results/steering.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
 import { type Counts, countItemStates, sum, sumTallies, type Tally, untouchedState } from './tally.ts';
@@ -102,14 +103,15 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
   enforceLimits(head, now);
   if (!head.prepared && !head.halt) return { kind: 'work', tasks: [{ name: 'prepare' }] };
 
-  const counts = countItemStates(head);
   const isSettled = (): boolean => pagesBehind(head).length === 0 && Object.keys(head.grants).length === 0;
   if (isSettled()) {
-    failFast(head, counts);
-    giveUpOnStrays(head, counts);
+    failFast(head, countItemStates(head));
+    giveUpOnStrays(head, countOpen(head));
   }
-  if (isSettled() && countItemStates(head).waiting + counts.active + sumTallies(head, (tally) => tally.unread) === 0) {
+  const { waiting, active } = countOpen(head);
+  if (isSettled() && waiting + active + sum(talliesInPlay(head), (tally) => tally.unread) === 0) {
     if (steerDueAt(head) < NEVER) return { kind: 'work', tasks: [{ name: 'steer' }] };
+    if (isTolerable(head) && seal(head)) return { kind: 'work', tasks: [{ name: 'manifest', page: THEN_PAGE }] };
     finish(head, now);
     return undefined;
   }
@@ -119,7 +121,8 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
   const submit = pagesWhere(head, (tally, page) => page in head.grants || (tally?.unanswered?.at ?? NEVER) <= now);
   const visiting = [...new Set([...behind, ...pagesToLookAt(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   head.look = { ...head.look, visiting, left: head.look.left.filter((page) => !visiting.includes(page)) };
-  const observe = [...new Set([...visiting, ...hinted])].slice(0, MAX_PAGES_PER_WAVE);
+  const named = pagesWhere(head, (_, page) => hinted.includes(page));
+  const observe = [...new Set([...visiting, ...named])].slice(0, MAX_PAGES_PER_WAVE);
   const tasks: Task[] = [
     ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
     ...observe.map((page) => ({ name: 'observe' as const, page })),
@@ -131,8 +134,7 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
 const NEVER = Number.POSITIVE_INFINITY;
 
 function pagesWhere(head: Head, test: (tally: Tally | undefined, page: number) => unknown): number[] {
-  const pages = Array.from({ length: countPages(head.total) }, (_, page) => page);
-  return pages.filter((page) => test(head.tallies[page], page));
+  return pagesInPlay(head).filter((page) => test(head.tallies[page], page));
 }
 
 /** The pages with orders to carry out. One that is unmade, or all succeeded, is spared the orders that name no item. */
@@ -159,7 +161,7 @@ function pagesToLookAt(head: Head, now: number): number[] {
 }
 
 function freeSlots(head: Head): number {
-  if (head.paused || sumTallies(head, (tally) => tally.unanswered?.count) >= MAX_UNANSWERED) return 0;
+  if (head.paused || sum(talliesInPlay(head), (tally) => tally.unanswered?.count) >= MAX_UNANSWERED) return 0;
   const granted = sum(Object.values(head.grants), (grant) => grant.slots);
   return head.policy.concurrency - sumTallies(head, (tally) => tally.live) - granted;
 }
@@ -175,7 +177,8 @@ function grantSlots(head: Head, now: number): void {
   // Items that wait for a seat may be overtaken by others, but looking further than a page ahead would make every page.
   const turnedAway = sumTallies(head, (tally) => tally.crowded && tally.startable?.count);
   const mayMakePages = turnedAway < PAGE_SIZE / 2 && !head.hold && untouchedState(head.orders) === 'waiting';
-  for (let page = 0; page < countPages(head.total) && free > 0; page++) {
+  for (const page of pagesInPlay(head)) {
+    if (free <= 0) return;
     const tally = head.tallies[page];
     const unmade = mayMakePages ? { count: pageLength(page, head.total), at: 0 } : undefined;
     const wanted = tally ? tally.startable : unmade;
@@ -187,7 +190,7 @@ function grantSlots(head: Head, now: number): void {
 }
 
 function nextDueAt(head: Head, now: number): number {
-  const tallies = Object.values(head.tallies);
+  const tallies = talliesInPlay(head);
   const hasSlots = freeSlots(head) > 0;
   const quotaAt = quotaWaitEndsAt(head);
   const times = tallies.flatMap(({ live, unread, unanswered, startable }) => [
@@ -202,7 +205,7 @@ function nextDueAt(head: Head, now: number): number {
 }
 
 /** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */
-function giveUpOnStrays(head: Head, counts: Counts): void {
+function giveUpOnStrays(head: Head, counts: Pick<Counts, 'waiting' | 'active'>): void {
   const strays = sumTallies(head, (tally) => tally.strays?.length);
   if (head.halt || counts.active > 0 || counts.waiting === 0 || strays < head.policy.concurrency) return;
   halt(head, { reason: 'Every slot is held by a job that Azure does not cancel.' });
@@ -216,8 +219,13 @@ function finish(head: Head, now: number): void {
   head.outbox.push({ opening: head.opening.number, summary: summarize(head) });
 }
 
-function verdict(head: Head, { failed, canceled, stopped, succeeded, total }: Counts): Verdict {
-  const cutShort = succeeded + failed + stopped < total || !head.prepared;
+function verdict(head: Head, { failed, stopped, succeeded, total }: Counts): Verdict {
+  const cutShort = succeeded + failed + stopped < total || !head.prepared || lacksMerge(head);
   if (head.halt?.verdict === 'failed' || (head.halt && cutShort && head.halt.verdict)) return head.halt.verdict;
-  return head.prepared && failed + canceled <= toleratedItems(head) ? 'succeeded' : 'failed';
+  return isTolerable(head) && !lacksMerge(head) ? 'succeeded' : 'failed';
+}
+
+function isTolerable(head: Head): boolean {
+  const { failed, canceled } = countItemStates(head);
+  return head.prepared && failed + canceled <= toleratedItems(head);
 }

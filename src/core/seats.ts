@@ -4,7 +4,7 @@
  * page shows that the attempt has ended or will never be. Nobody has to give a seat back, so no crash can lose one.
  */
 import type { Batch } from './batch.ts';
-import { type Item, liveAttempt, parseJobName } from './item.ts';
+import { type Item, liveAttempt, parseJobName, THEN_ITEM } from './item.ts';
 import { computeName, jobFacts, renderJob } from './job.ts';
 import type { Page } from './page.ts';
 
@@ -30,9 +30,10 @@ export interface SeatRequest {
 export const seatName = (compute: string): string => (computeName(compute) ?? compute).toLowerCase();
 
 /** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
-export function computesFor(item: Item, { jobs, targets = [] }: Batch): string[] {
-  const template = jobs[item.template];
-  if (targets.length === 0 || item.overrides?.compute || !template) {
+export function computesFor(item: Item, { jobs, then, targets = [] }: Batch): string[] {
+  const isMerge = item.number === THEN_ITEM;
+  const template = isMerge ? then : jobs[item.template];
+  if (targets.length === 0 || isMerge || item.overrides?.compute || !template) {
     const compute = template && jobFacts(renderJob(template, item.params, item.overrides)).compute;
     return compute ? [seatName(compute)] : [];
   }

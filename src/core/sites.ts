@@ -13,6 +13,12 @@ export interface Site {
   path: string[];
 }
 
+/** The jobs of a batch as it was written, its `then` job among them, each with its path. */
+export function writtenJobs({ jobs, then }: Tree): [path: string[], job: unknown][] {
+  const listed = (Array.isArray(jobs) ? jobs : []).map((job, at): [string[], unknown] => [['jobs', String(at)], job]);
+  return [...listed, [['then'], then]];
+}
+
 /** Every site of a job, outermost first. If the caller replaces a site's value, the walk goes on into the new one. */
 export function* sitesOf(node: unknown, path: string[] = []): Generator<Site> {
   if (!isTree(node)) return;

@@ -1,12 +1,14 @@
 // Numbers a batch's items. The job changes slowest, then the search's point, then the fold or seed that repeats it.
+
 import type { Batch, Params } from './batch.ts';
+import { chunksAxis, tableOf } from './chunks.ts';
 import { type Axis, rowsAxis, toAxis } from './search/axis.ts';
 import { grid, type Points, product } from './search/grid.ts';
 import { type Rung, rungsOf } from './search/halving.ts';
 import { randomPoints, type Space, sobolPoints } from './search/sample.ts';
-import { type Files, isFiles } from './search/space.ts';
+import { type Files, isFiles, type RowsFile } from './search/space.ts';
 
-export type Source = Pick<Batch, 'jobs' | 'matrix' | 'rows' | 'exclude' | 'search' | 'metric'>;
+export type Source = Pick<Batch, 'jobs' | 'matrix' | 'rows' | 'chunk' | 'exclude' | 'search' | 'metric'>;
 
 export interface Layout {
   space: Space;
@@ -33,7 +35,7 @@ export const isSampled = ({ search }: Source): boolean => search !== undefined &
 
 /** The axes that the search chooses along, slowest first. */
 const freeAxes = remembered((batch): Axis[] => [
-  ...(batch.rows ? [rowsAxis(batch.rows)] : []),
+  ...(batch.rows ? [batch.chunk ? chunksAxis(batch.rows, batch.chunk) : rowsAxis(tableOf(batch.rows))] : []),
   ...Object.entries(batch.matrix ?? {}).map(([name, dimension]) => toAxis(name, dimension, isSampled(batch))),
 ]);
 
@@ -91,10 +93,21 @@ export const unlisted = ({ matrix = {} }: Source): [name: string, files: Files][
 export const withFiles = <T extends Source>(batch: T, files: Record<string, string[]>): T =>
   unlisted(batch).length > 0 ? { ...batch, matrix: { ...batch.matrix, ...files } } : batch;
 
-/** Until the workspace has listed its files, a batch has no items. */
+/** The rows that the workspace has yet to read. */
+export const unreadRows = ({ rows }: Source): RowsFile | undefined => (rows && 'file' in rows ? rows : undefined);
+
+/** Whether some of its items depend on what only the workspace knows. */
+export const isUnlisted = (batch: Source): boolean => unlisted(batch).length > 0 || unreadRows(batch) !== undefined;
+
+export const lacksRows = ({ rows }: Source): boolean => rows !== undefined && tableOf(rows).lines === '';
+
+/** Without its rows a batch cannot tell what its parameters are, unless they go to its jobs in chunks. */
+export const knowsParams = (batch: Source): boolean => !lacksRows(batch) || batch.chunk !== undefined;
+
+/** Until the workspace has listed its files and read its rows, a batch has no items. */
 export function countItems(batch: Source): number {
   const { length, repeats } = layoutOf(batch);
-  return unlisted(batch).length > 0 ? 0 : batch.jobs.length * length * repeats.length;
+  return isUnlisted(batch) || lacksRows(batch) ? 0 : batch.jobs.length * length * repeats.length;
 }
 
 /** Item `n`, from 0. `template` indexes `batch.jobs`. An undecided item gets its parameters from `propose`. */

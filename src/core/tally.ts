@@ -1,7 +1,8 @@
 import { headline, mask } from './causes.ts';
 import type { Head, Order, Setback } from './head.ts';
 import { ITEM_STATES, type Item, type ItemState, isTerminal, liveAttempts, recentFailures } from './item.ts';
-import { countPages, type Page, pageLength, startable } from './page.ts';
+import type { MergeTally } from './merge.ts';
+import { countPages, type Page, pageLength, startable, THEN_PAGE } from './page.ts';
 import type { Contest } from './results/ranking.ts';
 import { type ResultTally, tallyResults } from './results/steering.ts';
 
@@ -24,6 +25,9 @@ export interface Tally extends ResultTally {
   crowded?: string[];
   stuck?: number;
   reused?: number;
+  /** Successful attempts whose items were then ordered to run again. */
+  superseded?: number;
+  merge?: MergeTally;
   strays?: string[];
   unanswered?: { count: number; at: number };
   startable?: { count: number; at: number };
@@ -62,8 +66,28 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     quota: waitForQuota(waiting),
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
     reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,
-    ...(contest && tallyResults(page.items, contest)),
+    superseded: sum(page.items, successes) - (counts.succeeded ?? 0) || undefined,
+    ...(page.number === THEN_PAGE ? tallyMerge(page) : contest && tallyResults(page.items, contest)),
   };
+}
+
+const successes = ({ attempts }: Item): number => attempts.filter(({ end }) => end && !end.failure).length;
+
+function tallyMerge({ manifest, items: [item] }: Page): Pick<Tally, 'merge'> {
+  if (!manifest || !item) return {};
+  const last =
+    item.attempts.slice(item.budgetFrom).at(-1) ?? (item.state === 'succeeded' ? item.attempts.at(-1) : undefined);
+  const { failure, outputs = {} } = last?.end ?? {};
+  const job = last?.status && last.job;
+  const view = {
+    state: item.state,
+    item: item.number,
+    job,
+    cause: failure?.cause,
+    message: failure && headline(failure),
+    outputs,
+  };
+  return { merge: { ...manifest, view } };
 }
 
 function earliest(times: number[]): { count: number; at: number } | undefined {

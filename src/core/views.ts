@@ -4,6 +4,7 @@ import type { Batch, Cause, Overrides, Params } from './batch.ts';
 import { headline, mask } from './causes.ts';
 import type { Head, Verdict } from './head.ts';
 import type { Attempt, Item, ItemState } from './item.ts';
+import { type MergeView, viewMerge } from './merge.ts';
 import type { Metric } from './metric.ts';
 import { mapValues } from './records.ts';
 import type { GroupView } from './results/ranking.ts';
@@ -33,6 +34,8 @@ export interface Summary {
   unranked?: { count: number; example: string };
   /** Items that took over an earlier batch's job. */
   reused?: number;
+  /** The `then` job. It is in `attempts`, and not in `counts`. */
+  then?: MergeView;
   workspace: WorkspaceId;
   createdAt: string;
   endedAt?: string;
@@ -121,6 +124,7 @@ export function summarize(head: Head): Summary {
     attempts: sumTallies(head, (tally) => tally.jobs),
     ...standings(head),
     reused: sumTallies(head, (tally) => tally.reused) || undefined,
+    then: viewMerge(head),
     workspace: head.workspace,
     createdAt: iso(head.createdAt),
     endedAt: isoIfSet(head.end?.at),

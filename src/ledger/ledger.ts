@@ -2,6 +2,7 @@ import type { Batch, Params } from '../core/batch.ts';
 import type { Head } from '../core/head.ts';
 import type { Page } from '../core/page.ts';
 import type { ScheduleState } from '../core/schedule.ts';
+import type { Rows } from '../core/search/space.ts';
 import type { Seating } from '../core/seats.ts';
 import type { Store } from './store.ts';
 import { Table } from './table.ts';
@@ -51,6 +52,7 @@ export interface Listing {
   jobs?: AdoptedJob[] | undefined;
   /** By parameter. */
   files: Record<string, string[]>;
+  rows?: Rows | undefined;
 }
 
 /** Everything that amlherd stores. The ledger is the truth: any orchestration can be started afresh from it. */

@@ -143,7 +143,13 @@ export class Embedded {
       ...reader,
       get: async (batch) => {
         const summary = await reader.get(batch);
-        return { ...summary, best: summary.best && (await this.#locator(summary.id))(summary.best) };
+        const { id, workspace, best, then } = summary;
+        const isOnDisk = then && isLocalWorkspace(workspace);
+        return {
+          ...summary,
+          best: best && (await this.#locator(id))(best),
+          then: isOnDisk ? withOutputPaths(then, this.folders.pathOf(workspace)) : then,
+        };
       },
       item: async (batch, item) => (await this.#locator(batch))(await reader.item(batch, item)),
       items: async (batch, query) => {

@@ -7,7 +7,7 @@ import { STORAGE_ACCOUNT, withinWorkspace } from './workspace/identity.ts';
 import { containerOf, DEFAULT_DATASTORE } from './workspace/locations.ts';
 
 /** A local workspace's addresses mean nothing outside it, so its items show where their outputs are on disk. */
-export function withOutputPaths(item: ItemView, folder: string): ItemView {
+export function withOutputPaths<T extends Pick<ItemView, 'outputs'>>(item: T, folder: string): T {
   const paths = Object.entries(item.outputs).map(([name, uri]) => {
     const blob = blobOf(uri);
     return [name, blob ? join(folder, 'blobs', blob) : uri];

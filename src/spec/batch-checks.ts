@@ -2,18 +2,23 @@ import type { Batch } from '../core/batch.ts';
 import { jobFacts, takesTimeLimit } from '../core/job.ts';
 import { own, textsIn } from '../core/records.ts';
 import { seatName } from '../core/seats.ts';
-import { axesOf, paramNames } from '../core/source.ts';
+import { axesOf, knowsParams, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
 import { metricMistakes } from './metric-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
+import { rowsMistakes } from './rows/checks.ts';
 import { DECIMAL } from './scalars.ts';
 import { spaceMistakes } from './space-checks.ts';
 import { suggest } from './suggest.ts';
+import { thenMistakes } from './then-checks.ts';
 import { valueMistakes } from './value-checks.ts';
 
 /** What a schema cannot see, because it lies between fields. Lazy: each check relies on those before it. */
 export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* sourceMistakes(batch);
+  yield* thenMistakes(batch);
+  // The rest is checked once the rows have been read, which is still before any job is submitted.
+  if (!knowsParams(batch)) return;
   for (const [index, job] of batch.jobs.entries()) yield* jobMistakes(job, paramNames(batch), ['jobs', index]);
   yield* ruleMistakes(batch);
   yield* checkpointMistakes(batch);
@@ -37,6 +42,7 @@ function* sourceMistakes(batch: Batch): Generator<Mistake> {
     const remedy = 'Add "job": an Azure ML job, or the path of its file.';
     yield { path: ['jobs'], code: 'missing_value', message: 'The batch has no job.', remedy };
   }
+  yield* rowsMistakes(batch);
   yield* spaceMistakes(batch);
 }
 
@@ -101,8 +107,8 @@ function* targetMistakes({ targets = [], adopt }: Batch): Generator<Mistake> {
 }
 
 /** Such a job runs as whoever submits it, and that would be the app. */
-export function* userIdentityMistakes({ jobs }: Batch): Generator<Mistake> {
-  for (const { text, path } of textsIn(jobs, ['jobs'])) {
+export function* userIdentityMistakes({ jobs, then }: Batch): Generator<Mistake> {
+  for (const { text, path } of textsIn({ jobs, then })) {
     if (text !== 'user_identity' || path.slice(-2).join() !== 'identity,type') continue;
     const message = 'A job sent to the service cannot use "user_identity": it would run as the service.';
     yield { path, code: 'user_identity', message, remedy: 'Use a managed identity, or run it from the command line.' };

@@ -71,6 +71,8 @@ export const batchShape = {
   adopt: (adopt as z.ZodType<Batch['adopt']>).optional(),
   matrix: matrixSchema.optional(),
   rows: rowsSchema.optional(),
+  allow_empty: f.flag.optional(),
+  chunk: f.whole(1).optional(),
   exclude: excludeSchema.optional(),
   search: searchSchema.optional(),
   concurrency: f.whole(1).default(DEFAULTS.concurrency),
@@ -86,6 +88,7 @@ export const batchShape = {
   metric: metricSchema.optional(),
   early_stopping: earlyStoppingSchema.optional(),
   reuse: f.flag.optional(),
+  then: jobSchema.optional(),
   provenance: f.options({ experiment: experimentName, tags: labels(50), properties: labels(50) }).optional(),
 };
 

@@ -1,6 +1,6 @@
 // Settings fill in what a job leaves out. They go into the batch as written, so it is the same wherever they came from.
 import { own } from '../core/records.ts';
-import { isTree, sitesOf, type Tree } from '../core/sites.ts';
+import { isTree, sitesOf, type Tree, writtenJobs } from '../core/sites.ts';
 import { withPackageIndex } from './conda.ts';
 import { type Path, problemAt } from './places.ts';
 import { asText, asValue } from './scalars.ts';
@@ -56,13 +56,13 @@ export function applyDefaults(batch: Tree, defaults: JobDefaults): void {
     }
   };
 
-  for (const [index, job] of (Array.isArray(batch.jobs) ? batch.jobs : []).entries()) {
+  for (const [at, job] of writtenJobs(batch)) {
     if (!isTree(job)) continue;
-    const compute = byTag(job, ['jobs', index]) ?? reference(defaults.compute);
+    const compute = byTag(job, at) ?? reference(defaults.compute);
     fill(job, ['experiment_name'], defaults.experiment);
     if ('jobs' in job || 'component' in job) {
       if (isAbsent(job.compute)) fill(job, ['settings', 'default_compute'], compute);
-      fillSteps(job, ['jobs', index]);
+      fillSteps(job, at);
     } else if (!('entry' in job) && !(isTree(job.resources) && job.resources.instance_type)) {
       // A Spark job cannot run on a cluster, and a job that names a machine size means serverless compute.
       fill(job, ['compute'], compute);

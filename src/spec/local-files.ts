@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isLocal, isTree, type Site, sitesOf, splitAtParams, type Tree } from '../core/sites.ts';
+import { isLocal, isTree, type Site, sitesOf, splitAtParams, type Tree, writtenJobs } from '../core/sites.ts';
 import { mergeConda } from './conda.ts';
 import { parseText } from './document.ts';
 import { invalid, origins, type Path, placeOf, problemAt, quote } from './places.ts';
@@ -16,7 +16,7 @@ const isPath = (value: unknown): value is string => typeof value === 'string' &&
 const jobsOf = (batch: Tree): unknown[] => (Array.isArray(batch.jobs) ? batch.jobs : []);
 
 function* batchSites(batch: Tree): Generator<Site> {
-  for (const [index, job] of jobsOf(batch).entries()) yield* sitesOf(job, ['jobs', String(index)]);
+  for (const [path, job] of writtenJobs(batch)) yield* sitesOf(job, path);
 }
 
 /** Replaces each reference to a job, component, environment or conda file with what the file holds. */
@@ -25,6 +25,7 @@ export async function inlineFiles(batch: Tree): Promise<void> {
   for (const [index, job] of jobs.entries()) {
     if (typeof job === 'string') jobs[index] = await load(batch, ['jobs', index], job);
   }
+  if (typeof batch.then === 'string') batch.then = await load(batch, ['then'], batch.then);
   for (const { kind, holder, key, path } of batchSites(batch)) {
     const reference = holder[key];
     if (kind === 'conda' && Array.isArray(reference) && reference.length > 0 && reference.every(isPath)) {
@@ -88,8 +89,7 @@ export async function anchorPaths(batch: Tree): Promise<void> {
 
 /** A message comes from another machine, so it must not make this one read or upload anything. */
 export function refuseLocalFiles(batch: Tree): void {
-  for (const [index, job] of jobsOf(batch).entries())
-    if (typeof job === 'string') refuseReference(batch, ['jobs', index], job);
+  for (const [path, job] of writtenJobs(batch)) if (typeof job === 'string') refuseReference(batch, path, job);
   for (const { holder, key, path } of batchSites(batch)) {
     const reference = asText(holder[key]);
     if (isPath(reference) && asValue(holder[key]) !== null) refuseReference(batch, path, reference);

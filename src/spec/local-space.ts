@@ -8,12 +8,14 @@ import { explain } from './explain.ts';
 import { chooseFiles } from './file-filter.ts';
 import { load, locate, refuseReference } from './local-files.ts';
 import { type Path, placeOf, problemAt, quote } from './places.ts';
-import { readRows, rowsFileSchema } from './rows/read-rows.ts';
-import { asText } from './scalars.ts';
-import { filesSchema } from './space-schema.ts';
+import { readRows } from './rows/read-rows.ts';
+import { asText, asValue } from './scalars.ts';
+import { filesSchema, rowsFileSchema } from './space-schema.ts';
 
-const rowsFileOf = ({ rows }: Tree): Tree | undefined =>
-  typeof rows === 'string' ? { file: rows } : isTree(rows) && 'file' in rows ? rows : undefined;
+function rowsFileOf({ rows }: Tree): Tree | undefined {
+  const named = typeof rows === 'string' ? { file: rows } : isTree(rows) && 'file' in rows ? rows : undefined;
+  return named && isLocal(String(asText(named.file))) ? named : undefined;
+}
 
 function foldersOf({ matrix }: Tree): [name: string, folder: string][] {
   return Object.entries(isTree(matrix) ? matrix : {}).flatMap(([name, each]) => {
@@ -44,7 +46,13 @@ export async function inlineSpace(batch: Tree): Promise<void> {
   const written = rowsFileOf(batch);
   if (written) {
     const { file, ...options } = parseAt(batch, ['rows'], rowsFileSchema, written);
-    batch.rows = await readRows(locate(batch, ['rows'], file), options, batch.jobs, placeOf(batch, ['rows']));
+    const mayBeEmpty = asValue(batch.allow_empty) === true;
+    batch.rows = await readRows(
+      locate(batch, ['rows'], file),
+      { ...options, mayBeEmpty },
+      batch.jobs,
+      placeOf(batch, ['rows']),
+    );
   }
   for (const [name, folder] of foldersOf(batch)) {
     const [path, matrix] = [['matrix', name], batch.matrix as Tree];

@@ -1,5 +1,6 @@
 import { parse } from 'node:path';
 import type { Batch } from '../core/batch.ts';
+import { bestNames, withGivenFiles } from '../core/given-files.ts';
 import type { Problem } from '../core/problem.ts';
 import type { Tree } from '../core/sites.ts';
 import { paramNames } from '../core/source.ts';
@@ -18,6 +19,7 @@ import { type Mistake, problemAt } from './places.ts';
 import { readText } from './read-text.ts';
 import { applySet } from './set.ts';
 import { unfoldSweep } from './sweep.ts';
+import { nameBestAsParams } from './then-checks.ts';
 
 export interface ReadOptions {
   /** From `--set key=value`: a dotted path into the batch, or the name of a parameter or an input. */
@@ -72,11 +74,14 @@ export function settleSent(
 function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Batch {
   convertMatrix(written);
   unfoldSweep(written);
+  nameBestAsParams(written.then);
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
+  const { jobs, then } = withGivenFiles(data);
   const batch = {
     ...data,
-    jobs: data.jobs.map((job) => withComponents(withDatasets(job, defaults), paramNames(data))),
+    jobs: jobs.map((job) => withComponents(withDatasets(job, defaults), paramNames(data))),
+    ...(then && { then: withComponents(withDatasets(then, defaults), bestNames(then)) }),
   };
   if (batch.targets?.length && written.concurrency === undefined) {
     batch.concurrency = batch.targets.reduce((sum, { slots }) => sum + slots, 0);

@@ -1,11 +1,12 @@
 import { type Batch, MAX_ITEMS } from '../core/batch.ts';
+import { tableOf } from '../core/chunks.ts';
 import { variableName } from '../core/params.ts';
 import { isSpaced } from '../core/range.ts';
 import { type Axis, UNLISTED } from '../core/search/axis.ts';
 import { agrees, isExcluded, MAX_FILTERED, product } from '../core/search/grid.ts';
 import { isAdaptive } from '../core/search/propose.ts';
 import { isDatastorePath } from '../core/search/space.ts';
-import { countItems, isSampled, layoutOf, paramNames, unlisted } from '../core/source.ts';
+import { countItems, isSampled, lacksRows, layoutOf, paramNames, unlisted } from '../core/source.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { suggest } from './suggest.ts';
 
@@ -38,7 +39,7 @@ export function* spaceMistakes(batch: Batch): Generator<Mistake> {
 function* nameMistakes(batch: Batch): Generator<Mistake> {
   const variables = new Map<string, string>();
   for (const name of paramNames(batch)) {
-    const path = batch.rows?.columns.includes(name) ? ['rows'] : ['matrix', name];
+    const path = batch.rows && tableOf(batch.rows).columns.includes(name) ? ['rows'] : ['matrix', name];
     if (!/^[a-z_][^{}]*$/i.test(name) || name.trim() !== name || name === '__proto__') {
       yield wrong(path, `${quote(name)} cannot name a parameter.`, 'Start the name with a letter or _.');
     }
@@ -78,7 +79,7 @@ function* searchMistakes(batch: Batch): Generator<Mistake> {
 
 function* exclusionMistakes(batch: Batch): Generator<Mistake> {
   const { exclude = [] } = batch;
-  if (exclude.length === 0) return;
+  if (exclude.length === 0 || lacksRows(batch)) return;
   const { space, sample } = layoutOf(batch);
   const names = space.axes.flatMap((axis) => axis.names);
   for (const [index, exclusion] of exclude.entries()) {

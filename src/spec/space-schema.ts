@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Params } from '../core/batch.ts';
 import { isSpaced, type Range, rangeValues } from '../core/range.ts';
 import { type Distribution, quantile } from '../core/search/distribution.ts';
-import type { Dimension, Exclusion, Rows, SearchSettings } from '../core/search/space.ts';
+import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../core/search/space.ts';
 import { isTree } from '../core/sites.ts';
 import * as f from './fields.ts';
 import { isRegex } from './file-filter.ts';
@@ -118,9 +118,10 @@ function isRow(line: string, width: number): boolean {
 }
 
 const settledRows = f
-  .fields({ columns: z.array(f.text, 'a list of names').min(1, 'a list of names'), lines: f.text })
+  .fields({ columns: z.array(f.text, 'a list of names'), lines: f.text })
   .refine(
-    ({ columns, lines }) => lines.split('\n').every((line) => isRow(line, columns.length)),
+    ({ columns, lines }) =>
+      lines === '' || (columns.length > 0 && lines.split('\n').every((line) => isRow(line, columns.length))),
     'a table with one text for each column in every row, and no NUL character',
   );
 
@@ -130,8 +131,30 @@ const inlineRows = maps.transform((all) => {
   return toRows(columns, all.map(cellsOf));
 });
 
-export const rowsSchema = byForm<Rows>((value) => {
-  if (Array.isArray(value)) return inlineRows;
+/** The shortest way to write a list, for a message that has little room. */
+const plainRows = z.array(paramValue).transform((all) =>
+  toRows(
+    ['value'],
+    all.map((value) => [value]),
+  ),
+);
+
+export const rowsFileSchema = f.fields({
+  file: f.filledText,
+  ...f.optional({
+    separator: f.text
+      .transform((text) => text.replace(/^(tab|\\t)$/, '\t'))
+      .refine((text) => /^[^"\r\n]$/.test(text), 'one character, or tab'),
+    encoding: f.filledText,
+    header_line: f.whole(1),
+    decimal: f.oneOf('comma', 'point'),
+  }),
+});
+
+export const rowsSchema = byForm<Rows | RowsFile>((value) => {
+  if (Array.isArray(value)) return isTree(value[0]) ? inlineRows : plainRows;
+  if (typeof value === 'string') return f.filledText.transform((file) => ({ file }));
+  if (isTree(value) && 'file' in value) return rowsFileSchema;
   return isTree(value) && 'lines' in value ? settledRows : z.never('the path of a file, or a list of maps');
 });
 

@@ -60,7 +60,7 @@ it.each([
   ['matrix: params.json', 'names a local file'],
   ['rows: /etc/passwd', 'names a local file'],
   ['rows: {file: rows.csv}', 'names a local file'],
-  ['rows: []', 'a list of maps'],
+  ['rows: []', 'There are no rows'],
   ['rows: {columns: [a, b], lines: \'["1"]\'}', 'one text for each column'],
   ['rows: {columns: [__proto__], lines: \'["1"]\'}', 'cannot name a parameter'],
   ['rows: [{x: 1}]\nmatrix: {x: [1]}', 'given twice'],

@@ -29,6 +29,20 @@ export const BREAKS = [
     to: '',
   },
   {
+    invariant: 3,
+    what: 'merge though the items are not within tolerance',
+    file: 'src/core/round.ts',
+    from: 'isTolerable(head) && seal(head)',
+    to: 'seal(head)',
+  },
+  {
+    invariant: 3,
+    what: 'leave the merge out of the verdict',
+    file: 'src/core/round.ts',
+    from: 'isTolerable(head) && !lacksMerge(head)',
+    to: 'isTolerable(head)',
+  },
+  {
     invariant: 4,
     what: 'let a retry order wipe the last failure',
     file: 'src/core/page.ts',

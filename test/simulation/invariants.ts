@@ -1,7 +1,9 @@
 // The six invariants of docs/architecture.md. They are judged from outside the code under test: by what the workspace
 // sees happen to its jobs, and by what reaches the store.
+
 import { summarize } from '../../src/core/views.ts';
 import { hasEnded } from '../../src/local/workspace/index.ts';
+import { isMergePage, Merges } from './merges.ts';
 
 const isLive = (job) => !hasEnded(job.status) && job.deletedAt === undefined;
 
@@ -18,6 +20,11 @@ export class Invariants {
   #records = new Map();
   /** Jobs that a batch has ever given up on. */
   #strays = new Set();
+  #merges = new Merges(
+    this,
+    (key) => this.#read(key),
+    (batch) => this.#items(batch),
+  );
   #azure;
   #clock;
 
@@ -49,7 +56,7 @@ export class Invariants {
   }
 
   #items(batch) {
-    const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`));
+    const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`) && !isMergePage(key));
     return keys.flatMap((key) => this.#read(key).items);
   }
 
@@ -69,7 +76,9 @@ export class Invariants {
     this.check(2, attempt, `${job.name} was created, and the ledger does not know of it`);
     this.check(1, !twin, `${job.name} was created while ${twin?.name} was ${twin?.status}`);
     this.check(2, !attempt?.end, `${job.name} was created after the ledger had written it off`);
-    const done = siblings.find(({ status }) => status === 'Completed');
+    // A merge is repeated for each new manifest.
+    const isAlike = ({ body }) => body.inputs?.manifest?.uri === job.body.inputs?.manifest?.uri;
+    const done = siblings.find((other) => other.status === 'Completed' && isAlike(other));
     this.check(1, !done || this.rerun.has(Number(number)), `${job.name} repeats ${done?.name}, which completed`);
 
     const { concurrency, attempts, interruptions } = this.allowed;
@@ -114,6 +123,7 @@ export class Invariants {
       const { total, ...states } = summarize(this.#read(key)).counts;
       this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
     }
+    if (key.startsWith('pages/')) this.#merges.stored(key, before);
     if (!before) return;
     const { items } = this.#read(key);
     for (const { state, attempts } of items)
@@ -171,6 +181,7 @@ export class Invariants {
       const isRight = head.steering.resource || (summary.best?.metric ?? Infinity) === best;
       this.check(3, isRight, `The head says that ${summary.best?.metric} is best, the pages ${best}`);
     }
+    this.#merges.checkEnd(head, summary, events, this.#azure.jobs());
     const tolerated = typeof summary.tolerate === 'number' ? summary.tolerate : total / 2;
     this.check(3, summary.state !== 'succeeded' || failed + canceled <= tolerated, 'The verdict is too kind');
   }

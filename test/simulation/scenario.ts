@@ -103,7 +103,18 @@ export function scenario({ between, chance, pick, rate }) {
     commands: between(0, 6),
     hasSquatter: chance(0.15),
   };
-  return shape !== 'large' && chance(0.25) ? withMetric(plan, { chance, pick }) : plan;
+  const ranked = shape !== 'large' && chance(0.25) ? withMetric(plan, { chance, pick }) : plan;
+  return chance(0.4) ? withMerge(ranked, job, { pick }) : ranked;
+}
+
+/** Tolerant, so that the merge's turn often comes while the storm lasts. */
+function withMerge(plan, job, { pick }) {
+  const then = { ...job, command: 'python merge.py ${{inputs.manifest}}' };
+  return {
+    ...plan,
+    stormMs: 2 * plan.stormMs,
+    document: { ...plan.document, then, tolerate: pick([0, 1, '50%', '50%', 600]) },
+  };
 }
 
 /** The same storm, over a batch that ranks its items, and may stop some early or choose them by results. */

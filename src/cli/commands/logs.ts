@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { type Command, Option } from 'commander';
 import { followLog, noteAttempt, readOn, type Sink } from '../log-reader.ts';
-import { optionalBatchArgument, wholeNumber } from '../options.ts';
+import { itemOrThen, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { printJson, write } from '../output.ts';
 import type { Session } from '../session.ts';
 import { cleanLines } from '../show/text.ts';
@@ -16,7 +16,7 @@ interface Options {
 export function define(command: Command, session: Session): void {
   command
     .addArgument(optionalBatchArgument())
-    .argument('[item]', "an item's number (default: the first that failed, else 0)", wholeNumber(0))
+    .argument('[item]', "an item's number, or `then` (default: the first that failed, else 0)", itemOrThen)
     .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
     .addOption(new Option('-f, --follow', 'go on printing, across attempts, until the item ends').conflicts('json'))
     .option('--raw', 'print the very bytes, colours and control characters included')

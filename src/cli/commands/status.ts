@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { isFinished } from '../../core/views.ts';
-import { optionalBatchArgument, wholeNumber } from '../options.ts';
+import { itemOrThen, optionalBatchArgument } from '../options.ts';
 import { print, printJson, widthOf } from '../output.ts';
 import type { Session } from '../session.ts';
 import { timelineLines } from '../show/item.ts';
@@ -11,7 +11,7 @@ const UNDRIVEN = 'A process to drive it. These counts stand still until it is wa
 export function define(command: Command, session: Session): void {
   command
     .addArgument(optionalBatchArgument())
-    .argument('[item]', "an item's number, to show its attempts as a timeline", wholeNumber(0))
+    .argument('[item]', "an item's number, or `then`, to show its attempts as a timeline", itemOrThen)
     .action(async (batch: string, number: number | undefined, { json }: { json?: boolean }) => {
       // Studio's address depends on the cloud.
       if (number !== undefined) await session.project();

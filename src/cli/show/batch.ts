@@ -1,5 +1,5 @@
 // A batch in words: the parts that the live view, `status` and the closing report share.
-import type { ItemState } from '../../core/item.ts';
+import { type ItemState, itemInWords } from '../../core/item.ts';
 import type { Counts } from '../../core/tally.ts';
 import { msToWords } from '../../core/time.ts';
 import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
@@ -63,6 +63,21 @@ export function countsLine({ counts, attempts, reused }: Summary): string {
   return `${words.join(', ')}; ${plural(attempts, 'job')}${reused ? `, and ${figure(reused)} reused` : ''}`;
 }
 
+export function thenLines({ then }: Summary, width: number): string[] {
+  if (!then) return [];
+  const { state, cause, message, outputs } = then;
+  const why = state === 'failed' && message ? wrap(clean(`${cause}: ${message}`), width - 2) : [];
+  const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
+  return [
+    `then: ${state === 'skipped' ? paint('dim', state) : paintState(state)}`,
+    ...indent([...why, ...table(places)]),
+  ];
+}
+
+/** While it runs, the counts stand still. */
+export const thenNews = ({ then }: Summary): string[] =>
+  then?.state === 'active' ? [`then: ${paintState('active')}`] : [];
+
 /** Whatever explains a wait or an early end. */
 export function remarks({ reason, waitingOn, stuck, strays }: Summary, width: number): string[] {
   const said = [
@@ -76,7 +91,7 @@ export function remarks({ reason, waitingOn, stuck, strays }: Summary, width: nu
 
 /** The decision comes before the message, which is what a narrow terminal cuts. */
 export function setbackLine({ at, item, attempt, cause, message, decision }: Setback): string {
-  const what = `item ${item}, attempt ${attempt}: ${paint('yellow', cause)}, ${clean(decision)}`;
+  const what = `${itemInWords(item)}, attempt ${attempt}: ${paint('yellow', cause)}, ${clean(decision)}`;
   return `${paint('dim', timeOfDay(at))}  ${what}  ${paint('dim', clean(message))}`;
 }
 
@@ -102,7 +117,7 @@ export function commandLines(commands: [command: string, purpose: string][], wid
   return full.every((line) => lengthOf(line) <= width) ? full : indent(rows.map(([command = '']) => command));
 }
 
-export function nextCommands({ id, state, counts, best }: Summary, groups: FailureGroup[]): [string, string][] {
+export function nextCommands({ id, state, counts, best, then }: Summary, groups: FailureGroup[]): [string, string][] {
   const example = groups[0]?.items[0];
   const commands: ([string, string] | false)[] = [
     state === 'running' && [`watch ${id}`, 'follow it'],
@@ -111,7 +126,12 @@ export function nextCommands({ id, state, counts, best }: Summary, groups: Failu
     best !== undefined && [`results ${id} --job`, 'the best item, as a job file'],
     example !== undefined && [`status ${id} ${example}`, `what happened to item ${example}`],
     example === undefined ? counts.succeeded > 0 && [`logs ${id}`, 'a log'] : [`logs ${id} ${example}`, 'its log'],
-    isFinished(state) && counts.failed + counts.canceled > 0 && [`retry ${id}`, 'run what did not succeed'],
+    then?.job !== undefined && [`logs ${id} then`, 'the log of the "then" job'],
+    isFinished(state) &&
+      (counts.failed + counts.canceled > 0 || (then !== undefined && then.state !== 'succeeded')) && [
+        `retry ${id}`,
+        'run what did not succeed',
+      ],
     isFinished(state) && counts.failed > 0 && [`retry ${id} --file FILE`, 'the same, with corrected code or settings'],
   ];
   return commands.filter((command) => command !== false);

@@ -1,5 +1,7 @@
 // One item in words: its history as a timeline.
+
 import type { Params } from '../../core/batch.ts';
+import { itemInWords } from '../../core/item.ts';
 import { msToWords, SECOND } from '../../core/time.ts';
 import type { AttemptView, ItemView } from '../../core/views.ts';
 import { paintState } from './batch.ts';
@@ -28,7 +30,7 @@ export function timelineLines(view: ItemView, now: number, width: number): strin
   const wait = isWaiting ? `The next attempt starts at ${timeOfDay(readyAt)}.` : 'It starts when the batch has a slot.';
   const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
   return paragraphs(
-    [`${paint('bold', `item ${item}`)} ${paintState(state)}  ${showParams(params)}`.trimEnd()],
+    [`${paint('bold', itemInWords(item))} ${paintState(state)}  ${showParams(params)}`.trimEnd()],
     ...attempts.map((attempt, at) => [
       attemptTitle(attempt, at + 1),
       ...indent(attempt.studio ? [paint('dim', attempt.studio)] : []),

@@ -1,7 +1,7 @@
 import type { UploadReport } from '../../azureml/upload-report.ts';
 import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
-import { axesOf, unlisted } from '../../core/source.ts';
+import { axesOf, unlisted, unreadRows } from '../../core/source.ts';
 import { clusterLines } from './cluster.ts';
 import { showParams, showValue } from './item.ts';
 import { bytesToWords, clean, cleanLines, figure, indent, paint, plural, table } from './text.ts';
@@ -12,8 +12,12 @@ export function planLines(batch: Batch, total: number): string[] {
   const { name, adopt, concurrency, retry, tolerate } = batch;
   const folders = unlisted(batch);
   const how = `${folders.length > 0 ? ' if there is one file' : ''}${batch.search ? `, by ${batch.search.method} search` : ''}`;
-  const what = adopt ? `adopts the jobs of ${clean(JSON.stringify(adopt))}` : plural(total, 'item') + how;
-  const axes = axesOf(batch).map(({ names, length, at, isContinuous }) => {
+  const file = unreadRows(batch)?.file;
+  const what = adopt
+    ? `adopts the jobs of ${clean(JSON.stringify(adopt))}`
+    : plural(total, 'item') + (file ? ' if there is one row' : '') + how;
+  const axes = axesOf(batch).map(({ names, length, at, isContinuous }, place) => {
+    if (file && place === 0) return ['rows', paint('dim', 'file'), `${clean(file)}, read when the batch starts`];
     const [, folder] = folders.find(([name]) => names.includes(name)) ?? [];
     if (folder)
       return [clean(names.join()), paint('dim', 'files'), `under ${clean(folder.files)}, listed when the batch starts`];
@@ -31,6 +35,7 @@ export function planLines(batch: Batch, total: number): string[] {
     `${paint('bold', name)}: ${what}`,
     `${figure(concurrency)} at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
     ...indent(table(axes)),
+    ...(batch.then ? [`then one ${batch.then.type} job, on a manifest of what succeeded`] : []),
   ];
 }
 

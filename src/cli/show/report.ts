@@ -7,6 +7,7 @@ import {
   nextCommands,
   remarks,
   setbackLine,
+  thenLines,
   titleLine,
 } from './batch.ts';
 import { leaderLines } from './leaders.ts';
@@ -31,7 +32,13 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
   const retries = withRetries ? setbacks.filter(({ decision }) => /^(retrying|waiting)/.test(decision)) : [];
   const retryLines = indent(retries.slice(-RETRIES_SHOWN).map(setbackLine)).map((line) => fit(line, width));
   return paragraphs(
-    [titleLine(summary, now), ...bar, countsLine(summary) + tolerated, ...remarks(summary, width)],
+    [
+      titleLine(summary, now),
+      ...bar,
+      countsLine(summary) + tolerated,
+      ...thenLines(summary, width),
+      ...remarks(summary, width),
+    ],
     retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
     failureLines(groups, width),
     leaderLines(summary, width),

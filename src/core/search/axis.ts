@@ -29,14 +29,14 @@ export function toAxis(name: string, dimension: Dimension, isSampled: boolean): 
 export function rowsAxis({ columns, lines }: Rows): Axis {
   const all = lines.split('\n');
   return ofEntries(columns, all.length, (index) => {
-    const cells: string[] = JSON.parse(all[index] ?? '[]');
+    const cells: string[] = JSON.parse(all[index] || '[]');
     return Object.fromEntries(columns.map((name, column) => [name, cells[column] ?? '']));
   });
 }
 
 const isValues = (list: string[] | Params[]): list is string[] => typeof list[0] !== 'object';
 
-function ofEntries(names: string[], length: number, at: (index: number) => Params): Axis {
+export function ofEntries(names: string[], length: number, at: (index: number) => Params): Axis {
   return { names, length, at, draw: (u) => at(Math.floor(u * length)) };
 }
 

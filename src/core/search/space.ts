@@ -19,6 +19,15 @@ export interface Rows {
   lines: string;
 }
 
+/** A table in a datastore, which only the workspace can read. */
+export interface RowsFile {
+  file: string;
+  separator?: string;
+  encoding?: string;
+  header_line?: number;
+  decimal?: 'comma' | 'point';
+}
+
 /** Leaves out the items in which every parameter named has one of the values given. */
 export type Exclusion = Record<string, string[]>;
 

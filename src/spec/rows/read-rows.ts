@@ -2,7 +2,6 @@ import { isUtf8 } from 'node:buffer';
 import { variableName } from '../../core/params.ts';
 import type { Rows } from '../../core/search/space.ts';
 import { decodeText } from '../../support/decode-text.ts';
-import * as f from '../fields.ts';
 import { quote } from '../places.ts';
 import { readBytes } from '../read-text.ts';
 import { toRows } from '../space-schema.ts';
@@ -10,37 +9,27 @@ import { type DelimitedOptions, readDelimited } from './delimited.ts';
 import { readJsonRows } from './json-lines.ts';
 import { badRows, lineAfter } from './table.ts';
 
-const MAX_BYTES = 200_000_000;
+export const MAX_ROWS_BYTES = 200_000_000;
 
-export const rowsFileSchema = f.fields({
-  file: f.filledText,
-  ...f.optional({
-    separator: f.text
-      .transform((text) => text.replace(/^(tab|\\t)$/, '\t'))
-      .refine((text) => /^[^"\r\n]$/.test(text), 'one character, or tab'),
-    encoding: f.filledText,
-    header_line: f.whole(1),
-    decimal: f.oneOf('comma', 'point'),
-  }),
-});
+type RowsOptions = DelimitedOptions & { encoding?: string; mayBeEmpty?: boolean | undefined };
 
 /** `users` are the parts of the batch that may refer to the columns. `place` is where the file was named. */
-export async function readRows(
-  file: string,
-  options: DelimitedOptions & { encoding?: string },
-  users: unknown,
-  place?: string,
-): Promise<Rows> {
-  const text = (await decode(await readBytes(file, place, MAX_BYTES), file, options.encoding)).replace(/\cZ\s*$/, '');
+export async function readRows(file: string, options: RowsOptions, users: unknown, place?: string): Promise<Rows> {
+  return parseRows(await readBytes(file, place, MAX_ROWS_BYTES), file, options, users);
+}
+
+export async function parseRows(bytes: Buffer, file: string, options: RowsOptions, users: unknown): Promise<Rows> {
+  const text = (await decode(bytes, file, options.encoding)).replace(/\cZ\s*$/, '');
   if (text.includes('\0')) {
     const line = lineAfter(text.slice(0, text.indexOf('\0')));
     const remedy = 'Remove it. If this is a workbook, save it as CSV, TSV or JSON Lines.';
     throw badRows(file, line, 'There is a NUL character here, which no command can hold.', remedy);
   }
+  if (options.mayBeEmpty && /^(\[\s*\])?$/.test(text.trim())) return toRows([], []);
   const isJson = /\.(jsonl?|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{/.test(text);
   const { columns, rows } = isJson ? readJsonRows(text, file) : readDelimited(text, file, options, usedIn(users));
-  if (rows.length === 0 || columns.length === 0) {
-    throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item.');
+  if (rows.length === 0 ? !options.mayBeEmpty : columns.length === 0) {
+    throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item, or add "allow_empty: true".');
   }
   return toRows(columns, rows);
 }

@@ -1,0 +1,77 @@
+// Writes down what succeeded, for the batch's `then` job, and lets that job start.
+import { putText, within } from '../azureml/blob-upload.ts';
+import { DEFAULT_DATASTORE, openDatastore } from '../azureml/datastore.ts';
+import type { Batch, Params } from '../core/batch.ts';
+import { halt } from '../core/control.ts';
+import { addressOf, bestNames, describeBest, manifestPath } from '../core/given-files.ts';
+import type { Head } from '../core/head.ts';
+import type { Item } from '../core/item.ts';
+import type { Job } from '../core/job.ts';
+import { isSealed, offer } from '../core/merge.ts';
+import { countPages, THEN_PAGE } from '../core/page.ts';
+import { Problem } from '../core/problem.ts';
+import { randomText } from '../core/random.ts';
+import { own } from '../core/records.ts';
+import { viewItem } from '../core/views.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { problemAt } from '../spec/places.ts';
+import { bestMistakes } from '../spec/then-checks.ts';
+import { changePage, readPage, readSpec } from './pages.ts';
+import type { Services } from './services.ts';
+import type { Report } from './task.ts';
+
+export async function manifest({ ledger, connect, random }: Services, head: Head): Promise<Report> {
+  const spec = await readSpec(ledger, head.id, head.revision);
+  const isWritten = (await readPage(ledger, head, THEN_PAGE)).manifest?.opening === head.opening.number;
+  if (!spec.then || !isSealed(head) || head.halt || isWritten) return {};
+  try {
+    const best = bestFor(spec.then, spec, head);
+    const { connection } = await connect(head.workspace);
+    // Each run writes a file of its own, so that a late one cannot touch the file that a job is reading.
+    const path = manifestPath(head.id, `${head.opening.number}-${randomText(random, 8)}`);
+    const blob = within(await openDatastore(connection, DEFAULT_DATASTORE), path);
+    await putText(connection, blob, linesOf(ledger, head, spec));
+    await changePage(ledger, head, THEN_PAGE, (page) => offer(page, head, { ...best, manifest: addressOf(path) }));
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+    const reason = `The "then" job cannot start. ${error.message} ${error.remedy}`;
+    await ledger.heads.update(head.id, (latest) => {
+      if (latest?.opening.number === head.opening.number && !latest.end) halt(latest, { reason, verdict: 'failed' });
+      return latest;
+    });
+  }
+  return {};
+}
+
+/** A page at a time. */
+async function* linesOf(ledger: Ledger, head: Head, spec: Batch): AsyncGenerator<string> {
+  for (let page = 0; page < countPages(head.total); page++) {
+    const { items } = await readPage(ledger, head, page);
+    yield items.map((item) => (item.state === 'succeeded' ? `${lineOf(item, spec)}\n` : '')).join('');
+  }
+}
+
+/** A checkpoint output is left out, since every attempt wrote to it. */
+function lineOf(succeeded: Item, { checkpoint = [] }: Batch): string {
+  const { item, params, metric, also, outputs, attempts } = viewItem(succeeded);
+  const whole = Object.fromEntries(Object.entries(outputs).filter(([name]) => !checkpoint.includes(name)));
+  return JSON.stringify({ item, job: attempts.at(-1)?.job, params, metric, also, outputs: whole });
+}
+
+function bestFor(then: Job, spec: Batch, { steering }: Head): Params {
+  const leader = steering?.leaders[0];
+  const known = leader && describeBest(leader);
+  const best: Params = {};
+  for (const name of bestNames(then)) {
+    const value = own(known, name);
+    if (value === undefined) {
+      const why = leader ? `item ${leader.item}, the best, has none` : 'no item succeeded with a value of the metric';
+      const remedy = 'Correct it, and retry the batch with --file.';
+      throw new Problem('invalid', { code: 'no_best', message: `It needs ${name}, and ${why}.`, remedy });
+    }
+    best[name] = value;
+  }
+  const [mistake] = bestMistakes(spec, then, best);
+  if (mistake) throw problemAt(spec, mistake);
+  return best;
+}

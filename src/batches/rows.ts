@@ -1,0 +1,51 @@
+// Rows that come from a datastore, and chunks of them that go to one. Both move once, before the first job.
+import pLimit from 'p-limit';
+import { callBlob, PARALLEL_BLOCKS, putBlob, within } from '../azureml/blob-upload.ts';
+import type { Connection } from '../azureml/connection.ts';
+import { DEFAULT_DATASTORE, openDatastore } from '../azureml/datastore.ts';
+import type { Batch } from '../core/batch.ts';
+import { chunkFiles, tableOf } from '../core/chunks.ts';
+import { chunkPath } from '../core/given-files.ts';
+import { Problem } from '../core/problem.ts';
+import { DATASTORE_PATH, type Rows } from '../core/search/space.ts';
+import { lacksRows, unreadRows } from '../core/source.ts';
+import { MINUTE } from '../core/time.ts';
+import { MAX_ROWS_BYTES, parseRows } from '../spec/rows/read-rows.ts';
+
+/** A file that is missing is never an empty night: it may be a slip in the path, or a producer that is late. */
+export async function fetchRows(connection: Connection, spec: Batch): Promise<Rows | undefined> {
+  const table = unreadRows(spec);
+  if (!table) return undefined;
+  const { file, ...options } = table;
+  const unreadable = (why: string, remedy: string): Problem =>
+    new Problem('invalid', { code: 'unreadable_file', place: 'rows', message: `${file} ${why}`, remedy });
+  const [, datastore = '', path = ''] = DATASTORE_PATH.exec(file) ?? [];
+  const blob = within(await openDatastore(connection, datastore, 'r'), path);
+
+  const about = await callBlob(connection, blob, { method: 'HEAD' });
+  if (about.kind === 'accepted' && Number(about.headers.get('content-length')) > MAX_ROWS_BYTES) {
+    throw unreadable(`is larger than ${MAX_ROWS_BYTES / 1e6} MB.`, 'Split the batch.');
+  }
+  // Data Lake and mounted outputs keep an empty blob for each folder.
+  if (about.kind === 'accepted' && about.headers.get('x-ms-meta-hdi_isfolder') === 'true') {
+    throw unreadable('is a folder.', 'Name a file of rows.');
+  }
+  const reply = await callBlob(connection, blob, { bytes: true, timeoutMs: 2 * MINUTE });
+  if (reply.kind === 'refused') {
+    const why = reply.status === 404 ? 'does not exist.' : `cannot be read: ${reply.message}`;
+    throw unreadable(why, 'Check the path of "rows", or retry the batch once the file is there.');
+  }
+  return parseRows(reply.body as Buffer, file, { ...options, mayBeEmpty: spec.allow_empty }, spec.jobs);
+}
+
+/** Straight to Blob Storage, which is outside Resource Manager's budget. Whoever repeats it writes the same bytes. */
+export async function writeChunks(connection: Connection, batch: string, spec: Batch): Promise<void> {
+  if (!spec.rows || !spec.chunk || lacksRows(spec)) return;
+  const container = await openDatastore(connection, DEFAULT_DATASTORE);
+  const limit = pLimit(PARALLEL_BLOCKS);
+  await limit
+    .map([...chunkFiles(tableOf(spec.rows), spec.chunk)], ({ span, text }) =>
+      putBlob(connection, within(container, chunkPath(batch, span)), Buffer.from(text)),
+    )
+    .finally(() => limit.clearQueue());
+}

@@ -1,0 +1,45 @@
+import type { Batch } from '../../core/batch.ts';
+import { chunksAxis } from '../../core/chunks.ts';
+import { GIVEN_PATHS } from '../../core/given-files.ts';
+import type { Job } from '../../core/job.ts';
+import { own } from '../../core/records.ts';
+import { isDatastorePath } from '../../core/search/space.ts';
+import { lacksRows, paramNames, unreadRows } from '../../core/source.ts';
+import { type Mistake, type Path, quote } from '../places.ts';
+
+/** Their files are all written before the first job is submitted. */
+const MAX_CHUNKS = 20_000;
+
+const wrong = (path: Path, message: string, remedy: string): Mistake => ({
+  path,
+  code: 'invalid_value',
+  message,
+  remedy,
+});
+
+export function* rowsMistakes(batch: Batch): Generator<Mistake> {
+  const { rows, chunk, allow_empty, jobs } = batch;
+  const file = unreadRows(batch)?.file;
+  if (file !== undefined && !isDatastorePath(file)) {
+    const remedy = 'Write azureml://datastores/NAME/paths/FILE, or the path of a file.';
+    yield wrong(['rows'], `The rows of ${quote(file)} cannot be read.`, remedy);
+  }
+  if (file === undefined && lacksRows(batch) && !allow_empty) {
+    yield wrong(['rows'], 'There are no rows.', 'Write one for each item, or add "allow_empty: true".');
+  }
+  if (chunk === undefined) return;
+  if (!rows) return yield wrong(['chunk'], 'There are no rows to put in chunks.', 'Add "rows".');
+  if (chunksAxis(rows, chunk).length > MAX_CHUNKS) {
+    yield wrong(['chunk'], `That makes more than ${MAX_CHUNKS.toLocaleString('en')} chunks.`, 'Make them larger.');
+  }
+  if (paramNames(batch).includes('chunk')) {
+    yield wrong(['matrix', 'chunk'], 'The name "chunk" is taken by the file of rows.', 'Rename the parameter.');
+  }
+  for (const [index, job] of jobs.entries()) yield* takenInputMistakes(job, 'chunk', ['jobs', index]);
+}
+
+export function* takenInputMistakes(job: Job, name: keyof typeof GIVEN_PATHS, at: Path): Generator<Mistake> {
+  const input = own(job.inputs, name);
+  if (typeof input === 'object' && input.path === GIVEN_PATHS[name]) return;
+  yield wrong([...at, 'inputs', name], `amlherd gives this job the input "${name}" itself.`, 'Rename yours.');
+}
