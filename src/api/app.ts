@@ -1,8 +1,10 @@
 // The routes, as two apps. The Functions host checks the key, by function. Since the functions that need none are given
 // an app that holds only the open routes, no disagreement between the two routers about a path can open another.
+import { unescape as percentDecode } from 'node:querystring';
 import { Hono } from 'hono';
 import { z } from 'zod';
 import type { Services } from '../batches/services.ts';
+import { OWNER_HEADER, readOwner } from '../core/owner.ts';
 import { Problem } from '../core/problem.ts';
 import { reportOf } from '../core/problem-report.ts';
 import { redact } from '../core/redact.ts';
@@ -59,7 +61,7 @@ function apiOf(routes: Route[]): Api {
   const app = new Hono<{ Bindings: Surroundings }>({ strict: false });
   for (const { description, answer } of routes) {
     app.on(description.method, description.path.replace(/\{(\w+)\}/g, ':$1'), ({ env, req }) =>
-      answer({ services: env.services, request: req.raw }, req.param()),
+      answer({ services: { ...env.services, caller: callerOf(req.raw) }, request: req.raw }, req.param()),
     );
   }
   app.notFound(({ req }) => {
@@ -80,6 +82,10 @@ function apiOf(routes: Route[]): Api {
       return response;
     },
   };
+}
+
+function callerOf({ headers }: Request): string | undefined {
+  return readOwner(percentDecode(headers.get(OWNER_HEADER) ?? ''), OWNER_HEADER);
 }
 
 const FAULT = {

@@ -6,13 +6,18 @@ import { startSubmission } from '../batches/templates.ts';
 import { ITEM_STATES } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { BATCH_STATES } from '../core/views.ts';
+import { label } from '../spec/batch-schema.ts';
 import * as f from '../spec/fields.ts';
 import { check, key, keyedSubmission, readStart } from '../spec/requests.ts';
 import { accepted } from './outcome.ts';
 import { listReply, paging, type Route, route, type ShapeOf } from './route.ts';
 import * as schemas from './schemas.ts';
 
-export const batchParams = { id: f.text.meta({ description: 'An id, a unique prefix of one, or `@latest`.' }) };
+export const batchParams = {
+  id: f.text.meta({
+    description: 'An id, a unique prefix of one, or `@latest`: the newest of the owner that `x-amlherd-owner` names.',
+  }),
+};
 export const itemParams = { ...batchParams, n: f.whole(0) };
 export const keyHeader = { 'Idempotency-Key': key };
 
@@ -36,7 +41,8 @@ export const batchRoutes: Route[] = [
         const message = 'The Idempotency-Key header and the "key" in the body differ.';
         throw new Problem('invalid', { code: 'two_keys', message, remedy: 'Send one of them.' });
       }
-      const { head } = await startSubmission(services, { batch: body.batch, key, resume: query.resume });
+      const asked = { ...services, caller: body.owner ?? services.caller };
+      const { head } = await startSubmission(asked, { batch: body.batch, key, resume: query.resume });
       return accepted(request, head);
     },
   }),
@@ -44,7 +50,7 @@ export const batchRoutes: Route[] = [
     at: 'GET /batches',
     name: 'listBatches',
     summary: 'List batches, newest first.',
-    query: { state: f.oneOf(...BATCH_STATES), key, ...paging } satisfies ShapeOf<BatchQuery>,
+    query: { state: f.oneOf(...BATCH_STATES), key, owner: label, ...paging } satisfies ShapeOf<BatchQuery>,
     replies: { 200: ['A page of them.', schemas.listOf(schemas.summary)] },
     handle: async ({ services, request, query }) => listReply(request, await herdOf(services).list(query)),
   }),

@@ -68,6 +68,8 @@ export const summary = z
     id: text,
     name: text,
     key: text.optional(),
+    owner: text,
+    group: text.optional(),
     state: z.enum(BATCH_STATES),
     counts: z.record(z.enum(['total', ...ITEM_STATES]), count),
     attempts: count,

@@ -1,5 +1,6 @@
 // The typed client's requests: where the key may go, what is sent again, and what a reply that is no success means.
 import { isLoopback } from '../azureml/cloud.ts';
+import { OWNER_HEADER, readOwner } from '../core/owner.ts';
 import { Problem } from '../core/problem.ts';
 import { type ProblemReport, problemOf } from '../core/problem-report.ts';
 import { backoffMs } from '../core/random.ts';
@@ -11,6 +12,8 @@ export interface ClientOptions {
   url: string;
   /** A key of the Function app, or that of `amlherd serve`. */
   key?: string | undefined;
+  /** The caller's name: the owner of the batches that it starts, and of `@latest`. */
+  owner?: string | undefined;
   fetch?: (request: Request) => Promise<Response>;
   clock?: Clock;
 }
@@ -48,9 +51,11 @@ export function transport(options: ClientOptions): (call: Call) => Promise<Reply
   const { fetch = globalThis.fetch, clock = systemClock } = options;
   const base = baseOf(options.url);
   const key = checkKey(options.key?.trim());
+  const owner = readOwner(options.owner, 'owner');
 
   async function attempt(call: Call): Promise<Reply | Failure> {
     const request = requestOf(call, base, key);
+    if (owner) request.headers.set(OWNER_HEADER, encodeURIComponent(owner));
     try {
       const response = await fetch(request);
       const reply = { headers: response.headers, bytes: Buffer.from(await response.arrayBuffer()) };

@@ -5,7 +5,7 @@ import { type WorkspaceId, workspacePath } from '../core/workspace-id.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
 import { cloudOf, PUBLIC_CLOUD, parseEndpoint } from './cloud.ts';
-import type { Person } from './credential.ts';
+import type { Credential, Person } from './credential.ts';
 import { fixedCredential } from './tokens.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -59,7 +59,12 @@ export async function credentialFor(
       remedy: 'Set AMLHERD_ARM_TOKEN to the token that `amlherd workspace` printed.',
     });
   }
+  return signIn(variables, person);
+}
+
+/** For any of Azure's services, which a ready token is not. */
+export async function signIn(variables: Variables, person: Person | undefined): Promise<Credential> {
   const [library, { Credential }] = await Promise.all([import('@azure/identity'), import('./credential.ts')]);
-  const authorityHost = cloudOf(endpoint)?.authority;
+  const authorityHost = cloudOf(endpointNamedBy(variables))?.authority;
   return new Credential({ ...person, library, variables, authorityHost, clock: systemClock });
 }

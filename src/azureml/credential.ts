@@ -4,6 +4,7 @@ import type { AccessToken, TokenCredential } from '@azure/identity';
 import { redact } from '../core/redact.ts';
 import { SECOND } from '../core/time.ts';
 import type { Clock } from '../support/clock.ts';
+import { runnerAssertion } from './federation.ts';
 
 /** Someone who runs amlherd as themselves, as opposed to the deployed app. */
 export interface Person {
@@ -64,16 +65,19 @@ function waysOf({ library, variables, authorityHost, prompt, clock }: Credential
     variables[`AMLHERD_${name}`]?.trim() || variables[`AZURE_${name}`]?.trim() || undefined;
   const [tenantId, clientId, secret] = ['TENANT_ID', 'CLIENT_ID', 'CLIENT_SECRET'].map(read);
   const { AZURE_CLIENT_CERTIFICATE_PATH: certificatePath, AZURE_FEDERATED_TOKEN_FILE: tokenFilePath } = variables;
+  const assertion = runnerAssertion(variables);
   const lacking = Object.entries({
     AZURE_TENANT_ID: tenantId,
     AZURE_CLIENT_ID: clientId,
-    'AZURE_CLIENT_SECRET (or APPLICATION_KEY)': secret || certificatePath || tokenFilePath,
+    'AZURE_CLIENT_SECRET (or APPLICATION_KEY)': secret || certificatePath || tokenFilePath || assertion,
   }).flatMap(([name, value]) => (value ? [] : name));
 
   const principal = (): TokenCredential => {
     const options = { authorityHost };
     if (!tenantId || !clientId || lacking.length > 0) return fail(`it lacks ${lacking.join(', ')}`);
     if (secret) return new library.ClientSecretCredential(tenantId, clientId, secret, options);
+    if (assertion && !certificatePath && !tokenFilePath)
+      return new library.ClientAssertionCredential(tenantId, clientId, assertion, options);
     if (!certificatePath)
       return new library.WorkloadIdentityCredential({ tenantId, clientId, tokenFilePath, ...options });
     const certificate = { certificatePath, certificatePassword: variables.AZURE_CLIENT_CERTIFICATE_PASSWORD };

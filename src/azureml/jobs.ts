@@ -1,3 +1,4 @@
+import type { Head } from '../core/head.ts';
 import type { JobFacts } from '../core/sighting.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../core/time.ts';
 import type { Connection } from './connection.ts';
@@ -133,6 +134,14 @@ function isoDurationToMs(text: string): number {
 /** The tags that say whose job this is. They go out in its PUT, so no job of ours is ever without them. */
 export function ownerTags(batch: string, item: number, attempt: number): Record<string, string> {
   return { amlherd_batch: batch, amlherd_item: String(item), amlherd_attempt: String(attempt) };
+}
+
+/** A listing filters by a tag's key, so this one finds a batch's jobs with no ledger. */
+export const batchTag = (batch: string): string => `amlherd-${batch}`;
+
+/** For finding a batch's jobs, in Studio or by `batchTag`. */
+export function labelTags({ id, owner, group }: Head): Record<string, string> {
+  return { [batchTag(id)]: '1', amlherd_owner: owner, ...(group && { amlherd_group: group.name }) };
 }
 
 export const ownerOf = ({ definition }: Found): string | undefined => definition.tags?.amlherd_batch ?? undefined;

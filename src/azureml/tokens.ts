@@ -17,7 +17,8 @@ export class Tokens {
   }
 
   async get(scope: string): Promise<string> {
-    const pending = this.#held.get(scope) ?? this.#credential.getToken(scope);
+    const held = this.#held.get(scope);
+    const pending = held ?? this.#credential.getToken(scope);
     this.#held.set(scope, pending);
     let token: AccessToken | null = null;
     try {
@@ -27,7 +28,8 @@ export class Tokens {
       if (!isFresh && this.#held.get(scope) === pending) this.forget(scope);
     }
     if (!token) throw new Error('The credential gave no token');
-    return token.token;
+    // It may have run out since it was last used.
+    return held && token.expiresOnTimestamp <= this.#clock.now() ? this.get(scope) : token.token;
   }
 
   forget(scope: string): void {

@@ -9,6 +9,7 @@ import { randomText } from '../core/random.ts';
 import { markerName } from '../ledger/ledger.ts';
 import { parseBatch } from '../spec/read-batch.ts';
 import { rouse } from './driver.ts';
+import { regainTurn, settleGroup } from './groups.ts';
 import { digest } from './intake.ts';
 import { findHead, noSuchBatch } from './lookup.ts';
 import { asListed, readSpec } from './pages.ts';
@@ -35,7 +36,7 @@ export async function command(
   reference: string,
   change: (head: Head) => unknown | Promise<unknown>,
 ): Promise<Head> {
-  const { id } = await findHead(services.ledger, reference);
+  const { id } = await findHead(services.ledger, reference, services.caller);
   const head = await services.ledger.heads.update(id, async (head) => {
     if (!head) throw noSuchBatch(id);
     await change(head);
@@ -54,18 +55,22 @@ export function cancelBatch(services: Services, reference: string, request: Canc
 export async function retryBatch(services: Services, reference: string, request: RetryRequest): Promise<Head> {
   const { ledger, clock, random } = services;
   const selection = { items: request.items, request: request.request ?? randomText(random, 12) };
-  const found = await findHead(ledger, reference);
+  const found = await findHead(ledger, reference, services.caller);
   const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
   const fix = corrected && (await prepareFix(services, found, corrected, request.content));
-  return command(services, found.id, async (head) => {
+  const retried = await command(services, found.id, async (head) => {
+    const orders = head.orders.length;
     const before = head.opening.number;
     control.retry(head, selection, clock.now(), fix);
+    if (head.orders.length > orders) await regainTurn(ledger, head);
     const opening = head.opening.number;
     // The marker goes first, so that no batch is ever open without the sweeper knowing.
     if (opening > before) {
       await ledger.markers.update(markerName(head.id, opening), () => ({ batch: head.id, opening, at: clock.now() }));
     }
   });
+  await settleGroup(services, retried);
+  return retried;
 }
 
 /** The policy is the head's, so that what `update` changed in flight is kept. */
@@ -79,7 +84,7 @@ async function prepareFix(services: Services, head: Head, sent: Batch, content?:
   const { ledger } = services;
   const batch = await asListed(ledger, head.id, sent);
   const itemsOf = (spec: Batch): string => {
-    const { name: _name, jobs, then, ...source } = splitBatch(spec).work;
+    const { name: _name, group: _group, jobs, then, ...source } = splitBatch(spec).work;
     return digest(jobs.length, Boolean(then), source);
   };
   if (itemsOf(batch) !== itemsOf(await readSpec(ledger, head.id, head.revision))) {

@@ -28,7 +28,7 @@ export interface Deletion {
 
 export async function deleteBatch(services: Services, reference: string, request: DeleteRequest): Promise<Deletion> {
   const { ledger, clock } = services;
-  const head = await findHead(ledger, reference);
+  const head = await findHead(ledger, reference, services.caller);
   checkFinished(head);
   const attempts: Attempt[] = [];
   for (const page of await ledger.pages(head.id).list()) {

@@ -1,11 +1,12 @@
+import type { BlobServiceClient } from '@azure/storage-blob';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
 import { parseCaps } from '../core/caps.ts';
 import { BlobStore } from '../ledger/blob-store.ts';
 import { Ledger } from '../ledger/ledger.ts';
-import type { Store } from '../ledger/store.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
 import { blobService, queueService, storageProblem } from '../support/storage-account.ts';
+import { isLeased } from './leases.ts';
 import { QUEUES, type Services } from './services.ts';
 
 const CONTAINER = 'amlherd';
@@ -13,25 +14,30 @@ const CONTAINER = 'amlherd';
 /** The services of an app whose ledger and queues are in the storage account that `AzureWebJobsStorage` names. */
 export function servicesFromSettings(variables: Variables): Services {
   const send = queueSender(variables);
+  const ledger = blobLedger(() => blobService(variables), CONTAINER);
   return {
-    ledger: new Ledger(blobStore(variables)),
+    ledger,
     clock: systemClock,
     random: secureRandom,
     caps: parseCaps(variables.AMLHERD_CAPS),
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),
     publish: (event) => send(QUEUES.events, event),
+    // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that holds one.
+    mayDrive: async ({ id }) => !(await isLeased({ ledger, clock: systemClock }, id)),
   };
 }
 
-function blobStore(variables: Variables): Store {
-  const store = once(async () => new BlobStore((await blobService(variables)).getContainerClient(CONTAINER)));
-  return {
-    read: async (key) => (await store()).read(key).catch(storageProblem),
-    write: async (key, text, etag) => (await store()).write(key, text, etag).catch(storageProblem),
-    list: async (folder) => (await store()).list(folder).catch(storageProblem),
-    delete: async (key) => (await store()).delete(key).catch(storageProblem),
-  };
+/** `setting` is what names the account, for messages. */
+export function blobLedger(open: () => Promise<BlobServiceClient>, container: string, setting?: string): Ledger {
+  const store = once(async () => new BlobStore((await open()).getContainerClient(container)));
+  const explain = (error: unknown): never => storageProblem(error, setting);
+  return new Ledger({
+    read: async (key) => (await store()).read(key).catch(explain),
+    write: async (key, text, etag) => (await store()).write(key, text, etag).catch(explain),
+    list: async (folder) => (await store()).list(folder).catch(explain),
+    delete: async (key) => (await store()).delete(key).catch(explain),
+  });
 }
 
 /** Sends JSON as base64, which a queue trigger expects unless it is told otherwise. Creates a queue that is missing. */

@@ -45,12 +45,12 @@ export interface Herd {
 }
 
 export function herdOf(services: Services): Herd {
-  const { ledger } = services;
+  const { ledger, caller } = services;
   return {
-    ...readerOf(ledger),
+    ...readerOf(ledger, caller),
     start: async (request) => summarize((await startBatch(services, request)).head),
-    job: async (batch, item) => jobOfItem(ledger, await findHead(ledger, batch), item),
-    log: async (batch, item, query = {}) => readLog(services, await findHead(ledger, batch), item, query),
+    job: async (batch, item) => jobOfItem(ledger, await findHead(ledger, batch, caller), item),
+    log: async (batch, item, query = {}) => readLog(services, await findHead(ledger, batch, caller), item, query),
     cancel: (batch, request = {}) => cancelBatch(services, batch, request).then(summarize),
     pause: (batch) => command(services, batch, (head) => setPaused(head, true)).then(summarize),
     resume: (batch) => command(services, batch, (head) => setPaused(head, false)).then(summarize),

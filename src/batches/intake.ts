@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { type Batch, contentOf } from '../core/batch.ts';
 import { DRIVER_GRACE_MS } from '../core/control.ts';
 import { firstLook, type Head, splitBatch } from '../core/head.ts';
+import { ANONYMOUS } from '../core/owner.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { startSteering } from '../core/results/steering.ts';
@@ -11,6 +12,7 @@ import { countItems } from '../core/source.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import { type Ledger, markerName } from '../ledger/ledger.ts';
 import { ensureDriven } from './driver.ts';
+import { drawTurn, settleGroup } from './groups.ts';
 import { listBatchIds, mayBeNamed, newBatchId } from './lookup.ts';
 import type { Services } from './services.ts';
 
@@ -19,7 +21,7 @@ export interface StartRequest {
   batch: Batch;
   /** The same key gives the same batch, for as long as that batch is stored. */
   key?: string | undefined;
-  /** With no key: join an unfinished batch of the same content, and refuse while one of this name has other content. */
+  /** With no key: join the caller's unfinished batch of the same content, and refuse while one of this name has other content. */
   resume?: boolean | undefined;
   /** For a caller who knows better than the defaults where it runs, and what makes it the same batch. */
   workspace?: WorkspaceId | undefined;
@@ -42,6 +44,7 @@ export async function startBatch(services: Services, request: StartRequest): Pro
     key === undefined && resume
       ? await resumeOrCreate(services, draft, batch)
       : await create(services, { ...draft, claim: key === undefined ? undefined : claimOfKey(key) }, batch);
+  await settleGroup(services, started.head);
   await ensureDriven(services, started.head);
   return started;
 }
@@ -53,7 +56,8 @@ async function create({ ledger }: Services, draft: Head, batch: Batch): Promise<
   if (!first) {
     await ledger.markers.create(markerName(id, 1), { batch: id, opening: 1, claim, at: draft.createdAt });
     await ledger.specs(id).create(draft.revision, batch);
-    first = claim === undefined ? draft : (await ledger.claims.create(claim, { head: draft })).head;
+    const head = { ...draft, group: batch.group === undefined ? undefined : await drawTurn(ledger, batch.group) };
+    first = claim === undefined ? head : (await ledger.claims.create(claim, { head })).head;
     if (first.id !== id) {
       await ledger.clearContents(id);
       await ledger.markers.delete(markerName(id, 1));
@@ -71,15 +75,20 @@ async function create({ ledger }: Services, draft: Head, batch: Batch): Promise<
 
 async function resumeOrCreate(services: Services, draft: Head, batch: Batch): Promise<Started> {
   let previous = (await listBatchIds(services.ledger)).find((id) => mayBeNamed(id, draft.name));
-  const unfinished = await unfinishedNamed(services, draft.name);
+  // In a group, a new batch takes the place of whatever it cannot join.
+  const isDone = ({ end, halt }: Head): boolean => Boolean(end ?? (batch.group && halt));
+  const unfinished = (await unfinishedNamed(services, draft.name)).filter(
+    (head) => head.owner === draft.owner && head.group?.name === batch.group && !isDone(head),
+  );
   const same = unfinished.find(({ content }) => content === draft.content);
   if (same) return { head: same, isNew: false };
-  if (unfinished[0]) throw otherContent(unfinished[0]);
+  if (unfinished[0] && !batch.group) throw otherContent(unfinished[0]);
 
   // Two callers who race see the same previous batch, so they make the same claim and share the new one.
   for (;;) {
-    const started = await create(services, { ...draft, claim: digest('after', previous, draft.content) }, batch);
-    if (!started.head.end) return started;
+    const claim = digest('after', previous, draft.content, draft.owner);
+    const started = await create(services, { ...draft, claim }, batch);
+    if (started.isNew || !isDone(started.head)) return started;
     previous = started.head.id;
   }
 }
@@ -108,13 +117,14 @@ function otherContent({ id, name }: Head): Problem {
   });
 }
 
-function draftHead({ clock, random, defaultWorkspace }: Services, request: StartRequest): Head {
+function draftHead({ clock, random, defaultWorkspace, caller }: Services, request: StartRequest): Head {
   const { batch, key, workspace = defaultWorkspace(), content = digest(contentOf(batch), workspace) } = request;
   const now = clock.now();
   return {
     id: newBatchId(batch.name, now, random),
     name: batch.name,
     key,
+    owner: caller ?? ANONYMOUS,
     content,
     workspace,
     token: randomText(random, 32),

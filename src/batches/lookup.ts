@@ -1,5 +1,6 @@
 // Batch ids, and finding a batch by what a user typed.
 import type { Head } from '../core/head.ts';
+import { ANONYMOUS } from '../core/owner.ts';
 import { Problem } from '../core/problem.ts';
 import { type Random, randomText } from '../core/random.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -28,13 +29,14 @@ export async function listBatchIds(ledger: Ledger): Promise<string[]> {
   return (await ledger.heads.list()).sort((a, b) => (stampOf(a) < stampOf(b) ? 1 : -1));
 }
 
-/** `reference` is an id, a unique prefix of one, or `@latest`. */
-export async function findHead(ledger: Ledger, reference: string): Promise<Head> {
+/** `reference` is an id, a unique prefix of one, or `@latest`, which is the caller's own. */
+export async function findHead(ledger: Ledger, reference: string, caller = ANONYMOUS): Promise<Head> {
   const exact = await ledger.heads.read(reference);
   if (exact) return exact;
   const ids = await listBatchIds(ledger);
   const prefix = reference.toLowerCase();
-  const matches = prefix === '@latest' ? ids.slice(0, 1) : ids.filter((id) => prefix && id.startsWith(prefix));
+  if (prefix === '@latest') return latestOf(ledger, ids, caller);
+  const matches = ids.filter((id) => prefix && id.startsWith(prefix));
   if (matches.length > 1) {
     throw new Problem('invalid', {
       code: 'ambiguous_batch',
@@ -47,10 +49,20 @@ export async function findHead(ledger: Ledger, reference: string): Promise<Head>
   throw noSuchBatch(reference);
 }
 
-export function noSuchBatch(reference: string): Problem {
+async function latestOf(ledger: Ledger, ids: string[], owner: string): Promise<Head> {
+  for (const id of ids) {
+    const head = await ledger.heads.read(id);
+    if (head?.owner === owner) return head;
+  }
+  throw noBatch(ids.length > 0 ? `There is no batch whose owner is ${owner}.` : 'There is no batch yet.');
+}
+
+export const noSuchBatch = (reference: string): Problem => noBatch(`There is no batch ${reference}.`);
+
+function noBatch(message: string): Problem {
   return new Problem('not_found', {
     code: 'no_such_batch',
-    message: reference === '@latest' ? 'There is no batch yet.' : `There is no batch ${reference}.`,
+    message,
     remedy: '`amlherd list` shows the batches that there are.',
   });
 }

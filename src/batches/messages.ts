@@ -29,7 +29,8 @@ export async function handleRequest(services: Services, message: Message): Promi
       const act = request.action === 'retry' ? retryBatch : cancelBatch;
       await act(services, id, { items: request.items, request: message.id });
     } else {
-      await startSubmission(services, { batch: request.batch, key: request.key ?? message.id });
+      const { batch, key = message.id, owner } = request;
+      await startSubmission({ ...services, caller: owner }, { batch, key });
     }
   } catch (error) {
     if (!isSendersFault(error)) throw error;

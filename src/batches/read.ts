@@ -34,6 +34,7 @@ export interface Paging {
 export interface BatchQuery extends Paging {
   state?: BatchState | undefined;
   key?: string | undefined;
+  owner?: string | undefined;
 }
 
 export interface ItemQuery extends Paging {
@@ -44,14 +45,14 @@ export interface ItemQuery extends Paging {
 
 /** Newest first. */
 export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {
-  const { state, key, cursor, limit = 50 } = query;
+  const { state, key, owner, cursor, limit = 50 } = query;
   const claimed = key === undefined ? undefined : await ledger.claims.read(claimOfKey(key));
   const ids = key === undefined ? await listBatchIds(ledger) : claimed ? [claimed.head.id] : [];
   const value: Summary[] = [];
   for (const id of ids.filter((id) => !cursor || stampOf(id) <= cursor)) {
     if (value.length >= limit) return { value, next: stampOf(id) };
     const head = await ledger.heads.read(id);
-    const summary = head && summarize(head);
+    const summary = head && (!owner || head.owner === owner) && summarize(head);
     if (summary && (!state || summary.state === state)) value.push(summary);
   }
   return { value };

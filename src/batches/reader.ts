@@ -6,8 +6,8 @@ import { findHead } from './lookup.ts';
 import { groupFailures, listBatches, listItems, readItem } from './read.ts';
 
 /** The part of a herd that needs only the ledger. It loads no SDK, so a command that only looks starts fast. */
-export function readerOf(ledger: Ledger): Pick<Herd, 'get' | 'list' | 'items' | 'item' | 'failures'> {
-  const find = (batch: string): Promise<Head> => findHead(ledger, batch);
+export function readerOf(ledger: Ledger, caller?: string): Pick<Herd, 'get' | 'list' | 'items' | 'item' | 'failures'> {
+  const find = (batch: string): Promise<Head> => findHead(ledger, batch, caller);
   return {
     get: (batch) => find(batch).then(summarize),
     list: (query = {}) => listBatches(ledger, query),

@@ -27,7 +27,8 @@ export async function fireSchedule(services: Services, name: string): Promise<vo
 async function startSlot(services: Services, { name, schedule }: ScheduleState, slot: number): Promise<SlotOutcome> {
   const key = slotKey(name, slot);
   try {
-    return { batch: (await startOnce(services, schedule.batch, key, digest('slot', key))).head.id };
+    const scheduled = { ...services, caller: 'schedule' };
+    return { batch: (await startOnce(scheduled, schedule.batch, key, digest('slot', key))).head.id };
   } catch (error) {
     if (!isSendersFault(error)) throw error;
     await reject(services, { id: key, text: JSON.stringify({ key, batch: schedule.batch }) }, error);

@@ -12,6 +12,8 @@ export interface Services {
   clock: Clock;
   /** Outside tests it must be unguessable: ids and tokens come from it. */
   random: Random;
+  /** Who is asking: the owner of new batches, and the one whose batch `@latest` is. */
+  caller?: string | undefined;
   /** Where new batches run. Throws a Problem if none is named. */
   defaultWorkspace(): WorkspaceId;
   connect(workspace: WorkspaceId): Promise<Workspace>;

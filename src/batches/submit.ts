@@ -2,7 +2,7 @@
 
 import { rerunBody } from '../azureml/adoption.ts';
 import { jobBody } from '../azureml/job-body.ts';
-import { type Found, factsOf, ownerOf, ownerTags } from '../azureml/jobs.ts';
+import { type Found, factsOf, labelTags, ownerOf, ownerTags } from '../azureml/jobs.ts';
 import type { Failed, Refused } from '../azureml/reply.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Batch } from '../core/batch.ts';
@@ -105,7 +105,11 @@ async function bodyOf(
   const number = item.attempts.length;
   const target = spec.targets?.find(({ compute }) => seatName(compute) === attempt.compute);
   const overrides = target ? { compute: target.compute, ...attempt.overrides } : attempt.overrides;
-  const tags = { ...ownerTags(head.id, item.number, number), ...(attempt.tag && { [attempt.tag]: '1' }) };
+  const tags = {
+    ...ownerTags(head.id, item.number, number),
+    ...labelTags(head),
+    ...(attempt.tag && { [attempt.tag]: '1' }),
+  };
   const template = templateOf(spec, head.id, item);
   if (!template) {
     const name = item.attempts[0]?.job ?? '';

@@ -4,6 +4,7 @@ import { DAY, MINUTE } from '../core/time.ts';
 import type { Marker } from '../ledger/ledger.ts';
 import { tendTombstone } from './delete.ts';
 import { ensureDriven, needsDriver } from './driver.ts';
+import { settleGroup } from './groups.ts';
 import { fireSchedule } from './schedules.ts';
 import type { Services } from './services.ts';
 
@@ -41,6 +42,7 @@ async function tendBatch(services: Services, { batch, opening, claim, at }: Mark
 
   if (head && head.opening.number >= opening) {
     if (head.opening.number > opening || !needsDriver(head)) return false;
+    await settleGroup(services, head);
     await ensureDriven(services, head);
     return true;
   }

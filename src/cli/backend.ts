@@ -14,7 +14,7 @@ export interface Backend {
   herd: Herd;
   catalog(): Promise<Catalog>;
   /** How long a follower waits between looks, at the least. */
-  leastPauseMs?: number;
+  leastPauseMs?: number | undefined;
   /** Checks the workspace and uploads the batch's local files. No batch is stored. */
   stage(batch: Batch, options?: StageOptions): Promise<Staged>;
   /** A way into a batch's workspace with the user's own credential, for looking only. */

@@ -27,6 +27,7 @@ const PICKUP_MS = 5 * MINUTE;
 
 interface Request {
   key: string;
+  owner: string | undefined;
   batch: Submission;
 }
 
@@ -35,14 +36,14 @@ export async function runByQueue(
   written: Batch,
   options: FollowOptions & { key?: string },
 ): Promise<void> {
-  const { variables } = session.settings;
+  const { variables, owner } = session.settings;
   if (!namesStorage(variables)) {
     const remedy = "Set AzureWebJobsStorage to the service's storage account.";
     throw new Problem('invalid', { code: 'no_storage', place: '--queue', message: 'No queue is named.', remedy });
   }
   const key = check(keySchema, options.key ?? randomUUID());
   const backend = await session.backend();
-  const request = await fitted(backend, key, parseBatch((await stage(session, written)).batch));
+  const request = await fitted(backend, { key, owner }, parseBatch((await stage(session, written)).batch));
   await queueSender(variables)(QUEUES.requests, request);
   const findIt = `Find it with: amlherd list --key ${clean(JSON.stringify(key))}`;
   session.farewell = () => ['Interrupted. The message is sent, and the service will start the batch.', findIt];
@@ -64,11 +65,11 @@ export async function runByQueue(
 }
 
 /** A batch that is too big for a message travels as a template. */
-async function fitted(backend: Backend, key: string, batch: Batch): Promise<Request> {
-  if (Buffer.byteLength(JSON.stringify({ key, batch })) <= MAX_MESSAGE_BYTES) return { key, batch };
-  const template = `queued-${digest(key, batch).slice(0, 16)}`;
+async function fitted(backend: Backend, names: Omit<Request, 'batch'>, batch: Batch): Promise<Request> {
+  if (Buffer.byteLength(JSON.stringify({ ...names, batch })) <= MAX_MESSAGE_BYTES) return { ...names, batch };
+  const template = `queued-${digest(names.key, batch).slice(0, 16)}`;
   await (await backend.catalog()).templates.put(template, batch);
-  return { key, batch: { template } };
+  return { ...names, batch: { template } };
 }
 
 async function pickup({ herd, leastPauseMs = 0 }: Backend, key: string, timeout: number): Promise<Summary | undefined> {

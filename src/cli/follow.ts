@@ -28,7 +28,9 @@ export interface FollowOptions {
 /** How `run`, `resume`, `retry` and `adopt` end. It sets the exit status. */
 export async function followToEnd(session: Session, first: Summary, options: FollowOptions): Promise<void> {
   if (options.detach && !isFinished(first.state)) return detach(session, first, options);
-  const summary = await follow(session, first, options);
+  const last = await follow(session, first, options);
+  const summary = (!isFinished(last.state) && (await session.giveUp?.())) || last;
+  session.giveUp = undefined;
   process.exitCode = exitStatusOf(summary.state);
   await conclude(session, summary, options);
 }
@@ -45,7 +47,7 @@ export async function follow(
   const show = await openProgress(first, clock.now());
   const printLinks = linkPrinter(backend.herd);
   const onLook = async (summary: Summary): Promise<void> => {
-    session.farewell = () => leavingLines('Interrupted', backend, summary);
+    session.farewell = () => (session.giveUp ? ['Interrupted.'] : leavingLines('Interrupted', backend, summary));
     await printLinks(summary);
     show(summary, clock.now());
   };

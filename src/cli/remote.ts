@@ -25,7 +25,7 @@ interface Service extends Pick<Client, 'workspace'> {
 }
 
 export function overHttp(settings: Settings, url: string): Backend {
-  const client = createClient({ url, key: settings.variables.AMLHERD_KEY });
+  const client = createClient({ url, key: settings.variables.AMLHERD_KEY, owner: settings.owner });
   const isNear = isLoopback(new URL(url));
   return backendOf(settings, { herd: client, catalog: client, workspace: client.workspace, isNear });
 }
@@ -34,7 +34,7 @@ export function overHttp(settings: Settings, url: string): Backend {
 export async function throughStorage(settings: Settings): Promise<Backend> {
   const services = (await import('../batches/deployed.ts')).servicesFromSettings(settings.variables);
   return backendOf(settings, {
-    herd: (await import('../batches/herd.ts')).herdOf(services),
+    herd: (await import('../batches/herd.ts')).herdOf({ ...services, caller: settings.owner }),
     catalog: (await import('../batches/catalog.ts')).catalogOf(services),
     workspace: async () => workspaceNamedBy(settings.variables),
     isNear: false,

@@ -1,3 +1,4 @@
+import type { Summary } from '../core/views.ts';
 import type { Project } from '../settings/project.ts';
 import { type Backend, openBackend } from './backend.ts';
 import { readSettings, type SettingFlags, type Settings } from './settings.ts';
@@ -9,6 +10,8 @@ export class Session {
   flags: SettingFlags = {};
   /** What to tell the user if the command is interrupted now. */
   farewell: (() => string[]) | undefined;
+  /** Cancels the batch that is being followed, if it is not to outlive the command. */
+  giveUp: (() => Promise<Summary>) | undefined;
   readonly #cleanUps: (() => unknown)[] = [];
   #project: Project | undefined;
   #backend: Promise<Backend> | undefined;
@@ -44,6 +47,14 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    for (const cleanUp of this.#cleanUps.splice(0).reverse()) await cleanUp();
+    const errors: unknown[] = [];
+    for (const cleanUp of this.#cleanUps.splice(0).reverse()) {
+      try {
+        await cleanUp();
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (errors.length > 0) throw errors[0];
   }
 }

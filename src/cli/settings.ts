@@ -1,8 +1,10 @@
 // The one place where flags and variables become settings. A flag wins over its variable.
+import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Variables } from '../azureml/connector.ts';
 import type { Person } from '../azureml/credential.ts';
+import { readOwner } from '../core/owner.ts';
 import { Problem } from '../core/problem.ts';
 import { type Faults, parseFaults } from '../local/workspace/faults.ts';
 import type { ProjectFlags } from '../settings/project.ts';
@@ -22,6 +24,8 @@ export interface SettingFlags extends ProjectFlags {
 export interface Settings {
   /** The folder of the embedded ledger and the local workspaces. */
   home: string;
+  /** Whose batches this command starts, and means by `@latest`. */
+  owner: string | undefined;
   /** New batches run on this machine. */
   local: boolean;
   /** Batches are with a service: at `AMLHERD_URL`, or else in its storage account. */
@@ -50,6 +54,7 @@ export function readSettings(flags: SettingFlags, environment: Variables): Setti
   const isAttended = isatty(0) && isatty(2) && !environment.CI;
   return {
     home,
+    owner: readOwner(environment.AMLHERD_OWNER?.trim() || userName(), 'AMLHERD_OWNER'),
     local: flags.local ?? false,
     isRemote: Boolean(environment.AMLHERD_URL || ((flags.queue || flags.forService) && namesStorage(environment))),
     faults: parseFaults(faults ?? ''),
@@ -57,4 +62,13 @@ export function readSettings(flags: SettingFlags, environment: Variables): Setti
     variables: { ...environment, AMLHERD_HOME: home, AMLHERD_FAULTS: faults, AMLHERD_SLOTS: slots },
     person: { prompt: isAttended ? (message) => note([clean(message)]) : undefined },
   };
+}
+
+/** A container's user may have no name. */
+function userName(): string | undefined {
+  try {
+    return userInfo().username;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,8 +1,10 @@
+import type { Backend } from './backend.ts';
 import type { Staged } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import { startOrJoin } from './drive.ts';
+import { cancelOnExit } from './cancel-on-exit.ts';
 import { closeLive, note, openLive } from './output.ts';
 import type { Session } from './session.ts';
 import { countDone } from './show/batch.ts';
@@ -26,12 +28,33 @@ export async function stage(session: Session, batch: Batch, workspace?: Workspac
   return staged;
 }
 
+export interface StartOptions {
+  key?: string | undefined;
+  /** Run again what did not succeed, if the key's batch has ended or is being ended. */
+  retry?: boolean | undefined;
+  cancelOnExit?: boolean | undefined;
+}
+
 /** Starts the batch, or joins the one that it already is, and says which. */
-export async function startOrResume(session: Session, batch: Batch, key: string | undefined): Promise<Summary> {
+export async function startOrResume(session: Session, batch: Batch, options: StartOptions): Promise<Summary> {
+  const backend = await session.backend();
   const staged = await stage(session, batch);
+  session.interrupted.throwIfAborted();
+  const starting = start(backend, staged, options);
+  if (options.cancelOnExit) cancelOnExit(session, starting);
+  return starting;
+}
+
+async function start(backend: Backend, staged: Staged, { key, retry }: StartOptions): Promise<Summary> {
   const asked = Date.now();
-  const summary = await startOrJoin(await session.backend(), staged, key);
-  const { id, state, counts, concurrency, createdAt } = summary;
+  const summary = await startOrJoin(backend, staged, key);
+  const { id, state, counts, concurrency, createdAt, endedAt, reason } = summary;
+  if (retry && (endedAt ?? reason) && counts.succeeded + counts.stopped < Math.max(1, counts.total)) {
+    // Two runners that find the same ending make one retry.
+    const retried = await backend.herd.retry(id, { request: endedAt && `after ${endedAt}` });
+    if (!isFinished(retried.state)) note([`Retrying what did not succeed in ${id}.`]);
+    return retried;
+  }
   if (isFinished(state)) {
     note([`The key stands for ${id}, which has finished.`]);
   } else if (Date.parse(createdAt) < asked) {

@@ -58,6 +58,8 @@ export interface Batch {
   reuse?: boolean;
   /** Runs once the items have succeeded, on a manifest of them. */
   then?: Job;
+  /** A new batch cancels the earlier ones of its group. */
+  group?: string;
   provenance?: Provenance;
 }
 

@@ -88,6 +88,9 @@ export interface Head {
   id: string;
   name: string;
   key?: string;
+  owner: string;
+  /** In a group, the batch with the highest turn is the newest. */
+  group?: { name: string; turn: number };
   /** The name of the claim that made it, if any. */
   claim?: string;
   /** A digest of what it runs and where. */

@@ -122,8 +122,10 @@ export function isTerminal(status: string | undefined): boolean {
 }
 
 /** A job's name follows from its batch, item and attempt. */
-export const nextJobName = (batch: string, item: Item): string =>
-  `${batch}-${item.number === THEN_ITEM ? 'then' : item.number}-${item.attempts.length + 1}`;
+export const jobName = (batch: string, item: number, attempt: number): string =>
+  `${batch}-${item === THEN_ITEM ? 'then' : item}-${attempt}`;
+
+export const nextJobName = (batch: string, item: Item): string => jobName(batch, item.number, item.attempts.length + 1);
 
 export function parseJobName(name: string): { batch: string; item: number } | undefined {
   const [, batch, item] = /^([a-z\d_-]+)-(\d+|then)-\d+$/.exec(name) ?? [];

@@ -21,6 +21,9 @@ export interface Summary {
   id: string;
   name: string;
   key?: string;
+  /** A label, not a permission. */
+  owner: string;
+  group?: string;
   state: BatchState;
   counts: Counts;
   /** Jobs created. */
@@ -119,6 +122,8 @@ export function summarize(head: Head): Summary {
     id: head.id,
     name: head.name,
     key: head.key,
+    owner: head.owner,
+    group: head.group?.name,
     state: head.end?.verdict ?? (head.paused ? 'paused' : 'running'),
     counts: countItemStates(head),
     attempts: sumTallies(head, (tally) => tally.jobs),

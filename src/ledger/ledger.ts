@@ -27,6 +27,18 @@ export interface Tombstone {
   until: number;
 }
 
+/** The newest batch of a group comes first. The others stay until they have ended. */
+export interface Group {
+  turns: number;
+  members: { batch: string; turn: number }[];
+}
+
+/** Which host drives a batch, where several share the ledger. */
+export interface Lease {
+  holder: string;
+  until: number;
+}
+
 export interface AdoptedJob {
   job: string;
   status: string;
@@ -61,7 +73,9 @@ export class Ledger {
   readonly claims: Table<Claim>;
   readonly markers: Table<Marker>;
   readonly tombstones: Table<Tombstone>;
-  /** By batch. */
+  readonly groups: Table<Group>;
+  /** By batch, as are listings. */
+  readonly leases: Table<Lease>;
   readonly listings: Table<Listing>;
   /** By name in lower case, as are schedules. */
   readonly templates: Table<Template>;
@@ -78,6 +92,8 @@ export class Ledger {
     this.claims = new Table(store, 'claims');
     this.markers = new Table(store, 'unfinished');
     this.tombstones = new Table(store, 'tombstones');
+    this.groups = new Table(store, 'groups');
+    this.leases = new Table(store, 'leases');
     this.listings = new Table(store, 'listings');
     this.templates = new Table(store, 'templates');
     this.schedules = new Table(store, 'schedules');
@@ -109,6 +125,7 @@ export class Ledger {
       await table.clear();
     }
     await this.listings.delete(batch);
+    await this.leases.delete(batch);
   }
 }
 

@@ -1,10 +1,11 @@
 /**
- * amlherd with nothing deployed: the ledger is a folder, and batches are driven by whichever command follows them.
+ * amlherd with nothing deployed: the ledger is a folder or a container, and batches are driven by whoever follows them.
  *
  * Every follower tries the batch's lock each time round. The one that gets it runs the host, and for a local batch its
  * workspace too. The others only read and write the ledger, and one of them takes over when the holder goes.
  * Whatever is slow to load is loaded on first use, so that `status` starts fast.
  */
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
 import type { Person } from '../azureml/credential.ts';
@@ -13,14 +14,17 @@ import type { Workspace } from '../azureml/workspace.ts';
 import { announce } from '../batches/announce.ts';
 import type { Catalog } from '../batches/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/delete.ts';
+import { settleGroup } from '../batches/groups.ts';
 import type { Herd } from '../batches/herd.ts';
 import { digest, type StartRequest, startBatch, unfinishedNamed } from '../batches/intake.ts';
+import { Leases } from '../batches/leases.ts';
 import { findHead, listBatchIds } from '../batches/lookup.ts';
 import { readerOf } from '../batches/reader.ts';
 import type { Services } from '../batches/services.ts';
 import type { Staged, StageOptions } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
 import { parseCaps } from '../core/caps.ts';
+import type { Head } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { type ItemView, type Summary, summarize } from '../core/views.ts';
@@ -28,11 +32,12 @@ import type { WorkspaceId } from '../core/workspace-id.ts';
 import { FileStore } from '../ledger/file-store.ts';
 import { Ledger, markerName } from '../ledger/ledger.ts';
 import { systemClock } from '../support/clock.ts';
-import { isLocked, type Lock, tryLock } from '../support/lock.ts';
 import { secureRandom } from '../support/random.ts';
 import { isLocalWorkspace, LocalFolders, localWorkspace, type Rehearsal } from './folders.ts';
 import type { Holder } from './holder.ts';
+import { Locks } from './locks.ts';
 import { withInputPaths, withOutputPaths } from './output-paths.ts';
+import { sharedLedger } from './shared-ledger.ts';
 
 export interface EmbeddedOptions extends Rehearsal {
   home: string;
@@ -40,6 +45,9 @@ export interface EmbeddedOptions extends Rehearsal {
   local: boolean;
   variables: Variables;
   person: Person;
+  owner: string | undefined;
+  /** One that other machines use too, in place of what the variables name. */
+  ledger?: Ledger | undefined;
   warn(message: string): void;
 }
 
@@ -48,20 +56,25 @@ export class Embedded {
   readonly herd: Herd;
   readonly #options: EmbeddedOptions;
   readonly folders: LocalFolders;
-  readonly #locks = new Map<string, Lock>();
+  readonly #isShared: boolean;
+  readonly #locks: Locks | Leases;
   /** Who had each followed batch's lock, when it was last tried. */
   readonly #drivers = new Map<string, 'this process' | 'another'>();
   #holder: Promise<Holder> | undefined;
+  #tending: Promise<void> | undefined;
   /** A workspace that was made for a new batch, while no batch can have pinned it. */
   #spare: WorkspaceId | undefined;
 
   constructor(options: EmbeddedOptions) {
     const { home, variables, faults, slots, token } = options;
     const connect = connector(variables, options.person);
+    const shared = options.ledger ?? sharedLedger(variables, options.person);
+    this.#isShared = shared !== undefined;
     this.#options = options;
     this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token });
     this.services = {
-      ledger: new Ledger(new FileStore(join(home, 'ledger'))),
+      ledger: shared ?? new Ledger(new FileStore(join(home, 'ledger'))),
+      caller: options.owner,
       clock: systemClock,
       random: secureRandom,
       caps: parseCaps(variables.AMLHERD_CAPS),
@@ -70,7 +83,13 @@ export class Embedded {
       // Nobody listens: whoever cares about an ending is following the batch.
       publish: async () => {},
     };
+    this.#locks = shared ? new Leases(this.services) : new Locks(join(home, 'locks'));
     this.herd = this.#assembleHerd();
+  }
+
+  /** Every read of a container is a request, and is paid for. */
+  get leastPauseMs(): number | undefined {
+    return this.#isShared ? 500 : undefined;
   }
 
   async stage(batch: Batch, options: StageOptions = {}): Promise<Staged> {
@@ -97,16 +116,29 @@ export class Embedded {
     return isLocalWorkspace(workspace) ? this.folders.view(workspace) : this.services.connect(workspace);
   }
 
-  async keepDriven(summary: Summary): Promise<void> {
-    const isOurs = await this.take(summary);
-    this.#drivers.set(summary.id, isOurs ? 'this process' : 'another');
-    if (!isOurs) return;
-    this.#holder ??= import('./holder.ts').then(({ startHolder }) => startHolder(this.services, this.#options.warn));
-    await (await this.#holder).drive(await findHead(this.services.ledger, summary.id));
+  async keepDriven({ id }: Summary): Promise<void> {
+    const head = await findHead(this.services.ledger, id);
+    await this.#drive(head);
+    // Whoever followed the batches that it replaces may be gone.
+    for (const older of await settleGroup(this.services, head)) {
+      await this.#drive(await findHead(this.services.ledger, older));
+    }
+    this.#tending ??= import('./chores.ts').then((chores) => chores.tendTombstones(this.services, head.workspace));
+  }
+
+  async #drive(head: Head): Promise<void> {
+    const isOurs = await this.take(head);
+    this.#drivers.set(head.id, isOurs ? 'this process' : 'another');
+    if (isOurs) {
+      this.#holder ??= import('./holder.ts').then(({ startHolder }) => startHolder(this.services, this.#options.warn));
+      await (await this.#holder).drive(head);
+    } else if (this.#isShared && head.halt && !isLocalWorkspace(head.workspace)) {
+      await (await import('./chores.ts')).hurryCancels(this.services, head);
+    }
   }
 
   isDriven({ id, workspace }: Summary): Promise<boolean> {
-    return isLocalWorkspace(workspace) ? this.folders.isOpen(workspace) : isLocked(this.#lockOf(id));
+    return isLocalWorkspace(workspace) ? this.folders.isOpen(workspace) : this.#locks.isTaken(id);
   }
 
   whatGoesOn({ id, workspace }: Summary): string {
@@ -128,14 +160,13 @@ export class Embedded {
       await announce(this.services, head);
       await this.services.ledger.markers.delete(markerName(id, head.opening.number));
     }
-    for (const lock of this.#locks.values()) await lock.release();
-    this.#locks.clear();
+    await this.#locks.releaseAllBut([]);
     this.#drivers.clear();
   }
 
   #assembleHerd(): Herd {
     const { services } = this;
-    const reader = readerOf(services.ledger);
+    const reader = readerOf(services.ledger, services.caller);
     const load = async (changes: Partial<Services> = {}): Promise<Herd> =>
       (await import('../batches/herd.ts')).herdOf({ ...services, ...changes });
     const view: Services['connect'] = (id) => this.view(id);
@@ -158,7 +189,7 @@ export class Embedded {
       },
       start: (request) => this.#start(request),
       job: async (batch, item) => {
-        const { id, workspace } = await findHead(services.ledger, batch);
+        const { id, workspace } = await findHead(services.ledger, batch, services.caller);
         const job = await (await load()).job(id, item);
         if (!isLocalWorkspace(workspace)) return job;
         return withInputPaths(job, this.folders.pathOf(workspace), (await view(workspace)).connection);
@@ -179,7 +210,7 @@ export class Embedded {
     let latest: WorkspaceId | undefined;
     for (const id of reuse ? await listBatchIds(ledger) : []) {
       const head = await ledger.heads.read(id);
-      if (!head || !isLocalWorkspace(head.workspace)) continue;
+      if (!head || !isLocalWorkspace(head.workspace) || !existsSync(this.folders.pathOf(head.workspace))) continue;
       if (head.name === name) return head.workspace;
       if (head.end) latest ??= head.workspace;
     }
@@ -187,7 +218,7 @@ export class Embedded {
   }
 
   async #locator(batch: string): Promise<(item: ItemView) => ItemView> {
-    const { workspace } = await findHead(this.services.ledger, batch);
+    const { workspace } = await findHead(this.services.ledger, batch, this.services.caller);
     if (isLocalWorkspace(workspace)) return (item) => withOutputPaths(item, this.folders.pathOf(workspace));
     return (item) => withStudioLinks(item, workspace, this.#options.variables.AMLHERD_ARM_ENDPOINT);
   }
@@ -217,7 +248,8 @@ export class Embedded {
   /** A local workspace goes with the record and all the jobs of the last batch in it. */
   async #delete(herd: Herd, batch: string, request: DeleteRequest): Promise<Deletion> {
     const { ledger } = this.services;
-    const { id, workspace } = await findHead(ledger, batch);
+    const { id, workspace } = await findHead(ledger, batch, this.services.caller);
+    if (!request.dryRun) await (await import('./chores.ts')).tendTombstones(this.services, workspace);
     const deletion = await herd.delete(id, request);
     const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
     if (request.dryRun || !isWhole || !isLocalWorkspace(workspace)) return deletion;
@@ -248,19 +280,14 @@ export class Embedded {
 
   /** A local batch's lock is that of its workspace, which may hold other batches too. */
   async take({ id, workspace }: Pick<Summary, 'id' | 'workspace'>): Promise<boolean> {
-    if (isLocalWorkspace(workspace)) return Boolean(await this.folders.hold(workspace));
-    const lock = this.#locks.get(id) ?? (await tryLock(this.#lockOf(id)));
-    if (lock) this.#locks.set(id, lock);
-    // Where two callers in this process race, the loser finds the winner's lock.
-    return this.#locks.has(id);
+    if (!isLocalWorkspace(workspace)) return this.#locks.take(id);
+    // A ledger that others write to must not get their commands run on this machine.
+    if (this.#isShared && !(existsSync(this.folders.pathOf(workspace)) && (await this.#locks.take(id)))) return false;
+    return Boolean(await this.folders.hold(workspace));
   }
 
   /** For a process that outlives its batches. */
-  async releaseAllBut(ids: string[]): Promise<void> {
-    for (const [id, lock] of this.#locks) if (!ids.includes(id) && this.#locks.delete(id)) await lock.release();
-  }
-
-  #lockOf(id: string): string {
-    return join(this.#options.home, 'locks', id);
+  releaseAllBut(ids: string[]): Promise<void> {
+    return this.#locks.releaseAllBut(ids);
   }
 }

@@ -25,7 +25,9 @@ export class LedgerWatch {
 
   async #lookAt(id: string): Promise<void> {
     const head = await this.#services.ledger.heads.read(id);
-    if (!head || head.commands === this.#commandsSeen.get(id) || !(await this.#services.mayDrive?.(head))) return;
+    // Asking also renews the lease. A batch that comes back from another host needs a driver here again.
+    if (!head || !(await this.#services.mayDrive?.(head))) return void this.#commandsSeen.delete(id);
+    if (head.commands === this.#commandsSeen.get(id)) return;
     await rouse(this.#services, head);
     this.#commandsSeen.set(id, head.commands);
   }

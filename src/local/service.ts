@@ -31,11 +31,12 @@ export async function startService(
   onClose: (cleanUp: () => unknown) => void,
 ): Promise<string> {
   const { key, local, variables, warn } = options;
-  const embedded = new Embedded({ ...options, token: workspaceToken(key) });
+  const stored = namesStorage(variables) ? servicesFromSettings(variables) : undefined;
+  const embedded = new Embedded({ ...options, token: workspaceToken(key), ledger: stored?.ledger });
   onClose(() => embedded.close());
   if (!local) embedded.namedWorkspace();
-  const services = servicesFor(embedded, options);
-  const queues = namesStorage(variables) ? await openQueues(options) : undefined;
+  const services = servicesFor(embedded, stored ?? embedded.services, options);
+  const queues = stored && (await openQueues(options));
 
   const app = await loadApp(() => import('../../functions/index.ts'));
   const { orchestrationsOf } = await import('../../functions/services.ts');
@@ -54,12 +55,12 @@ export async function startService(
   return listener.url;
 }
 
-function servicesFor(embedded: Embedded, { local, variables, onEvent }: ServiceOptions): Services {
-  const { ledger, publish } = namesStorage(variables) ? servicesFromSettings(variables) : embedded.services;
+function servicesFor(embedded: Embedded, { publish }: Services, { local, onEvent }: ServiceOptions): Services {
   const { connect, defaultWorkspace } = embedded.services;
   return {
     ...embedded.services,
-    ledger,
+    // Requests say who sends them.
+    caller: undefined,
     publish: (event) => publish(event).then(() => onEvent(event)),
     defaultWorkspace: local ? () => SERVICE_WORKSPACE : defaultWorkspace,
     // The folder may hold batches of both kinds. A rehearsal must not spend money, nor may a service that was not told

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Batch, CAUSES, DEFAULTS } from '../core/batch.ts';
+import { LABEL } from '../core/owner.ts';
 import { isTree } from '../core/sites.ts';
 import * as f from './fields.ts';
 import { compute, experimentName, labels } from './job-parts.ts';
@@ -65,6 +66,8 @@ export const batchName = z.preprocess(
     .max(MAX_NAME_LENGTH, NAME),
 );
 
+export const label = z.preprocess(asText, z.string(LABEL.words).regex(LABEL.pattern, LABEL.words));
+
 export const batchShape = {
   name: batchName,
   jobs: z.array(jobSchema, 'a list of jobs').default([]),
@@ -89,6 +92,7 @@ export const batchShape = {
   early_stopping: earlyStoppingSchema.optional(),
   reuse: f.flag.optional(),
   then: jobSchema.optional(),
+  group: label.optional(),
   provenance: f.options({ experiment: experimentName, tags: labels(50), properties: labels(50) }).optional(),
 };
 

@@ -6,7 +6,7 @@ import { OVERLAPS, type Schedule } from '../core/schedule.ts';
 import { isTree } from '../core/sites.ts';
 import { isCron, isTimeZone } from '../core/slots.ts';
 import { DAY, durationToMs, MINUTE } from '../core/time.ts';
-import { batchName, tolerate } from './batch-schema.ts';
+import { batchName, label, tolerate } from './batch-schema.ts';
 import { parseText } from './document.ts';
 import { explain } from './explain.ts';
 import * as f from './fields.ts';
@@ -49,23 +49,24 @@ const submission = z
   .refine((value) => value !== undefined, 'a batch, or {template, set}')
   .meta({ type: 'object', allOf: [{ $ref: '#/components/schemas/Submission' }] });
 
-export const keyedSubmission = f.fields({ key: key.optional(), batch: submission });
-const keyedTemplateUse = f.fields({ key: key.optional(), ...templateShape });
+export const keyedSubmission = f.fields({ key: key.optional(), owner: label.optional(), batch: submission });
+const keyedTemplateUse = f.fields({ key: key.optional(), owner: label.optional(), ...templateShape });
 
 export interface Start {
   key?: string | undefined;
+  owner?: string | undefined;
   batch: Submission;
 }
 
-/** A batch, `{key?, batch}` or `{key?, template, set?}`. */
+/** A batch, `{key?, owner?, batch}` or `{key?, owner?, template, set?}`. */
 export function readStart(document: unknown): Start {
   if (isTree(document) && 'template' in document) {
-    const { key, ...batch } = check(keyedTemplateUse, document);
-    return { key, batch };
+    const { key, owner, ...batch } = check(keyedTemplateUse, document);
+    return { key, owner, batch };
   }
   if (!isTree(document) || !('batch' in document)) return { batch: settleSent(document) };
-  const { key, batch } = check(keyedSubmission, document);
-  return { key, batch: readSubmission(batch) };
+  const { key, owner, batch } = check(keyedSubmission, document);
+  return { key, owner, batch: readSubmission(batch) };
 }
 
 const items = f.listOf(f.whole(0)).optional();

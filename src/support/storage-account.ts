@@ -60,12 +60,12 @@ function badSetting(message: string): Problem {
 }
 
 /** Only the code is kept, since the SDK's errors hold the request and its signature. */
-export function storageProblem(error: unknown): never {
+export function storageProblem(error: unknown, setting = SETTING): never {
   const { name, code, statusCode } = Object(error) as { name?: string; code?: string; statusCode?: number };
   if (!/RestError|Credential|Authentication/.test(name ?? '')) throw error;
   throw new Problem('unavailable', {
     code: 'storage',
     message: `The storage account could not be reached, or refused us (${code ?? statusCode ?? name}).`,
-    remedy: `Check ${SETTING}, and that this identity may use the account's blobs and queues.`,
+    remedy: `Check ${setting}, and that this identity may use the account's blobs and queues.`,
   });
 }

@@ -10,7 +10,8 @@ const HUGE = batchFile('echo ${{inputs.n}}', 0, { matrix: { n: { from: 1, to: 1_
 /** A project with a million waiting items that no process drives. */
 async function withStoredBatch() {
   const here = project();
-  const { herd } = new Embedded({ home: here.path('.amlherd'), local: false, variables: {}, warn() {} });
+  here.variables.AMLHERD_OWNER = 'me';
+  const { herd } = new Embedded({ home: here.path('.amlherd'), owner: 'me', variables: {}, warn() {} });
   await herd.start({ batch: parseBatch(HUGE), workspace: { subscriptionId: 's', resourceGroup: 'g', name: 'w' } });
   return here;
 }

@@ -119,7 +119,7 @@ describe('a schedule', () => {
   test('fires nothing again when the clock runs backwards, even once the batch is deleted', async () => {
     const { clock, services, sweep, sweepFor, started, herd } = await hourly({ overlap: 'allow' });
     await sweepFor(2.5 * HOUR);
-    await herd.delete('@latest');
+    await herd.delete((await herd.list()).value[0].id);
     for (const behindMs of [2 * HOUR, HOUR, 0]) {
       services.clock = { now: () => clock.now() - behindMs, sleep: (...args) => clock.sleep(...args) };
       await sweep();

@@ -34,7 +34,7 @@ test('a caller with only the address and the key runs its code, publishes it and
   const started = await fetch(`${settings.AMLHERD_URL}/api/batches`, { method: 'POST', headers, body });
   await eventually(async () => (await fetch(started.headers.get('location'))).status).toBe(200);
   const [log, schedule] = await Promise.all([
-    amlherd('logs', '@latest', 0),
+    amlherd('logs', (await started.json()).id, 0),
     amlherd('schedule', 'set', 'new-year', '--cron', '0 0 1 1 *', '--timezone', 'Asia/Tokyo', '--template', 'say'),
   ]);
   expect(log.stdout).toContain('said 1e-3');

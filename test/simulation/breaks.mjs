@@ -63,4 +63,11 @@ export const BREAKS = [
     from: 'ownerOf(found) === head.id',
     to: 'found',
   },
+  {
+    invariant: 'group',
+    what: 'take whichever batch of a group was sent last for the newest',
+    file: 'src/batches/groups.ts',
+    from: 'const { groups } = services.ledger;',
+    to: 'const { groups } = services.ledger; group = await drawTurn(services.ledger, group.name);',
+  },
 ];

@@ -74,6 +74,8 @@ export function scenario({ between, chance, pick, rate }) {
     document,
     /** The operator's cap on `gpu`, for which a second batch then competes. */
     cap: isSeated && chance(0.6) ? between(1, 4) : undefined,
+    /** How many batches of one group are sent beside it. */
+    members: shape === 'small' && chance(0.3) ? between(2, 4) : 0,
     /** Faults stop after this long. */
     stormMs: between(1, 8) * MINUTE,
     life(dice, isStormy) {

@@ -10,6 +10,7 @@ import { VirtualClock } from '../../src/local/virtual-clock.ts';
 import { NO_FAULTS, scripts, simulatedWorkspace } from '../../src/local/workspace/index.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { dice as newDice } from './dice.ts';
+import { playGroup } from './group.ts';
 import { Invariants } from './invariants.ts';
 import { startProcess } from './process.ts';
 import { scenario } from './scenario.ts';
@@ -111,6 +112,7 @@ export async function simulate(seed) {
       const items = [...Array(plan.total).keys()].filter(() => dice.chance(1 - 10 / plan.total));
       await insist((p) => p.herd.cancel(id, { request: 'thin', items }));
     }
+    const group = plan.members > 0 && playGroup({ plan, dice, clock, ledger, invariants, insist });
     const sent = Array.from({ length: plan.commands }, async (_, at) => {
       await clock.sleep(dice.random() ** 2 * plan.stormMs);
       figures.commands++;
@@ -119,9 +121,10 @@ export async function simulate(seed) {
     await clock.sleep(plan.stormMs);
     isStormy = false;
     azure.setFaults(NO_FAULTS);
-    await Promise.all(sent);
+    const [judgeGroup] = await Promise.all([group, ...sent]);
     // A command whose sender gave up on it may still be stalled somewhere.
     await clock.sleep(11 * MINUTE);
+    if (judgeGroup) await judgeGroup();
     await insist((p) => p.herd.resume(id));
     return id;
   }
@@ -138,7 +141,7 @@ export async function simulate(seed) {
     while (!invariants.violation && clock.now() < limit && (await ledger.markers.list()).length > 0)
       await clock.sleep(MINUTE);
     await clock.sleep(2 * MINUTE);
-    invariants.check(1, (await ledger.heads.list()).length === (plan.cap ? 2 : 1), 'One key made two batches');
+    invariants.check(1, (await ledger.heads.list()).length === (plan.cap ? 2 : 1) + plan.members, 'One key made two batches');
     for (const batch of await ledger.heads.list())
       invariants.checkEnd({ batch, events, markers: await ledger.markers.list() });
     if (invariants.violation || !dice.chance(0.1)) return;

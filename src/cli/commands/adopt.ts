@@ -31,6 +31,6 @@ export function define(command: Command, session: Session): void {
       throw new Problem('invalid', { code: 'bad_selection', message: 'It is unclear which jobs to adopt.', remedy });
     }
     const batch = parseBatch({ name, adopt: Object.fromEntries(chosen) }, { set });
-    await followToEnd(session, await startOrResume(session, batch, key), options);
+    await followToEnd(session, await startOrResume(session, batch, { key }), options);
   });
 }

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Herd } from '../../batches/herd.ts';
 import { MINUTE } from '../../core/time.ts';
 import { isFinished } from '../../core/views.ts';
@@ -14,8 +14,12 @@ export function define(command: Command, session: Session): void {
   command
     .addArgument(batchArgument())
     .addOption(itemsOption('cancel only these items'))
+    .addOption(
+      new Option('--by-tags', 'with no ledger: find the jobs of this whole id by their tags').conflicts('items'),
+    )
     .addOption(timeoutOption().default(2 * MINUTE, '2m'))
-    .action(async (batch: string, options: FollowOptions & { items?: number[] }) => {
+    .action(async (batch: string, options: FollowOptions & { items?: number[]; byTags?: boolean }) => {
+      if (options.byTags) return (await import('../cancel-by-tags.ts')).cancelWithoutLedger(session, batch, options);
       const { items, json } = options;
       const { herd } = await session.backend();
       const ordered = await herd.cancel(batch, { items });

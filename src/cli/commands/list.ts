@@ -13,6 +13,7 @@ const BATCHES_SHOWN = 50;
 interface Options {
   state?: BatchState;
   key?: string;
+  owner?: string;
   limit?: number;
   json?: boolean;
 }
@@ -21,16 +22,18 @@ export function define(command: Command, session: Session): void {
   command
     .addOption(new Option('--state <state>', 'only batches in this state').choices(BATCH_STATES))
     .option('--key <key>', 'only the batch with this key')
+    .option('--owner <name>', 'only the batches of this owner')
     .option('--limit <count>', `how many to show (default: ${BATCHES_SHOWN}; all with --json)`, wholeNumber(1))
-    .action(async ({ state, key, json, limit = json ? Infinity : BATCHES_SHOWN }: Options) => {
+    .action(async ({ state, key, owner, json, limit = json ? Infinity : BATCHES_SHOWN }: Options) => {
       const { herd } = await session.backend();
-      const fetch = (cursor: string | undefined): ReturnType<typeof herd.list> => herd.list({ state, key, cursor });
+      const fetch = (cursor: string | undefined): ReturnType<typeof herd.list> =>
+        herd.list({ state, key, owner, cursor });
       if (json) return printJsonArray(pagesOf(fetch, limit));
 
       const summaries: Summary[] = [];
       for await (const page of pagesOf(fetch, limit + 1)) summaries.push(...page);
       if (summaries.length === 0) return note(['No batches. `amlherd run FILE` starts one.']);
-      const headings = ['BATCH', 'STATE', 'DONE', 'FAILED', 'JOBS', 'STARTED', 'TIME', 'KEY'];
+      const headings = ['BATCH', 'STATE', 'DONE', 'FAILED', 'JOBS', 'STARTED', 'TIME', 'OWNER', 'KEY'];
       const rows = [headings.map((heading) => paint('dim', heading)), ...summaries.slice(0, limit).map(rowOf)];
       await print(table(rows).map((line) => fit(line, widthOf(process.stdout))));
       if (summaries.length > limit) note(['There are older batches, which --limit shows.']);
@@ -38,10 +41,20 @@ export function define(command: Command, session: Session): void {
 }
 
 function rowOf(summary: Summary): string[] {
-  const { id, state, counts, attempts, createdAt, key = '' } = summary;
+  const { id, state, counts, attempts, createdAt, owner, key = '' } = summary;
   const now = Date.now();
   const done = `${figure(countDone(counts))}/${figure(counts.total)}`;
   const started = `${msToWords(now - Date.parse(createdAt)).split(' ')[0]} ago`;
   const failed = counts.failed > 0 ? paint('red', figure(counts.failed)) : '0';
-  return [id, paintState(state), done, failed, figure(attempts), started, elapsed(summary, now), clean(key)];
+  return [
+    id,
+    paintState(state),
+    done,
+    failed,
+    figure(attempts),
+    started,
+    elapsed(summary, now),
+    clean(owner),
+    clean(key),
+  ];
 }

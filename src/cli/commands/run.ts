@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { Problem } from '../../core/problem.ts';
 import { unusedClusterSettings } from '../../spec/cluster-unused.ts';
 import { readBatchFile } from '../batch-file.ts';
@@ -7,11 +7,10 @@ import { addFollowOptions, addRehearsalOptions, checkRehearsal, keyOption, setOp
 import { warn } from '../output.ts';
 import type { Session } from '../session.ts';
 import type { SettingFlags } from '../settings.ts';
-import { startOrResume } from '../start.ts';
+import { type StartOptions, startOrResume } from '../start.ts';
 
-interface Options extends FollowOptions, SettingFlags {
+interface Options extends FollowOptions, SettingFlags, StartOptions {
   set?: Record<string, string>;
-  key?: string;
 }
 
 export function define(command: Command, session: Session): void {
@@ -20,9 +19,19 @@ export function define(command: Command, session: Session): void {
     .option('--local', "run the jobs' commands on this machine")
     .option('--queue', 'send it to the service as a message, through AzureWebJobsStorage')
     .addOption(setOption())
-    .addOption(keyOption());
+    .addOption(keyOption())
+    .addOption(
+      new Option('--retry', 'with --key: if that batch has ended, run what did not succeed').conflicts('queue'),
+    )
+    .addOption(
+      new Option('--cancel-on-exit', 'cancel the batch if this command ends first').conflicts(['detach', 'queue']),
+    );
   addRehearsalOptions(addFollowOptions(command)).action(async (file: string, options: Options) => {
     checkRehearsal(options);
+    if (options.retry && options.key === undefined) {
+      const remedy = 'Add --key KEY, or use `amlherd retry BATCH`.';
+      throw new Problem('invalid', { code: 'no_key', message: '--retry needs a key to find its batch by.', remedy });
+    }
     if (session.settings.isRemote && (options.faults ?? options.slots) !== undefined) {
       const message = 'A service keeps its own --faults and --slots.';
       throw new Problem('invalid', { code: 'not_local', message, remedy: 'Give them to `amlherd serve --local`.' });
@@ -30,6 +39,6 @@ export function define(command: Command, session: Session): void {
     const batch = await readBatchFile(session, file, { set: options.set });
     for (const line of unusedClusterSettings(batch)) warn(line);
     if (options.queue) return (await import('../enqueue.ts')).runByQueue(session, batch, options);
-    await followToEnd(session, await startOrResume(session, batch, options.key), options);
+    await followToEnd(session, await startOrResume(session, batch, options), options);
   });
 }

@@ -12,7 +12,7 @@ import { type RealService, Stage } from './stage.ts';
 
 /** amlherd's own secrets. A job in Azure would not see them either. */
 const SECRETS =
-  /^(AMLHERD_(ARM_TOKEN|KEY|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY)$/i;
+  /^(AMLHERD_(ARM_TOKEN|KEY|LEDGER|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
 const PLACEHOLDER = /\$\{\{\s*((?:inputs|outputs)\.\w+)\s*\}\}/g;
 
 /** Runs a command job to its end. An abort kills it, and its reason is then the job's ending. */
