@@ -25,16 +25,16 @@ export async function drawTurn(ledger: Ledger, name: string): Promise<Head['grou
 }
 
 /** Gives the members that are canceled but have not ended, and so still need a driver. */
-export async function settleGroup(services: Services, { id, group }: Head): Promise<string[]> {
+export async function settleGroup(services: Services, { id, group }: Head): Promise<Head[]> {
   if (!group) return [];
   const { groups } = services.ledger;
   const record = recordOf(group.name);
   const { members } = await groups.update(record, (stored) => join(stored, { batch: id, turn: group.turn }));
   const [newest, ...older] = members as [Member, ...Member[]];
   const heads = await Promise.all(older.map(({ batch }) => supersede(services, batch, newest)));
-  const unfinished = heads.flatMap((head) => (head && !head.end ? head.id : []));
+  const unfinished = heads.flatMap((head) => (head && !head.end ? head : []));
   const isOver = ({ batch, turn }: Member): boolean =>
-    !unfinished.includes(batch) && older.some((member) => member.turn === turn);
+    !unfinished.some((head) => head.id === batch) && older.some((member) => member.turn === turn);
   if (unfinished.length < older.length) {
     await groups.update(record, (stored) => stored && { ...stored, members: stored.members.filter((m) => !isOver(m)) });
   }

@@ -35,7 +35,7 @@ export async function drive(backend: Backend, first: Summary, options: DriveOpti
     if (isFinished(summary.state) || (await isEnough?.(summary))) return summary;
     signal.throwIfAborted();
     const began = clock.now();
-    await backend.keepDriven(summary);
+    await backend.keepDriven(summary).catch(waitOut);
     if (performance.now() >= timeout) return summary;
     // A large head is read less often.
     const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
@@ -48,7 +48,11 @@ async function lookAgain({ herd }: Backend, last: Summary): Promise<Summary> {
   try {
     return await herd.get(last.id);
   } catch (error) {
-    if (!(error instanceof Problem) || error.kind !== 'unavailable') throw error;
-    return { ...last, waitingOn: error.message };
+    return { ...last, waitingOn: waitOut(error).message };
   }
+}
+
+function waitOut(error: unknown): Problem {
+  if (error instanceof Problem && error.kind === 'unavailable') return error;
+  throw error;
 }

@@ -120,9 +120,7 @@ export class Embedded {
     const head = await findHead(this.services.ledger, id);
     await this.#drive(head);
     // Whoever followed the batches that it replaces may be gone.
-    for (const older of await settleGroup(this.services, head)) {
-      await this.#drive(await findHead(this.services.ledger, older));
-    }
+    for (const older of await settleGroup(this.services, head)) await this.#drive(older);
     this.#tending ??= import('./chores.ts').then((chores) => chores.tendTombstones(this.services, head.workspace));
   }
 
