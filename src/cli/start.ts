@@ -1,10 +1,10 @@
-import type { Backend } from './backend.ts';
 import type { Staged } from '../batches/stage.ts';
 import type { Batch } from '../core/batch.ts';
 import { isFinished, type Summary } from '../core/views.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
-import { startOrJoin } from './drive.ts';
+import type { Backend } from './backend.ts';
 import { cancelOnExit } from './cancel-on-exit.ts';
+import { startOrJoin } from './drive.ts';
 import { closeLive, note, openLive } from './output.ts';
 import type { Session } from './session.ts';
 import { countDone } from './show/batch.ts';

@@ -4,7 +4,12 @@ import { parseBatch } from '../../src/spec/read-batch.ts';
 
 /** Resolves once every request has been answered. Call what it gives when nothing can be stalled any longer. */
 export async function playGroup({ plan, dice, clock, ledger, invariants, insist }) {
-  const batch = parseBatch({ ...plan.document, name: 'member', group: 'pr-1', ...(!plan.document.search && { matrix: { n: [1, 2] } }) });
+  const batch = parseBatch({
+    ...plan.document,
+    name: 'member',
+    group: 'pr-1',
+    ...(!plan.document.search && { matrix: { n: [1, 2] } }),
+  });
   const members = Array.from({ length: plan.members }, (_, at) => ({ key: `member-${at}` }));
   const check = (holds, message) => invariants.check('group', holds, message);
   const sometime = () => clock.sleep(dice.pick([0, 10, dice.random() * plan.stormMs]));

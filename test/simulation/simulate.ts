@@ -141,7 +141,11 @@ export async function simulate(seed) {
     while (!invariants.violation && clock.now() < limit && (await ledger.markers.list()).length > 0)
       await clock.sleep(MINUTE);
     await clock.sleep(2 * MINUTE);
-    invariants.check(1, (await ledger.heads.list()).length === (plan.cap ? 2 : 1) + plan.members, 'One key made two batches');
+    invariants.check(
+      1,
+      (await ledger.heads.list()).length === (plan.cap ? 2 : 1) + plan.members,
+      'One key made two batches',
+    );
     for (const batch of await ledger.heads.list())
       invariants.checkEnd({ batch, events, markers: await ledger.markers.list() });
     if (invariants.violation || !dice.chance(0.1)) return;
