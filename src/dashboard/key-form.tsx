@@ -13,8 +13,8 @@ export function KeyForm(): JSX.Element {
     <form class="card key" onSubmit={submit}>
       <h1>Enter the key</h1>
       <p class="muted">
-        It is the Function app's key, or the one that <code>amlherd serve</code> printed. <code>amlherd open</code>{' '}
-        enters it for you. It is kept until this tab is closed.
+        It is a key of the Function app, or the one that <code>amlherd serve</code> printed, or the end of the address
+        that <code>amlherd open</code> printed. It is kept until this tab is closed.
       </p>
       <Trouble text={wasKeyRefused() ? 'That key was refused.' : undefined} />
       <input

@@ -7,7 +7,8 @@ export const figure = (count: number): string => count.toLocaleString('en');
 export const plural = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function decimal(value: number, digits = 5): string {
-  if (Number.isInteger(value) && Math.abs(value) < 1e9) return String(value);
+  const isWhole = Number.isInteger(value) || Math.abs(value) >= 10 ** digits;
+  if (isWhole && Math.abs(value) < 1e9) return String(Math.round(value));
   const rounded = Number(value.toPrecision(digits));
   return Math.abs(value) < 1e-3 || Math.abs(value) >= 1e9 ? rounded.toExponential() : String(rounded);
 }

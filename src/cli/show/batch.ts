@@ -124,6 +124,7 @@ export function nextCommands({ id, state, counts, best, then }: Summary, groups:
     state === 'paused' && [`resume ${id}`, 'let it go on'],
     [`results ${id}`, 'every item'],
     best !== undefined && [`results ${id} --job`, 'the best item, as a job file'],
+    [`open ${id}`, 'the dashboard'],
     example !== undefined && [`status ${id} ${example}`, `what happened to item ${example}`],
     example === undefined ? counts.succeeded > 0 && [`logs ${id}`, 'a log'] : [`logs ${id} ${example}`, 'its log'],
     then?.job !== undefined && [`logs ${id} then`, 'the log of the "then" job'],
