@@ -6,7 +6,7 @@ import type { Head } from '../core/head.ts';
 import type { Attempt, Item } from '../core/item.ts';
 import { type Leaderboard, type LeaderboardQuery, leaderboardOf } from '../core/overview/leaderboard.ts';
 import { type Overview, overviewOf } from '../core/overview/overview.ts';
-import { countPages } from '../core/page.ts';
+import { countPages, THEN_PAGE } from '../core/page.ts';
 import { summarize } from '../core/views.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { findHead } from './lookup.ts';
@@ -22,7 +22,10 @@ const kept = new WeakMap<Ledger, Map<string, KeptPages>>();
 
 export async function readOverview({ ledger, clock, isDriven }: Services, batch: string): Promise<Overview> {
   const head = await findHead(ledger, batch);
-  const items = await readItems(ledger, head, Object.keys(head.tallies).map(Number));
+  const pages = Object.keys(head.tallies)
+    .map(Number)
+    .filter((page) => page !== THEN_PAGE);
+  const items = await readItems(ledger, head, pages);
   const isAbandoned = !head.end && (await isDriven?.(head)) === false;
   return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned };
 }

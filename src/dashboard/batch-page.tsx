@@ -59,10 +59,12 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
 }
 
 function noticesOf({ summary, isAbandoned }: Overview): string[] {
-  const { reason, waitingOn, stuck, strays, unranked } = summary;
+  const { reason, waitingOn, stuck, strays, unranked, then } = summary;
   return [
     isAbandoned && 'No command is running this batch, so it stands as it was left. Resume goes on with it from here.',
     reason,
+    then?.state === 'active' && 'The items have ended, and the "then" job is under way.',
+    then?.state === 'failed' && `The "then" job failed. ${then.message ?? ''}`,
     !isAbandoned && waitingOn && `Waiting on: ${waitingOn}`,
     stuck && `${plural(stuck, 'live job')} flagged as stuck.`,
     strays &&

@@ -16,7 +16,7 @@ interface Action {
 }
 
 export function BatchControls({ overview: { summary, isAbandoned } }: { overview: Overview }): JSX.Element {
-  const { id, name, state, counts, endedAt } = summary;
+  const { id, name, state, counts, endedAt, then } = summary;
   const short = plural(counts.failed + counts.canceled, 'item');
   const actions: Action[] = [];
   if (state === 'paused' || isAbandoned) actions.push({ verb: 'resume', label: 'Resume' });
@@ -24,6 +24,9 @@ export function BatchControls({ overview: { summary, isAbandoned } }: { overview
   if (counts.failed + counts.canceled > 0) {
     const consequence = 'Each item that failed or was canceled gets new jobs, with a fresh budget of attempts.';
     actions.push({ verb: 'retry', label: `Retry ${short}`, question: { title: `Retry ${short}?`, consequence } });
+  } else if (endedAt && then && then.state !== 'succeeded') {
+    const question = { title: 'Retry the "then" job?', consequence: 'No item runs again.' };
+    actions.push({ verb: 'retry', label: 'Retry "then"', question });
   }
   if (!endedAt) {
     const consequence = `This cancels ${plural(counts.active, 'live job')} and starts no more. Finished items are kept.`;
