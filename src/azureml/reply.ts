@@ -48,7 +48,7 @@ export function readError(status: number, text: string, retryAfterMs: number | u
   // Throttling comes with several codes, so only the status is reliable.
   if (status === 429) return failed('throttled', 'Azure is throttling us');
   if (status < 400 || status === 408 || status >= 500) return failed('server', `Azure answered ${status}`);
-  if (isQuota(`${codes.join(' ')} ${detail}`)) return failed('quota', 'The quota is used up');
+  if (status !== 404 && isQuota(`${codes.join(' ')} ${detail}`)) return failed('quota', 'The quota is used up');
   if (status === 401 || (status === 403 && !hasCode(/Policy/))) {
     return failed('credential', `Azure refused the credential (${status})`);
   }

@@ -82,7 +82,8 @@ export class RunHistory {
     const node = ends && run.status === 'Failed' ? failedNode(`${ends.head}\n${ends.tail}`, !!blamed, logs) : undefined;
     const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
     return {
-      complete: isTerminal(run.status) && (run.status !== 'Failed' || messages.size > 0) && log !== undefined,
+      complete: (messages.size > 0 || (isTerminal(run.status) && run.status !== 'Failed')) && log !== undefined,
+      isBehind: Boolean(run.status) && !isTerminal(run.status),
       codes: errors.flatMap(({ code }) => code ?? []),
       message: [redact(said).slice(0, 1000), node?.sentence].filter(Boolean).join('\n') || undefined,
       ...(node?.vanished && { nodeVanished: true }),
@@ -120,10 +121,17 @@ export class RunHistory {
     return { ...run, logFiles: { ...run.logFiles, ...(await this.#artifacts.userLogs(job)) } };
   }
 
-  /** Undefined if there is a log but it could not be read. */
+  /** Undefined if there is a log that could not be read just now. One that is closed to us counts as empty. */
   async #ends(url: string | undefined): Promise<{ head: string; tail: string } | undefined> {
+    let isClosed = false;
+    const send: Send = async (call) => {
+      const reply = await this.#once(call);
+      isClosed = reply.kind === 'refused' || (reply.kind === 'failed' && reply.why === 'credential');
+      return reply;
+    };
     // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.
-    const head = await this.#range(url, 0, TAIL.bytes, this.#once);
+    const head = await this.#range(url, 0, TAIL.bytes, send);
+    if (isClosed) return { head: '', tail: '' };
     const isLong = head && head.size > head.bytes.length;
     const tail = isLong ? await this.#range(url, head.size - TAIL.bytes, TAIL.bytes, this.#once) : head;
     return head && tail && { head: head.bytes.toString(), tail: tail.bytes.toString() };

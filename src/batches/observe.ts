@@ -3,6 +3,7 @@
 import pLimit from 'p-limit';
 import { type Found, factsOf } from '../azureml/jobs.ts';
 import type { Workspace } from '../azureml/workspace.ts';
+import type { Evidence } from '../core/causes.ts';
 import type { Head } from '../core/head.ts';
 import { type Attempt, liveAttempts, parseJobName } from '../core/item.ts';
 import { isYoung, planLook, type Questions } from '../core/look.ts';
@@ -21,6 +22,7 @@ import { type Report, troubleIn } from './task.ts';
 const CANCEL_FOR_MS = 5 * SECOND;
 const MIN_CANCELS = 8;
 const EVIDENCE_IN_FLIGHT = 16;
+const SILENT_AFTER_MS = 5 * SECOND;
 
 export async function observe(services: Services, head: Head, number: number): Promise<Report> {
   const { ledger, clock, random } = services;
@@ -65,11 +67,20 @@ async function ask(
   const sightings = new Map<string, Sighting>();
   const replies: { kind: string }[] = [];
   const inTurn = pLimit(EVIDENCE_IN_FLIGHT);
+  let isHistorySilent = false;
+
+  // Once Run History has let a call time out, the rest of this look does without it.
+  const explain = async ({ name, definition }: Found): Promise<Evidence | undefined> => {
+    if (isHistorySilent) return undefined;
+    const askedAt = clock.now();
+    const evidence = await history.evidence(name, definition.jobType === 'Pipeline');
+    if (!evidence && clock.now() - askedAt >= SILENT_AFTER_MS) isHistorySilent = true;
+    return evidence;
+  };
 
   const note = async (attempt: Attempt, found: Found, by: 'name' | 'listing', at: number): Promise<void> => {
     const job = factsOf(found);
-    const explain = () => history.evidence(attempt.job, found.definition.jobType === 'Pipeline');
-    const evidence = needsEvidence(attempt, job.status) ? await inTurn(explain) : undefined;
+    const evidence = needsEvidence(attempt, job.status) ? await inTurn(explain, found) : undefined;
     sightings.set(attempt.job, { kind: 'seen', by, at, job, evidence });
   };
 

@@ -6,6 +6,8 @@ import { MINUTE, msToWords, SECOND } from './time.ts';
 export interface Evidence {
   /** False while Run History is behind, so that asking again may tell more. */
   complete: boolean;
+  /** It still shows the job as live, so the reason is sure to come. */
+  isBehind?: boolean;
   /** Outermost first. */
   codes: string[];
   message?: string;
@@ -20,8 +22,14 @@ export interface Evidence {
 }
 
 const OUT_OF_MEMORY =
-  /out[ -]?of[ -]?memory|\bOOM(Killed|[ -]kill)?\b|MemoryError|bad_alloc|cannot allocate memory|CUBLAS_STATUS_ALLOC_FAILED/i;
-const TIME_LIMIT = /time[d ]{0,2}out|time limit|max(imum)?[ _]?run[ _]?(time|duration)/i;
+  /out[ -]?of[ -]?memory|\bOOM(Killed|[ -]kill)?\b|MemoryError|bad_alloc|(cannot allocate|insufficient|not enough) memory|exceeded.{0,20}memory limit|memory limit exceeded|CUBLAS_STATUS_ALLOC_FAILED/i;
+const TIME_LIMIT = /time[d ]{0,2}out|time limit|max(imum)?[ _]?(run|allowed)[\w ]{0,15}(time|duration)/i;
+const NETWORK =
+  /connection (reset|refused|timed out)|(read|connect) ?time[d ]{0,2}out|timed out (while )?(mount|download|connect|wait)|temporar(il)?y (unavailable|failure)/i;
+
+const PREEMPTION = /pre-?empt|\bevict/i;
+/** Sure enough to count after an exit status too, which then tells only how the program was killed. */
+const SURELY_PREEMPTED = /PreemptionError|\b(node|VM|instance|compute|job|run) (was|has been) (pre-?empted|evicted)/i;
 
 /** The machine's fault, though it reaches us as the program's. */
 const BROKEN_NODE = /uncorrectable ECC error|fallen off the bus|Transport endpoint is not connected/i;
@@ -31,23 +39,32 @@ const BROKEN_NODE = /uncorrectable ECC error|fallen off the bus|Transport endpoi
  * (https://github.com/microsoft/MLOpsPython/issues/346), and a broken container as `ServiceError`.
  */
 const SIGNS: [Cause, RegExp][] = [
-  ['preempted', /pre-?empt|\bevict/i],
+  ['preempted', PREEMPTION],
   ['out_of_memory', OUT_OF_MEMORY],
+  // Before `invalid`, since an installer that cannot reach its index goes on to say that the package does not exist.
+  ['infrastructure', NETWORK],
   [
     'invalid',
     /manifest (for .* not found|unknown)|pull access denied|ResolvePackageNotFound|No matching distribution/i,
   ],
   ['infrastructure', /(image|docker).{0,40}pull|pull.{0,40}(image|docker)|ImageBuild|image build|ErrImage/i],
-  ['invalid', /JobNodeCountExceeds|not ?found|does not exist|(could not|cannot) be (found|run)|not ?supported/i],
+  [
+    'invalid',
+    /JobNodeCountExceeds|not ?found|does not exist|is missing|(could not|cannot) be (found|run)|not ?supported/i,
+  ],
   ['invalid', /invalid|PermissionDenied|not authorized/i],
   ['infrastructure', /node.{0,40}(lost|unusable|unhealthy|fail|reboot)|heartbeat|transient|internal (server )?error/i],
-  ['infrastructure', /connection (reset|refused|timed out)|temporarily unavailable|\b(Service|System)Error\b/i],
+  ['infrastructure', /\b(Service|System)Error\b/i],
   ['timeout', TIME_LIMIT],
 ];
 
+/** Azure's messages quote names that users chose, and a batch called `quota-study` or `oom` must not pass for a sign. */
+const withoutNames = (text: string): string =>
+  text.replace(/[\w-]+-\d+-\d+\b|\b(azureml|https?|wasbs|abfss):\S+|\/subscriptions\/\S+/g, '');
+
 /** `JobNodeCountExceedsCoreQuota` is the exception: that job would not fit even if nothing else ran. */
 export function isQuota(text: string): boolean {
-  return /quota/i.test(text) && !/JobNodeCountExceeds|disk quota/i.test(text);
+  return /(?<![-_/])quota(?![-_/])/i.test(withoutNames(text)) && !/JobNodeCountExceeds|disk quota/i.test(text);
 }
 
 /** Why an attempt whose job is `Failed` or `Canceled` ended so. */
@@ -59,10 +76,10 @@ export function diagnose(attempt: Attempt, evidence: Evidence | undefined, now: 
   const failure = { message: message ?? 'The job failed, and Run History gives no reason.', exitCode, log };
 
   // After an exit status Azure quotes the program, whose "file not found" or "quota" says nothing about Azure.
-  const azureSays = `${codes.join(' ')} ${message?.slice(0, exit?.index) ?? ''}`;
-  const programSays = `${exit ? message?.slice(exit.index) : ''}\n${log ?? ''}`;
+  const azureSays = withoutNames(`${codes.join(' ')} ${message?.slice(0, exit?.index) ?? ''}`);
+  const programSays = withoutNames(`${exit ? message?.slice(exit.index) : ''}\n${log ?? ''}`);
   if (isQuota(azureSays)) return { ...failure, cause: 'infrastructure', quota: true };
-  if (/PreemptionError/.test(message ?? '')) return { ...failure, cause: 'preempted' };
+  if (SURELY_PREEMPTED.test(message ?? '')) return { ...failure, cause: 'preempted' };
   const sign = SIGNS.slice(0, exit ? 2 : undefined).find(([, pattern]) => pattern.test(azureSays));
   if (sign) return { ...failure, cause: sign[0] };
 
@@ -78,13 +95,15 @@ export function diagnose(attempt: Attempt, evidence: Evidence | undefined, now: 
 function diagnoseCancel(attempt: Attempt, evidence: Evidence | undefined, now: number): Failure {
   if (attempt.cancel?.why === 'stuck') return { cause: 'stuck', message: attempt.stuck ?? 'The job was stuck.' };
   if (attempt.cancel) return { cause: 'canceled', message: 'Canceled on request.' };
-  const log = evidence?.log;
-  const said = `${evidence?.codes.join(' ') ?? ''} ${evidence?.message ?? ''} ${evidence?.remarks ?? ''}`;
-  if (TIME_LIMIT.test(said) || reachedLimit(attempt, evidence, now)) {
+  const { codes = [], log, message = '', remarks = '' } = evidence ?? {};
+  const said = withoutNames(`${codes.join(' ')} ${message}`);
+  // A warning of preemption does not count: it stays on a job that was restarted in place.
+  if (PREEMPTION.test(said)) return { cause: 'preempted', message: message || 'The job was preempted.', log };
+  if (TIME_LIMIT.test(`${said} ${withoutNames(remarks)}`) || reachedLimit(attempt, evidence, now)) {
     const limit = attempt.limitMs ? ` of ${msToWords(attempt.limitMs)}` : '';
     return { cause: 'timeout', message: `The job reached its time limit${limit}.`, log };
   }
-  return { cause: 'canceled', message: evidence?.message ?? 'Someone canceled the job in Azure ML.', log };
+  return { cause: 'canceled', message: message || 'Someone canceled the job in Azure ML.', log };
 }
 
 /** Azure cancels a job at its limit, and nothing documented marks it. Whether time in the queue counts is unknown. */

@@ -11,7 +11,7 @@ import { durationToMs, MINUTE, msToWords, SECOND } from './time.ts';
 /** How far a listing may be behind. Microsoft's own tests wait 30 s before they list a new job. */
 export const LISTING_LAG_MS = MINUTE;
 
-/** How long a failed job's reason is waited for. After that the batch goes on without it. */
+/** How long a failed job's reason is waited for at most. After that the batch goes on without it. */
 const EVIDENCE_WAIT_MS = 20 * SECOND;
 
 /** One 404 proves nothing, and replacing a job that exists would run it twice. */
@@ -100,7 +100,7 @@ function conclude({ item, attempt }: Live, sighting: Extract<Sighting, { kind: '
     return;
   }
   const isExplained = !needsEvidence(attempt, job.status) || evidence?.complete;
-  const waitMs = Math.min(EVIDENCE_WAIT_MS, 5 * durationToMs(policy.poll));
+  const waitMs = evidence?.isBehind ? EVIDENCE_WAIT_MS : Math.min(EVIDENCE_WAIT_MS, 5 * durationToMs(policy.poll));
   if (!isExplained && at - (attempt.statusAt ?? at) < waitMs) return;
   endAttempt(item, attempt, { at, failure: diagnose(attempt, evidence, at) }, policy);
 }

@@ -28,6 +28,36 @@ describe('the default policy', () => {
     expect(item.state).toBe(cause === 'canceled' ? 'canceled' : 'failed');
   });
 
+  it.each([
+    ['preempted', "User process 'python' exited with status code 137. The node was preempted."],
+    ['out_of_memory', 'The container exceeded its memory limit.'],
+    ['infrastructure', 'Timed out mounting the datastore.'],
+    ['infrastructure', 'pip: ReadTimeoutError. No matching distribution found for torch'],
+    ['invalid', 'The data asset scans:1 is missing.'],
+    ['invalid', 'Run preempt-oom-quota-abc-0-1 needs azureml:quota:1, which was not found.'],
+  ])('finds the cause %s in "%s"', async (cause, message) => {
+    expect(causes(await runOne(inTurn({ end: { code: 'UserError', message } })))[0]).toBe(cause);
+  });
+
+  it('waits for a Run History that is behind, however short `poll` is', async () => {
+    const item = await runOne(inTurn({ ...scripts.outOfMemory(), historyLagMs: 10_000 }), { poll: '200ms' });
+    expect(causes(item)).toEqual(['out_of_memory']);
+  });
+
+  it('does not wait out a silent Run History once for every job', async () => {
+    const { run, azure } = world({ script: inTurn(scripts.exits()) });
+    azure.inject({ kind: 'history', fault: 'swallow', when: ({ url }) => /details/.test(url), times: Infinity });
+    expect(await run(items(100, { fail_fast: false }))).toMatchObject({ state: 'succeeded' });
+    expect(azure.requests().history).toBeLessThan(100);
+  });
+
+  it('does not wait for a log that is closed to us', async () => {
+    const { run, azure } = world({ script: () => scripts.exits() });
+    azure.inject({ kind: 'blob.read', fault: { status: 403 }, times: Infinity });
+    expect(causes((await run({ job: JOB, retry: { attempts: 1 } })).items[0])).toEqual(['program']);
+    expect(azure.requests()['blob.read']).toBe(1);
+  });
+
   it('shows three attempts with reasons when an image pull fails twice', async () => {
     const item = await runOne(inTurn(scripts.imagePull(), scripts.imagePull()));
     expect(item.state).toBe('succeeded');
