@@ -97,6 +97,10 @@ export class Jobs {
   }
 }
 
+/** Whether a PUT was refused for its name: https://github.com/Azure/azure-sdk-for-python/pull/47389 */
+export const isNameTaken = ({ status, codes, message }: Refused): boolean =>
+  status === 409 || codes.includes('JobPropertyImmutable') || /name already exists/i.test(message);
+
 /** Wherever a job is named, InnerEye's recovery id, `experiment:job`, will do. */
 export const jobNamedBy = (text: string): string => text.trim().replace(/^[^:]*:/, '');
 

@@ -115,7 +115,7 @@ const computeReply = z.object({
 export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Compute | undefined> {
   const place = `azureml:${name}`;
   const reply = await look(connection, `/computes/${encodeURIComponent(name)}`);
-  if (isMissing(reply)) {
+  if (isMissing(reply, name)) {
     const message = `The workspace has no compute named ${name}.`;
     const remedy = 'Check the name against `az ml compute list`, or write `compute: serverless`.';
     throw new Problem('invalid', { code: 'missing_compute', place, message, remedy });
@@ -132,13 +132,18 @@ export async function checkCompute(connection: Connection, name: string, nodes: 
 }
 
 async function checkAsset(connection: Connection, url: string, place: string): Promise<void> {
-  if (!isMissing(await look(connection, url))) return;
+  if (!isMissing(await look(connection, url), place.split(':')[1] ?? '')) return;
   const message = `The workspace has no ${place.replace('azureml:', '')} among its ${url.split('/')[1]}.`;
   const remedy = 'Check the name and the version, or create it first.';
   throw new Problem('invalid', { code: 'missing_asset', place, message, remedy });
 }
 
-const isMissing = (reply: Reply): boolean => reply.kind === 'refused' && reply.status === 404;
+/** A 404 must be about the thing itself. One that only repeats the address may come from a gateway that lacks the route. */
+function isMissing(reply: Reply, name: string): boolean {
+  if (reply.kind !== 'refused' || reply.status !== 404) return false;
+  const words = reply.message.replace(/\/subscriptions\/\S+/gi, '').split(/\.?(?:[^\w.-]+|$)/);
+  return words.includes(name) || reply.codes.some((code) => /^(Compute|Environment|Asset|Data)\w*NotFound/.test(code));
+}
 
 /** A check is worth a moment's patience, and no more. */
 async function look(connection: Connection, url: string): Promise<Reply> {

@@ -2,7 +2,7 @@
 
 import { rerunBody } from '../azureml/adoption.ts';
 import { jobBody } from '../azureml/job-body.ts';
-import { type Found, factsOf, labelTags, ownerOf, ownerTags } from '../azureml/jobs.ts';
+import { type Found, factsOf, isNameTaken, labelTags, ownerOf, ownerTags } from '../azureml/jobs.ts';
 import type { Failed, Refused } from '../azureml/reply.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Batch } from '../core/batch.ts';
@@ -27,6 +27,9 @@ const MIN_PUTS = 8;
 
 /** An activity that stalls for longer sends nothing: by then its attempts may have been settled, or even deleted. */
 const SEND_WINDOW_MS = MINUTE;
+
+/** A name that stays taken with no job behind it is that of a deleted one. These tries take a quarter of an hour. */
+const MAX_TAKEN_TRIES = 25;
 
 type Result = Found | Failed | { kind: 'refused'; failure: Failure };
 
@@ -76,7 +79,8 @@ export async function submit(services: Services, head: Head, number: number): Pr
 
 async function put(workspace: Workspace, head: Head, live: Live, body: object, notAfter: number): Promise<Result> {
   const { job, resend, cancel } = live.attempt;
-  const reply = await workspace.jobs.put(job, body, resend?.failures ?? 0, notAfter);
+  const failures = resend?.failures ?? 0;
+  const reply = await workspace.jobs.put(job, body, failures, notAfter);
   // A job that is no longer wanted need not wait for quota, unless an earlier PUT may yet land.
   const isUnwanted = cancel && notAfter - (resend?.doubtAt ?? 0) > 3 * SEND_WINDOW_MS;
   if (reply.kind === 'failed' && !(isUnwanted && reply.why === 'quota')) return reply;
@@ -84,6 +88,9 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
   // An earlier PUT may have landed unseen, and Azure may refuse the very same body the second time.
   const found = reply.kind === 'found' ? reply : await workspace.jobs.get(job);
   if (found.kind === 'failed') return found;
+  if (found.kind === 'missing' && reply.kind === 'refused' && isNameTaken(reply) && failures < MAX_TAKEN_TRIES) {
+    return { kind: 'failed', why: 'server', message: `Azure has the job ${job}, and does not show it yet` };
+  }
   if (found.kind === 'missing') return refusal(reply as Refused | Failed);
   if (ownerOf(found) === head.id) return found;
   return { kind: 'refused', failure: { cause: 'infrastructure', message: `Someone else's job has the name ${job}.` } };

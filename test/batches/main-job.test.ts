@@ -113,6 +113,29 @@ describe('one job per attempt', () => {
     expect(azure.jobs()).toHaveLength(1);
   });
 
+  it('does not write off a job whose name is taken, though a GET misses it at first', async () => {
+    const { run, azure } = world();
+    azure.inject({ kind: 'job.put', fault: 'lost' });
+    azure.inject({ kind: 'job.put', fault: { status: 409 } });
+    azure.inject({ kind: 'job.get', fault: { status: 404 } });
+
+    expect(await run({ job: JOB })).toMatchObject({ state: 'succeeded', attempts: 1 });
+  });
+
+  it("does not take a word in a job's name for Azure's own", async () => {
+    const { run, azure } = world();
+    azure.inject({ kind: 'job.put', fault: { status: 400 } });
+
+    expect(await run({ name: 'quota', job: JOB })).toMatchObject({ state: 'failed', attempts: 0 });
+  });
+
+  it('is run although the checks before it meet a 404 that is not about the compute', async () => {
+    const { run, azure } = world();
+    azure.inject({ when: ({ url }) => /computes/.test(url), fault: { status: 404 }, times: Infinity });
+
+    expect(await run({ job: JOB })).toMatchObject({ state: 'succeeded' });
+  });
+
   it("neither adopts nor changes a stranger's job of the same name", async () => {
     const { start, finish, results, azure } = world();
     azure.inject({ kind: 'job.put', fault: 'reset' });
