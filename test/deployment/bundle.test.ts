@@ -20,7 +20,7 @@ function loadedWith(file, found = new Set()) {
 
 it('holds nothing of the command line or the local workspace', () => {
   const own = Object.keys(inputs).filter((file) => file.startsWith('dist/'));
-  expect(own).toContain('dist/src/batches/submit.js');
+  expect(own).toEqual(expect.arrayContaining(['dist/src/batches/submit.js', 'dist/src/api/dashboard-page.js']));
   expect(own.filter((file) => /^dist\/src\/(cli|local|library)\//.test(file))).toEqual([]);
   expect(own.filter((file) => inputs[file].imports.some(({ path }) => path.endsWith('child_process')))).toEqual([]);
 });

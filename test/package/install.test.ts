@@ -1,7 +1,9 @@
 // Installs the package into an empty folder, in both ways that it is given out, and uses it as its README says.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
 import { scratch } from '../support/scratch.ts';
@@ -32,6 +34,17 @@ const SOURCES = {
   'a git URL': (clone) => `git+${pathToFileURL(clone)}`,
 };
 
+async function dashboardIn(cwd) {
+  const command = spawn(join(cwd, 'node_modules/.bin/amlherd'), ['open', '--no-browser'], { cwd, env: offline });
+  const ended = once(command, 'close');
+  try {
+    for await (const address of createInterface(command.stdout)) return await (await fetch(address)).text();
+  } finally {
+    command.kill();
+    await ended;
+  }
+}
+
 /** The examples of docs/library.md are the program. */
 const EXAMPLES = [...readFileSync('docs/library.md', 'utf8').matchAll(/```ts\n(.*?)```/gs)].map(([, code]) => code);
 const MISUSE = `
@@ -41,7 +54,7 @@ const MISUSE = `
   // @ts-expect-error
   export const misspelt = () => runBatch({ concurency: 2 });`;
 
-it.each(Object.entries(SOURCES))('from %s, it installs into an empty folder and works there', (_, sourceIn) => {
+it.each(Object.entries(SOURCES))('from %s, it installs into an empty folder and works there', async (_, sourceIn) => {
   const folder = scratch();
   run(folder, ['npm', 'install', '--prefix=.', '--prefer-offline', '--no-audit', '--no-fund', sourceIn(freshClone())]);
   const amlherd = (...args) => run(folder, ['npx', '--offline', '--no-update-notifier', 'amlherd', ...args], offline);
@@ -49,6 +62,7 @@ it.each(Object.entries(SOURCES))('from %s, it installs into an empty folder and 
 
   amlherd('init');
   expect(JSON.parse(amlherd('run', 'batch.yml', '--local', '--json'))).toMatchObject({ state: 'succeeded' });
+  expect(await dashboardIn(folder)).toMatch(/<script>.{1000}/s);
 
   const installed = join(folder, 'node_modules', 'amlherd');
   expect(readdirSync(join(installed, 'dist'))).toEqual(['functions', 'src']);
