@@ -1,5 +1,6 @@
 import type { BlobServiceClient } from '@azure/storage-blob';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
+import { studioOf } from '../azureml/studio.ts';
 import { parseCaps } from '../core/caps.ts';
 import { BlobStore } from '../ledger/blob-store.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -22,6 +23,7 @@ export function servicesFromSettings(variables: Variables): Services {
     caps: parseCaps(variables.AMLHERD_CAPS),
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),
+    studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
     publish: (event) => send(QUEUES.events, event),
     // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that holds one.
     mayDrive: async ({ id }) => !(await isLeased({ ledger, clock: systemClock }, id)),

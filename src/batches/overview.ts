@@ -20,14 +20,14 @@ const PAGES_KEPT = 1000;
 type KeptPages = Map<number, { stamp: string; items: Promise<Item[]> }>;
 const kept = new WeakMap<Ledger, Map<string, KeptPages>>();
 
-export async function readOverview({ ledger, clock, isDriven }: Services, batch: string): Promise<Overview> {
+export async function readOverview({ ledger, clock, isDriven, studio }: Services, batch: string): Promise<Overview> {
   const head = await findHead(ledger, batch);
   const pages = Object.keys(head.tallies)
     .map(Number)
     .filter((page) => page !== THEN_PAGE);
   const items = await readItems(ledger, head, pages);
   const isAbandoned = !head.end && (await isDriven?.(head)) === false;
-  return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned };
+  return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned, studio };
 }
 
 export async function readLeaderboard(

@@ -17,6 +17,8 @@ export interface Services {
   /** Where new batches run. Throws a Problem if none is named. */
   defaultWorkspace(): WorkspaceId;
   connect(workspace: WorkspaceId): Promise<Workspace>;
+  /** The address of Azure ML Studio, which depends on the cloud. */
+  studio?: string;
   /** By compute, in lower case: the most jobs that all batches together may have live on it. */
   caps?: Map<string, number>;
   /** Sends an event to whoever listens. */

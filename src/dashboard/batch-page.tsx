@@ -53,7 +53,7 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
       </div>
       <ScatterPlots overview={overview} />
       <LeaderboardCard summary={summary} />
-      {item !== undefined && <ItemDrawer key={item} summary={summary} number={item} />}
+      {item !== undefined && <ItemDrawer key={item} overview={overview} number={item} />}
     </>
   );
 }

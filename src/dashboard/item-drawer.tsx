@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Overview } from '../core/overview/overview.ts';
 import type { AttemptView, ItemView, Summary } from '../core/views.ts';
 import { studioLink } from '../core/workspace-id.ts';
 import { ItemControls } from './controls.tsx';
@@ -10,7 +11,8 @@ import { pathOf } from './service.ts';
 import { useLive } from './use-live.ts';
 import { causeInWords, decimal, lasting, moment } from './words.ts';
 
-export function ItemDrawer({ summary, number }: { summary: Summary; number: number }): JSX.Element {
+export function ItemDrawer({ overview, number }: { overview: Overview; number: number }): JSX.Element {
+  const { summary } = overview;
   const path = pathOf(['batches', summary.id, 'items', number]);
   const { value: item, trouble } = useLive<ItemView>(path, summary.endedAt !== undefined);
   const close = (): void => location.assign(linkTo({ batch: summary.id }));
@@ -29,7 +31,7 @@ export function ItemDrawer({ summary, number }: { summary: Summary; number: numb
       {item && <Facts summary={summary} item={item} />}
       {item?.attempts.length === 0 && <p class="empty">It has had no attempt.</p>}
       {item?.attempts
-        .map((attempt, at) => <Attempt key={at} summary={summary} item={item} attempt={attempt} number={at + 1} />)
+        .map((attempt, at) => <Attempt key={at} overview={overview} item={item} attempt={attempt} number={at + 1} />)
         .reverse()}
     </Dialog>
   );
@@ -70,16 +72,16 @@ function Facts({ summary: { metric }, item }: { summary: Summary; item: ItemView
 }
 
 interface AttemptProps {
-  summary: Summary;
+  overview: Overview;
   item: ItemView;
   attempt: AttemptView;
   number: number;
 }
 
-function Attempt({ summary, item, attempt, number }: AttemptProps): JSX.Element {
+function Attempt({ overview: { summary, studio }, item, attempt, number }: AttemptProps): JSX.Element {
   const { job, status, cause, message, decision, stuck, endedAt } = attempt;
   const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
-  const studio = job && studioLink(summary.workspace, job);
+  const link = job && studioLink(summary.workspace, job, studio);
   const tone = !endedAt ? 'running' : !cause ? 'succeeded' : cause === 'canceled' ? 'canceled' : 'failed';
   const logPath = pathOf(['batches', summary.id, 'items', item.item, 'log'], { attempt: number });
   return (
@@ -90,8 +92,8 @@ function Attempt({ summary, item, attempt, number }: AttemptProps): JSX.Element 
           {status ?? (endedAt ? 'Refused' : 'Submitting')}
           {cause && cause !== 'canceled' && `: ${causeInWords(cause)}`}
         </span>
-        {studio && (
-          <a href={studio} target="_blank" rel="noreferrer">
+        {link && (
+          <a href={link} target="_blank" rel="noreferrer">
             Open in Studio
           </a>
         )}
@@ -99,7 +101,7 @@ function Attempt({ summary, item, attempt, number }: AttemptProps): JSX.Element 
       <p class="muted">
         {job && <span class="code">{job}</span>}
         {job && ' · '}
-        {timesOf(attempt)}
+        {factsOf(attempt)}
       </p>
       {(message ?? stuck) && <p class="message">{message ?? stuck}</p>}
       {decision && <p class="muted">Then: {decision}</p>}
@@ -113,11 +115,16 @@ function Attempt({ summary, item, attempt, number }: AttemptProps): JSX.Element 
   );
 }
 
-function timesOf({ submittedAt, startedAt, endedAt, reusedFrom }: AttemptView): string {
+function factsOf({ submittedAt, startedAt, endedAt, compute, reusedFrom }: AttemptView): string {
   const between = (from: string, to: string | undefined): string =>
     lasting(Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from)));
   const times = [moment(submittedAt), `queued ${between(submittedAt, startedAt ?? endedAt)}`];
-  return [...times, startedAt && `ran ${between(startedAt, endedAt)}`, reusedFrom && `reused from ${reusedFrom}`]
+  return [
+    ...times,
+    startedAt && `ran ${between(startedAt, endedAt)}`,
+    compute && `on ${compute}`,
+    reusedFrom && `reused from ${reusedFrom}`,
+  ]
     .filter(Boolean)
     .join(' · ');
 }

@@ -20,6 +20,7 @@ export function KeyForm(): JSX.Element {
       <input
         type="password"
         aria-label="Key"
+        placeholder="Key"
         autocomplete="off"
         required
         value={key}

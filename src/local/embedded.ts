@@ -9,7 +9,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
 import type { Person } from '../azureml/credential.ts';
-import { withStudioLinks } from '../azureml/studio.ts';
+import { studioOf, withStudioLinks } from '../azureml/studio.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import { announce } from '../batches/announce.ts';
 import type { Catalog } from '../batches/catalog.ts';
@@ -80,6 +80,7 @@ export class Embedded {
       caps: parseCaps(variables.AMLHERD_CAPS),
       defaultWorkspace: () => workspaceNamedBy(variables),
       connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),
+      studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
       // Nobody listens: whoever cares about an ending is following the batch.
       publish: async () => {},
     };

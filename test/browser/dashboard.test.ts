@@ -69,12 +69,14 @@ describe('a batch', () => {
   });
 
   test("shows each of an item's attempts, with its own log and its page in Studio", async () => {
-    const { page, id } = await ranked({ item: 1 });
+    const { page, id, services } = await ranked({ item: 1 });
+    services.studio = 'https://ml.azure.us';
+    await page.reload();
     await textOf(card(page, 'Attempt 3').locator('pre')).toMatch(/try 3/);
     await card(page, 'Attempt 1').getByText('Log', { exact: true }).click();
     await textOf(card(page, 'Attempt 1').locator('pre')).toMatch(/try 1/);
     const link = await card(page, 'Attempt 2').getByRole('link').getAttribute('href');
-    expect(link).toMatch(`https://ml.azure.com/runs/${id}-1-2?wsid=/subscriptions/`);
+    expect(link).toMatch(`https://ml.azure.us/runs/${id}-1-2?wsid=/subscriptions/`);
   });
 
   test('is paused and resumed at once, and canceled and retried only after a question', async () => {

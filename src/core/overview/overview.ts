@@ -32,6 +32,8 @@ export interface Overview {
   summary: Summary;
   /** It is unfinished, and no process is moving it on. */
   isAbandoned: boolean;
+  /** The address of Azure ML Studio. */
+  studio?: string | undefined;
   history: Moment[];
   /** Of the items that have an attempt. */
   timeline: Sample<Lane>;
