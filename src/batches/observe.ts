@@ -24,6 +24,9 @@ const MIN_CANCELS = 8;
 const EVIDENCE_IN_FLIGHT = 16;
 const SILENT_AFTER_MS = 5 * SECOND;
 
+/** A listing that ignores its filter would go through the whole workspace. Past this, fetching by name is cheaper. */
+const MAX_UNTAGGED = 500;
+
 export async function observe(services: Services, head: Head, number: number): Promise<Report> {
   const { ledger, clock, random } = services;
   const workspace = await services.connect(head.workspace);
@@ -94,12 +97,14 @@ async function ask(
   const list = async (tag: string, attempts: Attempt[]): Promise<void> => {
     const unseen = new Map(attempts.map((attempt) => [attempt.job, attempt]));
     const notes: Promise<void>[] = [];
+    let untagged = 0;
     for await (const reply of jobs.list(tag)) {
       replies.push(reply);
       if (reply.kind === 'failed') unseen.clear();
       const attempt = reply.kind === 'found' && unseen.get(reply.name);
       if (attempt && unseen.delete(attempt.job)) notes.push(note(attempt, reply, 'listing', clock.now()));
-      if (unseen.size === 0) break;
+      if (reply.kind === 'found' && reply.definition.tags?.[tag] === undefined) untagged++;
+      if (unseen.size === 0 || untagged > MAX_UNTAGGED) break;
     }
     const omitted = [...unseen.values()].filter((attempt) => !isYoung(attempt, clock.now()));
     await Promise.all([...notes, ...omitted.map(fetch)]);

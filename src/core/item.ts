@@ -111,6 +111,12 @@ export function liveAttempts(items: Item[]): Live[] {
   });
 }
 
+/** Why an item's last attempt did not succeed. A stuck job that would not be canceled has failed it without ending. */
+export function lastFailure({ state, attempts }: Item): Failure | undefined {
+  const { end, stuck } = attempts.at(-1) ?? {};
+  return !end && stuck && state === 'failed' ? { cause: 'stuck', message: stuck } : end?.failure;
+}
+
 /** The failures that count against the item's present budgets. */
 export function recentFailures(item: Item): Failure[] {
   return item.attempts.slice(item.budgetFrom).flatMap(({ end }) => end?.failure ?? []);

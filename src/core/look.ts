@@ -7,6 +7,9 @@ import { HOUR, MINUTE, SECOND } from './time.ts';
 /** Up to this many live jobs, fetching them all by name fits in Resource Manager's burst. */
 const FEW_JOBS = 200;
 
+/** Up to this many, fetching them all at every look costs little, and is never behind. */
+const HANDFUL = 20;
+
 export interface LookContext extends Circumstances {
   /** Across the whole batch. */
   liveJobs: number;
@@ -31,10 +34,10 @@ export function planLook(live: Live[], context: LookContext): Questions {
     else questions.list.set(attempt.tag, [...(questions.list.get(attempt.tag) ?? []), attempt]);
   }
   for (const [tag, attempts] of questions.list) {
-    // A listing can show nothing new of young jobs, and a lone job costs no more by name.
-    const isUseful = attempts.some((attempt) => !isYoung(attempt, context.now));
-    if (attempts.length === 1) questions.fetch.push(...attempts);
-    if (attempts.length === 1 || !isUseful) questions.list.delete(tag);
+    // A lone job costs no more by name.
+    if (attempts.length > 1) continue;
+    questions.fetch.push(...attempts);
+    questions.list.delete(tag);
   }
   return questions;
 }
@@ -46,7 +49,7 @@ export function isYoung(attempt: Attempt, now: number): boolean {
 
 function needsFreshNews({ item, attempt }: Live, context: LookContext): boolean {
   const { liveJobs, hinted, now, policy } = context;
-  if (hinted.has(attempt.job) || attempt.missing || isTerminal(attempt.status)) return true;
+  if (liveJobs <= HANDFUL || hinted.has(attempt.job) || attempt.missing || isTerminal(attempt.status)) return true;
   if (liveJobs <= FEW_JOBS && (attempt.cancel || now - attempt.recordedAt < LISTING_LAG_MS)) return true;
   if (!attempt.stuck && !attempt.cancel && isOverdue(attempt, context, now)) return true;
   if (item.state === 'active' && isCancelOverdue(attempt, policy.stuck, now)) return true;

@@ -3,7 +3,7 @@
 import type { Batch, Cause, Overrides, Params } from './batch.ts';
 import { headline, mask } from './causes.ts';
 import type { Head, Verdict } from './head.ts';
-import type { Attempt, Item, ItemState } from './item.ts';
+import { type Attempt, type Failure, type Item, type ItemState, lastFailure } from './item.ts';
 import { type MergeView, viewMerge } from './merge.ts';
 import type { Metric } from './metric.ts';
 import { mapValues } from './records.ts';
@@ -171,14 +171,15 @@ function waitingOn({ troubles, tallies, hold, halt }: Head): string | undefined 
   );
 }
 
-export function viewItem({ number, params, state, attempts, readyAt, reading }: Item): ItemView {
+export function viewItem(item: Item): ItemView {
+  const { number, params, state, attempts, readyAt, reading } = item;
   return {
     item: number,
     params,
     state,
     ...viewReading(reading),
     outputs: (state === 'succeeded' && attempts.at(-1)?.end?.outputs) || {},
-    attempts: attempts.map(viewAttempt),
+    attempts: attempts.map((each) => viewAttempt(each, each.end ? each.end.failure : lastFailure(item))),
     readyAt: state === 'waiting' ? isoIfSet(readyAt) : undefined,
   };
 }
@@ -190,9 +191,9 @@ function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'a
   return { metric: shown(reading?.value), also, noMetric: reasons.join(' ') || undefined };
 }
 
-function viewAttempt(attempt: Attempt): AttemptView {
+function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptView {
   const { job, status, end, stuck, revision, reusedFrom, overrides, recordedAt, startedAt } = attempt;
-  const { cause, message, exitCode, log } = end?.failure ?? {};
+  const { cause, message, exitCode, log } = failure ?? {};
   return {
     job: status ? job : null,
     status: status ?? null,
@@ -214,7 +215,7 @@ function viewAttempt(attempt: Attempt): AttemptView {
 
 /** Adds an item to its group, if its last attempt failed. */
 export function groupFailure(groups: Map<string, FailureGroup>, item: Item): void {
-  const failure = item.attempts.at(-1)?.end?.failure;
+  const failure = lastFailure(item);
   if (!failure || item.state === 'stopped' || item.attempts.at(-1)?.cancel?.why === 'order') return;
   const message = headline(failure);
   const key = `${failure.cause} ${mask(message)}`;

@@ -183,6 +183,13 @@ describe('a stuck job', () => {
     expect(await finish(batch.id)).toMatchObject(ending);
   });
 
+  it('that ignores cancels is shown as the cause of its failure', async () => {
+    const { run, herd } = world({ script: () => ({ ...scripts.stuck('Queued'), cancelMs: Infinity }) });
+    const batch = await run({ job: JOB, stuck: { queued: '1m', cancel_requested: '1m' } });
+    expect(causes(batch.items[0])).toEqual(['stuck']);
+    expect(await herd.failures(batch.id)).toMatchObject([{ cause: 'stuck', count: 1 }]);
+  });
+
   it('that holds the only slot for ever does not keep the batch from ending', async () => {
     const { run } = world({ script: () => ({ ...scripts.stuck('NotResponding'), cancelMs: Infinity }) });
     const batch = await run(items(3, { concurrency: 1, poll: '5m' }));

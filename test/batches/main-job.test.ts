@@ -176,8 +176,19 @@ describe('watching', () => {
     const { run, azure, clock } = world({ script: () => scripts.completes(10 * MINUTE) });
     const began = clock.now();
     void clock.sleep(5 * MINUTE).then(() => azure.setFaults({ lagMs: 4 * MINUTE }));
-    const batch = await run(items(10));
+    const batch = await run(items(30));
 
     expect(Date.parse(batch.endedAt) - began).toBeLessThan(13 * MINUTE);
+  });
+
+  it.each([
+    [5, 70, 30],
+    [250, 15, 0],
+  ])('soon sees %d jobs end after %d seconds, with listings %d seconds behind', async (count, runs, lag) => {
+    const script = () => ({ phases: [['Running', runs * SECOND]] });
+    const { run } = world({ script, faults: { lagMs: lag * SECOND } });
+    const { createdAt, endedAt } = await run(items(count, { concurrency: count, poll: '3s' }));
+
+    expect(Date.parse(endedAt) - Date.parse(createdAt)).toBeLessThan((runs + 20) * SECOND);
   });
 });
