@@ -2,13 +2,14 @@
 import { z } from 'zod';
 import { herdOf } from '../batches/herd.ts';
 import type { BatchQuery, ItemQuery } from '../batches/read.ts';
-import { startSubmission } from '../batches/templates.ts';
+import { checkIn } from '../batches/stage.ts';
+import { startSubmission, toBatch } from '../batches/templates.ts';
 import { ITEM_STATES } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { BATCH_STATES } from '../core/views.ts';
 import { label } from '../spec/batch-schema.ts';
 import * as f from '../spec/fields.ts';
-import { check, key, keyedSubmission, readStart } from '../spec/requests.ts';
+import { check, key, keyedSubmission, readStart, readSubmission } from '../spec/requests.ts';
 import { accepted } from './outcome.ts';
 import { listReply, paging, type Route, route, type ShapeOf } from './route.ts';
 import * as schemas from './schemas.ts';
@@ -44,6 +45,17 @@ export const batchRoutes: Route[] = [
       const asked = { ...services, caller: body.owner ?? services.caller };
       const { head } = await startSubmission(asked, { batch: body.batch, key, resume: query.resume });
       return accepted(request, head);
+    },
+  }),
+  route({
+    at: 'POST /workspace/check',
+    name: 'checkBatch',
+    summary: 'Check that what a batch names exists, and that its clusters are large enough. Nothing is started.',
+    body: { schema: schemas.submission, read: (document) => readSubmission(document) },
+    replies: { 200: ['Nothing was found wrong.', schemas.check] },
+    async handle({ services, body }) {
+      const batch = await toBatch(services.ledger, body);
+      return Response.json({ computes: await checkIn(await services.connect(services.defaultWorkspace()), batch) });
     },
   }),
   route({

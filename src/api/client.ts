@@ -1,6 +1,7 @@
 // A running service, behind the same `Herd` that the routes themselves use. It imports no schema
 // and no SDK, so that it loads at once.
 import { randomUUID } from 'node:crypto';
+import type { Compute } from '../azureml/preflight.ts';
 import type { Shelf } from '../batches/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Slice } from '../batches/read.ts';
@@ -21,6 +22,8 @@ export type SentSchedule = Partial<Omit<Schedule, 'batch'>> & { cron: string; ba
 export interface Client extends Omit<Herd, 'start'> {
   /** With a `key` it is sent again after a lost reply. Without one it is not, since that could start a second batch. */
   start(request: { batch: SentBatch; key?: string | undefined; resume?: boolean | undefined }): Promise<Summary>;
+  /** Rejects if the workspace lacks something that the batch names. Nothing is started. */
+  check(batch: SentBatch): Promise<{ computes: Compute[] }>;
   /** Where new batches run. Only `amlherd serve --local` gives an `endpoint`. */
   workspace(): Promise<WorkspaceId & { endpoint?: string }>;
   templates: Shelf<SentBatch, Template>;
@@ -69,6 +72,7 @@ export function createClient(options: ClientOptions): Client {
         body: { key, batch },
         isRepeatable: key !== undefined,
       }),
+    check: (body) => json({ method: 'POST', path: ['workspace', 'check'], body, isRepeatable: true }),
     get: (batch) => get(['batches', batch]),
     list: (query) => list(['batches'], query),
     items: (batch, query) => list(['batches', batch, 'items'], query),

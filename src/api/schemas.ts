@@ -1,5 +1,6 @@
 // What the routes answer with, for the OpenAPI document. Each is held to the type that it describes.
 import { z } from 'zod';
+import type { Compute } from '../azureml/preflight.ts';
 import type { Deletion } from '../batches/delete.ts';
 import { CAUSES } from '../core/batch.ts';
 import { ITEM_STATES } from '../core/item.ts';
@@ -25,6 +26,16 @@ export const problem = z
   .meta({ id: 'Problem' }) satisfies z.ZodType<ProblemReport>;
 
 export const workspace = z.object({ subscriptionId: text, resourceGroup: text, name: text }).meta({ id: 'Workspace' });
+
+const compute = z.object({
+  name: text,
+  vmSize: text.optional(),
+  isSpot: z.boolean().optional(),
+  minNodes: count.optional(),
+  maxNodes: count.optional(),
+}) satisfies z.ZodType<Compute>;
+
+export const check = z.object({ computes: z.array(compute) }).meta({ id: 'Check' });
 
 export const job = z.looseObject({ type: text });
 

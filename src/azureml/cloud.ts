@@ -24,6 +24,7 @@ export const PUBLIC_CLOUD: Cloud = {
   jobAudience: 'https://ml.azure.com',
 };
 
+/** As in azure-ai-ml: https://github.com/Azure/azure-sdk-for-python/blob/main/sdk/ml/azure-ai-ml/azure/ai/ml/_azure_environments.py */
 export const CLOUDS: Cloud[] = [
   PUBLIC_CLOUD,
   {

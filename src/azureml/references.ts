@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import { z } from 'zod';
 import type { Batch, Params } from '../core/batch.ts';
 import { type InlineEnvironment, type Job, renderJob } from '../core/job.ts';
-import { isCommand, paramsIn } from '../core/params.ts';
+import { hasVariables, isCommand, paramsIn } from '../core/params.ts';
 import { Problem } from '../core/problem.ts';
 import { textsIn } from '../core/records.ts';
 import { product } from '../core/search/grid.ts';
@@ -63,8 +63,8 @@ const tooMany = (): Problem =>
 export function* tellingParams(batch: Batch, job: Job): Generator<Params> {
   const first = itemAt(batch, 0).params;
   yield first;
-  for (const { holder, key } of sitesOf(job)) {
-    const texts = [...textsIn(holder[key])].filter(({ path }) => !isCommand(path));
+  for (const { holder, key, path: at } of sitesOf(job)) {
+    const texts = [...textsIn(holder[key], at)].filter(({ path }) => !isCommand(path) || !hasVariables(job, path));
     const isAddress = key === 'path' && /^\w+:\/\//.test(String(holder[key]));
     if (!isAddress)
       yield* varying(

@@ -25,3 +25,11 @@ export async function stageIn(workspace: Workspace, batch: Batch, options: Stage
   await resolveReferences(uploaded, workspace.connection);
   return uploaded;
 }
+
+/** The same checks, for a batch with nothing to upload. */
+export async function checkIn(workspace: Workspace, batch: Batch): Promise<Compute[]> {
+  await workspace.check();
+  const computes = await preflight(batch, workspace.connection);
+  await resolveReferences(batch, workspace.connection);
+  return computes;
+}

@@ -7,7 +7,7 @@ import { QUEUES } from '../batches/services.ts';
 import { startSubmission } from '../batches/templates.ts';
 import type { Batch, Submission } from '../core/batch.ts';
 import { Problem } from '../core/problem.ts';
-import { MINUTE } from '../core/time.ts';
+import { MINUTE, SECOND } from '../core/time.ts';
 import type { Summary } from '../core/views.ts';
 import { parseBatch } from '../spec/read-batch.ts';
 import { check, key as keySchema } from '../spec/requests.ts';
@@ -24,6 +24,8 @@ import { stage } from './start.ts';
 /** A message holds 64 KiB, of which base64 takes a quarter. */
 const MAX_MESSAGE_BYTES = 48 * 1024;
 const PICKUP_MS = 5 * MINUTE;
+/** A service that is up reads its queue every few seconds. */
+const DETACHED_PICKUP_MS = 15 * SECOND;
 
 interface Request {
   key: string;
@@ -49,18 +51,19 @@ export async function runByQueue(
   session.farewell = () => ['Interrupted. The message is sent, and the service will start the batch.', findIt];
   note([`Sent to ${QUEUES.requests}.`]);
 
-  const found = options.detach ? undefined : await pickup(backend, key, options.timeout ?? PICKUP_MS);
+  const timeout = options.timeout ?? (options.detach ? performance.now() + DETACHED_PICKUP_MS : PICKUP_MS);
+  const found = await pickup(backend, key, timeout).catch((error) => {
+    // The message is sent, and a sender's role may allow nothing more.
+    if (!options.detach || !(error instanceof Problem)) throw error;
+  });
   if (found) {
     await confirm(session, request, found);
     if ('template' in request.batch) await (await backend.catalog()).templates.delete(request.batch.template);
-    note([`Following ${found.id}: ${plural(found.counts.total, 'item')}.`]);
+    note([`${options.detach ? 'Started' : 'Following'} ${found.id}: ${plural(found.counts.total, 'item')}.`]);
     return followToEnd(session, found, options);
   }
-  if (!options.detach) {
-    process.exitCode = EXIT.unfinished;
-    note([`Stopped waiting: the service has not started it. A refusal would be on ${QUEUES.events}.`]);
-  }
-  note([findIt]);
+  if (!options.detach) process.exitCode = EXIT.unfinished;
+  note([`Stopped waiting: the service was not seen to start it. A refusal would be on ${QUEUES.events}.`, findIt]);
   await (options.json ? printJson({ key }) : print([clean(key)]));
 }
 

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { Command, CommanderError, Option } from 'commander';
 import { CHOOSING_WORKSPACE, COMMANDS, WITHOUT_SETTINGS } from './commands.ts';
 import { EXIT, reportError } from './exit.ts';
-import { addWorkspaceOptions } from './options.ts';
+import { addWorkspaceOptions, repeatSet } from './options.ts';
 import { closeLive, flush, note, OutputClosed } from './output.ts';
 import { Session } from './session.ts';
 import { cleanLines } from './show/text.ts';
@@ -51,7 +51,7 @@ function readVersion(): string {
 }
 
 async function runCommand(session: Session, typed: string[]): Promise<void> {
-  const words = typed[0] === 'help' ? [...typed.slice(1), '--help'] : typed;
+  const words = typed[0] === 'help' ? [...typed.slice(1), '--help'] : repeatSet(typed);
   await (await buildProgram(session, words)).parseAsync(words, { from: 'user' });
 }
 

@@ -24,6 +24,16 @@ export function setOption(): Option {
   );
 }
 
+/** `az ml` takes `--set a=1 b=2`. An option with many values would also swallow the FILE of `--set a=1 FILE`. */
+export function repeatSet(words: string[]): string[] {
+  const repeated: string[] = [];
+  for (const word of words) {
+    if (repeated.at(-2) === '--set' && /^\w[\w.[\]-]*=/.test(word)) repeated.push('--set');
+    repeated.push(word);
+  }
+  return repeated;
+}
+
 export function keyOption(): Option {
   return new Option('--key <key>', 'the same key always gives the same batch').argParser((key) => {
     // An unset shell variable would otherwise make every batch the same one.

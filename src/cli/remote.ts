@@ -18,7 +18,7 @@ import { SERVICE_WORKSPACE, workspaceToken } from '../local/service-workspace.ts
 import type { Backend } from './backend.ts';
 import type { Settings } from './settings.ts';
 
-interface Service extends Pick<Client, 'workspace'> {
+interface Service extends Pick<Client, 'workspace'>, Partial<Pick<Client, 'check'>> {
   herd: Herd;
   catalog: Catalog;
   isNear: boolean;
@@ -27,7 +27,13 @@ interface Service extends Pick<Client, 'workspace'> {
 export function overHttp(settings: Settings, url: string): Backend {
   const client = createClient({ url, key: settings.variables.AMLHERD_KEY, owner: settings.owner });
   const isNear = isLoopback(new URL(url));
-  return backendOf(settings, { herd: client, catalog: client, workspace: client.workspace, isNear });
+  return backendOf(settings, {
+    herd: client,
+    catalog: client,
+    workspace: client.workspace,
+    check: client.check,
+    isNear,
+  });
 }
 
 /** For a caller who has the service's storage account, and not its address. */
@@ -48,8 +54,12 @@ function backendOf(settings: Settings, service: Service): Backend {
     leastPauseMs: service.isNear ? 250 : 2 * SECOND,
     async stage(batch, options = {}) {
       if (settings.local) checkIsLocal(options.workspace ?? (await service.workspace()));
-      // With nothing to upload, the caller needs no access to the workspace.
-      if (localSites(allJobs(batch)).length === 0) return { batch };
+      if (localSites(allJobs(batch)).length === 0) {
+        // The caller then needs no access to the workspace: the service checks, in the one where new batches run.
+        const checked = options.workspace ? undefined : await service.check?.(batch);
+        if (checked) options.onChecked?.(checked.computes);
+        return { batch };
+      }
       const { stageIn } = await import('../batches/stage.ts');
       return { batch: await stageIn(await reach(settings, service, options.workspace), batch, options) };
     },

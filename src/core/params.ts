@@ -20,7 +20,9 @@ const fillText = (text: string, params: Params): string =>
 /** A copy of the job with every `${{params.x}}` filled in. A parameter named after a data input is that input's path. */
 export function fillParams<T extends Job>(template: T, params: Params): T {
   const fill = (value: unknown, path: string[]): unknown => {
-    if (typeof value === 'string') return isCommand(path) ? fillCommand(value) : fillText(value, params);
+    if (typeof value === 'string') {
+      return isCommand(path) && hasVariables(template, path) ? fillCommand(value) : fillText(value, params);
+    }
     if (Array.isArray(value)) return value.map((each) => fill(each, [...path, '']));
     if (typeof value !== 'object' || value === null) return value;
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fill(each, [...path, key])]));
@@ -56,6 +58,10 @@ export function fillParams<T extends Job>(template: T, params: Params): T {
 const FREE_MAPS = ['inputs', 'tags', 'properties', 'environment_variables'];
 export const isCommand = (path: readonly PropertyKey[]): boolean =>
   path.at(-1) === 'command' && !FREE_MAPS.includes(String(path.at(-2)));
+
+/** Whether the command at this path gets the job's variables. In a pipeline, only those of its own command steps do. */
+export const hasVariables = (job: Job, path: readonly string[]): boolean =>
+  job.type !== 'pipeline' || (path[0] === 'jobs' && path.length <= 4 && path[2] !== 'trial');
 
 /**
  * A rendered job with its parameters added as inputs and variables, beside `variables`.

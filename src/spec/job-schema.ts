@@ -63,7 +63,7 @@ const automlData = z.union([f.textLike(/^\$\{\{/, 'a map with "type" and "path"'
 const minutes = bindable(f.positive);
 const fixedValue = z.preprocess(asValue, z.union([z.string(), z.number(), z.boolean()]));
 
-/** AutoML has hundreds of settings. Those that amlherd converts are checked here, and the rest by Azure. */
+/** For settings such as AutoML's hundreds: those that amlherd converts are checked here, and the rest by Azure. */
 const open = (shape: z.ZodRawShape): z.ZodType =>
   z.preprocess(f.withoutBlanks, z.object(shape, 'a map').partial().catchall(f.json));
 
@@ -153,14 +153,17 @@ const submitted = {
   experiment_name: parts.experimentName.optional(),
 };
 
-const pipelineSettings = f.options({
+export const PIPELINE_SETTINGS = {
   default_compute: parts.compute,
   default_datastore: f.text,
   continue_on_step_failure: f.flag,
   force_rerun: f.flag,
   on_init: f.text,
   on_finalize: f.text,
-});
+};
+
+/** `az ml` passes on any other setting, and working files hold some. */
+const pipelineSettings = open(PIPELINE_SETTINGS);
 
 const { inputs: _, datasets: _datasets, ...submittedWithoutInputs } = submitted;
 const { environment_variables, resources, queue_settings, services, ...submittedPipeline } = submitted;

@@ -1,6 +1,6 @@
 import type { Batch, Params } from '../core/batch.ts';
 import type { Job } from '../core/job.ts';
-import { fillParams, inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
+import { fillParams, hasVariables, inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
 import { own, textsIn } from '../core/records.ts';
 import { isPlainWord, replaceInCommand } from '../core/shell.ts';
 import { localSites } from '../core/sites.ts';
@@ -60,7 +60,7 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
   const asInput = (scope: string): boolean =>
     [...text.matchAll(/\$\{\{\s*([\w.-]+)\s*\}\}/g)].some(([, found]) => found === `${scope}.${inputName(param)}`);
   const asParam = paramsIn(text).includes(param);
-  if (isCommand(path)) return isInLiteralText(text, param) || (asParam && isNested(job, path));
+  if (isCommand(path)) return isInLiteralText(text, param) || (asParam && !hasVariables(job, path));
   if (path.at(-1) === 'args' || path.at(-1) === 'program_arguments') {
     return asParam || (job.type === 'spark' && asInput('inputs'));
   }
@@ -69,9 +69,6 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
   const feedsComponent = job.component !== undefined && path.join() === 'type';
   return feedsComponent || (asParam && path.at(-2) === 'inputs') || (isStepInput && asInput('parent.inputs'));
 }
-
-/** Steps of a pipeline inside a pipeline get no variables from the job. */
-const isNested = (job: Job, path: string[]): boolean => job.type === 'pipeline' && path.length > 4;
 
 function isInLiteralText(command: string, param: string): boolean {
   let found = false;

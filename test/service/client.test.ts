@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { createClient, Problem } from '../../src/library/index.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
-import { byAttempt, items } from '../support/world.ts';
+import { byAttempt, items, JOB } from '../support/world.ts';
 import { KEY, ORIGIN, service } from './support.ts';
 
 /** A client whose first reply is lost after the service has acted. */
@@ -87,4 +87,13 @@ test('the key goes neither over plain http to another machine, nor after a redir
   }
   await expect(createClient({ url: ORIGIN, key: KEY, fetch }).list()).rejects.toMatchObject({ code: 'bad_reply' });
   expect(redirects).toEqual(['manual']);
+});
+
+test('a check finds what the workspace lacks, and starts nothing', async () => {
+  const { client, clock, batches } = service({ computes: { cpu: { maxNodeCount: 4 } }, environments: ['env:1'] });
+  const check = (more) => clock.run(client.check({ ...JOB, ...more }).catch((problem) => problem));
+  expect(await check({})).toMatchObject({ computes: [{ name: 'cpu', maxNodes: 4 }] });
+  expect(await check({ compute: 'azureml:typo' })).toMatchObject({ kind: 'invalid', code: 'missing_compute' });
+  expect(await check({ environment: 'azureml:typo@latest' })).toMatchObject({ kind: 'invalid', code: 'missing_asset' });
+  expect(await batches()).toEqual([]);
 });

@@ -109,4 +109,6 @@ test('with a storage account it reads real queues, and `run --queue` follows its
     return peekedMessageItems.map(({ messageText }) => JSON.parse(atob(messageText)).type.split('.')[2]).sort();
   }
   await eventually(eventTypes).toEqual(['finished', 'finished', 'rejected', 'rejected']);
+  const detached = await here.json('run', 'batch.yml', '--queue', '--detach', '--key', 'code');
+  expect(detached).toMatchObject({ id: summaries[1].id, counts: { total: 1 } });
 });

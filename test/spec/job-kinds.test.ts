@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
+import { resolveReferences } from '../../src/azureml/references.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
+import { warningsOf } from '../../src/spec/warnings.ts';
 import { describeOutside } from '../support/outside-files.ts';
 import { schemaErrors } from './azure-schema.ts';
-import { bodiesOf, bodyOf, JOB, problemOf, readFiles } from './support.ts';
+import { bodiesOf, bodyOf, JOB, problemOf, readFiles, recordedWorkspace } from './support.ts';
 
 describe('a pipeline', () => {
   const prepare = { ...JOB, command: 'prepare ${{outputs.clean}}', outputs: { clean: null } };
@@ -53,6 +55,27 @@ describe('a pipeline', () => {
   it('refuses a value that a binding would carry into a command unquoted', async () => {
     const problem = await problemOf(() => parseBatch(batchOf({}, { lr: ['1', '2; reboot'] })));
     expect(problem).toMatchObject({ code: 'unsafe_value', place: 'job.jobs.train.inputs.lr' });
+  });
+
+  const say = { ...JOB, command: 'say ${{params.v}}' };
+  const space = { search_space: {}, objective: { goal: 'minimize', primary_metric: 'loss' } };
+  it.each([
+    { jobs: { outer: { type: 'pipeline', component: { type: 'pipeline', jobs: { say } } } } },
+    { jobs: { search: { type: 'sweep', trial: say, ...space } } },
+    { component: { type: 'pipeline', jobs: { say } } },
+  ])('writes a parameter into a command that gets no variables: %#', async (steps) => {
+    const read = (v) => parseBatch({ job: { type: 'pipeline', ...steps }, matrix: { v } });
+    const { connection, puts } = await recordedWorkspace();
+    await resolveReferences(read(['a', 'b']), connection);
+    const commands = puts(/components/).flatMap(({ body }) => JSON.parse(body).properties.componentSpec.command ?? []);
+    expect(commands.sort()).toEqual(['say a', 'say b']);
+    expect((await problemOf(() => read(['a b']))).code).toBe('unsafe_value');
+  });
+
+  it('passes on a setting that it does not know, as az ml does, and says so', () => {
+    const batch = parseBatch({ type: 'pipeline', jobs: { prepare }, settings: { default_datestore: 'azureml:d' } });
+    expect(bodiesOf(batch)[0].settings).toEqual({ default_datestore: 'azureml:d' });
+    expect(warningsOf(batch)).toEqual([expect.stringContaining('Did you mean "default_datastore"?')]);
   });
 
   it('may be one component', () => {
