@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Evidence } from '../core/causes.ts';
-import { failedNode } from '../core/cluster/failed-node.ts';
+import { failedNode, logOfRank } from '../core/cluster/failed-node.ts';
 import { isTerminal } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { redact } from '../core/redact.ts';
@@ -95,10 +95,11 @@ export class RunHistory {
     };
   }
 
-  /** Up to `length` bytes of the job's log. Empty while it has none. */
-  async log(job: string, from: number, length: number): Promise<LogRange> {
+  /** Up to `length` bytes of the job's log, or of that of one of its processes. Empty while it has none. */
+  async log(job: string, from: number, length: number, rank?: number): Promise<LogRange> {
     const run = await this.#details(job, this.#patiently);
-    const range = await this.#range(run && logUrl(run), from, length, this.#patiently);
+    const url = run && (rank === undefined ? logUrl(run) : rankLogUrl(run, rank));
+    const range = await this.#range(url, from, length, this.#patiently);
     if (range) return range;
     throw new Problem('unavailable', {
       code: 'no_log',
@@ -186,4 +187,14 @@ function logUrl({ logFiles }: Run): string | undefined {
   const names = Object.keys(logFiles ?? {}).sort();
   const best = LOG_NAMES.map((pattern) => names.find((name) => pattern.test(name))).find(Boolean) ?? names.at(-1);
   return best && logFiles?.[best];
+}
+
+function rankLogUrl({ logFiles, status }: Run, rank: number): string | undefined {
+  const name = logOfRank(Object.keys(logFiles ?? {}).sort(), rank);
+  if (name || !isTerminal(status)) return name && logFiles?.[name];
+  throw new Problem('not_found', {
+    code: 'no_log',
+    message: `The job left no log of rank ${rank}.`,
+    remedy: 'Ranks count its processes from 0. Leave the rank out for its main log.',
+  });
 }

@@ -18,6 +18,8 @@ const MAX_LOG_BYTES = 1 << 20;
 export interface LogQuery {
   /** From 1. By default the latest that has a job. */
   attempt?: number | undefined;
+  /** Which process of a job on several nodes, from 0. */
+  rank?: number | undefined;
   from?: number | undefined;
   length?: number | undefined;
 }
@@ -62,7 +64,7 @@ export function herdOf(services: Services): Herd {
 
 async function readLog(services: Services, head: Head, item: number, query: LogQuery): Promise<LogRange> {
   const { attempts } = await readItem(services.ledger, head, item);
-  const { attempt: number, from = 0, length = MAX_LOG_BYTES } = query;
+  const { attempt: number, rank, from = 0, length = MAX_LOG_BYTES } = query;
   const attempt = number === undefined ? attempts.findLast(({ status }) => status) : attempts[number - 1];
   if (!attempt?.status) {
     throw new Problem('not_found', {
@@ -71,5 +73,6 @@ async function readLog(services: Services, head: Head, item: number, query: LogQ
       remedy: `\`amlherd status ${head.id} ${item}\` shows its attempts.`,
     });
   }
-  return (await services.connect(head.workspace)).history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES));
+  const { history } = await services.connect(head.workspace);
+  return history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES), rank);
 }

@@ -14,6 +14,7 @@ export interface Cursor {
   id: string;
   item: number;
   attempt: number;
+  rank?: number | undefined;
   from: number;
 }
 
@@ -26,7 +27,8 @@ export const noteAttempt = ({ item, attempt }: Cursor): void => rule(`${itemInWo
 /** Reads to the log's present end. */
 export async function readOn(herd: Herd, cursor: Cursor, sink: Sink): Promise<void> {
   for (;;) {
-    const { bytes, size } = await herd.log(cursor.id, cursor.item, { attempt: cursor.attempt, from: cursor.from });
+    const { id, item, ...query } = cursor;
+    const { bytes, size } = await herd.log(id, item, query);
     await sink(bytes);
     cursor.from += bytes.length;
     if (bytes.length === 0 || cursor.from >= size) return;

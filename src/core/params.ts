@@ -13,6 +13,9 @@ export const inputName = (name: string): string => name.replace(/\W/g, '_');
 
 export const variableName = (param: string): string => `PARAM_${inputName(param).toUpperCase()}`;
 
+/** Key `k` of a map named as Batch AI names parameters. Scripts that were written for it read `PARAM_X__k`. */
+const BATCH_AI_KEY = /^[A-Z_][A-Z\d_]*\.\w+$/;
+
 /** Fills in `${{params.x}}` in a text that no shell reads. */
 const fillText = (text: string, params: Params): string =>
   text.replace(PARAM, (placeholder, name: string) => own(params, name) ?? placeholder);
@@ -75,6 +78,7 @@ export function withParams(job: AzureJob, params: Params, variables: Record<stri
   const allVariables = { ...variables };
   for (const [param, value] of Object.entries(params)) {
     const name = inputName(param);
+    if (BATCH_AI_KEY.test(param)) allVariables[`PARAM_${param.replace('.', '__')}`] ??= value;
     allVariables[variableName(param)] = value;
     if (typeof inputs.get(name) === 'object') continue;
     if (!isPlainWord(value)) byVariable.set(name, variableName(param));

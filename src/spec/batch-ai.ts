@@ -26,8 +26,7 @@ const parameter = z.discriminatedUnion(
     z.object({
       paramType: z.literal('FileParam'),
       ...named,
-      datastore: z.string('the name of the datastore that holds this container'),
-      ...f.optional({ directory: f.text, filterStr: f.text }),
+      ...f.optional({ datastore: f.filledText, container: f.filledText, directory: f.text, filterStr: f.text }),
     }),
   ],
   { error: ({ code }) => (code === 'invalid_union' ? 'NumParam,DiscreteParam,DictParam,FileParam' : 'a map') },
@@ -55,6 +54,9 @@ export function fromBatchAi(written: Tree, isSampled: boolean): Tree {
     if (each.paramType === 'NumParam' && !isSampled && !spacingOf(each)) {
       refuse('has no values for a grid', 'Give it "numValues", or on a linear scale a "step".');
     }
+    if (each.paramType === 'FileParam' && !each.datastore && !each.container) {
+      refuse('names no blob container', 'Add "datastore": the name of one in Blob Storage that holds its files.');
+    }
     entries.set(parameterName, placeOf(written, path) ?? parameterName);
   }
   const matrix = Object.fromEntries(data.params.map((each) => [each.parameterName, toDimension(each, isSampled)]));
@@ -74,7 +76,9 @@ function toDimension(each: Parameter, isSampled: boolean): unknown {
     case 'DictParam':
       return each.values;
     case 'FileParam': {
-      const files = `azureml://datastores/${each.datastore}/paths/${each.directory ?? ''}`;
+      // A datastore's name cannot hold a hyphen.
+      const datastore = each.datastore ?? each.container?.replaceAll('-', '_');
+      const files = `azureml://datastores/${datastore}/paths/${each.directory ?? ''}`;
       return { files, ...(each.filterStr && { regex: each.filterStr }) };
     }
     case 'NumParam': {

@@ -7,6 +7,7 @@ import { explain } from './explain.ts';
 import { withoutBlanks } from './fields.ts';
 import { jobSchema } from './job-schema.ts';
 import { origins, type Path, placeOf, problemAt, quote } from './places.ts';
+import { asText } from './scalars.ts';
 
 /** Azure's default. */
 const MAX_TOTAL_TRIALS = 1000;
@@ -31,13 +32,27 @@ export function unfoldSweep(batch: Tree): void {
     if (sweep.type !== 'sweep' || sweep.native) continue;
     if (jobs.length > 1) refuse(['jobs', index], 'A sweep is a batch of its own.', 'Run it by itself');
     const { logbase = 'e' } = treeOf(sweep.sampling_algorithm);
-    if (logbase !== 'e') refuse([...AT, 'sampling_algorithm'], 'Only e can be the "logbase".', 'Use a log range');
+    if (logbase !== 'e') {
+      const base = Number(logbase);
+      if (!(base > 1)) refuse([...AT, 'sampling_algorithm'], 'The "logbase" must be e or above 1.', 'Correct it');
+      rebase(treeOf(written.search_space), base);
+    }
     const twin = Object.keys(sweep.search_space).find((name) => sweep.trial.command.includes(`inputs.${name}}}`));
     if (twin !== undefined && Object.hasOwn(sweep.inputs ?? {}, twin)) {
       refuse([...AT, 'inputs', twin], `${quote(twin)} is both an input and a parameter.`, 'Rename one of them');
     }
     addSettings(batch, written, sweep);
     jobs[index] = trialOf(written, sweep);
+  }
+}
+
+/** A log distribution is given by exponents. This turns those of `base` into those of e. */
+function rebase(space: Tree, base: number): void {
+  for (const each of Object.values(space)) {
+    if (!isTree(each) || !/log/i.test(String(each.type))) continue;
+    for (const key of ['min_value', 'max_value', 'mu', 'sigma'].filter((key) => key in each)) {
+      each[key] = Number(asText(each[key])) * Math.log(base);
+    }
   }
 }
 

@@ -167,7 +167,16 @@ describe("Batch AI's parameters", () => {
       { paramType: 'DictParam', parameterName: 'LR_DECAY', values: [{ k: 1 }, { k: 2 }] },
     ]);
     expect(valuesOf(batch)).toEqual(['0.1 1', '0.1 2', 'a 1', 'a 2']);
-    expect(bodiesOf(batch)[2].environmentVariables).toMatchObject({ PARAM_LR: 'a', PARAM_LR_DECAY_K: '1' });
+    expect(bodiesOf(batch)[2].environmentVariables).toMatchObject({
+      PARAM_LR: 'a',
+      PARAM_LR_DECAY_K: '1',
+      PARAM_LR_DECAY__k: '1',
+    });
+  });
+
+  it("take a container's files from the datastore of that name", async () => {
+    const { matrix } = await read([{ paramType: 'FileParam', parameterName: 'F', container: 'raw-scans' }]);
+    expect(matrix.F).toEqual({ files: 'azureml://datastores/raw_scans/paths/' });
   });
 
   it('stay whole in a random search, whatever their spacing', async () => {

@@ -6,6 +6,7 @@ import { hashLocalFiles } from '../../src/azureml/upload.ts';
 import { readProvenance } from '../../src/settings/provenance.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bodyOf } from '../spec/support.ts';
+import { needsGit } from '../support/git.ts';
 import { scratch } from '../support/scratch.ts';
 import { JOB, world } from '../support/world.ts';
 
@@ -20,7 +21,8 @@ function repository() {
   return { folder, git };
 }
 
-it('reads the branch, commit, author, message and dirty state, and leaves the repository as it was', async () => {
+it('reads the branch, commit, author, message and dirty state, and leaves the repository as it was', async (context) => {
+  needsGit(context);
   const { folder, git } = repository();
   writeFileSync(join(folder, 'untracked'), '');
   utimesSync(join(folder, 'train.py'), 1, 1);

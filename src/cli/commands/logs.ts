@@ -8,6 +8,7 @@ import { cleanLines } from '../show/text.ts';
 
 interface Options {
   attempt?: number;
+  rank?: number;
   follow?: boolean;
   raw?: boolean;
   json?: boolean;
@@ -18,6 +19,7 @@ export function define(command: Command, session: Session): void {
     .addArgument(optionalBatchArgument())
     .argument('[item]', "an item's number, or `then` (default: the first that failed, else 0)", itemOrThen)
     .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
+    .option('--rank <number>', 'which process of a job on several nodes (default: 0, the main)', wholeNumber(0))
     .addOption(new Option('-f, --follow', 'go on printing, across attempts, until the item ends').conflicts('json'))
     .option('--raw', 'print the very bytes, colours and control characters included')
     .action(async (batch: string, named: number | undefined, options: Options) => {
@@ -27,7 +29,7 @@ export function define(command: Command, session: Session): void {
       const item = named ?? (await herd.items(id, { state: 'failed', limit: 1 })).value[0]?.item ?? 0;
       const { state, attempts } = await herd.item(id, item);
       const attempt = options.attempt ?? Math.max(1, attempts.findLastIndex(({ job }) => job) + 1);
-      const cursor = { id, item, attempt, from: 0 };
+      const cursor = { id, item, attempt, rank: options.rank, from: 0 };
       const sink = options.raw ? write : cleaningSink();
       const mayGrow = state === 'waiting' || state === 'active';
       if (options.follow && mayGrow) return followLog(backend, cursor, options.attempt ?? Infinity, sink);

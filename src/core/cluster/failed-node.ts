@@ -15,11 +15,15 @@ export interface FailedNode {
 export function failedNode(log: string, isBlamed: boolean, logs: string[]): FailedNode | undefined {
   const [, name, rank, what] = [...log.matchAll(REPORT)].at(-1) ?? [];
   if (!what || (what === 'starts' && !isBlamed)) return undefined;
-  const own = logs.filter((each) => each.startsWith('user_logs/'));
-  const itsLog = own.find((each) => /(\d+)\.txt$/.exec(each)?.[1]?.replace(/^0+\B/, '') === rank);
-  const path = itsLog ?? (rank === '0' ? own[0] : undefined);
+  const path = logOfRank(logs, Number(rank));
   return {
     sentence: `Node ${name} (rank ${rank}) ${what === 'starts' ? 'died' : what}.${path ? ` Its log is ${path}.` : ''}`,
     vanished: /^(starts|was lost|never joined)/.test(what),
   };
+}
+
+/** Which of a job's logs, in sorted order, is that of one process. */
+export function logOfRank(logs: string[], rank: number): string | undefined {
+  const own = logs.filter((each) => each.startsWith('user_logs/'));
+  return own.find((each) => Number(/(\d+)\.txt$/.exec(each)?.[1]) === rank) ?? (rank === 0 ? own[0] : undefined);
 }

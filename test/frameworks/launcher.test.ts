@@ -1,13 +1,14 @@
-// The launcher under real processes. The scripts are shell, so these need no framework: see test/frameworks for those.
+// The launcher under real processes. The scripts are shell, so these need Python but no framework.
 import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { clusterFile, clusterYaml, envOf, isRunning } from '../cluster/support.ts';
 import { bodyOf } from '../spec/support.ts';
 import { eventually, project, waitFor } from '../support/command-line.ts';
+import { needsGit } from '../support/git.ts';
 import { scratch } from '../support/scratch.ts';
 import { served } from '../workspace/support.ts';
-import { clusterFile, clusterYaml, envOf, isRunning } from './support.ts';
 
 const running = (script, more = {}) => ({ entryPoint: `${scratch({ 'run.sh': script })}/run.sh`, ...more });
 
@@ -65,7 +66,8 @@ describe('the launcher', () => {
     expect(await log('job')).toContain('MAIN of 2');
   });
 
-  it('fetches a branch or a commit from git', async () => {
+  it('fetches a branch or a commit from git', async (context) => {
+    needsGit(context);
     const uri = scratch({ 'lib/words.py': 'WORD = "old"', 'train.py': 'import words; print(words.WORD)' });
     const git = (line) => execFileSync('sh', ['-c', line], { cwd: uri, encoding: 'utf8' }).trim();
     const commit =
@@ -167,6 +169,8 @@ describe('amlherd run', () => {
       ),
     ]);
     expect([attempts[0].exitCode, attempts[1].log]).toEqual([7, expect.stringContaining('ValueError: no')]);
+    expect((await json('logs', '@latest', '1', '--rank', '2')).log).toContain('ValueError: no');
+    expect((await amlherd('logs', '@latest', '1', '--rank', '3')).status).toBe(2);
   });
 
   it('ranks a matrix of clusters, which run at once on ports of their own', async () => {
