@@ -2,6 +2,7 @@ import type { Params, Provenance } from '../core/batch.ts';
 import { type AzureJob, type Data, limitToMs, type Numeric, type SparkJob, type SweepJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { mapValues } from '../core/records.ts';
+import { type Secrets, withSecrets } from '../core/secrets/secrets.ts';
 import { MINUTE } from '../core/time.ts';
 import { automlFields } from './automl-body.ts';
 import { Links, type References } from './links.ts';
@@ -32,6 +33,7 @@ export interface JobContext {
   tags: Record<string, string>;
   /** The outputs that keep one path across attempts. */
   checkpoint: string[];
+  secrets?: Secrets | undefined;
   provenance?: Provenance | undefined;
 }
 
@@ -39,7 +41,7 @@ export interface JobContext {
 export function jobBody(rendered: AzureJob, context: JobContext): JobProperties {
   const { batch, item, attempt, checkpoint, provenance } = context;
   const variables = { AMLHERD_BATCH: batch.id, AMLHERD_ITEM: String(item), AMLHERD_ATTEMPT: String(attempt) };
-  const job = withParams(rendered, context.params, variables);
+  const job = withSecrets(withParams(rendered, context.params, variables), context.secrets);
   const outputs = mapValues(job.outputs, (output, name) =>
     checkpoint.includes(name) && typeof output === 'object' ? withLastingPath(output, name, context) : output,
   );

@@ -40,6 +40,7 @@ export const claimOfKey = (key: string): string => digest('key', key);
 export async function startBatch(services: Services, request: StartRequest): Promise<Started> {
   const draft = draftHead(services, request);
   const { batch, key, resume } = request;
+  services.vet?.(batch, draft.workspace);
   const started =
     key === undefined && resume
       ? await resumeOrCreate(services, draft, batch)

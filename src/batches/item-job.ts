@@ -4,6 +4,7 @@ import type { Head } from '../core/head.ts';
 import { type Job, renderJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { Problem } from '../core/problem.ts';
+import { withSecrets } from '../core/secrets/secrets.ts';
 import { sitesOf } from '../core/sites.ts';
 import { workspacePath } from '../core/workspace-id.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -14,7 +15,8 @@ import { readItem } from './read.ts';
 export async function jobOfItem(ledger: Ledger, head: Head, number: number): Promise<Job> {
   const item = await readItem(ledger, head, number);
   const { revision = head.revision, overrides } = item.attempts.at(-1) ?? {};
-  const template = templateOf(await readSpec(ledger, head.id, revision), head.id, item);
+  const spec = await readSpec(ledger, head.id, revision);
+  const template = templateOf(spec, head.id, item);
   if (!template || item.undecided) {
     throw new Problem('not_found', {
       code: 'no_job_file',
@@ -24,7 +26,10 @@ export async function jobOfItem(ledger: Ledger, head: Head, number: number): Pro
   }
   const params = { ...item.params, ...overrides?.params };
   // Azure takes a job's `name` only once.
-  const { name, ...job } = withParams(renderJob(template, item.params, overrides), params, {});
+  const { name, ...job } = withSecrets(
+    withParams(renderJob(template, item.params, overrides), params, {}),
+    spec.secrets,
+  );
   const links = new Links(workspacePath(head.workspace), (await ledger.references(head.id).read(revision)) ?? {});
   for (const { kind, holder, key } of sitesOf(job)) {
     const reference = holder[key];

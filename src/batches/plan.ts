@@ -44,6 +44,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
     attempt: 1,
     tags: {},
     checkpoint: batch.checkpoint ?? [],
+    secrets: batch.secrets,
     provenance: batch.provenance,
   };
   function* items(): Generator<PlannedItem> {

@@ -111,5 +111,5 @@ function fingerprint(
   const { description: _text, properties: _notes, computeId: _compute, queueSettings: _tier, limits, ...work } = fields;
   // A command that names its item's number does other work as another item.
   const number = JSON.stringify(job).includes('AMLHERD_ITEM') ? item.number : null;
-  return digest([work, job.type === 'command' ? null : limits, number]);
+  return digest([work, job.type === 'command' ? null : limits, number, spec.secrets]);
 }

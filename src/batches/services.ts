@@ -1,4 +1,5 @@
 import type { Workspace } from '../azureml/workspace.ts';
+import type { Batch } from '../core/batch.ts';
 import type { Head } from '../core/head.ts';
 import type { Random } from '../core/random.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
@@ -27,6 +28,8 @@ export interface Services {
   log?(entry: LogEntry): void;
   /** Absent where no host is at hand, and commands only write the ledger. */
   orchestrations?: Orchestrations;
+  /** Throws a Problem for a batch that this host knows cannot run in that workspace. */
+  vet?(batch: Batch, workspace: WorkspaceId): void;
   /** For a host that shares its ledger with others that it cannot see: whether this batch is its own to drive. */
   mayDrive?(head: Head): Promise<boolean>;
   /** Where no sweeper sees to it: whether any process is driving this batch. */

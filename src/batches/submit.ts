@@ -139,6 +139,7 @@ async function bodyOf(
       params: { ...item.params, ...overrides?.params },
       tags,
       checkpoint: (item.number !== THEN_ITEM && spec.checkpoint) || [],
+      secrets: spec.secrets,
       provenance: spec.provenance,
     });
     return { properties };

@@ -1,6 +1,7 @@
 import type { Job } from './job.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
 import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from './search/space.ts';
+import type { Secrets } from './secrets/secrets.ts';
 import type { Duration } from './time.ts';
 
 /** An item's parameters. Values stay as they were typed. */
@@ -52,6 +53,7 @@ export interface Batch {
   budget?: { node_hours: number };
   /** The outputs that keep one path across all attempts of an item. */
   checkpoint?: string[];
+  secrets?: Secrets;
   metric?: Metric;
   early_stopping?: EarlyStopping;
   /** Whether an item takes over an earlier job that ran the very same thing, in place of running. */

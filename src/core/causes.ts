@@ -1,5 +1,6 @@
 import type { Cause } from './batch.ts';
 import type { Attempt, Failure } from './item.ts';
+import { secretFailure } from './secrets/refusal.ts';
 import { MINUTE, msToWords, SECOND } from './time.ts';
 
 /** What Run History and the log say about a job that did not complete. */
@@ -74,6 +75,8 @@ export function diagnose(attempt: Attempt, evidence: Evidence | undefined, now: 
   const exit = /exit(?:ed)?(?: with)?(?: status)?(?: code)?:? (-?\d+)/i.exec(message ?? '');
   const exitCode = exit ? Number(exit[1]) : undefined;
   const failure = { message: message ?? 'The job failed, and Run History gives no reason.', exitCode, log };
+  const overSecret = secretFailure(exitCode, log);
+  if (overSecret) return { ...failure, ...overSecret };
 
   // After an exit status Azure quotes the program, whose "file not found" or "quota" says nothing about Azure.
   const azureSays = withoutNames(`${codes.join(' ')} ${message?.slice(0, exit?.index) ?? ''}`);

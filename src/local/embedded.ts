@@ -37,12 +37,17 @@ import { isLocalWorkspace, LocalFolders, localWorkspace, type Rehearsal } from '
 import type { Holder } from './holder.ts';
 import { Locks } from './locks.ts';
 import { withInputPaths, withOutputPaths } from './output-paths.ts';
+import { callersSecrets, offeredSecrets, requireSecrets } from './secrets.ts';
+import { SERVICE_WORKSPACE } from './service-workspace.ts';
 import { sharedLedger } from './shared-ledger.ts';
+import type { SecretSource } from './workspace/real/vault.ts';
 
 export interface EmbeddedOptions extends Rehearsal {
   home: string;
   /** New batches run on this machine, each in a workspace of its own. */
   local: boolean;
+  /** Its batches come from others. */
+  isService?: boolean;
   variables: Variables;
   person: Person;
   owner: string | undefined;
@@ -70,8 +75,10 @@ export class Embedded {
     const connect = connector(variables, options.person);
     const shared = options.ledger ?? sharedLedger(variables, options.person);
     this.#isShared = shared !== undefined;
+    const secretsOf = ({ name }: WorkspaceId): SecretSource =>
+      options.isService || name === SERVICE_WORKSPACE.name ? offeredSecrets(variables) : callersSecrets(variables);
     this.#options = options;
-    this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token });
+    this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token }, secretsOf);
     this.services = {
       ledger: shared ?? new Ledger(new FileStore(join(home, 'ledger'))),
       caller: options.owner,
@@ -81,6 +88,9 @@ export class Embedded {
       defaultWorkspace: () => workspaceNamedBy(variables),
       connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),
       studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
+      vet(batch, workspace) {
+        if (isLocalWorkspace(workspace)) requireSecrets(batch, secretsOf(workspace));
+      },
       // Nobody listens: whoever cares about an ending is following the batch.
       publish: async () => {},
     };

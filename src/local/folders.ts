@@ -1,4 +1,5 @@
 // Local workspaces, as folders under AMLHERD_HOME. Each has one opener at a time, who alone runs its commands.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -11,6 +12,7 @@ import { isLocked, tryLock } from '../support/lock.ts';
 import type { Faults } from './workspace/faults.ts';
 import { WORKSPACE } from './workspace/identity.ts';
 import type { ServeOptions } from './workspace/real/served-workspace.ts';
+import type { SecretSource } from './workspace/real/vault.ts';
 
 /** No subscription has this id, so a batch that pins it can never be mistaken for one in Azure. */
 const LOCAL = 'local';
@@ -51,7 +53,10 @@ export function settingsFor({ endpoint, token }: Address): Variables {
 }
 
 /** Undefined while another has it open. It keeps its token from one opening to the next, so its clients can go on. */
-export async function openFolder(folder: string, options: Rehearsal & { port?: number }): Promise<Opened | undefined> {
+export async function openFolder(
+  folder: string,
+  options: Rehearsal & Pick<ServeOptions, 'port' | 'secrets'>,
+): Promise<Opened | undefined> {
   const lock = await tryLock(lockOf(folder));
   if (!lock) return undefined;
   let served: Opened | undefined;
@@ -77,13 +82,15 @@ export async function openFolder(folder: string, options: Rehearsal & { port?: n
 export class LocalFolders {
   readonly #root: string;
   readonly #rehearsal: Rehearsal;
+  readonly #secretsOf: (workspace: WorkspaceId) => SecretSource;
   readonly #held = new Map<string, Promise<Link | undefined>>();
   readonly #viewed = new Map<string, Promise<Link>>();
   #isClosed = false;
 
-  constructor(root: string, rehearsal: Rehearsal) {
+  constructor(root: string, rehearsal: Rehearsal, secretsOf: (workspace: WorkspaceId) => SecretSource) {
     this.#root = root;
     this.#rehearsal = rehearsal;
+    this.#secretsOf = secretsOf;
   }
 
   pathOf({ name }: WorkspaceId): string {
@@ -115,7 +122,10 @@ export class LocalFolders {
     // An activity can outlive its host, and must not start jobs that are about to be killed.
     if (this.#isClosed) throw new Error('The local workspaces are closed');
     const open = async (): Promise<Link | undefined> => {
-      const opened = await openFolder(this.pathOf(workspace), this.#rehearsal);
+      const opened = await openFolder(this.pathOf(workspace), {
+        ...this.#rehearsal,
+        secrets: this.#secretsOf(workspace),
+      });
       if (!opened) this.#held.delete(workspace.name);
       return opened && linkTo(opened);
     };

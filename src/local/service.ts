@@ -32,7 +32,7 @@ export async function startService(
 ): Promise<string> {
   const { key, local, variables, warn } = options;
   const stored = namesStorage(variables) ? servicesFromSettings(variables) : undefined;
-  const embedded = new Embedded({ ...options, token: workspaceToken(key), ledger: stored?.ledger });
+  const embedded = new Embedded({ ...options, isService: true, token: workspaceToken(key), ledger: stored?.ledger });
   onClose(() => embedded.close());
   if (!local) embedded.namedWorkspace();
   const services = servicesFor(embedded, stored ?? embedded.services, options);

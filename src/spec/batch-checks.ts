@@ -8,6 +8,7 @@ import { metricMistakes } from './metric-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { rowsMistakes } from './rows/checks.ts';
 import { DECIMAL } from './scalars.ts';
+import { secretMistakes } from './secret-checks.ts';
 import { spaceMistakes } from './space-checks.ts';
 import { suggest } from './suggest.ts';
 import { thenMistakes } from './then-checks.ts';
@@ -23,6 +24,7 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* ruleMistakes(batch);
   yield* checkpointMistakes(batch);
   yield* targetMistakes(batch);
+  yield* secretMistakes(batch);
   yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
 }

@@ -88,6 +88,7 @@ export const batchShape = {
   deadline: f.timeSpan.optional(),
   budget: f.fields({ node_hours: f.positive }).optional(),
   checkpoint: f.listOf(f.filledText).optional(),
+  secrets: f.mapOf(f.text).optional(),
   metric: metricSchema.optional(),
   early_stopping: earlyStoppingSchema.optional(),
   reuse: f.flag.optional(),

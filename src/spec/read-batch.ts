@@ -17,6 +17,7 @@ import { anchorPaths, inlineFiles, refuseLocalFiles } from './local-files.ts';
 import { convertMatrix, inlineMatrix, inlineSpace, refuseLocalSpace } from './local-space.ts';
 import { type Mistake, problemAt } from './places.ts';
 import { readText } from './read-text.ts';
+import { referenceMistakes } from './secret-checks.ts';
 import { applySet } from './set.ts';
 import { unfoldSweep } from './sweep.ts';
 import { nameBestAsParams } from './then-checks.ts';
@@ -75,6 +76,7 @@ function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Ba
   convertMatrix(written);
   unfoldSweep(written);
   nameBestAsParams(written.then);
+  throwFirst(written, referenceMistakes(written));
   const { data, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
   const { jobs, then } = withGivenFiles(data);

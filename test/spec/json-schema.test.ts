@@ -10,7 +10,7 @@ import { JOB } from './support.ts';
 
 const isValid = new Ajv({ strict: false }).compile(batchJsonSchema());
 
-it('batch.schema.json is up to date (`npm run schema` writes it)', () => {
+it('batch.schema.json is up to date (`npm run generate` writes it)', () => {
   expect(JSON.parse(readFileSync('batch.schema.json', 'utf8'))).toEqual(batchJsonSchema());
 });
 

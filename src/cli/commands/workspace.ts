@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { Problem } from '../../core/problem.ts';
 import { openFolder, settingsFor } from '../../local/folders.ts';
+import { offeredSecrets } from '../../local/secrets.ts';
 import { addRehearsalOptions, wholeNumber } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
 import type { Session } from '../session.ts';
@@ -19,9 +20,9 @@ export function define(command: Command, session: Session): void {
     .option('--port <number>', 'the port on 127.0.0.1 (default: any free one)', wholeNumber(0, 65_535))
     .option('--folder <path>', 'where its jobs, logs and outputs are kept (default: under AMLHERD_HOME)');
   addRehearsalOptions(command).action(async ({ port = 0, folder: named, json }: Options) => {
-    const { home, faults, slots } = session.settings;
+    const { home, faults, slots, variables } = session.settings;
     const folder = resolve(named ?? join(home, 'workspaces', 'served'));
-    const opened = await openFolder(folder, { port, faults, slots });
+    const opened = await openFolder(folder, { port, faults, slots, secrets: offeredSecrets(variables) });
     if (!opened) {
       const message = 'Another process is serving this workspace.';
       const remedy = 'Use that one, or give this one its own --folder.';

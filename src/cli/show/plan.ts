@@ -1,6 +1,7 @@
 import type { UploadReport } from '../../azureml/upload-report.ts';
 import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
+import { ownCommand } from '../../core/secrets/secrets.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/source.ts';
 import { clusterLines } from './cluster.ts';
 import { showParams, showValue } from './item.ts';
@@ -31,10 +32,11 @@ export function planLines(batch: Batch, total: number): string[] {
     if (length > VALUES_SHOWN) values.splice(-2, 2, '…', entry(length - 1));
     return [clean(names.join('/')), paint('dim', plural(length, 'value')), values.join(', ')];
   });
+  const secrets = Object.entries(batch.secrets ?? {}).map(([name, id]) => [name, paint('dim', 'secret'), id]);
   return [
     `${paint('bold', name)}: ${what}`,
     `${figure(concurrency)} at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
-    ...indent(table(axes)),
+    ...indent(table([...axes, ...secrets])),
     ...(batch.then ? [`then one ${batch.then.type} job, on a manifest of what succeeded`] : []),
   ];
 }
@@ -51,7 +53,7 @@ export function plannedItemLines({ item, params, job, cluster, undecided }: Plan
   if (undecided) return [`${paint('bold', `item ${item}`)}  ${paint('dim', 'to be chosen from the results')}`];
   const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
   const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';
-  const what = typeof command === 'string' ? cleanLines(command.trim()).split('\n') : [`${jobType} job`];
+  const what = typeof command === 'string' ? cleanLines(ownCommand(command).trim()).split('\n') : [`${jobType} job`];
   return [
     `${paint('bold', `item ${item}`)}  ${showParams(params)}${paint('dim', compute)}`.trimEnd(),
     ...indent(cluster ? clusterLines(cluster) : what),

@@ -9,10 +9,11 @@ import { failureOf } from './job-error.ts';
 import { type JobProcess, withProcesses } from './processes.ts';
 import { type Launch, runInShell } from './shell.ts';
 import { type RealService, Stage } from './stage.ts';
+import { withVault } from './vault.ts';
 
 /** amlherd's own secrets. A job in Azure would not see them either. */
 const SECRETS =
-  /^(AMLHERD_(ARM_TOKEN|KEY|LEDGER|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
+  /^(AMLHERD_(ARM_TOKEN|KEY|LEDGER|SECRET_.*|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
 const PLACEHOLDER = /\$\{\{\s*((?:inputs|outputs)\.\w+)\s*\}\}/g;
 
 /** Runs a command job to its end. An abort kills it, and its reason is then the job's ending. */
@@ -30,12 +31,14 @@ export async function runCommand(
     return await withProcesses(body, async (processes) => {
       for (const node of new Set(processes.map(({ node }) => node))) await stage.prepareNode(node, body.codeId);
       mkdirSync(stage.artifact('user_logs'), { recursive: true });
-      const ending = await runTogether(processes, signal, ({ node, log, variables }) => ({
-        command,
-        cwd: stage.workingDirectory(node),
-        env: { ...env, ...variables },
-        log: stage.artifact(log),
-      }));
+      const ending = await withVault(service.secrets, body, (identity) =>
+        runTogether(processes, signal, ({ node, log, variables }) => ({
+          command,
+          cwd: stage.workingDirectory(node),
+          env: { ...env, ...variables, ...identity },
+          log: stage.artifact(log),
+        })),
+      );
       stage.collect();
       return ending;
     });

@@ -12,6 +12,7 @@ import { FolderBlobs } from './folder-blobs.ts';
 import { Journal } from './journal.ts';
 import { RealRunner } from './real-runner.ts';
 import type { RealService } from './stage.ts';
+import type { SecretSource } from './vault.ts';
 
 export interface ServeOptions extends Inventory {
   /** Holds the jobs, assets and blobs. One process at a time may open it, besides any number that only read. */
@@ -25,6 +26,8 @@ export interface ServeOptions extends Inventory {
   token?: string | undefined;
   /** Starts and changes nothing, and shows what the folder's holder does as it happens. */
   readOnly?: boolean | undefined;
+  /** What its Key Vaults hold. The default is nothing. */
+  secrets?: SecretSource | undefined;
   /** Decides the faults. */
   random?: Random | undefined;
 }
@@ -43,6 +46,7 @@ export async function serveWorkspace(options: ServeOptions): Promise<ServedWorks
     records,
     blobs: new FolderBlobs(join(folder, 'blobs')),
     workFolder: join(folder, 'work'),
+    secrets: options.secrets,
     endpoint: '',
     random: options.random ?? Math.random,
     token: options.token ?? `local-${randomBytes(24).toString('hex')}`,

@@ -18,6 +18,7 @@ import type { Service } from '../service.ts';
 import { type FolderBlobs, statOf } from './folder-blobs.ts';
 import { JobError } from './job-error.ts';
 import { locate, outputUri } from './uris.ts';
+import type { SecretSource } from './vault.ts';
 
 /** The folders of a working directory that Azure keeps among a job's artifacts. */
 const KEPT = ['outputs', 'logs'];
@@ -27,6 +28,7 @@ const SAFE_IN_SHELL = /^[\w./@+-]+$/;
 export interface RealService extends Service {
   readonly blobs: FolderBlobs;
   readonly workFolder: string;
+  readonly secrets: SecretSource | undefined;
   endpoint: string;
 }
 
