@@ -2,11 +2,12 @@ import type { Params, Provenance } from '../core/batch.ts';
 import { type AzureJob, type Data, limitToMs, type Numeric, type SparkJob, type SweepJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { mapValues } from '../core/records.ts';
-import { type Secrets, withSecrets } from '../core/secrets/secrets.ts';
+import type { Secrets } from '../core/secrets.ts';
 import { MINUTE } from '../core/time.ts';
 import { automlFields } from './automl-body.ts';
 import { Links, type References } from './links.ts';
 import { pipelineFields, sparkEntry } from './pipeline-body.ts';
+import { withSecrets } from './secrets/with-secrets.ts';
 import type { Wire } from './wire.ts';
 import * as wire from './wire.ts';
 

@@ -1,10 +1,10 @@
 import { Links } from '../azureml/links.ts';
+import { withSecrets } from '../azureml/secrets/with-secrets.ts';
 import { templateOf } from '../core/given-files.ts';
 import type { Head } from '../core/head.ts';
 import { type Job, renderJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { Problem } from '../core/problem.ts';
-import { withSecrets } from '../core/secrets/secrets.ts';
 import { sitesOf } from '../core/sites.ts';
 import { workspacePath } from '../core/workspace-id.ts';
 import type { Ledger } from '../ledger/ledger.ts';

@@ -1,7 +1,7 @@
 import type { Job } from './job.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
 import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from './search/space.ts';
-import type { Secrets } from './secrets/secrets.ts';
+import type { Secrets } from './secrets.ts';
 import type { Duration } from './time.ts';
 
 /** An item's parameters. Values stay as they were typed. */

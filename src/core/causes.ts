@@ -1,6 +1,6 @@
 import type { Cause } from './batch.ts';
 import type { Attempt, Failure } from './item.ts';
-import { secretFailure } from './secrets/refusal.ts';
+import { secretFailure } from './secrets.ts';
 import { MINUTE, msToWords, SECOND } from './time.ts';
 
 /** What Run History and the log say about a job that did not complete. */

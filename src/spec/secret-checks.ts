@@ -2,7 +2,7 @@
 import type { Batch } from '../core/batch.ts';
 import type { Job } from '../core/job.ts';
 import { own } from '../core/records.ts';
-import { SECRET_ID } from '../core/secrets/secrets.ts';
+import { SECRET_ID } from '../core/secrets.ts';
 import { isTree, type Tree } from '../core/sites.ts';
 import type { Mistake, Path } from './places.ts';
 import { asText, asValue } from './scalars.ts';

@@ -5,7 +5,7 @@ import { symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { secretFailure } from '../../src/core/secrets/refusal.ts';
+import { secretFailure } from '../../src/core/secrets.ts';
 import { bodyOf, JOB } from '../spec/support.ts';
 import { eventually } from '../support/command-line.ts';
 import { scratch } from '../support/scratch.ts';
@@ -45,6 +45,7 @@ export async function startJob(PATH, command, options = {}) {
     ...body.environmentVariables,
     ...node,
     PATH,
+    HOME: scratch({ '.bashrc': 'echo read .bashrc' }),
     AMLHERD_VAULT: endpoint,
     AMLHERD_SECRETS: JSON.stringify(order),
     ...variables,

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import { ownCommand } from '../../src/azureml/secrets/with-secrets.ts';
 import { diagnose } from '../../src/core/causes.ts';
-import { ownCommand } from '../../src/core/secrets/secrets.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { clusterFile } from '../cluster/support.ts';
 import { bodyOf, JOB, problemOf, readFiles } from '../spec/support.ts';

@@ -1,7 +1,7 @@
+import { ownCommand } from '../../azureml/secrets/with-secrets.ts';
 import type { UploadReport } from '../../azureml/upload-report.ts';
 import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
-import { ownCommand } from '../../core/secrets/secrets.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/source.ts';
 import { clusterLines } from './cluster.ts';
 import { showParams, showValue } from './item.ts';

@@ -4,7 +4,8 @@ import { closeSync, existsSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
 import { SECOND } from '../../../core/time.ts';
 
-const SHELL = existsSync('/bin/bash') ? '/bin/bash' : 'sh';
+/** Without `--norc`, bash may read `~/.bashrc` when we were started through ssh. */
+const SHELL = existsSync('/bin/bash') ? '/bin/bash --norc' : 'sh';
 
 /** Prints, as arguments for `kill`, the process groups that descend from group `job`. `torchrun` starts such groups. */
 const DESCENDANT_GROUPS = `
@@ -23,7 +24,7 @@ const SUPERVISOR = `
     read -r _ <&3
     for group in $(ps -A -o pid= -o ppid= -o pgid= | awk -v job=$$ "$3") 0; do kill -s KILL -- "$group"; done
   } >/dev/null 2>&1 &
-  "$1" -c "$2" 3<&-
+  $1 -c "$2" 3<&-
   status=$?
   { kill -s KILL $!; wait; } 2>/dev/null
   exit $status`;

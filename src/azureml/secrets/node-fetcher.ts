@@ -1,5 +1,5 @@
 // The fetcher for an image with Node 18 or later and no Python. It follows `python-fetcher.ts` step by step.
-import { CANNOT, DOWN, WRONG } from './refusal.ts';
+import { CANNOT, DOWN, WRONG } from '../../core/secrets.ts';
 
 export const NODE_FETCHER = String.raw`
 const fs = require('fs'), os = require('os'), { execFileSync, spawn } = require('child_process');
@@ -97,8 +97,9 @@ async function main() {
   }
   if (standIn) for (const name of ['MSI_ENDPOINT', 'MSI_SECRET', 'OBO_ENDPOINT']) delete env[name];
   const show = masker(Object.values(values).flatMap(formsOf)), [reader, writer] = pipe(), buffer = Buffer.alloc(1 << 20);
-  const shell = (env.PATH ?? '').split(':').map((folder) => folder + '/bash').find(fs.existsSync) ?? '/bin/sh';
-  const child = spawn(shell, ['-c', command], { env: { ...env, ...values }, stdio: [0, writer, writer] });
+  const bash = (env.PATH ?? '').split(':').map((folder) => folder + '/bash').find(fs.existsSync);
+  const [shell, ...flags] = bash ? [bash, '--norc'] : ['/bin/sh'];
+  const child = spawn(shell, [...flags, '-c', command], { env: { ...env, ...values }, stdio: [0, writer, writer] });
   for (const name of ['TERM', 'INT', 'HUP', 'QUIT', 'USR1', 'USR2']) process.on('SIG' + name, () => child.kill('SIG' + name));
   for (let pending = ''; ; ) {
     const status = child.signalCode ? 128 + os.constants.signals[child.signalCode] : child.exitCode;

@@ -1,16 +1,9 @@
 // A job with secrets is sent with their addresses and a small program, the fetcher, which runs on the node. The values
 // never leave it, so nothing that amlherd stores or shows can hold one.
-import type { AzureJob, Placed } from '../job.ts';
+import type { AzureJob, Placed } from '../../core/job.ts';
+import { CANNOT, type Secrets, WRONG } from '../../core/secrets.ts';
 import { NODE_FETCHER } from './node-fetcher.ts';
 import { PYTHON_FETCHER } from './python-fetcher.ts';
-import { CANNOT, WRONG } from './refusal.ts';
-
-/** By variable, the secret's identifier in Key Vault. */
-export type Secrets = Record<string, string>;
-
-/** `https://VAULT.vault.azure.net/secrets/NAME`, perhaps with a version. A token goes to no other kind of host. */
-export const SECRET_ID =
-  /^https:\/\/[a-z][a-z\d-]{1,22}[a-z\d]\.vault\.(azure\.net|usgovcloudapi\.net|azure\.cn)\/secrets\/[a-z\d-]{1,127}(\/[\da-f]{32})?\/?$/i;
 
 /** What a fetcher is told, in the variable `AMLHERD_SECRETS`. */
 export interface Order {

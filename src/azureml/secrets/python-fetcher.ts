@@ -3,11 +3,12 @@
 //   fetch   For each secret, a token from the endpoint that the node names, and from no other address. Then the value:
 //           https://learn.microsoft.com/rest/api/keyvault/secrets/get-secret/get-secret
 //   run     The command runs in a shell, with the values in its variables. It gets our signals, and we its exit status.
+//           Without `--norc`, bash reads `~/.bashrc` whenever its input is a socket.
 //   mask    Its output passes through us, and a value in it becomes `***`. Azure's log, and so every line that amlherd
 //           keeps or shows of it, is made from what is left.
 //
 // `AMLHERD_VAULT` names a stand-in for all vaults. The identity that comes with it is of no use to the command.
-import { CANNOT, DOWN, WRONG } from './refusal.ts';
+import { CANNOT, DOWN, WRONG } from '../../core/secrets.ts';
 
 export const PYTHON_FETCHER = String.raw`
 import http.client, json, os, random, re, select, shutil, signal, socket, subprocess, sys, time
@@ -105,7 +106,8 @@ forms = sorted({form for value in values.values() for form in forms_of(value)}, 
 pattern = re.compile(b"|".join(map(re.escape, forms)) or b"(?!)")
 
 reader, writer = os.pipe()
-child = subprocess.Popen([shutil.which("bash") or "/bin/sh", "-c", command], stdout=writer, stderr=writer)
+shell = ["bash", "--norc"] if shutil.which("bash") else ["/bin/sh"]
+child = subprocess.Popen(shell + ["-c", command], stdout=writer, stderr=writer)
 for name in ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2"):
     signal.signal(getattr(signal, "SIG" + name), lambda number, _: child.send_signal(number))
 pending, has_ended = b"", False
