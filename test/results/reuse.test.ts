@@ -49,7 +49,10 @@ it.each([
     ...same({ outputs: { model: { path: 'azureml://datastores/d/paths/model/' } } }),
   ],
 ])('when %s, reuses %d', async (_, reused, before, after) => {
-  const { run } = lab(() => ({}));
+  const { run, services, clock } = lab(() => ({}));
+  const { connection } = await services.connect();
+  const properties = { dataType: 'uri_folder', dataUri: 'azureml://datastores/workspaceblobstore/paths/sales/' };
+  await clock.run(connection.call({ method: 'PUT', url: '/data/sales/versions/3', body: { properties } }));
   expect((await run({ job: { ...JOB, ...before } })).state).toBe('succeeded');
   expect((await run({ job: { ...JOB, ...after }, reuse: true })).attempts).toBe(1 - reused);
 });

@@ -202,7 +202,7 @@ describe("Batch AI's parameters", () => {
       directory: 'in',
       filterStr: 'a.+',
     };
-    expect((await problemOf(() => read([param]))).remedy).toContain('the name of the datastore');
+    expect((await problemOf(() => read([param]))).remedy).toContain('Add "datastore"');
     expect((await read([{ ...param, datastore: 'scans' }])).matrix).toEqual({
       F: { files: 'azureml://datastores/scans/paths/in', regex: 'a.+' },
     });
