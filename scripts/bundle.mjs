@@ -1,32 +1,40 @@
-// Builds what is deployed: dist/app, a folder that runs with no node_modules.
-import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Builds the two programs that must start quickly, which a few large files do sooner than a thousand small ones:
+// dist/app, which is deployed and runs with no node_modules, and dist/bin, the command line.
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-const outdir = 'dist/app';
-rmSync(outdir, { recursive: true, force: true });
+function bundle(entry, outdir, external) {
+  rmSync(outdir, { recursive: true, force: true });
+  return build({
+    entryPoints: [entry],
+    outdir,
+    external,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    // What is loaded on first use, such as the SDKs, stays out of the start.
+    splitting: true,
+    // Names are kept, and lines are kept short, so that a stack trace can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+    metafile: true,
+    logLevel: 'warning',
+  });
+}
 
-const { metafile } = await build({
-  entryPoints: ['dist/functions/index.js'],
-  outdir,
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  // What the app loads on first use, such as the SDKs, stays out of its start.
-  splitting: true,
-  // Names are kept, and lines are kept short, so that a stack trace in the log can be read.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
+const [app] = await Promise.all([
   // This is no package: the Functions worker answers `require` for that name.
-  external: ['@azure/functions-core'],
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  metafile: true,
-  logLevel: 'warning',
-});
+  bundle('dist/functions/index.js', 'dist/app', ['@azure/functions-core']),
+  // The embedded host reaches into these two as they are installed.
+  bundle('dist/src/cli/main.js', 'dist/bin', ['@azure/functions', 'durable-functions']),
+]);
+chmodSync('dist/bin/main.js', 0o755);
 
 const { name, version } = JSON.parse(readFileSync('package.json', 'utf8'));
-writeFileSync(`${outdir}/package.json`, JSON.stringify({ name, version, type: 'module', main: 'index.js' }));
-copyFileSync('host.json', `${outdir}/host.json`);
-writeFileSync('dist/app.meta.json', JSON.stringify(metafile));
+writeFileSync('dist/app/package.json', JSON.stringify({ name, version, type: 'module', main: 'index.js' }));
+copyFileSync('host.json', 'dist/app/host.json');
+writeFileSync('dist/app.meta.json', JSON.stringify(app.metafile));

@@ -7,7 +7,7 @@ import { expect, onTestFinished } from 'vitest';
 import { serveWorkspace } from '../../src/local/workspace/index.ts';
 import { scratch } from './scratch.ts';
 
-export const MAIN = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../dist/bin/main.js', import.meta.url));
 
 export const eventually = (read) => expect.poll(read, { timeout: 90_000, interval: 50 });
 
