@@ -74,8 +74,7 @@ function backendOf(settings: Settings, service: Service): Backend {
 function withLinks(herd: Herd, { variables }: Settings): Herd {
   const linker = async (batch: string): Promise<(item: ItemView) => ItemView> => {
     const { workspace } = await herd.get(batch);
-    return (item) =>
-      isLocalWorkspace(workspace) ? item : withStudioLinks(item, workspace, variables.AMLHERD_ARM_ENDPOINT);
+    return (item) => withStudioLinks(item, workspace, variables.AMLHERD_ARM_ENDPOINT);
   };
   return {
     ...herd,

@@ -11,7 +11,7 @@ export function workspacePath({ subscriptionId, resourceGroup, name }: Workspace
 }
 
 /** Studio opens only a workspace in a subscription, whose id is a GUID. */
-export function studioLink(workspace: WorkspaceId, job: string, studio = 'https://ml.azure.com'): string | undefined {
+export function studioLink(studio: string, workspace: WorkspaceId, job: string): string | undefined {
   if (!/^[\da-f-]{36}$/i.test(workspace.subscriptionId)) return undefined;
-  return `${studio}/runs/${encodeURIComponent(job)}?wsid=${encodeURI(workspacePath(workspace))}`;
+  return `${studio}/runs/${encodeURIComponent(job)}?wsid=${workspacePath(workspace)}`;
 }

@@ -81,7 +81,7 @@ interface AttemptProps {
 function Attempt({ overview: { summary, studio }, item, attempt, number }: AttemptProps): JSX.Element {
   const { job, status, cause, message, decision, stuck, endedAt } = attempt;
   const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
-  const link = job && studioLink(summary.workspace, job, studio);
+  const link = job && studio && studioLink(studio, summary.workspace, job);
   const tone = !endedAt ? 'running' : !cause ? 'succeeded' : cause === 'canceled' ? 'canceled' : 'failed';
   const logPath = pathOf(['batches', summary.id, 'items', item.item, 'log'], { attempt: number });
   return (

@@ -1,5 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { expect, it } from 'vitest';
+import { withStudioLinks } from '../../src/azureml/studio.ts';
 import { csvLine, markdownLine, toResult } from '../../src/cli/show/results.ts';
 import { project } from '../support/command-line.ts';
 
@@ -59,11 +60,12 @@ it('keeps text as text in a spreadsheet and in Markdown', () => {
   expect(markdownLine(['a|b', '<b>[x](y)', 'val_loss'])).toBe('| a\\|b | \\<b\\>\\[x\\](y) | val_loss |');
 });
 
-it('gives the duration of the last attempt, and its page in Studio', () => {
+it('gives the duration of the last attempt, and its page in the Studio of its cloud', () => {
   const workspace = { subscriptionId: '00000000-0000-0000-0000-000000000001', resourceGroup: 'group', name: 'lab' };
   const attempts = [{ job: 'a-0-1', startedAt: '2030-01-01T00:00:00Z', endedAt: '2030-01-01T00:01:30Z' }];
-  expect(toResult({ attempts }, { workspace }, 0)).toMatchObject({
+  const item = withStudioLinks({ attempts }, workspace, 'https://management.usgovcloudapi.net');
+  expect(toResult(item, 0)).toMatchObject({
     seconds: 90,
-    studio: expect.stringMatching(/^https:\/\/ml\.azure\.com\/runs\/a-0-1\?wsid=\/subscriptions\/.*\/workspaces\/lab$/),
+    studio: expect.stringMatching(/^https:\/\/ml\.azure\.us\/runs\/a-0-1\?wsid=\/subscriptions\/.*\/workspaces\/lab$/),
   });
 });

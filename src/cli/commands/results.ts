@@ -92,7 +92,7 @@ async function* select(herd: Herd, summary: Summary, options: Options): AsyncGen
   const limit = Math.min(SLICE[order], where.length > 0 ? Infinity : left);
   for await (const items of pagesOf((cursor) => herd.items(summary.id, { state, order, cursor, limit }))) {
     const chosen = items.filter((item) => where.every((condition) => fits(item, condition, summary))).slice(0, left);
-    if (chosen.length > 0) yield chosen.map((item) => toResult(item, summary, Date.now()));
+    if (chosen.length > 0) yield chosen.map((item) => toResult(item, Date.now()));
     left -= chosen.length;
     if (left === 0) return;
   }

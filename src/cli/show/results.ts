@@ -4,7 +4,6 @@ import { headline } from '../../core/causes.ts';
 import { own } from '../../core/records.ts';
 import { msToWords, SECOND } from '../../core/time.ts';
 import type { ItemView, Summary } from '../../core/views.ts';
-import { studioLink } from '../../core/workspace-id.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';
 import { showMean, showNumber } from './leaders.ts';
@@ -24,13 +23,13 @@ export interface Names {
 
 export type Column = [heading: string, cell: (result: Result) => string];
 
-export function toResult(item: ItemView, { workspace }: Summary, now: number): Result {
+export function toResult(item: ItemView, now: number): Result {
   const last = item.attempts.at(-1);
   const ms = last && (last.endedAt ? Date.parse(last.endedAt) : now) - Date.parse(last.startedAt ?? last.submittedAt);
   return {
     ...item,
     seconds: ms === undefined ? undefined : Math.max(0, ms) / SECOND,
-    studio: last?.job ? studioLink(workspace, last.job) : undefined,
+    studio: last?.studio,
   };
 }
 
