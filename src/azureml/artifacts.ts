@@ -2,9 +2,8 @@ import { MINUTE } from '../core/time.ts';
 import { listingCall, readListing } from './blob-listing.ts';
 import { type BlobFolder, within } from './blob-upload.ts';
 import type { Connection } from './connection.ts';
-import { openDatastore } from './datastore.ts';
+import { ARTIFACT_DATASTORE, openDatastore } from './datastore.ts';
 
-const ARTIFACT_DATASTORE = 'workspaceartifactstore';
 const REOPEN_AFTER_MS = 10 * MINUTE;
 
 const folderOf = (job: string): string => `ExperimentRun/dcid.${job}/`;

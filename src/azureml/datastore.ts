@@ -5,6 +5,7 @@ import type { BlobFolder } from './blob-upload.ts';
 import type { Connection } from './connection.ts';
 
 export const DEFAULT_DATASTORE = 'workspaceblobstore';
+export const ARTIFACT_DATASTORE = 'workspaceartifactstore';
 
 const datastoreReply = z.object({
   properties: z.object({

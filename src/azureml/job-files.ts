@@ -4,11 +4,10 @@ import { own } from '../core/records.ts';
 import { HOUR, MINUTE } from '../core/time.ts';
 import { type BlobFolder, blobCall, within } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
-import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
+import { ARTIFACT_DATASTORE, DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
 import type { Failed } from './reply.ts';
 import { logCall, type RunHistory } from './run-history.ts';
 
-const ARTIFACT_DATASTORE = 'workspaceartifactstore';
 const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)?(.*)$/s;
 
 /** A file that can be read from its end. */

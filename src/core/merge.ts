@@ -62,7 +62,7 @@ export function countOpen(head: Head): { waiting: number; active: number } {
 }
 
 /** Names the set of successful attempts: a new success raises the sum of these two, and a lost one moves between them. */
-export function basisOf(head: Head): string {
+function basisOf(head: Head): string {
   const tallies = Object.entries(head.tallies).filter(([page]) => Number(page) !== THEN_PAGE);
   return `${countItemStates(head).succeeded}+${sum(tallies, ([, tally]) => tally.superseded)}`;
 }

@@ -5,7 +5,7 @@ import { seatName } from '../core/seats.ts';
 import { axesOf, knowsParams, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
 import { metricMistakes } from './metric-checks.ts';
-import { type Mistake, type Path, quote } from './places.ts';
+import { type Mistake, quote, wrong } from './places.ts';
 import { rowsMistakes } from './rows/checks.ts';
 import { DECIMAL } from './scalars.ts';
 import { secretMistakes } from './secret-checks.ts';
@@ -28,13 +28,6 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
 }
-
-const wrong = (path: Path, message: string, remedy: string): Mistake => ({
-  path,
-  code: 'invalid_value',
-  message,
-  remedy,
-});
 
 function* sourceMistakes(batch: Batch): Generator<Mistake> {
   if (batch.adopt && (batch.jobs.length > 0 || axesOf(batch).length > 0)) {

@@ -4,7 +4,7 @@ import { asDistributed, ROLES } from '../core/cluster/document.ts';
 import { FRAMEWORKS } from '../core/cluster/frameworks/index.ts';
 import type { ClusterJob } from '../core/job.ts';
 import { textsIn } from '../core/records.ts';
-import { type Mistake, type Path, quote } from './places.ts';
+import { type Mistake, type Path, quote, wrong } from './places.ts';
 
 const CLUSTER = ['spec', 'cluster', 'spec'];
 const RUNTIME = ['spec', 'runtime', 'spec'];
@@ -93,15 +93,4 @@ export function* unrunnableMistakes({ jobs }: Batch): Generator<Mistake> {
 const noImage = (path: Path): Mistake =>
   missing(path, 'The cluster has no image.', 'Add "image" here, or give the job an Azure ML "environment".');
 
-const wrong = (path: Path, message: string, remedy: string): Mistake => ({
-  path,
-  code: 'invalid_value',
-  message,
-  remedy,
-});
-const missing = (path: Path, message: string, remedy: string): Mistake => ({
-  path,
-  code: 'missing_value',
-  message,
-  remedy,
-});
+const missing = (path: Path, message: string, remedy: string): Mistake => wrong(path, message, remedy, 'missing_value');

@@ -1,15 +1,8 @@
 import type { Batch } from '../core/batch.ts';
 import { measuresOf } from '../core/results/reading.ts';
 import { paramNames } from '../core/source.ts';
-import { type Mistake, type Path, quote } from './places.ts';
+import { type Mistake, quote, wrong } from './places.ts';
 import { suggest } from './suggest.ts';
-
-const wrong = (path: Path, message: string, remedy: string): Mistake => ({
-  path,
-  code: 'invalid_value',
-  message,
-  remedy,
-});
 
 export function* metricMistakes(batch: Batch): Generator<Mistake> {
   const { metric, early_stopping, reuse, adopt, jobs } = batch;

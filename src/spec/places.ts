@@ -35,6 +35,13 @@ export interface Mistake extends Omit<ProblemDetails, 'place'> {
   path: Path;
 }
 
+export const wrong = (path: Path, message: string, remedy: string, code = 'invalid_value'): Mistake => ({
+  path,
+  code,
+  message,
+  remedy,
+});
+
 export const invalid = (details: ProblemDetails): Problem => new Problem('invalid', details);
 
 export const problemAt = (root: unknown, { path, ...details }: Mistake): Problem =>

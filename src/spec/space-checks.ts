@@ -7,18 +7,11 @@ import { agrees, isExcluded, MAX_FILTERED, product } from '../core/search/grid.t
 import { isAdaptive } from '../core/search/propose.ts';
 import { isDatastorePath } from '../core/search/space.ts';
 import { countItems, isSampled, lacksRows, layoutOf, paramNames, unlisted } from '../core/source.ts';
-import { type Mistake, type Path, quote } from './places.ts';
+import { type Mistake, quote, wrong } from './places.ts';
 import { suggest } from './suggest.ts';
 
 /** An adaptive search reads all its trials to decide. */
 const MAX_ADAPTIVE_ITEMS = 50_000;
-
-const wrong = (path: Path, message: string, remedy: string, code = 'invalid_value'): Mistake => ({
-  path,
-  code,
-  message,
-  remedy,
-});
 
 const figure = (count: number): string => (count < 1e15 ? count.toLocaleString('en') : 'countless');
 

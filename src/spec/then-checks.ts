@@ -7,17 +7,9 @@ import { mapValues, textsIn } from '../core/records.ts';
 import { sitesOf } from '../core/sites.ts';
 import { knowsParams, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
-import type { Mistake, Path } from './places.ts';
-import { quote } from './places.ts';
+import { type Mistake, quote, wrong } from './places.ts';
 import { takenInputMistakes } from './rows/checks.ts';
 import { valueMistakes } from './value-checks.ts';
-
-const wrong = (path: Path, message: string, remedy: string): Mistake => ({
-  path,
-  code: 'invalid_value',
-  message,
-  remedy,
-});
 
 /** Makes `${{best.x}}` the parameter `best.x`, which is then placed and quoted as any other. It changes what was written. */
 export function nameBestAsParams(node: unknown): void {

@@ -5,17 +5,10 @@ import type { Job } from '../../core/job.ts';
 import { own } from '../../core/records.ts';
 import { isDatastorePath } from '../../core/search/space.ts';
 import { lacksRows, paramNames, unreadRows } from '../../core/source.ts';
-import { type Mistake, type Path, quote } from '../places.ts';
+import { type Mistake, type Path, quote, wrong } from '../places.ts';
 
 /** Their files are all written before the first job is submitted. */
 const MAX_CHUNKS = 20_000;
-
-const wrong = (path: Path, message: string, remedy: string): Mistake => ({
-  path,
-  code: 'invalid_value',
-  message,
-  remedy,
-});
 
 export function* rowsMistakes(batch: Batch): Generator<Mistake> {
   const { rows, chunk, allow_empty, jobs } = batch;
