@@ -84,7 +84,7 @@ async function prepareFix(services: Services, head: Head, sent: Batch, content?:
   const { ledger } = services;
   const batch = await asListed(ledger, head.id, sent);
   const itemsOf = (spec: Batch): string => {
-    const { name: _name, group: _group, jobs, then, ...source } = splitBatch(spec).work;
+    const { name: _name, group: _group, secrets: _secrets, jobs, then, ...source } = splitBatch(spec).work;
     return digest(jobs.length, Boolean(then), source);
   };
   if (itemsOf(batch) !== itemsOf(await readSpec(ledger, head.id, head.revision))) {

@@ -15,9 +15,19 @@ export async function startOrJoin({ herd }: Backend, staged: Staged, key: string
   return summary.state === 'paused' && key === undefined ? herd.resume(summary.id) : summary;
 }
 
+/** Runs again what did not succeed, if the batch has ended or is being ended. Undefined if that is nothing. */
+export async function retryIfOver(backend: Backend, found: Summary, signal: AbortSignal): Promise<Summary | undefined> {
+  if (!(found.endedAt ?? found.reason)) return undefined;
+  // A retry is refused while a `then` job is under way, even one that is being canceled.
+  const { id, state, counts, endedAt } = found.then ? await drive(backend, found, { signal }) : found;
+  if (state === 'succeeded' && counts.succeeded + counts.stopped === counts.total) return undefined;
+  // Two runners that find the same ending make one retry.
+  return backend.herd.retry(id, { request: endedAt && `after ${endedAt}` });
+}
+
 export interface DriveOptions {
   signal: AbortSignal;
-  onLook(summary: Summary): Promise<void>;
+  onLook?(summary: Summary): Promise<void>;
   /** In milliseconds, from the start of the process. */
   timeout?: number | undefined;
   isEnough?: ((summary: Summary) => Promise<boolean>) | undefined;
@@ -31,7 +41,7 @@ export async function drive(backend: Backend, first: Summary, options: DriveOpti
   const { signal, onLook, timeout = Infinity, isEnough } = options;
   for (let summary = first; ; summary = await lookAgain(backend, summary)) {
     signal.throwIfAborted();
-    await onLook(summary);
+    await onLook?.(summary);
     if (isFinished(summary.state) || (await isEnough?.(summary))) return summary;
     signal.throwIfAborted();
     const began = clock.now();

@@ -4,7 +4,7 @@ import { isFinished, type Summary } from '../core/views.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import type { Backend } from './backend.ts';
 import { cancelOnExit } from './cancel-on-exit.ts';
-import { startOrJoin } from './drive.ts';
+import { retryIfOver, startOrJoin } from './drive.ts';
 import { closeLive, note, openLive } from './output.ts';
 import type { Session } from './session.ts';
 import { countDone } from './show/batch.ts';
@@ -40,18 +40,22 @@ export async function startOrResume(session: Session, batch: Batch, options: Sta
   const backend = await session.backend();
   const staged = await stage(session, batch);
   session.interrupted.throwIfAborted();
-  const starting = start(backend, staged, options);
+  const starting = start(backend, staged, options, session.interrupted);
   if (options.cancelOnExit) cancelOnExit(session, starting);
   return starting;
 }
 
-async function start(backend: Backend, staged: Staged, { key, retry }: StartOptions): Promise<Summary> {
+async function start(
+  backend: Backend,
+  staged: Staged,
+  { key, retry }: StartOptions,
+  signal: AbortSignal,
+): Promise<Summary> {
   const asked = Date.now();
   const summary = await startOrJoin(backend, staged, key);
-  const { id, state, counts, concurrency, createdAt, endedAt, reason } = summary;
-  if (retry && (endedAt ?? reason) && counts.succeeded + counts.stopped < Math.max(1, counts.total)) {
-    // Two runners that find the same ending make one retry.
-    const retried = await backend.herd.retry(id, { request: endedAt && `after ${endedAt}` });
+  const { id, state, counts, concurrency, createdAt } = summary;
+  const retried = retry && (await retryIfOver(backend, summary, signal));
+  if (retried) {
     if (!isFinished(retried.state)) note([`Retrying what did not succeed in ${id}.`]);
     return retried;
   }

@@ -17,14 +17,14 @@ import { valueMistakes } from './value-checks.ts';
 /** What a schema cannot see, because it lies between fields. Lazy: each check relies on those before it. */
 export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* sourceMistakes(batch);
+  yield* checkpointMistakes(batch);
+  yield* targetMistakes(batch);
+  yield* secretMistakes(batch);
   yield* thenMistakes(batch);
   // The rest is checked once the rows have been read, which is still before any job is submitted.
   if (!knowsParams(batch)) return;
   for (const [index, job] of batch.jobs.entries()) yield* jobMistakes(job, paramNames(batch), ['jobs', index]);
   yield* ruleMistakes(batch);
-  yield* checkpointMistakes(batch);
-  yield* targetMistakes(batch);
-  yield* secretMistakes(batch);
   yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
 }

@@ -36,15 +36,19 @@ export function* referenceMistakes({ secrets = {} }: Tree): Generator<Mistake> {
   }
 }
 
-export function* secretMistakes({ secrets = {}, adopt, jobs }: Batch): Generator<Mistake> {
+export function* secretMistakes({ secrets = {}, adopt, jobs, then }: Batch): Generator<Mistake> {
   const names = Object.keys(secrets);
   if (names.length === 0) return;
   if (adopt) yield wrong(['secrets'], 'Adopted jobs cannot take secrets.', 'Remove "secrets".');
   for (const [index, job] of jobs.entries()) yield* takerMistakes(job, names, ['jobs', index]);
+  // One of another kind goes without, so that a pipeline can follow items that need them.
+  if (then && takesSecrets(then)) yield* takerMistakes(then, names, ['then']);
 }
 
+const takesSecrets = ({ type }: Job): boolean => type === 'command' || type === 'cluster';
+
 function* takerMistakes(job: Job, names: string[], at: Path): Generator<Mistake> {
-  if (job.type !== 'command' && job.type !== 'cluster') {
+  if (!takesSecrets(job)) {
     const kind = job.type === 'sweep' ? 'A native sweep' : `A job of type ${job.type}`;
     const remedy =
       'Command jobs, clusters and sweeps without "native" can. Others must read Key Vault in their own code.';

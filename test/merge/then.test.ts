@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { retryIfOver } from '../../src/cli/drive.ts';
 import { THEN_ITEM } from '../../src/core/item.ts';
 import { HOUR } from '../../src/core/time.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
@@ -67,6 +68,18 @@ describe('a then job', () => {
     await w.herd.cancel(id);
     expect(await w.finish(id)).toMatchObject({ state: 'canceled', then: { state: 'canceled' } });
     expect(w.merges()).toMatchObject([{ status: 'Canceled' }]);
+  });
+
+  test.each([
+    ['has failed', scripts.exits(1), (w, id) => w.finish(id)],
+    ['is being canceled', scripts.completes(HOUR), (w, id) => w.herd.cancel(id)],
+  ])('is run again by `run --retry` when it %s', async (_, life, end) => {
+    const w = worldWithFiles({ script: byAttempt(({ item, attempt }) => item === THEN_ITEM && attempt === 1 && life) });
+    const id = await w.start(merging(1, { retry: 1 }));
+    await w.until(id, ({ then }) => then.job);
+    const backend = { herd: w.herd, keepDriven: () => w.finish(id) };
+    await retryIfOver(backend, await end(w, id), new AbortController().signal);
+    expect(await w.finish(id)).toMatchObject({ state: 'succeeded', attempts: 3, then: { job: `${id}-then-2` } });
   });
 
   test('is given the best item, each value as one argument', async () => {

@@ -1,9 +1,12 @@
 import { expect, it } from 'vitest';
 import { ownCommand } from '../../src/azureml/secrets/with-secrets.ts';
 import { diagnose } from '../../src/core/causes.ts';
+import { CANNOT, WRONG } from '../../src/core/secrets.ts';
+import { scripts } from '../../src/local/workspace/index.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { clusterFile } from '../cluster/support.ts';
 import { bodyOf, JOB, problemOf, readFiles } from '../spec/support.ts';
+import { world } from '../support/world.ts';
 
 const ID = 'https://team.vault.azure.net/secrets/hub';
 const secrets = { HUB: ID };
@@ -40,6 +43,11 @@ it.each([
   ['native sweep', { job: { ...SWEEP, native: true } }],
   ['Adopted jobs', { job: [], adopt: { experiment: 'e' } }],
   ["one of the job's variables", { job: { ...JOB, environment_variables: { HUB: 'x' } } }],
+  ["one of the job's variables", { then: { ...JOB, environment_variables: { HUB: 'x' } } }],
+  [
+    'type pipeline',
+    { job: { type: 'pipeline', component: 'azureml:c:1' }, rows: 'azureml://datastores/d/paths/r.csv' },
+  ],
   ['only by its client id', { job: { ...JOB, identity: { type: 'managed', object_id: 'o' } } }],
 ])('refuses what cannot take them: %s', async (said, batch) => {
   expect((await refusal(batch)).message).toContain(said);
@@ -52,6 +60,16 @@ it('gives them to a plain job file, to the trials of a sweep and to a cluster, a
     expect(command).not.toBe(bodyOf(file).command);
     expect(ownCommand(command)).toBe(bodyOf(file).command);
   }
+});
+
+it('gives them to the then job too, and lets a retry correct one that is wrong', async () => {
+  const asked = ({ variables }) => JSON.parse(variables.AMLHERD_SECRETS).secrets.HUB;
+  const log = `${CANNOT} HUB from ${ID}b: the vault answered 404.\n`;
+  const w = world({ script: (job) => (asked(job) === ID ? {} : { ...scripts.exits(WRONG), log }) });
+  const { id, items } = await w.run({ job: JOB, then: JOB, secrets: { HUB: `${ID}b` } });
+  expect(items[0].attempts).toMatchObject([{ cause: 'invalid' }]);
+  await w.clock.run(w.herd.retry(id, { set: { 'secrets.HUB': ID } }));
+  expect(await w.finish(id)).toMatchObject({ state: 'succeeded', attempts: 3, then: { state: 'succeeded' } });
 });
 
 it("does not take a program's own status 78 for a wrong reference", () => {
