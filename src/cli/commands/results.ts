@@ -147,7 +147,8 @@ async function printJob(herd: Herd, { id, best, metric }: Summary, { job, json }
   }
   const definition = await herd.job(id, item);
   if (json) return printJson(definition);
-  const { stringify } = await import('yaml');
+  // It is CommonJS, of which the bundle offers only the default export.
+  const { stringify } = (await import('yaml')).default;
   // `az ml` reads YAML 1.1, in which more words need quotes to stay text.
   await write(`# Item ${item} of ${id}\n${stringify(definition, { version: '1.1', lineWidth: 0 })}`);
 }
