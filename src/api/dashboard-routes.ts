@@ -38,9 +38,13 @@ const overview = z.object({
   failures: sampleOf(schemas.failureGroup),
 }) satisfies z.ZodType<Overview>;
 
-const row = schemas.item
-  .pick({ item: true, state: true, params: true, group: true })
-  .extend({ attempts: whole, rank: whole.optional(), metric: number.optional(), time: whole.optional() });
+const row = schemas.item.pick({ item: true, state: true, params: true, group: true }).extend({
+  written: schemas.item.shape.params.optional(),
+  attempts: whole,
+  rank: whole.optional(),
+  metric: number.optional(),
+  time: whole.optional(),
+});
 
 const leaderboard = z.object({ count: whole, rows: z.array(row) }) satisfies z.ZodType<Leaderboard>;
 

@@ -1,10 +1,11 @@
 // `--where`: conditions on an item's parameters and metrics.
 import { InvalidArgumentError, Option } from 'commander';
+import { ranWith } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { own } from '../core/records.ts';
 import type { ItemView, Summary } from '../core/views.ts';
 import { suggest } from '../spec/suggest.ts';
-import { type Names, ranWith } from './show/results.ts';
+import type { Names } from './show/results.ts';
 
 const TESTS = {
   '=': (order: number) => order === 0,

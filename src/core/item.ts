@@ -137,3 +137,9 @@ export function parseJobName(name: string): { batch: string; item: number } | un
   const [, batch, item] = /^([a-z\d_-]+)-(\d+|then)-\d+$/.exec(name) ?? [];
   return batch ? { batch, item: item === 'then' ? THEN_ITEM : Number(item) } : undefined;
 }
+
+/** A retry rule may have changed a value, and the item's result is that of the changed one. */
+export function ranWith({ params, attempts }: { params: Params; attempts: Pick<Attempt, 'overrides'>[] }): Params {
+  const changed = attempts.at(-1)?.overrides?.params;
+  return changed ? { ...params, ...changed } : params;
+}

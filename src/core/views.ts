@@ -3,7 +3,7 @@
 import type { Batch, Cause, Overrides, Params } from './batch.ts';
 import { headline, mask } from './causes.ts';
 import type { Head, Verdict } from './head.ts';
-import { type Attempt, type Failure, type Item, type ItemState, lastFailure } from './item.ts';
+import { type Attempt, type Failure, type Item, type ItemState, lastFailure, ranWith } from './item.ts';
 import { type MergeView, viewMerge } from './merge.ts';
 import type { Metric } from './metric.ts';
 import { mapValues } from './records.ts';
@@ -151,7 +151,12 @@ function standings(head: Head): Pick<Summary, 'best' | 'leaders' | 'metric' | 'u
   const count = sumTallies(head, (tally) => tally.unranked);
   return {
     best: leaders[0],
-    leaders: leaders.map(({ item, params, metric, group }) => ({ item, params, metric, group })),
+    leaders: leaders.map((leader) => ({
+      item: leader.item,
+      params: ranWith(leader),
+      metric: leader.metric,
+      group: leader.group,
+    })),
     metric: { name, goal, mean_over },
     unranked: count > 0 && example ? { count, example } : undefined,
   };

@@ -81,8 +81,10 @@ function NoBatches(): JSX.Element {
   return (
     <div class="card empty">
       <h2>No batches yet</h2>
-      <p>Start one, and it appears here.</p>
-      <pre>{'amlherd init\namlherd run batch.yml --local'}</pre>
+      <p>
+        Start one, and it appears here. Add <code>--local</code> to try it without Azure.
+      </p>
+      <pre>{'amlherd init\namlherd run batch.yml'}</pre>
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { ranWith } from '../core/item.ts';
 import type { Overview } from '../core/overview/overview.ts';
 import type { Summary } from '../core/views.ts';
 import { HistoryChart } from './charts/history.tsx';
@@ -34,7 +35,8 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
             {summary.name} <Badge state={summary.state} />
           </h1>
           <p class="muted">
-            <span class="code">{summary.id}</span> · started {moment(summary.createdAt)}
+            <span class="code">{summary.id}</span> ·{' '}
+            <time dateTime={summary.createdAt}>started {moment(summary.createdAt)}</time>
           </p>
         </div>
         <BatchControls overview={overview} />
@@ -109,7 +111,9 @@ function Figures({ overview: { summary, history } }: { overview: Overview }): JS
 function Best({ summary: { id, best, metric } }: { summary: Summary }): JSX.Element | null {
   const value = best?.group?.mean ?? best?.metric ?? undefined;
   if (!best || value === undefined) return null;
-  const params = Object.fromEntries(Object.entries(best.params).filter(([name]) => !metric?.mean_over?.includes(name)));
+  const params = Object.fromEntries(
+    Object.entries(ranWith(best)).filter(([name]) => !metric?.mean_over?.includes(name)),
+  );
   return (
     <div class="best">
       <dt>

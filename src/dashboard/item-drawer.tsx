@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { ranWith } from '../core/item.ts';
 import type { Overview } from '../core/overview/overview.ts';
 import type { AttemptView, ItemView, Summary } from '../core/views.ts';
 import { studioLink } from '../core/workspace-id.ts';
@@ -9,7 +10,7 @@ import { Badge, Dialog, Loading, Trouble } from './parts.tsx';
 import { linkTo } from './place.ts';
 import { pathOf } from './service.ts';
 import { useLive } from './use-live.ts';
-import { causeInWords, decimal, lasting, moment } from './words.ts';
+import { causeInWords, decimal, lasting, moment, valueLine } from './words.ts';
 
 export function ItemDrawer({ overview, number }: { overview: Overview; number: number }): JSX.Element {
   const { summary } = overview;
@@ -39,9 +40,10 @@ export function ItemDrawer({ overview, number }: { overview: Overview; number: n
 
 function Facts({ summary: { metric }, item }: { summary: Summary; item: ItemView }): JSX.Element {
   const measures = [...(metric ? [[metric.name, item.metric] as const] : []), ...Object.entries(item.also ?? {})];
+  const ran = ranWith(item);
   const sections: Record<string, string[][]> = {
     Metrics: measures.flatMap(([name, value]) => (value === null ? [] : [[name, decimal(value, 10)]])),
-    Parameters: Object.entries(item.params),
+    Parameters: Object.keys(ran).map((name) => [name, valueLine(name, item.params, ran)]),
     Outputs: Object.entries(item.outputs),
   };
   return (
@@ -104,7 +106,7 @@ function Attempt({ overview: { summary, studio }, item, attempt, number }: Attem
         {factsOf(attempt)}
       </p>
       {(message ?? stuck) && <p class="message">{message ?? stuck}</p>}
-      {decision && <p class="muted">Then: {decision}</p>}
+      {decision && <p class="muted">→ {decision}</p>}
       {job && (
         <details open={isLogOpen} onToggle={({ currentTarget }) => setIsLogOpen(currentTarget.open)}>
           <summary>Log</summary>

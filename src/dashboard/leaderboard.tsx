@@ -2,13 +2,12 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { ITEM_STATES } from '../core/item.ts';
 import type { Column, Leaderboard, LeaderboardQuery, Row } from '../core/overview/leaderboard.ts';
-import { own } from '../core/records.ts';
 import type { Summary } from '../core/views.ts';
 import { Badge, Card, Loading, Trouble } from './parts.tsx';
 import { linkTo } from './place.ts';
 import { pathOf } from './service.ts';
 import { useLive } from './use-live.ts';
-import { decimal, figure, lasting } from './words.ts';
+import { decimal, figure, lasting, valueLine } from './words.ts';
 
 const PAGE_LENGTH = 20;
 
@@ -80,9 +79,9 @@ function columnsOf({ id, metric }: Summary, rows: Row[]): Shown[] {
   const paramColumn = (name: string): Shown => ({
     column: `params.${name}`,
     heading: name,
-    cell: ({ params }) => (
-      <span class="code" title={own(params, name)}>
-        {own(params, name)}
+    cell: ({ params, written }) => (
+      <span class="code" title={valueLine(name, written, params)}>
+        {valueLine(name, written, params)}
       </span>
     ),
   });

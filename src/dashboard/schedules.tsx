@@ -16,7 +16,7 @@ export function Schedules(): JSX.Element | null {
         <table>
           <thead>
             <tr>
-              {['Name', 'When', 'Next', 'Then', 'Last'].map((heading) => (
+              {['Name', 'When', 'Next', 'After that', 'Last'].map((heading) => (
                 <th key={heading}>{heading}</th>
               ))}
             </tr>

@@ -1,5 +1,6 @@
 // Numbers and times, for people to read.
 import type { Params } from '../core/batch.ts';
+import { own } from '../core/records.ts';
 import { msToWords } from '../core/time.ts';
 
 export const figure = (count: number): string => count.toLocaleString('en');
@@ -23,6 +24,10 @@ export const paramsLine = (params: Params): string =>
   Object.entries(params)
     .map(([name, value]) => `${name}=${value}`)
     .join('  ');
+
+/** `64→32` where a retry rule changed it. */
+export const valueLine = (name: string, written: Params | undefined, ran: Params): string =>
+  [...new Set([own(written, name), own(ran, name)])].filter((value) => value !== undefined).join('→');
 
 export const causeInWords = (cause: string): string => cause.replaceAll('_', ' ');
 

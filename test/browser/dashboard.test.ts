@@ -68,6 +68,15 @@ describe('a batch', () => {
     await column(page, 2).toEqual(['1']);
   });
 
+  test('shows a value that a retry rule changed', async () => {
+    const app = service({ script: byAttempt(({ attempt }) => (attempt === 1 ? scripts.outOfMemory() : undefined)) });
+    const rules = [{ when: { cause: 'out_of_memory' }, scale: { params: { size: 0.5 } } }];
+    const { id } = await app.run({ job: JOB, matrix: { size: [64] }, retry: { rules } });
+    const page = await visit((await serve(app))({ batch: id, item: 0 }));
+    await textOf(page.locator('.facts')).toMatch(/size\s+64→32/);
+    await column(page, 2).toEqual(['64→32']);
+  });
+
   test("shows each of an item's attempts, with its own log and its page in Studio", async () => {
     const { page, id, services } = await ranked({ item: 1 });
     services.studio = 'https://ml.azure.us';

@@ -84,6 +84,23 @@ describe('the leaderboard', () => {
     );
   });
 
+  test('credits a result to the value that ran, where a retry rule changed it, as the plots and leaders do', async () => {
+    const fitting = byAttempt(({ variables: { PARAM_SIZE: size } }) =>
+      size > 32 ? scripts.outOfMemory() : { metrics: { loss: 1 / size } },
+    );
+    const { run, call } = service({ script: fitting });
+    const rules = [{ when: { cause: 'out_of_memory' }, scale: { params: { size: 0.5 } } }];
+    const { id, leaders } = await run({ job: JOB, matrix: { size: [30, 48] }, metric, retry: { rules } });
+    expect(leaders.map(({ params }) => params.size)).toEqual(['30', '24']);
+    const { rows } = (await call(`GET /api/batches/${id}/leaderboard?sort=params.size`)).body;
+    expect(rows.map(({ params, written }) => [written?.size, params.size])).toEqual([
+      ['48', '24'],
+      [undefined, '30'],
+    ]);
+    const { points } = (await call(`GET /api/batches/${id}/overview`)).body;
+    expect(points.shown.map(({ values }) => values)).toEqual([['30'], ['24']]);
+  });
+
   test('sorts numbers by size and before text, and keeps empty cells last', async () => {
     const { run, call } = service({ script });
     const { id } = await run({ job: JOB, matrix: { size: ['10', 'auto', '9', '1e-3'] }, metric });

@@ -1,6 +1,7 @@
 // Items as rows: of a table for a terminal, of Markdown, and of CSV.
-import type { Params } from '../../core/batch.ts';
+
 import { headline } from '../../core/causes.ts';
+import { ranWith } from '../../core/item.ts';
 import { own } from '../../core/records.ts';
 import { msToWords, SECOND } from '../../core/time.ts';
 import type { ItemView, Summary } from '../../core/views.ts';
@@ -48,12 +49,6 @@ export function namesIn(items: ItemView[], known: Names = { params: [], also: []
     ),
   };
 }
-
-/** A retry rule may have changed a value, and the metric is that of the changed one. */
-export const ranWith = ({ params, attempts }: ItemView): Params => ({
-  ...params,
-  ...attempts.at(-1)?.overrides?.params,
-});
 
 function remarkOn({ attempts, state, noMetric }: Result): string | undefined {
   const last = attempts.at(-1);

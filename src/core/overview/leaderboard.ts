@@ -1,6 +1,6 @@
 // A batch's items as a table that can be sorted by any column, a stretch at a time.
 import type { Params } from '../batch.ts';
-import { ITEM_STATES, type Item, type ItemState } from '../item.ts';
+import { ITEM_STATES, type Item, type ItemState, ranWith } from '../item.ts';
 import { own } from '../records.ts';
 import { type Contest, canWin, type GroupView, Ranking, standingOf } from '../results/ranking.ts';
 import { metricOf } from '../results/reading.ts';
@@ -25,7 +25,10 @@ export interface Row {
   state: ItemState;
   metric?: number | undefined;
   group?: GroupView | undefined;
+  /** As its last attempt ran with them. */
   params: Params;
+  /** As they were written, if a retry rule has changed any. */
+  written?: Params | undefined;
   attempts: number;
   /** How long its last attempt ran, in milliseconds. */
   time?: number | undefined;
@@ -60,11 +63,12 @@ export function leaderboardOf(
 }
 
 function rowOf(item: Item, rank: number | undefined, now: number): Row {
-  const { number, state, params, attempts } = item;
+  const { number, state, attempts } = item;
   const last = attempts.at(-1);
   const span = last?.startedAt === undefined ? undefined : spanOf(last, now);
   const time = span && span.endedAt - span.startedAt;
-  return { item: number, rank, state, metric: metricOf(item), params, attempts: attempts.length, time };
+  const [params, written] = [ranWith(item), last?.overrides?.params && item.params];
+  return { item: number, rank, state, metric: metricOf(item), params, written, attempts: attempts.length, time };
 }
 
 type Key = number | string;

@@ -1,5 +1,5 @@
 // All that the dashboard draws of one batch. Its size has a bound, whatever the batch's.
-import type { Item } from '../item.ts';
+import { type Item, ranWith } from '../item.ts';
 import { seededRandom } from '../random.ts';
 import { own } from '../records.ts';
 import { metricOf } from '../results/reading.ts';
@@ -67,7 +67,7 @@ function scatterOf({ leaders = [] }: Summary, items: Item[]): Pick<Overview, 'pl
   const chosen = [
     ...new Set([...sample(measured, MOST.points), ...measured.filter(({ number }) => leading.has(number))]),
   ];
-  const textOf = ({ params }: Item, name: string): string => (own(params, name) ?? '').slice(0, MOST.valueLength);
+  const textOf = (item: Item, name: string): string => (own(ranWith(item), name) ?? '').slice(0, MOST.valueLength);
   const names = [...new Set(chosen.flatMap(({ params }) => Object.keys(params)))];
   const plotted = names
     .filter((name) => new Set(chosen.map((item) => textOf(item, name))).size > 1)
