@@ -8,7 +8,14 @@ import type { Head } from '../core/head.ts';
 import { type Attempt, liveAttempts, parseJobName } from '../core/item.ts';
 import { isYoung, planLook, type Questions } from '../core/look.ts';
 import { pageOf } from '../core/page.ts';
-import { applySighting, claimCancels, needsEvidence, type Sighting } from '../core/sighting.ts';
+import {
+  applySighting,
+  claimCancels,
+  hasEndedUnwatched,
+  needsEvidence,
+  type Seen,
+  type Sighting,
+} from '../core/sighting.ts';
 import { sumTallies } from '../core/tally.ts';
 import { SECOND } from '../core/time.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -82,9 +89,9 @@ async function ask(
   };
 
   const note = async (attempt: Attempt, found: Found, by: 'name' | 'listing', at: number): Promise<void> => {
-    const job = factsOf(found);
-    const evidence = needsEvidence(attempt, job.status) ? await inTurn(explain, found) : undefined;
-    sightings.set(attempt.job, { kind: 'seen', by, at, job, evidence });
+    const seen: Seen = { kind: 'seen', by, at, job: factsOf(found) };
+    const isWanted = needsEvidence(attempt, seen.job.status) || hasEndedUnwatched(attempt, seen);
+    sightings.set(attempt.job, { ...seen, evidence: isWanted ? await inTurn(explain, found) : undefined });
   };
 
   const fetch = async (attempt: Attempt): Promise<void> => {

@@ -1,7 +1,7 @@
 // Which questions to ask Azure about a page's live attempts. Reads are scarce: one listing answers for fifty jobs, but
 // it lags and can silently omit some (https://github.com/Azure/azure-cli/issues/27502).
 import { type Attempt, isTerminal, type Live } from './item.ts';
-import { type Circumstances, isCancelOverdue, isOverdue, LISTING_LAG_MS } from './sighting.ts';
+import { type Circumstances, isCancelOverdue, isOverdue, LISTING_LAG_MS, newsAt } from './sighting.ts';
 import { HOUR, MINUTE, SECOND } from './time.ts';
 
 /** Up to this many live jobs, fetching them all by name fits in Resource Manager's burst. */
@@ -55,5 +55,5 @@ function needsFreshNews({ item, attempt }: Live, context: LookContext): boolean 
   if (item.state === 'active' && isCancelOverdue(attempt, policy.stuck, now)) return true;
   // A listing may also stay wrong. This check costs the batch about one read a second, whatever its size.
   const trustMs = Math.min(Math.max(liveJobs * SECOND, 2 * MINUTE), 2 * HOUR);
-  return now - Math.max(attempt.fetchedAt ?? 0, attempt.statusAt ?? 0) >= trustMs;
+  return now - newsAt(attempt) >= trustMs;
 }

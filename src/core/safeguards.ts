@@ -24,9 +24,11 @@ export const nodeHours = (head: Head): number => sumTallies(head, (tally) => tal
 export function enforceLimits(head: Head, now: number): void {
   if (head.halt) return;
   const { deadline, budget } = head.policy;
+  // While Azure does not answer, jobs that may long have ended still count as running.
+  const spent = head.troubles.observe ? 0 : nodeHours(head) - head.opening.nodeMsBefore / HOUR;
   if (now >= deadlineAt(head)) {
     halt(head, { reason: `The deadline of ${deadline} passed.` });
-  } else if (budget && nodeHours(head) - head.opening.nodeMsBefore / HOUR >= budget.node_hours) {
+  } else if (budget && spent >= budget.node_hours) {
     halt(head, { reason: `The budget of ${budget.node_hours} node-hours is spent.` });
   }
 }

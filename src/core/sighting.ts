@@ -14,6 +14,9 @@ export const LISTING_LAG_MS = MINUTE;
 /** How long a failed job's reason is waited for at most. After that the batch goes on without it. */
 const EVIDENCE_WAIT_MS = 20 * SECOND;
 
+/** After this long with no news of a job, the time at which it is found ended says little of when it ran. */
+const UNWATCHED_MS = 10 * MINUTE;
+
 /** One 404 proves nothing, and replacing a job that exists would run it twice. */
 const VANISHED_AFTER = { count: 3, ms: 2 * MINUTE };
 
@@ -24,13 +27,12 @@ export interface JobFacts {
   outputs?: Record<string, string>;
 }
 
-export type Sighting =
-  | { kind: 'seen'; by: 'name' | 'listing'; at: number; job: JobFacts; evidence?: Evidence }
-  | { kind: 'missing'; at: number };
+export type Seen = { kind: 'seen'; by: 'name' | 'listing'; at: number; job: JobFacts; evidence?: Evidence };
+export type Sighting = Seen | { kind: 'missing'; at: number };
 
 /** What a PUT came to. */
 export type Answer =
-  | Extract<Sighting, { kind: 'seen' }>
+  | Seen
   | { kind: 'refused'; at: number; failure: Failure }
   | { kind: 'unanswered'; at: number; mayLand: boolean; retryAfterMs?: number | undefined };
 
@@ -71,6 +73,11 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
   const isOutdated = trueAsOf < (attempt.fetchedAt ?? 0) || isTerminal(attempt.status);
   if (isOutdated && !isTerminal(job.status)) return;
 
+  const times = hasEndedUnwatched(attempt, sighting) ? sighting.evidence : undefined;
+  const endedAt = Math.min(at, Math.max(newsAt(attempt), times?.endedAt ?? at));
+  if (times?.startedAt) attempt.startedAt ??= Math.min(endedAt, Math.max(newsAt(attempt), times.startedAt));
+  if (job.status !== attempt.status) changeStatus(attempt, job.status, endedAt, circumstances.policy);
+
   delete attempt.resend;
   if (by === 'name') {
     attempt.fetchedAt = at;
@@ -78,22 +85,31 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
   }
   attempt.nodes ??= job.nodes;
   attempt.limitMs ??= job.limitMs;
-  if (job.status !== attempt.status) changeStatus(attempt, job.status, at);
 
-  if (isTerminal(job.status)) conclude(live, sighting, circumstances.policy);
+  if (isTerminal(job.status)) conclude(live, { ...sighting, at: endedAt }, circumstances.policy);
   else if (by === 'name') judgeProgress(live, circumstances, at);
 }
 
-function changeStatus(attempt: Attempt, status: string, at: number): void {
+/** When the job's status was last known for sure. */
+export const newsAt = ({ fetchedAt = 0, statusAt = 0, recordedAt }: Attempt): number =>
+  Math.max(fetchedAt, statusAt, recordedAt);
+
+/** As over a weekend with no driver, or in an outage. Its times then come from Run History. */
+export function hasEndedUnwatched(attempt: Attempt, { by, at, job }: Seen): boolean {
+  return by === 'name' && isTerminal(job.status) && at - newsAt(attempt) > UNWATCHED_MS;
+}
+
+function changeStatus(attempt: Attempt, status: string, at: number, { poll }: Policy): void {
   // A job that ran between two looks is taken to have started just after the first.
+  const lookedAt = Math.max(newsAt(attempt), at - durationToMs(poll));
   if (status === 'Running') attempt.startedAt ??= at;
-  else if (/^(Finalizing|Completed|Failed)$/.test(status)) attempt.startedAt ??= attempt.fetchedAt ?? attempt.statusAt;
+  else if (/^(Finalizing|Completed|Failed)$/.test(status)) attempt.startedAt ??= lookedAt;
   attempt.status = status;
   attempt.statusAt = at;
   if (!attempt.cancel) delete attempt.stuck;
 }
 
-function conclude({ item, attempt }: Live, sighting: Extract<Sighting, { kind: 'seen' }>, policy: Policy): void {
+function conclude({ item, attempt }: Live, sighting: Seen, policy: Policy): void {
   const { at, job, evidence } = sighting;
   if (job.status === 'Completed') {
     endAttempt(item, attempt, { at, outputs: job.outputs }, policy);

@@ -248,6 +248,29 @@ describe('waste', () => {
   });
 });
 
+describe('node-hours', () => {
+  it('count a job that began and ended between two looks', async () => {
+    const { run } = world({ script: () => ({ phases: [['Queued', 5 * MINUTE]] }) });
+    const { nodeHours } = await run(items(1, { poll: '1m' }));
+    expect(nodeHours).toBeGreaterThan(0);
+    expect(nodeHours).toBeLessThan(2 / 60);
+  });
+
+  it('do not count the hours in which nobody could see that a job had ended', async () => {
+    const { start, until, finish, results, azure, clock } = world({ slots: 1, script: () => scripts.completes(HOUR) });
+    const id = await start(items(3, { concurrency: 2, budget: { node_hours: 4 }, poll: '5m' }));
+    await until(id, ({ nodeHours }) => nodeHours > 0);
+    azure.setFaults({ outage: 'unreachable' });
+    await clock.advance(12 * HOUR);
+    azure.setFaults({ outage: undefined });
+
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', nodeHours: expect.closeTo(3, 0.5) });
+    for (const { attempts } of await results(id)) {
+      expect((Date.parse(attempts[0].endedAt) - Date.parse(attempts[0].startedAt)) / HOUR).toBeCloseTo(1, 0.5);
+    }
+  });
+});
+
 describe('an outage', () => {
   it.each([
     ['unauthorized', 'refused the credential'],
