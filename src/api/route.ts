@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Slice } from '../batches/read.ts';
 import type { Services } from '../batches/services.ts';
 import { Problem } from '../core/problem.ts';
+import { TOO_LARGE_REMEDY } from '../core/problem-report.ts';
 import { mapValues } from '../core/records.ts';
 import { isTree } from '../core/sites.ts';
 import { MAX_DOCUMENT_LENGTH, parseText } from '../spec/document.ts';
@@ -94,7 +95,7 @@ async function readDocument(request: Request): Promise<unknown> {
   throw new Problem('invalid', {
     code: 'too_large',
     message: `The body is over ${MAX_BODY_BYTES} bytes.`,
-    remedy: 'Write long lists of numbers as ranges, or split the batch.',
+    remedy: TOO_LARGE_REMEDY,
   });
 }
 

@@ -46,3 +46,7 @@ export function problemOf({ status, code, detail, remedy, place }: ProblemReport
   const kind = status === TOO_LARGE.status ? 'invalid' : kinds.find((each) => STATUSES[each].status === status);
   return new Problem(kind ?? 'unavailable', { code, message: detail, remedy, place });
 }
+
+/** For a body over the limit, whether the host or the app refuses it. */
+export const TOO_LARGE_REMEDY =
+  'Keep a long table in a datastore, as rows: azureml://datastores/NAME/paths/FILE, and write numbers as ranges.';

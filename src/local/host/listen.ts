@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { TOO_LARGE_REMEDY } from '../../core/problem-report.ts';
 import { type Fetch, refusal } from './http-triggers.ts';
 
 export interface Listener {
@@ -49,7 +50,7 @@ async function answer(incoming: IncomingMessage, fetch: Fetch, maxBodyBytes: num
     return refusal(400, 'bad_request', 'The request line is not understood.', 'Send a path, such as /api/health.');
   }
   const body = await readBody(incoming, maxBodyBytes);
-  if (!body) return refusal(413, 'too_large', `The body is over ${maxBodyBytes} bytes.`, 'Send a smaller one.');
+  if (!body) return refusal(413, 'too_large', `The body is over ${maxBodyBytes} bytes.`, TOO_LARGE_REMEDY);
   const init = { method, headers: Object.entries(headers).map(([name, value]) => [name, String(value)]) };
   return fetch(new Request(origin + url, method === 'GET' || method === 'HEAD' ? init : { ...init, body }));
 }
