@@ -5,6 +5,7 @@ import type { Head } from '../core/head.ts';
 import { type Job, renderJob } from '../core/job.ts';
 import { withParams } from '../core/params.ts';
 import { Problem } from '../core/problem.ts';
+import { overridesOf } from '../core/seats.ts';
 import { sitesOf } from '../core/sites.ts';
 import { workspacePath } from '../core/workspace-id.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -14,8 +15,10 @@ import { readItem } from './read.ts';
 /** An item as a job of its own, as its last attempt ran: with its parameters, its uploaded code and its versions. */
 export async function jobOfItem(ledger: Ledger, head: Head, number: number): Promise<Job> {
   const item = await readItem(ledger, head, number);
-  const { revision = head.revision, overrides } = item.attempts.at(-1) ?? {};
+  const last = item.attempts.at(-1);
+  const revision = last?.revision ?? head.revision;
   const spec = await readSpec(ledger, head.id, revision);
+  const overrides = last && overridesOf(last, spec);
   const template = templateOf(spec, head.id, item);
   if (!template || item.undecided) {
     throw new Problem('not_found', {

@@ -57,7 +57,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
         yield {
           item,
           params,
-          job: jobBody(renderJob(job, params), context),
+          job: jobBody(renderJob(job, params, { compute: batch.targets?.[0]?.compute }), context),
           ...cluster,
           ...(undecided && { undecided }),
         };

@@ -12,7 +12,7 @@ import { type Failure, type Live, liveAttempts, THEN_ITEM } from '../core/item.t
 import { renderJob } from '../core/job.ts';
 import { spendGrant } from '../core/page.ts';
 import { Problem } from '../core/problem.ts';
-import { seatName } from '../core/seats.ts';
+import { overridesOf } from '../core/seats.ts';
 import { type Answer, applyAnswer } from '../core/sighting.ts';
 import { MINUTE, SECOND } from '../core/time.ts';
 import { changeAttempts } from './log.ts';
@@ -110,8 +110,7 @@ async function bodyOf(
   { spec, references }: Revision,
 ): Promise<{ properties: object } | Result> {
   const number = item.attempts.length;
-  const target = spec.targets?.find(({ compute }) => seatName(compute) === attempt.compute);
-  const overrides = target ? { compute: target.compute, ...attempt.overrides } : attempt.overrides;
+  const overrides = overridesOf(attempt, spec);
   const tags = {
     ...ownerTags(head.id, item.number, number),
     ...labelTags(head),

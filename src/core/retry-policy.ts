@@ -1,6 +1,6 @@
-import type { Cause, Overrides, Rule } from './batch.ts';
+import type { Cause, Overrides, Params, Rule } from './batch.ts';
 import type { Policy } from './head.ts';
-import { type Attempt, type End, type Failure, type Item, recentFailures } from './item.ts';
+import { type Attempt, type End, type Failure, type Item, recentFailures, THEN_ITEM } from './item.ts';
 import { backoffMs, seededRandom } from './random.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from './time.ts';
 
@@ -109,7 +109,8 @@ function applyRule(rule: Rule | undefined, item: Item, ran: Attempt): { override
     settings.timeout = `${Math.ceil((ran.limitMs * rule.scale.timeout) / SECOND)}s`;
   }
   const scaled = Object.entries(rule.scale?.params ?? {}).map(([name, by]) => [name, scale(ranWith[name] ?? '', by)]);
-  const params: Record<string, string> = { ...setParams, ...Object.fromEntries(scaled) };
+  // The parameters are the items'. A `then` job may have an input of the same name, which is its own.
+  const params: Params = item.number === THEN_ITEM ? {} : { ...setParams, ...Object.fromEntries(scaled) };
 
   const differences = (next: object, before: object = {}): string[] => {
     const previous = new Map(Object.entries(before));

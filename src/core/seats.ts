@@ -3,8 +3,8 @@
  * attempt takes a seat in the compute's record before it is recorded in its page, and the seat is free again once that
  * page shows that the attempt has ended or will never be. Nobody has to give a seat back, so no crash can lose one.
  */
-import type { Batch } from './batch.ts';
-import { type Item, liveAttempt, parseJobName, THEN_ITEM } from './item.ts';
+import type { Batch, Overrides } from './batch.ts';
+import { type Attempt, type Item, liveAttempt, parseJobName, THEN_ITEM } from './item.ts';
 import { computeName, jobFacts, renderJob } from './job.ts';
 import type { Page } from './page.ts';
 
@@ -28,6 +28,12 @@ export interface SeatRequest {
 
 /** Azure's resource names ignore case. */
 export const seatName = (compute: string): string => (computeName(compute) ?? compute).toLowerCase();
+
+/** How an attempt's job differs from its template: by its target, and by any retry rule. */
+export function overridesOf({ compute, overrides }: Attempt, { targets }: Batch): Overrides | undefined {
+  const target = targets?.find((each) => seatName(each.compute) === compute);
+  return target ? { compute: target.compute, ...overrides } : overrides;
+}
 
 /** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
 export function computesFor(item: Item, { jobs, then, targets = [] }: Batch): string[] {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { planBatch } from '../../src/batches/plan.ts';
 import { parseCaps } from '../../src/core/caps.ts';
 import { MINUTE } from '../../src/core/time.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
@@ -35,6 +36,13 @@ describe('targets', () => {
     expect(batch.state).toBe('succeeded');
     expect(batch.items[0].attempts.map(({ compute }) => compute)).toEqual(['spot', 'dedicated']);
     expect(azure.jobs()[0].endedAt - azure.jobs()[0].createdAt).toBeLessThan(20 * MINUTE);
+  });
+
+  it("take the place of the job's own compute in a plan, and in an item's job file", async () => {
+    const [planned] = planBatch(parseBatch(items(1, { targets }))).items;
+    expect(planned.job.computeId).toMatch(/\/spot$/);
+    const { run, herd } = world();
+    expect(await herd.job((await run(items(4, { targets }))).id, 3)).toMatchObject({ compute: 'azureml:dedicated' });
   });
 
   it('are refused when one is named twice', () => {

@@ -60,6 +60,13 @@ describe('a then job', () => {
     expect(await retry({ items: [0] })).toEqual([3, ['0-2', '1-3']]);
   });
 
+  test("keeps its own input when a rule changes the items' parameter of that name", async () => {
+    const w = failing(({ item, attempt }) => item === THEN_ITEM && attempt === 1);
+    const retry = { rules: [{ when: { cause: 'program' }, scale: { params: { n: 0.5 } }, set: { tier: 'standard' } }] };
+    await w.run(merging(1, { retry, then: { ...MERGE, inputs: { n: 8 } } }));
+    expect(w.merges().map(({ body }) => body.inputs.n.value)).toEqual(['8', '8']);
+  });
+
   test('holds off a retry while it runs, and is canceled with its batch', async () => {
     const w = worldWithFiles({ script: byAttempt(({ item }) => item === THEN_ITEM && scripts.completes(HOUR)) });
     const id = await w.start(merging(1));

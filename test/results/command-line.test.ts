@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import { expect, it } from 'vitest';
 import { withStudioLinks } from '../../src/azureml/studio.ts';
-import { csvLine, markdownLine, toResult } from '../../src/cli/show/results.ts';
+import { csvLine, markdownLine, markdownVerdict, toResult } from '../../src/cli/show/results.ts';
 import { project } from '../support/command-line.ts';
 
 const search = (values) => `
@@ -58,6 +58,11 @@ it('keeps text as text in a spreadsheet and in Markdown', () => {
     `-1e-3,'-1+1,"' @SUM(A1)","a;=b","say ""hi""\n"`,
   );
   expect(markdownLine(['a|b', '<b>[x](y)', 'val_loss'])).toBe('| a\\|b | \\<b\\>\\[x\\](y) | val_loss |');
+});
+
+it('says under a Markdown table that the then job failed', () => {
+  const lines = markdownVerdict({ state: 'failed', then: { state: 'failed' } });
+  expect(lines).toEqual(['', 'Batch: **failed**. The "then" job: failed.']);
 });
 
 it('gives the duration of the last attempt, and its page in the Studio of its cloud', () => {

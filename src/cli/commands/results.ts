@@ -13,6 +13,7 @@ import {
   columnsForPrograms,
   csvLine,
   markdownLine,
+  markdownVerdict,
   type Names,
   namesIn,
   type Result,
@@ -78,7 +79,8 @@ async function printResults(herd: Herd, summary: Summary, options: Options): Pro
       return printRows(slices, columnsForPrograms(summary, namesIn([], names)), csvLine, []);
     case 'markdown': {
       const columns = columnsForPeople(summary, namesIn([], names), links);
-      return printRows(slices, columns, markdownLine, [columns.map(() => '---')]);
+      await printRows(slices, columns, markdownLine, [columns.map(() => '---')]);
+      return print(markdownVerdict(summary));
     }
     case 'table':
       return printTable(slices, summary, links);

@@ -33,10 +33,15 @@ export function planLines(batch: Batch, total: number): string[] {
     return [clean(names.join('/')), paint('dim', plural(length, 'value')), values.join(', ')];
   });
   const secrets = Object.entries(batch.secrets ?? {}).map(([name, id]) => [name, paint('dim', 'secret'), id]);
+  const targets = (batch.targets ?? []).map(({ compute, slots }) => [
+    clean(compute),
+    paint('dim', 'target'),
+    plural(slots, 'slot'),
+  ]);
   return [
     `${paint('bold', name)}: ${what}`,
     `${figure(concurrency)} at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
-    ...indent(table([...axes, ...secrets])),
+    ...indent(table([...axes, ...secrets, ...targets])),
     ...(batch.then ? [`then one ${batch.then.type} job, on a manifest of what succeeded`] : []),
   ];
 }

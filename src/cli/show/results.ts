@@ -128,7 +128,12 @@ export function csvLine(cells: string[]): string {
   return cells.map((cell) => quoted(isFormula(cell) ? `'${cell}` : cell)).join(',');
 }
 
-export function markdownLine(cells: string[]): string {
-  const asText = (cell: string): string => uncolored(cell).replace(/[\\`*[\]<>|&~$]|\b_|_\b/g, '\\$&');
-  return `| ${cells.map(asText).join(' | ')} |`;
+const asMarkdown = (text: string): string => uncolored(text).replace(/[\\`*[\]<>|&~$]|\b_|_\b/g, '\\$&');
+
+export const markdownLine = (cells: string[]): string => `| ${cells.map(asMarkdown).join(' | ')} |`;
+
+/** What the table cannot show. A job summary is read alone, and every row may have succeeded in a batch that failed. */
+export function markdownVerdict({ state, reason, then }: Summary): string[] {
+  const remarks = [reason, then && `The "then" job: ${then.state}.`].flatMap((text) => text ?? []);
+  return remarks.length > 0 ? ['', `Batch: **${state}**. ${asMarkdown(clean(remarks.join(' ')))}`] : [];
 }
