@@ -25,3 +25,6 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+        env:
+          # Other projects' examples and schemas are not in this repository. See docs/testing.md.
+          NO_OUTSIDE_FILES: 1
