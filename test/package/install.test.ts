@@ -61,7 +61,10 @@ it.each(Object.entries(SOURCES))('from %s, it installs into an empty folder and 
   const node = (code) => run(folder, [process.execPath, '--input-type=module', '-e', code], offline);
 
   amlherd('init');
-  expect(JSON.parse(amlherd('run', 'batch.yml', '--local', '--json'))).toMatchObject({ state: 'succeeded' });
+  expect(JSON.parse(amlherd('run', 'batch.yml', '--local', '--json'))).toMatchObject({
+    state: 'succeeded',
+    best: { params: { depth: '6' }, metric: 10 },
+  });
   expect(await dashboardIn(folder)).toMatch(/<script>.{1000}/s);
 
   const installed = join(folder, 'node_modules', 'amlherd');

@@ -13,7 +13,7 @@ const SCHEMA = 'batch.schema.json';
 
 const STARTER = `
 job:                       # an Azure ML job, or the path of its file
-  command: echo "training with lr=\${{inputs.lr}} depth=\${{inputs.depth}}"
+  command: echo "lr=\${{inputs.lr}} depth=\${{inputs.depth}} loss=$((60 / PARAM_DEPTH))"
   # code: .                # uploaded once, less what .amlignore lists
   environment: azureml://registries/azureml/environments/sklearn-1.5/labels/latest
   # compute: azureml:cpu-cluster
@@ -21,6 +21,11 @@ job:                       # an Azure ML job, or the path of its file
 matrix:                    # one item for each combination
   lr: [0.1, 0.01]
   depth: {from: 2, to: 6, step: 2}
+
+metric:                    # what ranks the items
+  name: loss
+  goal: minimize
+  regex: 'loss=(\\S+)'      # read from the log; without this, from MLflow
 
 concurrency: 4             # jobs at once
 retry: {attempts: 3}       # tries for each item
