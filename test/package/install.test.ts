@@ -1,12 +1,15 @@
 // Installs the package into an empty folder, in both ways that it is given out, and uses it as its README says.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { scratch } from '../support/scratch.ts';
+
+// Installing and removing every dependency takes as long as the machine's disk and the registry make it.
+vi.setConfig({ testTimeout: 1_500_000, hookTimeout: 300_000 });
 
 // Under `npm run`, npm's variables describe this project, and would steer the npm that is started here.
 const OURS = /^(AMLHERD_|AZURE_|AzureWebJobs|npm_(package|lifecycle|config_local_prefix)|NODE_ENV$)/;
@@ -29,6 +32,10 @@ function freshClone() {
 const SOURCES = {
   'npm pack': (clone) => {
     run(clone, ['npm', 'pack']);
+    const builtAt = () => statSync(join(clone, 'dist/app/index.js')).mtimeMs;
+    const before = builtAt();
+    run(clone, ['npx', '--offline', '--no-update-notifier', `--cache=${scratch()}`, 'amlherd', '--version'], offline);
+    expect(builtAt(), '`npx amlherd` in a clone must not build it again').toBe(before);
     return join(clone, ...readdirSync(clone).filter((name) => name.endsWith('.tgz')));
   },
   'a git URL': (clone) => `git+${pathToFileURL(clone)}`,
