@@ -1,4 +1,4 @@
-import type { Component, ParallelTask, PipelineJob, Port, Settings, Step } from '../core/job.ts';
+import { type Component, FLOW, type ParallelTask, type PipelineJob, type Settings, type Step } from '../core/job.ts';
 import { mapValues, own } from '../core/records.ts';
 import { imageSearchSpace } from './automl-body.ts';
 import type { Links } from './links.ts';
@@ -30,7 +30,8 @@ function wireStep(step: Step, links: Links): Wire {
   const { name, component, trial, compute, ...rest } = step;
   const source = component ?? trial;
   const componentId = source && links.component(source);
-  const declared = (input: string): boolean => typeof source !== 'object' || own(source.inputs, input) !== undefined;
+  const declared = (input: string): boolean =>
+    typeof source !== 'object' || source.type === FLOW || own(source.inputs, input) !== undefined;
   return {
     ...rest,
     ...(trial ? { trial: { componentId } } : { componentId }),
@@ -108,12 +109,6 @@ const taskSpec = (task: ParallelTask, links: Links): Wire => ({
   environment: asReference(links.environment(task.environment)),
 });
 
-/** The bounds of a `number` are floats to Python, so 1 goes out as `1.0`. */
-function inputSpec(port: Port): Port {
-  const asFloat = (bound: string | undefined): string | undefined => bound?.replace(/^-?\d+$/, '$&.0');
-  return port.type === 'number' ? { ...port, min: asFloat(port.min), max: asFloat(port.max) } : port;
-}
-
 /** What an anonymous component is registered with: its YAML, as JSON. */
 export function componentSpec(component: Component, links: Links): Wire {
   const { type, code, environment, task, jobs, mini_batch_size, partition_keys } = component;
@@ -126,7 +121,6 @@ export function componentSpec(component: Component, links: Links): Wire {
     code: code !== undefined || type === 'command' ? asReference(links.code(code)) : undefined,
     environment: environment && asReference(links.environment(environment)),
     task: task && taskSpec(task, links),
-    inputs: mapValues(component.inputs, inputSpec),
     mini_batch_size: mini_batch_size?.toString(),
     partition_keys: asJsonText(partition_keys),
     jobs: jobs && mapValues(jobs, (step) => wireStep(step, links)),

@@ -178,8 +178,11 @@ export interface Port {
   mode?: string;
 }
 
+/** The type of a component that is a prompt flow. It runs as a parallel step, and only Azure knows its ports. */
+export const FLOW = 'promptflow_parallel';
+
 export interface Component extends Described, Partial<Program> {
-  type: 'command' | 'parallel' | 'spark' | 'pipeline';
+  type: 'command' | 'parallel' | 'spark' | 'pipeline' | typeof FLOW;
   inputs?: Record<string, Port>;
   outputs?: Record<string, Port>;
   is_deterministic?: boolean;
@@ -187,6 +190,7 @@ export interface Component extends Described, Partial<Program> {
   mini_batch_size?: Numeric;
   partition_keys?: string[];
   args?: string;
+  conf?: Settings;
   jobs?: Record<string, Step>;
 }
 

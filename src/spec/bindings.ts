@@ -1,4 +1,4 @@
-import type { Component, PipelineJob, Step } from '../core/job.ts';
+import { type Component, FLOW, type PipelineJob, type Step } from '../core/job.ts';
 import { own, textsIn } from '../core/records.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { nearest, suggest } from './suggest.ts';
@@ -23,10 +23,10 @@ function parseBinding(expression: string): Binding | undefined {
 /** The first `${{parent...}}` in a text. */
 export const readBinding = (text = ''): Binding | undefined => parseBinding(parentExpressions(text)[0] ?? '');
 
-/** The component that a step runs, if it is written out here. */
+/** The component that a step runs, if it is written out here with its ports. */
 export function componentOf({ component, trial }: Pick<Step, 'component' | 'trial'>): Component | undefined {
   const source = component ?? trial;
-  return typeof source === 'object' ? source : undefined;
+  return typeof source === 'object' && source.type !== FLOW ? source : undefined;
 }
 
 /** A step's expressions that refer to its pipeline. Those inside its component refer to another. */

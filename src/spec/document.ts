@@ -9,6 +9,9 @@ const MAX_DEPTH = 64;
 /** How much aliases may add to a document, in characters. A node counts as 20. */
 const MAX_EXPANSION = 1_000_000;
 
+/** How many characters may be parsed again to mend a document's indents. */
+const MAX_REPARSED = 500_000;
+
 const REMEDIES: Partial<Record<yaml.ErrorCode, string>> = {
   BAD_INDENT: 'Line up the keys of a map, and close every bracket.',
   BLOCK_AS_IMPLICIT_KEY: 'Line up the keys of a map, and put a value that holds ": " in quotes.',
@@ -27,16 +30,13 @@ const PASTED: [sign: RegExp, message: string, remedy: string][] = [
 /** Reads YAML or JSON text into maps, lists and scalars (see `bare`), recording where each was written. */
 export function parseText(text: string, file?: string): unknown {
   if (text.length > MAX_DOCUMENT_LENGTH) throw tooLarge(file);
-  const lines = new yaml.LineCounter();
+  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const asWritten = parseYaml(source);
+  const { documents, lines, error } = withLooseIndents(asWritten) ?? asWritten;
   const placeAt = (offset: number): string => {
     const { line, col } = lines.linePos(offset);
     return file === undefined ? `line ${line}, column ${col}` : `${file}:${line}:${col}`;
   };
-  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines };
-  const documents = yaml.parseAllDocuments(source, options);
-
-  const [error] = documents.flatMap(({ errors }) => errors);
   if (error || yaml.isScalar(documents[0]?.contents)) refusePasted(source, error?.pos[0] ?? 0, placeAt);
   if (error) {
     const remedy = REMEDIES[error.code] ?? 'Correct the line. Put a value that holds any of : # { } [ ] in quotes.';
@@ -45,6 +45,36 @@ export function parseText(text: string, file?: string): unknown {
   const [first, second] = documents.filter(({ contents }) => contents && !isEmpty(contents));
   if (second) throw malformed(placeAt(second.range[0]), 'A second document starts here.', 'Keep one in each file.');
   return first ? new Expander(first, placeAt, file).expand(first.contents, 0, false) : null;
+}
+
+interface Parsed {
+  source: string;
+  documents: yaml.Document.Parsed[];
+  lines: yaml.LineCounter;
+  error: yaml.YAMLError | undefined;
+}
+
+function parseYaml(source: string): Parsed {
+  const lines = new yaml.LineCounter();
+  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines };
+  const documents = yaml.parseAllDocuments(source, options);
+  return { source, documents, lines, error: documents.flatMap(({ errors }) => errors)[0] };
+}
+
+/**
+ * YAML wants every line of a quoted text or a bracketed list indented past its key. PyYAML, and so `az ml`, does not.
+ * This indents such lines, which changes no value. Undefined if the text still does not parse.
+ */
+function withLooseIndents(parsed: Parsed): Parsed | undefined {
+  let current = parsed;
+  for (let spent = 0; current.error; spent += current.source.length) {
+    const { source, error } = current;
+    if (spent > MAX_REPARSED || !/^Missing closing|sufficiently indented/.test(error.message)) return undefined;
+    const next = error.pos[0] + source.slice(error.pos[0]).search(/\S|$/);
+    if (next === source.length) return undefined;
+    current = parseYaml(source.slice(0, next) + ' '.repeat(MAX_DEPTH) + source.slice(next));
+  }
+  return current;
 }
 
 /** Looks only at the line where the parser stumbled and the next, since elsewhere these may be part of a value. */

@@ -1,6 +1,6 @@
-import type { Component, Data, Job, Port, Step } from '../core/job.ts';
+import { type Component, type Data, FLOW, type Job, type Port, type Step } from '../core/job.ts';
 import { inputName, paramsIn } from '../core/params.ts';
-import { mapValues } from '../core/records.ts';
+import { mapValues, own } from '../core/records.ts';
 import { readBinding } from './bindings.ts';
 import { pythonFloat } from './scalars.ts';
 
@@ -13,7 +13,7 @@ interface Scope {
 
 /** The fields of a step that describe its program. Azure wants the shared ones on the step as well. */
 const OWNED = { command: ['command', 'code', 'environment'], parallel: [], spark: ['code', 'environment'] };
-const SHARED = {
+const SHARED: Record<string, string[]> = {
   command: ['resources', 'distribution'],
   parallel: [
     ...['task', 'input_data', 'mini_batch_size', 'partition_keys', 'max_concurrency_per_instance', 'resources'],
@@ -27,7 +27,7 @@ const SHARED = {
  * before parameters are filled in, so that all items share the component.
  */
 export function withComponents(job: Job, params: string[]): Job {
-  if (job.type !== 'pipeline') return job;
+  if (job.type !== 'pipeline') return withSparkIdentity(job);
   if (typeof job.component === 'object') return { ...job, component: withinComponent(job.component) };
   if (!job.jobs) return job;
   const inputs = mapValues(job.inputs, (input) => portFor(input));
@@ -42,19 +42,22 @@ function withinComponent(component: Component): Component {
   return jobs ? { ...component, jobs: settleSteps({ inputs, outputs, jobs }) } : component;
 }
 
-const settleSteps = (scope: Scope): Record<string, Step> => mapValues(scope.jobs, (step) => settleStep(step, scope));
+const settleSteps = (scope: Scope): Record<string, Step> =>
+  mapValues(scope.jobs, (step) => withSparkIdentity(settleStep(step, scope)));
 
 function settleStep(step: Step, scope: Scope): Step {
   if (typeof step.component === 'object') {
+    const { component } = step;
     // A step's type may be left out, and its component knows it.
-    return { ...step, type: step.component.type, component: withinComponent(step.component) };
+    const type = component.type === FLOW ? 'parallel' : component.type;
+    return { ...inherit(step, component), type, component: withinComponent(component) };
   }
   const { type } = step;
   if (step.component !== undefined || (type !== 'command' && type !== 'parallel' && type !== 'spark')) return step;
   const owned: string[] = OWNED[type];
   const isFixed = (value: unknown): boolean => !/\$\{\{\s*(params|parent)\./.test(JSON.stringify(value));
   const belongs = ([key, value]: [string, unknown]): boolean =>
-    owned.includes(key) || (SHARED[type].includes(key) && (type !== 'command' || isFixed(value)));
+    owned.includes(key) || (SHARED[type]?.includes(key) === true && (type !== 'command' || isFixed(value)));
   const fields = Object.entries(step);
   const component: Component = {
     type,
@@ -63,6 +66,19 @@ function settleStep(step: Step, scope: Scope): Step {
     outputs: mapValues(step.outputs, (output) => outputPort(output, scope)),
   };
   return { ...Object.fromEntries(fields.filter(([key]) => !owned.includes(key))), type, component };
+}
+
+/** `az ml` repeats on a step what its component says of how to run, unless the step says otherwise. */
+function inherit(step: Step, component: Component): Step {
+  const shared: string[] = own(SHARED, component.type) ?? [];
+  const conf = component.conf && { conf: { ...component.conf, ...step.conf } };
+  return { ...Object.fromEntries(Object.entries(component).filter(([key]) => shared.includes(key))), ...step, ...conf };
+}
+
+/** As with `az ml`, Spark runs as the pool's identity on an attached pool, and as the user on serverless compute. */
+function withSparkIdentity<T extends Job | Step>(job: T): T {
+  if (job.type !== 'spark' || job.identity || !(job.compute || job.resources)) return job;
+  return { ...job, identity: { type: job.compute ? 'managed' : 'user_identity' } };
 }
 
 function inputPort(input: string | Data, scope: Scope): Port {

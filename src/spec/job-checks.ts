@@ -105,10 +105,14 @@ function* stepsMistakes(pipeline: PipelineJob | Component, inputs: string[], at:
   }
 }
 
-const REQUIRED = { command: ['command', 'environment'], parallel: ['task'], spark: ['code', 'entry'], pipeline: [] };
+const REQUIRED: Record<string, string[]> = {
+  command: ['command', 'environment'],
+  parallel: ['task'],
+  spark: ['code', 'entry'],
+};
 
 function* componentMistakes(component: Component, at: Path): Generator<Mistake> {
-  for (const key of REQUIRED[component.type].filter((each) => !(each in component))) {
+  for (const key of (REQUIRED[component.type] ?? []).filter((each) => !(each in component))) {
     const remedy = 'Add it, or name a "component".';
     yield { path: at, code: 'missing_value', message: `This step has no "${key}".`, remedy };
   }

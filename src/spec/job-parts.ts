@@ -85,7 +85,7 @@ const inlineEnvironment = f
 
 export const assetReference = (what: string): z.ZodType<string> =>
   f.textLike(
-    /^(azureml:(\/.+|[^\s:@]+[:@][^\s:@]+)|\/subscriptions\/.+)$/,
+    /^(azureml:(\/.+|AzureML-[^\s:@]+|[^\s:@]+[:@][^\s:@]+)|\/subscriptions\/.+)$/,
     `azureml:NAME:VERSION, azureml:NAME@latest, a registry's address, or ${what}`,
   );
 
@@ -106,7 +106,7 @@ export const resources = f.options({
 
 const processes = f.optional({ process_count_per_instance: bindable(f.whole(1)) });
 
-export const distribution = f.byType({
+const distributions = f.byType({
   mpi: processes,
   pytorch: processes,
   tensorflow: f.optional({ worker_count: bindable(f.whole(1)), parameter_server_count: bindable(f.whole(0)) }),
@@ -119,6 +119,17 @@ export const distribution = f.byType({
     worker_node_additional_args: f.text,
   }),
 });
+
+/** Azure also knows PyTorch's by the name of its module. */
+const distribution = z.preprocess(
+  (value) => (isTree(value) && value.type === 'torch.distributed' ? { ...value, type: 'pytorch' } : value),
+  distributions,
+);
+
+export const code = f.textLike(
+  /^(?!git\+)\s*\S/,
+  'a folder, an asset or an address in Blob Storage; clone a repository first',
+);
 
 const managed = f.optional({ client_id: f.text, object_id: f.text, resource_id: f.text, msi_resource_id: f.text });
 
@@ -170,7 +181,7 @@ export const placed = {
 export const program = {
   command: f.filledText,
   environment,
-  ...f.optional({ code: f.filledText, environment_variables: f.textMap, resources, distribution }),
+  ...f.optional({ code, environment_variables: f.textMap, resources, distribution }),
 };
 
 const real = bindable(f.number);

@@ -1,17 +1,18 @@
 import { z } from 'zod';
-import type { Component, Job, Step } from '../core/job.ts';
+import { type Component, FLOW, type Job, type Port, type Step } from '../core/job.ts';
+import { isTree } from '../core/sites.ts';
 import { clusterShape, withClusterType } from './cluster-schema.ts';
 import { datasets } from './datasets.ts';
 import * as f from './fields.ts';
 import * as parts from './job-parts.ts';
-import { asText, asValue } from './scalars.ts';
+import { asText, asValue, DECIMAL, pythonFloat } from './scalars.ts';
 
 const { bindable, described, environment, placed, program, search } = parts;
 
 const timeLimit = f.options({ timeout: parts.seconds }).optional();
 
 const spark = {
-  code: f.filledText,
+  code: parts.code,
   entry: f
     .options({ file: f.text, class_name: f.text })
     .refine(({ file, class_name }) => !file !== !class_name, 'a map with either "file" or "class_name"'),
@@ -39,7 +40,7 @@ const parallel = {
     environment,
     ...f.optional({
       type: f.oneOf('run_function', 'function', 'model'),
-      code: f.filledText,
+      code: parts.code,
       entry_script: f.text,
       program_arguments: f.text,
       model: f.text,
@@ -96,22 +97,34 @@ const automl = {
   }),
 };
 
+/** `az ml` converts a port's values to its type, so the 1 of a `number` goes out as `1.0`. */
+function withTypedValues(port: Port): Port {
+  const convert = (text: string): string => {
+    if (port.type === 'number' && DECIMAL.test(text)) return pythonFloat(Number(text));
+    return port.type === 'boolean' ? text.replace(/^true$/i, 'True').replace(/^false$/i, 'False') : text;
+  };
+  const values = (['default', 'min', 'max'] as const).flatMap((key) => (port[key] ? [[key, convert(port[key])]] : []));
+  return { ...port, ...Object.fromEntries(values) };
+}
+
 const ports = parts.outputsOf(
-  f.options({
-    type: f.text,
-    description: f.text,
-    optional: f.flag,
-    default: parts.literal,
-    min: parts.literal,
-    max: parts.literal,
-    enum: f.listOf(parts.literal),
-    mode: f.text,
-    path: f.text,
-    path_on_compute: f.text,
-    datastore: f.text,
-    is_control: f.flag,
-    early_available: f.flag,
-  }),
+  f
+    .options({
+      type: f.text,
+      description: f.text,
+      optional: f.flag,
+      default: parts.literal,
+      min: parts.literal,
+      max: parts.literal,
+      enum: f.listOf(parts.literal),
+      mode: f.text,
+      path: f.text,
+      path_on_compute: f.text,
+      datastore: f.text,
+      is_control: f.flag,
+      early_available: f.flag,
+    })
+    .transform(withTypedValues),
 );
 
 const declared = {
@@ -127,6 +140,13 @@ const inlineComponent = f.byType(
     parallel: { ...declared, ...parallel, resources: parts.resources.optional() },
     spark: { ...declared, ...spark },
     pipeline: { ...declared, jobs: steps },
+    [FLOW]: {
+      ...declared,
+      code: parts.code,
+      flow_file_name: f.filledText,
+      ...f.optional({ environment, environment_variables: f.textMap, column_mapping: f.textMap }),
+      ...f.optional({ variant: f.text, connections: f.settings }),
+    },
   },
   'command',
 ) as z.ZodType<Component>;
@@ -177,6 +197,22 @@ const shapes = {
   cluster: { ...submitted, ...clusterShape, limits: timeLimit },
 };
 
-export const jobSchema = z.preprocess(withClusterType, f.byType(shapes, 'command')) as z.ZodType<Job>;
+/** `az ml job show` prints a job with what Azure has added to it, and `az ml job create` takes that back. */
+function withoutRecord(job: unknown): unknown {
+  if (!isTree(job) || !('id' in job || 'creation_context' in job)) return job;
+  const { id, status, creation_context, log_files, parameters, ...rest } = job;
+  const without = (map: unknown, added: RegExp): unknown =>
+    isTree(map) ? Object.fromEntries(Object.entries(map).filter(([key]) => !added.test(key))) : map;
+  return {
+    ...rest,
+    services: without(job.services, /^(Studio|Tracking)$/),
+    outputs: without(job.outputs, /^default$/),
+  };
+}
+
+export const jobSchema = z.preprocess(
+  (job) => withClusterType(withoutRecord(job)),
+  f.byType(shapes, 'command'),
+) as z.ZodType<Job>;
 
 export const JOB_KEYS = ['type', ...new Set(Object.values(shapes).flatMap(Object.keys))];

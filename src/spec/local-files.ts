@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { isLocal, isTree, type Site, sitesOf, splitAtParams, type Tree, writtenJobs } from '../core/sites.ts';
 import { mergeConda } from './conda.ts';
 import { parseText } from './document.ts';
+import { flowComponent, isFlow } from './flow.ts';
 import { invalid, origins, type Path, placeOf, problemAt, quote } from './places.ts';
 import { readText } from './read-text.ts';
 import { asText, asValue } from './scalars.ts';
@@ -36,7 +37,8 @@ export async function inlineFiles(batch: Tree): Promise<void> {
       const message = `The component ${quote(reference)} contains itself.`;
       throw problemAt(batch, { path, code: 'cycle', message, remedy: 'Remove one of the steps in the circle.' });
     }
-    holder[key] = await load(batch, path, reference);
+    const document = await load(batch, path, reference);
+    holder[key] = kind === 'component' && isFlow(document) ? flowComponent(document) : document;
   }
 }
 

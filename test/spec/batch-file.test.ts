@@ -44,6 +44,17 @@ describe('a batch file', () => {
     expect(await readFiles(bytes)).toEqual(await readFiles(text));
   });
 
+  it('may leave the later lines of a quoted text or a list unindented, as PyYAML lets it', () => {
+    const batch = parseBatch(
+      `${HEAD}  description: "one \\\n  two\n\nthree"\nmatrix:\n  x: [1,\n  'a\nb',\n2\n]\npoll: 5s`,
+    );
+    expect(batch).toMatchObject({
+      jobs: [{ description: 'one two\nthree' }],
+      matrix: { x: ['1', 'a b', '2'] },
+      poll: '5s',
+    });
+  });
+
   it('shares parts through anchors and merge keys', () => {
     const { jobs } = parseBatch(`x-base: &base ${JSON.stringify(JOB)}\njobs:\n- *base\n- {command: other, <<: *base}`);
     expect(jobs.map(({ command, environment }) => [command, environment])).toEqual([
@@ -147,6 +158,9 @@ describe('a mistake', () => {
     ['job:\n  command: a\n  environment: sklearn', '3:3', 'azureml:NAME:VERSION'],
     ['job:\n  command: a\n  environment: {imgae: x}', '3:17', 'Did you mean "image"?'],
     [`${HEAD}  code: ./nowhere`, '4:3', 'does not exist'],
+    [`${HEAD}  code: git+https://example.test/a.git`, '4:3', 'clone a repository first'],
+    [`${HEAD}  description: "open\npoll: "1s"`, '4:21', 'Close every quote'],
+    [`${HEAD}matrix:\n  x: [1, 2\n  y: [3]`, '6:3', 'close every bracket'],
     ['job: nowhere.yml', '1:1', 'does not exist'],
     [`${HEAD.replace('py\n', 'py ${{inputs.rl}}\n')}matrix: {lr: [1]}`, '2:3', 'Did you mean "lr"?'],
     [`${HEAD}  compute: \${{params.c}}`, '4:3', 'No parameter is named "c"'],

@@ -78,6 +78,46 @@ describe('a pipeline', () => {
     expect(warningsOf(batch)).toEqual([expect.stringContaining('Did you mean "default_datastore"?')]);
   });
 
+  it("repeats on a step how its component runs, under the step's own word", () => {
+    const nodes = { resources: { instance_count: 2 }, distribution: { type: 'torch.distributed' } };
+    const spark = { type: 'spark', code: 'azureml:c:1', entry: { file: 'a.py' }, conf: { cores: 1, memory: '2g' } };
+    const steps = {
+      wide: { component: { ...JOB, ...nodes } },
+      wider: { component: { ...JOB, ...nodes }, resources: { instance_count: 4 } },
+      wrangle: { type: 'spark', component: spark, compute: 'azureml:pool', conf: { cores: 2 } },
+    };
+    expect(bodyOf({ type: 'pipeline', jobs: steps }).jobs).toMatchObject({
+      wide: { resources: { instance_count: 2 }, distribution: { distribution_type: 'PyTorch' } },
+      wider: { resources: { instance_count: 4 } },
+      wrangle: { entry: { file: 'a.py' }, conf: { cores: 2, memory: '2g' }, identity: { identity_type: 'Managed' } },
+    });
+  });
+
+  it("converts a port's values to its type", () => {
+    const inputs = { lr: { type: 'number', default: '1e-5', max: 1 }, on: { type: 'boolean', default: 'true' } };
+    const { jobs } = parseBatch({ type: 'pipeline', jobs: { a: { component: { ...JOB, inputs } } } });
+    expect(jobs[0].jobs.a.component.inputs).toMatchObject({
+      lr: { default: '1e-05', max: '1.0' },
+      on: { default: 'True' },
+    });
+  });
+
+  it.each(['./ask/flow.dag.yaml', './run.yml'])('runs the prompt flow %s as a parallel step', async (component) => {
+    const schema = (kind) => `$schema: https://azuremlschemas.azureedge.net/promptflow/latest/${kind}.schema.json\n`;
+    const files = { 'ask/flow.dag.yaml': `${schema('Flow')}nodes: []`, 'run.yml': `${schema('Run')}flow: ./ask` };
+    const jobs = { ask: { component, inputs: { text: '${data.text}' } } };
+    const batch = await readFiles(JSON.stringify({ type: 'pipeline', jobs }), files);
+    expect(batch.jobs[0].jobs.ask.component).toEqual({
+      type: 'promptflow_parallel',
+      code: expect.stringMatching(/[/\\]ask$/),
+      flow_file_name: 'flow.dag.yaml',
+    });
+    expect(bodiesOf(batch)[0].jobs.ask).toMatchObject({
+      type: 'parallel',
+      inputs: { text: { value: '${data.text}' } },
+    });
+  });
+
   it('may be one component', () => {
     const body = bodyOf({ type: 'pipeline', component: 'azureml:flow:2', inputs: { n: 1 } });
     expect(body).toMatchObject({ componentId: 'WS/components/flow/versions/2', inputs: { n: { value: '1' } } });
@@ -123,6 +163,7 @@ entry: {file: main.py}
 args: --n \${{inputs.n}}
 inputs: {n: 3}
 conf: {spark.driver.cores: 1, spark.dynamicAllocation.enabled: true}
+identity: {type: managed}
 resources: {instance_type: standard_e8s_v3, runtime_version: 3.40}`);
     expect(body).toMatchObject({
       entry: { sparkJobEntryType: 'SparkJobPythonEntry', file: 'main.py' },
@@ -168,4 +209,23 @@ search_space: [{model_name: {type: choice, values: [yolov5]}, min_size: 600}]`);
 it('a Ray job, which only preview schemas describe, keeps its settings', () => {
   const { distribution } = bodyOf({ ...JOB, distribution: { type: 'ray', dashboard_port: 8265 } });
   expect(distribution).toEqual({ distributionType: 'Ray', dashboardPort: 8265 });
+});
+
+it('serverless Spark runs as the user unless told, so the service refuses it', async () => {
+  const job = { type: 'spark', code: 'azureml:c:1', entry: { file: 'a.py' }, resources: { instance_type: 'e8' } };
+  expect(bodiesOf(await readFiles(JSON.stringify(job)))[0].identity).toEqual({ identityType: 'UserIdentity' });
+  expect((await problemOf(() => parseBatch(job))).code).toBe('user_identity');
+});
+
+it('a job as az ml shows it runs again, without what Azure added', () => {
+  const job = { command: 'a', environment: 'azureml:AzureML-Minimal', services: {} };
+  const added = {
+    id: 'azureml:/subscriptions/s/jobs/j',
+    status: 'Completed',
+    creation_context: { created_by: 'me' },
+    parameters: {},
+    services: { Studio: { type: 'Studio' } },
+    outputs: { default: { path: 'azureml://datastores/workspaceartifactstore/ExperimentRun/dcid.j' } },
+  };
+  expect(bodyOf({ ...job, ...added })).toEqual(bodyOf(job));
 });
