@@ -212,7 +212,7 @@ describe('waste', () => {
   });
 
   it('is not suspected for long when only the first 100 items fail', async () => {
-    const script = byAttempt(({ item }) => (item < 100 ? typo : undefined));
+    const script = byAttempt(({ item }) => (item < 100 ? typo : scripts.completes(1000)));
     const batch = await world({ script }).run(items(600, { concurrency: 20 }));
     expect(batch).toMatchObject({ attempts: 800, counts: { failed: 100, succeeded: 500 } });
   });

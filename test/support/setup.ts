@@ -5,7 +5,8 @@ import { afterEach, expect } from 'vitest';
 const require = createRequire(import.meta.url);
 const guard = require.resolve('./loopback-only.cjs');
 require(guard);
-process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ''} --require ${JSON.stringify(guard)}`;
+if (!process.env.NODE_OPTIONS?.includes(JSON.stringify(guard)))
+  process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ''} --require ${JSON.stringify(guard)}`;
 
 // The developer's own workspace, storage and proxy must not leak into a test.
 for (const name of Object.keys(process.env)) {
@@ -17,5 +18,5 @@ process.env.AZURE_CONFIG_DIR = dirname(guard);
 
 // amlherd retries network errors, which would hide the guard's. So the test fails as well.
 const escapes = [];
-process.on('amlherd:escape', (host) => escapes.push(host));
+process.removeAllListeners('amlherd:escape').on('amlherd:escape', (host) => escapes.push(host));
 afterEach(() => expect(escapes.splice(0), 'connections beyond loopback').toEqual([]));
