@@ -169,7 +169,8 @@ export class Connection {
       const why = timeout.signal.aborted || !NO_ROUTE.test(reason) ? 'server' : 'unreachable';
       return { reply: { kind: 'failed', why, message: `${url.host} could not be reached: ${reason}` } };
     } finally {
-      timer.abort();
+      // Without a reason, it would make an error and its stack for every request.
+      timer.abort('answered');
     }
   }
 

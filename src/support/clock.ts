@@ -1,5 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
-
 /** All waiting and all timestamps go through a clock, so that tests and simulations can supply a virtual one. */
 export interface Clock {
   /** Milliseconds since 1970. */
@@ -10,5 +8,15 @@ export interface Clock {
 
 export const systemClock: Clock = {
   now: () => Date.now(),
-  sleep: (ms, signal) => setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => {}),
+  sleep: (ms, signal) =>
+    new Promise((resolve) => {
+      if (signal?.aborted) return resolve();
+      const wake = (): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, Math.max(0, ms));
+      signal?.addEventListener('abort', wake);
+    }),
 };

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Problem } from '../../core/problem.ts';
 import type { Clock } from '../../support/clock.ts';
@@ -48,7 +47,7 @@ async function exchange(
     method: incoming.method ?? 'GET',
     url: endpoint + incoming.url,
     headers,
-    body: await buffer(incoming),
+    body: Buffer.concat(await incoming.toArray()),
   };
   const { result, delayMs } = orServerError(handle, request);
   if (delayMs === Infinity) return;

@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   readdirSync,
   renameSync,
+  rmdirSync,
   symlinkSync,
 } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
@@ -96,7 +97,7 @@ export class Stage {
   /** What cannot be removed is left. It is no reason to fail the job. */
   async clear(): Promise<void> {
     const folders = this.#links ? [this.#folder, this.#links] : [this.#folder];
-    await Promise.allSettled(folders.map((folder) => rm(folder, { recursive: true, force: true })));
+    await Promise.allSettled(folders.map(remove));
   }
 
   #existing(uri: string): string {
@@ -125,6 +126,15 @@ export class Stage {
     const link = join(this.#links, `${readdirSync(this.#links).length}`);
     symlinkSync(folder, link);
     return `${link}/${entry}`;
+  }
+}
+
+/** A job with no code leaves only empty folders, and these go many times faster without the thread pool. */
+async function remove(folder: string): Promise<void> {
+  try {
+    for (const path of ['node-0/outputs', 'node-0', '']) rmdirSync(join(folder, path));
+  } catch {
+    await rm(folder, { recursive: true, force: true });
   }
 }
 
