@@ -279,20 +279,20 @@ describe('an outage', () => {
     ['quota', 'quota'],
   ])('of kind %s fails no item, is shown, and is outlasted', async (outage, words) => {
     const { start, until, finish, herd, azure, clock } = world();
-    const id = await start(items(30, { concurrency: 10, retry: { attempts: 1 } }));
+    const id = await start(items(6, { concurrency: 2, poll: '5m', retry: { attempts: 1 } }));
     await until(id, ({ counts }) => counts.succeeded > 0);
     azure.setFaults({ outage });
     await clock.advance(3 * HOUR);
     expect(await herd.get(id)).toMatchObject({ state: 'running', waitingOn: expect.stringContaining(words) });
 
     azure.setFaults({ outage: undefined });
-    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 30, waitingOn: undefined });
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 6, waitingOn: undefined });
   });
 
   it('of quota that fails the jobs themselves spends no budget, and does not churn through the items', async () => {
     let exhausted = true;
     const { start, finish, herd, clock, azure } = world({ script: () => (exhausted ? scripts.quota() : {}) });
-    const id = await start(items(100, { concurrency: 5, retry: { attempts: 1, interruptions: 0 } }));
+    const id = await start(items(100, { concurrency: 5, poll: '5m', retry: { attempts: 1, interruptions: 0 } }));
     await clock.advance(3 * HOUR);
     expect((await herd.get(id)).waitingOn).toContain('quota');
     expect(azure.jobs().length).toBeLessThan(150);

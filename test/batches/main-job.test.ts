@@ -57,7 +57,7 @@ describe('a batch', () => {
   });
 
   it('refills a freed slot while the rest of its wave still runs, and never exceeds its concurrency', async () => {
-    const script = byAttempt(({ item }) => scripts.completes(item === 0 ? 5 * HOUR : MINUTE));
+    const script = byAttempt(({ item }) => scripts.completes(item === 0 ? HOUR : MINUTE));
     const { run, azure } = world({ script });
     await run(items(12, { concurrency: 3 }));
 

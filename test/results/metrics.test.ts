@@ -88,7 +88,7 @@ describe('metrics from MLflow', () => {
     'keeps what a job logged before it hung in Finalizing (cancel: %d ms)',
     async (cancelMs) => {
       const { run } = lab(() => ({ ...scripts.stuck('Finalizing'), cancelMs, metrics: { loss: [3, 2] } }));
-      const { items: all, best } = await run(items(1, { metric: LOSS, retry: 1 }));
+      const { items: all, best } = await run(items(1, { metric: LOSS, retry: 1, poll: '10m' }));
 
       expect(all).toMatchObject([{ state: 'failed', metric: 2 }]);
       expect(best).toBeUndefined();
