@@ -39,6 +39,13 @@ describe('the default policy', () => {
     expect(causes(await runOne(inTurn({ end: { code: 'UserError', message } })))[0]).toBe(cause);
   });
 
+  it("takes a pipeline's cause from the step that failed", async () => {
+    const { end, log } = scripts.outOfGpuMemory();
+    const job = { type: 'pipeline', jobs: { train: JOB } };
+    const { attempts } = await runOne(() => scripts.stepFails('train', end, log), { job });
+    expect(attempts).toMatchObject([{ cause: 'out_of_memory', message: expect.stringMatching(/^Step train: /) }]);
+  });
+
   it('waits for a Run History that is behind, however short `poll` is', async () => {
     const item = await runOne(inTurn({ ...scripts.outOfMemory(), historyLagMs: 10_000 }), { poll: '200ms' });
     expect(causes(item)).toEqual(['out_of_memory']);
