@@ -18,7 +18,7 @@ import { settleGroup } from '../batches/groups.ts';
 import type { Herd } from '../batches/herd.ts';
 import { digest, type StartRequest, startBatch, unfinishedNamed } from '../batches/intake.ts';
 import { Leases } from '../batches/leases.ts';
-import { findHead, listBatchIds } from '../batches/lookup.ts';
+import { findHead } from '../batches/lookup.ts';
 import { readerOf } from '../batches/reader.ts';
 import type { Services } from '../batches/services.ts';
 import type { Staged, StageOptions } from '../batches/stage.ts';
@@ -33,6 +33,7 @@ import { FileStore } from '../ledger/file-store.ts';
 import { Ledger, markerName } from '../ledger/ledger.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
+import { removeIfLast, workspaceToReuse } from './batch-folders.ts';
 import { isLocalWorkspace, LocalFolders, localWorkspace, type Rehearsal } from './folders.ts';
 import type { Holder } from './holder.ts';
 import { Locks } from './locks.ts';
@@ -104,7 +105,9 @@ export class Embedded {
   }
 
   async stage(batch: Batch, options: StageOptions = {}): Promise<Staged> {
-    const named = options.workspace ?? (this.#options.local ? await this.#toReuse(batch) : this.namedWorkspace());
+    const named =
+      options.workspace ??
+      (this.#options.local ? await workspaceToReuse(this.services.ledger, this.folders, batch) : this.namedWorkspace());
     const { hashLocalFiles } = await import('../azureml/upload.ts');
     const { stageIn } = await import('../batches/stage.ts');
     // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
@@ -213,19 +216,6 @@ export class Embedded {
     };
   }
 
-  /** Jobs are reused within a workspace: that of the last local batch of this name, or else of the last to have ended. */
-  async #toReuse({ name, reuse }: Batch): Promise<WorkspaceId | undefined> {
-    const { ledger } = this.services;
-    let latest: WorkspaceId | undefined;
-    for (const id of reuse ? await listBatchIds(ledger) : []) {
-      const head = await ledger.heads.read(id);
-      if (!head || !isLocalWorkspace(head.workspace) || !existsSync(this.folders.pathOf(head.workspace))) continue;
-      if (head.name === name) return head.workspace;
-      if (head.end) latest ??= head.workspace;
-    }
-    return latest;
-  }
-
   async #locator(batch: string): Promise<(item: ItemView) => ItemView> {
     const { workspace } = await findHead(this.services.ledger, batch, this.services.caller);
     if (isLocalWorkspace(workspace)) return (item) => withOutputPaths(item, this.folders.pathOf(workspace));
@@ -257,16 +247,12 @@ export class Embedded {
   /** A local workspace goes with the record and all the jobs of the last batch in it. */
   async #delete(herd: Herd, batch: string, request: DeleteRequest): Promise<Deletion> {
     const { ledger } = this.services;
-    const { id, workspace } = await findHead(ledger, batch, this.services.caller);
+    const head = await findHead(ledger, batch, this.services.caller);
+    const { id, workspace } = head;
     if (!request.dryRun) await (await import('./chores.ts')).tendTombstones(this.services, workspace);
     const deletion = await herd.delete(id, request);
     const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
-    if (request.dryRun || !isWhole || !isLocalWorkspace(workspace)) return deletion;
-    for (const other of await ledger.heads.list()) {
-      if ((await ledger.heads.read(other))?.workspace.name === workspace.name) return deletion;
-    }
-    await ledger.tombstones.delete(id);
-    await this.folders.remove(workspace);
+    if (!request.dryRun && isWhole && isLocalWorkspace(workspace)) await removeIfLast(ledger, this.folders, head);
     return deletion;
   }
 
