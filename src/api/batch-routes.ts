@@ -1,6 +1,7 @@
 // Starting batches and looking at them.
 import { z } from 'zod';
 import { herdOf } from '../batches/herd.ts';
+import { checkAdoption } from '../batches/prepare.ts';
 import type { BatchQuery, ItemQuery } from '../batches/read.ts';
 import { checkIn } from '../batches/stage.ts';
 import { startSubmission, toBatch } from '../batches/templates.ts';
@@ -55,7 +56,10 @@ export const batchRoutes: Route[] = [
     replies: { 200: ['Nothing was found wrong.', schemas.check] },
     async handle({ services, body }) {
       const batch = await toBatch(services.ledger, body);
-      return Response.json({ computes: await checkIn(await services.connect(services.defaultWorkspace()), batch) });
+      const workspace = await services.connect(services.defaultWorkspace());
+      const computes = await checkIn(workspace, batch);
+      await checkAdoption(services, workspace, batch);
+      return Response.json({ computes });
     },
   }),
   route({

@@ -1,14 +1,25 @@
 // Taking over jobs that already exist: finding them, and making a new job from an old one's definition.
 import type { Adoption, Overrides, Params } from '../core/batch.ts';
+import { parseJobName } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { durationToMs, SECOND } from '../core/time.ts';
-import { type Definition, type Found, jobNamedBy, jobUrl } from './jobs.ts';
+import { type Definition, type Found, jobNamedBy, jobUrl, ownerOf } from './jobs.ts';
 import type { Workspace } from './workspace.ts';
 
 const MAX_PASSES = 4;
 
-/** Oldest first, or as named. Throws a Problem if a name is unknown or nothing matches. */
-export async function findJobs({ connection, jobs }: Workspace, adoption: Adoption): Promise<Found[]> {
+/** On a job that is made from an adopted one's definition: that one's name. */
+const REPLACES = 'amlherd_replaces';
+
+/**
+ * Oldest first, or as named. Throws a Problem if a name is unknown or nothing matches. A listing longer than `maxListed`
+ * is given up, with what it has shown.
+ */
+export async function findJobs(
+  { connection, jobs }: Workspace,
+  adoption: Adoption,
+  maxListed = Infinity,
+): Promise<Found[]> {
   const notFound = (message: string, remedy: string): Problem =>
     new Problem('invalid', { code: 'nothing_to_adopt', place: 'adopt', message, remedy });
 
@@ -35,7 +46,9 @@ export async function findJobs({ connection, jobs }: Workspace, adoption: Adopti
   const found = new Map<string, Found>();
   for (let pass = 0, before = -1; pass < MAX_PASSES && found.size > before; pass++) {
     before = pass === 0 ? -1 : found.size;
+    let listed = 0;
     for await (const job of jobs.list(key, true)) {
+      if (++listed > maxListed) return [...found.values()];
       if (job.kind === 'failed') {
         throw new Problem('unavailable', {
           code: job.why,
@@ -46,9 +59,24 @@ export async function findJobs({ connection, jobs }: Workspace, adoption: Adopti
       if (matches(job.definition)) found.set(job.name, job);
     }
   }
-  if (found.size > 0) return [...found.values()].reverse();
+  if (found.size > 0) return withoutReplaced([...found.values()].reverse());
   const what = 'tag' in adoption ? `has the tag ${adoption.tag}` : `is in the experiment ${adoption.experiment}`;
   throw notFound(`No job ${what}.`, 'Check the spelling. A new job takes up to a minute to be listed.');
+}
+
+/** A failure that has already been tried again would otherwise be run once more, beside the job that took its place. */
+function withoutReplaced(jobs: Found[]): Found[] {
+  const replaced = new Set(jobs.map(({ definition }) => definition.tags?.[REPLACES]));
+  const attemptOf = ({ definition }: Found): number => Number(definition.tags?.amlherd_attempt);
+  const latest = new Map<string, Found>();
+  // A copy that was made in Studio has our tags, but not our name.
+  const ours = jobs.filter((job) => ownerOf(job) && ownerOf(job) === parseJobName(job.name)?.batch);
+  for (const job of ours.sort((a, b) => attemptOf(a) - attemptOf(b))) {
+    const item = job.name.replace(/\d+$/, '');
+    replaced.add(latest.get(item)?.name);
+    latest.set(item, job);
+  }
+  return jobs.filter(({ name }) => !replaced.has(name));
 }
 
 export function literalInputs({ inputs }: Definition): Params {
@@ -64,8 +92,8 @@ export interface Rerun {
 }
 
 /** The body for a new job like an old one: all that its author wrote, and none of what the service added. */
-export function rerunBody(original: Definition, { workspacePath, tags, variables, overrides = {} }: Rerun): object {
-  const { status: _status, isArchived: _isArchived, ...body } = withoutNulls(original) as Definition;
+export function rerunBody(original: Found, { workspacePath, tags, variables, overrides = {} }: Rerun): object {
+  const { status: _status, isArchived: _isArchived, ...body } = withoutNulls(original.definition) as Definition;
   const omit = (record: unknown, unwanted: RegExp): object =>
     Object.fromEntries(Object.entries(record ?? {}).filter(([key]) => !unwanted.test(key)));
   const { compute, tier, timeout, params = {} } = overrides;
@@ -73,7 +101,7 @@ export function rerunBody(original: Definition, { workspacePath, tags, variables
   const seconds = timeout && Math.ceil(durationToMs(timeout) / SECOND);
   return {
     ...body,
-    tags: { ...omit(body.tags, /^(_aml_system|amlherd[-_])/), ...tags },
+    tags: { ...omit(body.tags, /^(_aml_system|amlherd[-_])/), ...tags, [REPLACES]: original.name },
     properties: omit(
       body.properties,
       /^(_azureml\.|azureml\.(?!git\.)|ContentSnapshotId$|Process\w+File$|(Start|End)TimeUtc$)/,

@@ -1,12 +1,12 @@
 // Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
 
 import { findJobs, literalInputs } from '../azureml/adoption.ts';
-import { factsOf, ownerOf } from '../azureml/jobs.ts';
+import { type Found, factsOf, ownerOf } from '../azureml/jobs.ts';
 import { listFiles } from '../azureml/list-files.ts';
 import { preflight } from '../azureml/preflight.ts';
 import { resolveReferences } from '../azureml/references.ts';
 import type { Workspace } from '../azureml/workspace.ts';
-import type { Adoption, Batch } from '../core/batch.ts';
+import type { Batch } from '../core/batch.ts';
 import { halt } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
@@ -16,11 +16,15 @@ import type { AdoptedJob, Ledger, Listing } from '../ledger/ledger.ts';
 import { batchMistakes } from '../spec/batch-checks.ts';
 import { chooseFiles } from '../spec/file-filter.ts';
 import { problemAt } from '../spec/places.ts';
+import { unfinishedIds, unfinishedNamed } from './intake.ts';
 import { readSpec, withListing } from './pages.ts';
 import { reuseJobs } from './reuse.ts';
 import { fetchRows, writeChunks } from './rows.ts';
 import type { Services } from './services.ts';
 import type { Report } from './task.ts';
+
+/** Someone waits for a check. What a longer listing would show is left for `prepare` to find. */
+const MAX_LISTED_IN_CHECK = 2000;
 
 export async function prepare(services: Services, head: Head): Promise<Report> {
   const { ledger } = services;
@@ -34,7 +38,9 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   const workspace = await services.connect(head.workspace);
   try {
     const isComplete = !sent.adopt && !isUnlisted(sent);
-    const listing = isComplete ? undefined : await ledger.listings.create(head.id, await list(ledger, workspace, sent));
+    const listing = isComplete
+      ? undefined
+      : await ledger.listings.create(head.id, await list(ledger, workspace, head.id, sent));
     const spec = listing ? withListing(sent, listing) : sent;
     await preflight(spec, workspace.connection);
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
@@ -49,7 +55,7 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   return {};
 }
 
-async function list(ledger: Ledger, workspace: Workspace, spec: Batch): Promise<Listing> {
+async function list(ledger: Ledger, workspace: Workspace, id: string, spec: Batch): Promise<Listing> {
   const files: Listing['files'] = {};
   for (const [name, folder] of unlisted(spec)) {
     files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
@@ -58,21 +64,29 @@ async function list(ledger: Ledger, workspace: Workspace, spec: Batch): Promise<
   // These values are new to the checks that the batch has passed.
   const [mistake] = batchMistakes(withListing(spec, { files, rows }));
   if (mistake) throw problemAt(spec, mistake);
-  return { files, rows, jobs: spec.adopt && (await adopt(ledger, workspace, spec.adopt)) };
+  return { files, rows, jobs: spec.adopt && (await adopt(ledger, await findJobs(workspace, spec.adopt), id)) };
 }
 
-/** The jobs that an adoption takes over. Those of an unfinished batch are refused: both would resubmit them. */
-export async function adopt(ledger: Ledger, workspace: Workspace, adoption: Adoption): Promise<AdoptedJob[]> {
-  const found = await findJobs(workspace, adoption);
-  for (const owner of new Set(found.flatMap((job) => ownerOf(job) ?? []))) {
-    const head = await ledger.heads.read(owner);
+/** The jobs that an adoption takes over. Those of another unfinished batch are refused: both would resubmit them. */
+async function adopt(ledger: Ledger, found: Found[], adopter?: string): Promise<AdoptedJob[]> {
+  const [owners, names] = [new Set(found.map(ownerOf)), new Set(found.map(({ name }) => name))];
+  for (const id of await unfinishedIds(ledger)) {
+    const head = id === adopter ? undefined : await ledger.heads.read(id);
     if (!head || head.end) continue;
+    const adopted = head.adopts && (await ledger.listings.read(id))?.jobs;
+    if (!owners.has(id) && !adopted?.some(({ job }) => names.has(job))) continue;
     throw new Problem('conflict', {
       code: 'jobs_in_use',
       place: 'adopt',
-      message: `Some of these jobs belong to ${owner}, which is unfinished.`,
-      remedy: `Let it finish, or follow it with: amlherd resume ${owner}`,
+      message: `Some of these jobs belong to ${id}, which is unfinished.`,
+      remedy: `Let it finish, or follow it with: amlherd resume ${id}`,
     });
   }
   return found.map((job) => ({ job: job.name, status: factsOf(job).status, params: literalInputs(job.definition) }));
+}
+
+/** Throws what `adopt` would, before a batch is stored. One that may only be resuming would be refused its own jobs. */
+export async function checkAdoption(services: Services, workspace: Workspace, batch: Batch): Promise<void> {
+  if (!batch.adopt || (await unfinishedNamed(services, batch.name)).length > 0) return;
+  await adopt(services.ledger, await findJobs(workspace, batch.adopt, MAX_LISTED_IN_CHECK));
 }

@@ -124,7 +124,7 @@ async function bodyOf(
     if (original.kind === 'missing') return refusal({ kind: 'refused', message: `The adopted job ${name} is gone.` });
     const variables = { AMLHERD_BATCH: head.id, AMLHERD_ITEM: String(item.number), AMLHERD_ATTEMPT: String(number) };
     return {
-      properties: rerunBody(original.definition, { workspacePath: connection.path, tags, variables, overrides }),
+      properties: rerunBody(original, { workspacePath: connection.path, tags, variables, overrides }),
     };
   }
   try {

@@ -16,7 +16,7 @@ import type { Catalog } from '../batches/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/delete.ts';
 import { settleGroup } from '../batches/groups.ts';
 import type { Herd } from '../batches/herd.ts';
-import { digest, type StartRequest, startBatch, unfinishedNamed } from '../batches/intake.ts';
+import { digest, type StartRequest, startBatch } from '../batches/intake.ts';
 import { Leases } from '../batches/leases.ts';
 import { findHead } from '../batches/lookup.ts';
 import { readerOf } from '../batches/reader.ts';
@@ -117,8 +117,9 @@ export class Embedded {
       await this.folders.makeSpare(workspace);
       this.#spare = workspace;
     }
-    const staged = await stageIn(await this.services.connect(workspace), batch, options);
-    await this.#checkAdoption(batch, content, workspace);
+    const connected = await this.services.connect(workspace);
+    const staged = await stageIn(connected, batch, options);
+    if (batch.adopt) await (await import('../batches/prepare.ts')).checkAdoption(this.services, connected, batch);
     return { batch: staged, content, workspace };
   }
 
@@ -254,13 +255,6 @@ export class Embedded {
     const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
     if (!request.dryRun && isWhole && isLocalWorkspace(workspace)) await removeIfLast(ledger, this.folders, head);
     return deletion;
-  }
-
-  /** A batch that is only being resumed would be refused its own jobs. */
-  async #checkAdoption({ name, adopt: adoption }: Batch, content: string, workspace: WorkspaceId): Promise<void> {
-    if (!adoption || (await unfinishedNamed(this.services, name)).some((head) => head.content === content)) return;
-    const { adopt } = await import('../batches/prepare.ts');
-    await adopt(this.services.ledger, await this.services.connect(workspace), adoption);
   }
 
   namedWorkspace(): WorkspaceId {

@@ -238,6 +238,35 @@ describe('adopt', () => {
     expect(azure.job('broken').deletedAt).toBeUndefined();
   });
 
+  it('does not run again a failure that a later job has replaced', async () => {
+    const { run, azure, clock } = world({ script: byAttempt(({ attempt }) => attempt === 1 && scripts.exits()) });
+    azure.addJob('broken', { experimentName: 'old' }, { ...scripts.exits(), phases: [] });
+    const first = await run({ job: { ...JOB, experiment_name: 'old' } });
+    const adopt = async () => {
+      await clock.advance(MINUTE);
+      return run({ adopt: { experiment: 'old' } });
+    };
+    const second = await adopt();
+    const third = await adopt();
+
+    expect(third.items.map(({ attempts }) => attempts[0].job)).toEqual([`${first.id}-0-2`, `${second.id}-0-2`]);
+    expect(azure.jobs()).toHaveLength(4);
+  });
+
+  it('refuses jobs that an unfinished batch made or adopted', async () => {
+    const { start, until, run } = workspaceWithJobs();
+    const adopter = await start({ adopt: { jobs: ['going'] } });
+    const maker = await start({ job: JOB });
+    await until(maker, ({ attempts }) => attempts > 0);
+
+    for (const [job, owner] of [
+      ['going', adopter],
+      [`${maker}-0-1`, maker],
+    ]) {
+      expect((await run({ adopt: { jobs: [job] } })).reason).toContain(`belong to ${owner}`);
+    }
+  });
+
   it('fails on an unknown name, having submitted nothing', async () => {
     const { run, azure } = workspaceWithJobs();
     const batch = await run({ adopt: { jobs: ['broken', 'typo'] } });

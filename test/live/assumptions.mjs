@@ -36,7 +36,7 @@ async function probeOf(facts) {
   const [name, tag] = [`${facts.batch.id}-probe`, `amlherd-${facts.batch.id}-probe`];
   const model = await jobs.get(attemptOf(facts, Item.exits).job);
   assert.equal(model.kind, 'found', model.message);
-  const body = rerunBody(model.definition, { workspacePath: connection.path, tags: { [tag]: '1' }, variables: {} });
+  const body = rerunBody(model, { workspacePath: connection.path, tags: { [tag]: '1' }, variables: {} });
   const call = (method, more, suffix = '') => connection.call({ method, url: jobUrl(name) + suffix, ...more });
   return {
     name,

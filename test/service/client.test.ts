@@ -95,5 +95,8 @@ test('a check finds what the workspace lacks, and starts nothing', async () => {
   expect(await check({})).toMatchObject({ computes: [{ name: 'cpu', maxNodes: 4 }] });
   expect(await check({ compute: 'azureml:typo' })).toMatchObject({ kind: 'invalid', code: 'missing_compute' });
   expect(await check({ environment: 'azureml:typo@latest' })).toMatchObject({ kind: 'invalid', code: 'missing_asset' });
+  for (const adopt of [{ jobs: ['typo'] }, { experiment: 'typo' }]) {
+    await expect(clock.run(client.check({ adopt }))).rejects.toMatchObject({ code: 'nothing_to_adopt' });
+  }
   expect(await batches()).toEqual([]);
 });
