@@ -23,9 +23,22 @@ export interface Found {
   definition: Definition;
 }
 
-/** Only preview versions of the API know Ray: https://github.com/Azure/azure-rest-api-specs/pull/42027 */
-function versionFor(properties: { distribution?: { distributionType?: string } }): Record<string, string> {
-  return properties.distribution?.distributionType === 'Ray' ? { 'api-version': '2024-04-01-preview' } : {};
+/**
+ * What our stable version of the API lacks, and a version that has it. `az ml` sends every job to a preview version.
+ * For Ray: https://github.com/Azure/azure-rest-api-specs/pull/42027
+ */
+const PREVIEWS: [sign: RegExp, version: string][] = [
+  [/"dockerArgsList":\[/, '2025-01-01-preview'],
+  [/"distributionType":"Ray"/, '2024-04-01-preview'],
+  [
+    /"(pathOnCompute|assetName|logbase)":"|"(priority|maxInstanceCount)":\d|"locations":\[|"jobType":"AutoML"/,
+    '2024-01-01-preview',
+  ],
+];
+
+function versionFor(body: string): Record<string, string> {
+  const [, version] = PREVIEWS.find(([sign]) => sign.test(body)) ?? [];
+  return version ? { 'api-version': version } : {};
 }
 
 /** A job, and each kind of step, spells it in a way of its own. */
@@ -43,12 +56,13 @@ export class Jobs {
   async put(name: string, properties: object, failures: number, notAfter: number): Promise<Found | Refused | Failed> {
     // A PUT takes one to four seconds. Giving up early is safe, since it is repeated.
     const timeoutMs = Math.min(10 * SECOND * (1 + Math.max(0, failures - 2)), MINUTE);
+    const text = JSON.stringify(properties);
     const call = {
       method: 'PUT',
       url: jobUrl(name),
-      query: versionFor(properties),
+      query: versionFor(text),
       body: { properties },
-      asUser: USER_IDENTITY.test(JSON.stringify(properties)),
+      asUser: USER_IDENTITY.test(text),
       timeoutMs,
       notAfter,
     } as const;

@@ -11,8 +11,13 @@ import type { Reply } from './reply.ts';
 
 const TAIL = { bytes: 16_384, lines: 12, characters: 1200 };
 
-/** Where a job's own output is, best first: one process, several, the legacy runtime, a pipeline, a sweep. */
-const LOG_NAMES = [/^user_logs\/std_log\.txt$/, /^user_logs\//, /driver_log/, /executionlogs|hyperdrive/];
+/** Where a job's own output is, best first: one process, the first of several, the legacy runtime, a pipeline, a sweep. */
+const LOG_NAMES = [
+  /^user_logs\/std_log\.txt$/,
+  /^user_logs\/(?!mpi_log|std_log_process_0*[1-9])/,
+  /driver_log/,
+  /executionlogs|hyperdrive/,
+];
 
 interface RunError {
   code?: string | null;
@@ -77,7 +82,7 @@ export class RunHistory {
     // Of a job with several processes, Azure's message names the log of the one that failed.
     const logs = Object.keys(run.logFiles ?? {}).sort();
     const blamed = logs.find((name) => said.includes(name));
-    const ends = await this.#ends(blamed ? run.logFiles?.[blamed] : logUrl(run));
+    const ends = await this.#ends(blamed ? run.logFiles?.[blamed] : logUrl(run, true));
     const log = ends && lastLines(ends.tail);
     const node = ends && run.status === 'Failed' ? failedNode(`${ends.head}\n${ends.tail}`, !!blamed, logs) : undefined;
     const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
@@ -183,9 +188,14 @@ function flatten(error: RunError | null | undefined): RunError[] {
   return error ? [error, ...flatten(error.innerError), ...(error.details ?? []).flatMap(flatten)] : [];
 }
 
-function logUrl({ logFiles }: Run): string | undefined {
+/**
+ * Another log, such as that of the image's build, stands in for the job's own only once none can follow. A reader
+ * that had gone part of the way through it would otherwise skip as much of the real one.
+ */
+function logUrl({ logFiles, status }: Run, takesAny = isTerminal(status)): string | undefined {
   const names = Object.keys(logFiles ?? {}).sort();
-  const best = LOG_NAMES.map((pattern) => names.find((name) => pattern.test(name))).find(Boolean) ?? names.at(-1);
+  const main = LOG_NAMES.map((pattern) => names.find((name) => pattern.test(name))).find(Boolean);
+  const best = main ?? (takesAny ? names.at(-1) : undefined);
   return best && logFiles?.[best];
 }
 

@@ -4,7 +4,7 @@ import type { Herd } from '../batches/herd.ts';
 import { itemInWords } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { SECOND } from '../core/time.ts';
-import { systemClock } from '../support/clock.ts';
+import { type Clock, systemClock } from '../support/clock.ts';
 import type { Backend } from './backend.ts';
 import { note, warn } from './output.ts';
 import { clean, paint } from './show/text.ts';
@@ -36,14 +36,20 @@ export async function readOn(herd: Herd, cursor: Cursor, sink: Sink): Promise<vo
 }
 
 /** Goes on from attempt to attempt, until the item or its attempt `last` has ended. */
-export async function followLog(backend: Backend, start: Cursor, last: number, sink: Sink): Promise<void> {
+export async function followLog(
+  backend: Backend,
+  start: Cursor,
+  last: number,
+  sink: Sink,
+  clock = systemClock,
+): Promise<void> {
   for (let attempt = start.attempt; attempt <= last; attempt++) {
-    if (!(await followAttempt(backend, { ...start, attempt }, sink))) return;
+    if (!(await followAttempt(backend, { ...start, attempt }, sink, clock))) return;
   }
 }
 
 /** Gives false if the item has ended without this attempt coming to an end. */
-async function followAttempt(backend: Backend, cursor: Cursor, sink: Sink): Promise<boolean> {
+async function followAttempt(backend: Backend, cursor: Cursor, sink: Sink, clock: Clock): Promise<boolean> {
   const { herd } = backend;
   const warned = new Set<string>();
   let hasJob = false;
@@ -66,6 +72,6 @@ async function followAttempt(backend: Backend, cursor: Cursor, sink: Sink): Prom
     }
     if (trouble && !warned.has(trouble)) warn(trouble);
     if (trouble) warned.add(trouble);
-    await systemClock.sleep(SECOND);
+    await clock.sleep(SECOND);
   }
 }

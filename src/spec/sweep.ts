@@ -41,6 +41,14 @@ export function unfoldSweep(batch: Tree): void {
     if (twin !== undefined && Object.hasOwn(sweep.inputs ?? {}, twin)) {
       refuse([...AT, 'inputs', twin], `${quote(twin)} is both an input and a parameter.`, 'Rename one of them');
     }
+    const placed = [...sweep.trial.command.matchAll(/search_space\.([\w.-]+)/g)].map(([, name]) => name);
+    for (const [name, { values }] of Object.entries(sweep.search_space)) {
+      const maps = ([values].flat() as unknown[]).filter(isTree);
+      const isWhole = maps.length > 0 && placed.includes(name);
+      if (!isWhole && !maps.some((map) => Object.values(map).some(isTree))) continue;
+      const message = `The choices of ${quote(name)} are maps that are nested, or that the command takes whole.`;
+      refuse([...AT, 'search_space', name], message, `Use flat maps, with \${{search_space.${name}.KEY}} for each key`);
+    }
     addSettings(batch, written, sweep);
     jobs[index] = trialOf(written, sweep);
   }

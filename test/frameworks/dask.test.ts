@@ -61,9 +61,10 @@ client.shutdown()
 it('start options reach the scheduler and the workers: TLS, and two processes on a node', async () => {
   const tls = ['--tls-ca-file cert.pem', '--tls-cert cert.pem', '--tls-key key.pem'];
   const spec = { config: { startOptions: tls }, worker: { config: { startOptions: [...tls, '--nworkers 2'] } } };
+  // On a busy machine Dask now and then drops a new worker's TLS connection, and that worker leaves. A retry mends it.
   const script =
-    'from distributed import Client\nclient = Client()\nclient.wait_for_workers(2)\nprint("at", client.scheduler.address)';
-  const { json, amlherd, path } = withDask(script, clusterYaml('dask', { code: 'src', poll: '1s', retry: 1, spec }));
+    'from distributed import Client\nclient = Client()\nclient.wait_for_workers(2, timeout=30)\nprint("at", client.scheduler.address)';
+  const { json, amlherd, path } = withDask(script, clusterYaml('dask', { code: 'src', poll: '1s', spec }));
   const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=dask -keyout key.pem -out cert.pem';
   execFileSync('openssl', request.split(' '), { cwd: path('src'), env: { PATH }, stdio: 'ignore' });
   await json('run', 'c.yml', '--local');

@@ -50,6 +50,10 @@ it.each([
   expect(parseBatch(JSON.stringify(batch))).toEqual(batch);
 });
 
+it("takes the NaN and Infinity that Python's json writes", async () => {
+  expect(paramsOf(await read('{"a": NaN, "b": -Infinity}'))).toEqual([{ a: 'NaN', b: '-Infinity' }]);
+});
+
 it('takes None above numbers for a value', async () => {
   expect(paramsOf(await read('depth\nNone\n4'))).toEqual([{ depth: 'None' }, { depth: '4' }]);
 });
@@ -79,7 +83,7 @@ it.each([
   [iconv.encode('a\nпривет', 'windows-1251'), 2, 'encoding'],
   ['{"a": 1}\n{"b": 1}', 2, 'only one of this row and the first'],
   ['{"a": 1, "a": 2}', 1, 'twice'],
-  ['{"a": 1}\n{"a": NaN}', 2, 'not a JSON object'],
+  ['{"a": 1}\n{"a": None}', 2, 'not a JSON object'],
   ['{"a": 1}\n{"a": 2', 2, 'not a JSON object'],
   ['[{"a": 1},', 1, 'never closed'],
 ])('refuses %j, naming the line and the cause', async (content, line, words) => {

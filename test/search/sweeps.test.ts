@@ -60,6 +60,7 @@ it('hands a native sweep to Azure as one job', () => {
 it.each([
   ['search_space.lr', 'search_space.rl', 'line 6', 'No parameter is named "rl"'],
   ['type: choice, values: [1e-3, 0.10]', 'type: uniform, min_value: 0, max_value: 1', 'line 10', 'A grid cannot'],
+  ['.kind', '', 'line 11', 'the command takes whole'],
   ['slack_factor', 'slack', 'line 14', '"slack" is not known'],
   ['  lr:', '  epochs:', 'line 4', 'both an input and a parameter'],
 ])('says where a sweep is wrong when %s becomes %s', async (right, wrong, line, words) => {

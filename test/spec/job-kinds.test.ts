@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { Jobs } from '../../src/azureml/jobs.ts';
 import { resolveReferences } from '../../src/azureml/references.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { warningsOf } from '../../src/spec/warnings.ts';
@@ -228,4 +229,16 @@ it('a job as az ml shows it runs again, without what Azure added', () => {
     outputs: { default: { path: 'azureml://datastores/workspaceartifactstore/ExperimentRun/dcid.j' } },
   };
   expect(bodyOf({ ...job, ...added })).toEqual(bodyOf(job));
+});
+
+it.each([
+  [{ inputs: { priority: 1 }, tags: { locations: 'a' } }, '2024-10-01'],
+  [{ datasets: [{ name: 'a', mount: true, mount_point: '/a' }] }, '2024-01-01-preview'],
+  [{ outputs: { model: { name: 'best' } } }, '2024-01-01-preview'],
+  [{ queue_settings: { priority: 'high' } }, '2024-01-01-preview'],
+  [{ resources: { docker_args: ['--ipc=host'] } }, '2025-01-01-preview'],
+])('a job with %j goes to version %s of the API, which knows all of it', async (more, version) => {
+  const { connection, puts } = await recordedWorkspace();
+  await new Jobs(connection).put('a', bodyOf({ ...JOB, ...more }), 0, Infinity);
+  expect(puts(/jobs/)[0].url.searchParams.get('api-version')).toBe(version);
 });

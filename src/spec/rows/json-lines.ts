@@ -57,7 +57,8 @@ function readObject(text: string, start: number, tokens: Iterable<RegExpExecArra
     if (depth === 0) break;
   }
   try {
-    JSON.parse(text.slice(start, from));
+    // Python's `json` writes these two.
+    JSON.parse(text.slice(start, from).replace(/\b(NaN|Infinity)\b/g, '0'));
   } catch {
     return undefined;
   }
