@@ -43,7 +43,9 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
 /** A line for each change. Counts come ever more rarely as time passes, so that a weekend's log stays readable. */
 function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progress {
   const keyOf = ({ item, attempt }: Setback): string => `${item}/${attempt}`;
-  let told = { setbacks: first.setbacks.map(keyOf), remarks: [''], counts: '', state: first.state, at: 0 };
+  // A batch that was just reopened still has the counts that it ended with, and one that adopts has none yet.
+  const stale = countDone(first.counts) === first.counts.total ? countsLine(first) : '';
+  let told = { setbacks: first.setbacks.map(keyOf), remarks: [''], counts: stale, state: first.state, at: 0 };
   return (summary, now) => {
     const { state, counts, setbacks } = summary;
     const said = [...remarks(summary, Infinity), ...leaderNews(summary), ...thenNews(summary)];
@@ -70,9 +72,9 @@ type Estimate = (summary: Summary, now: number) => string;
 function estimator(): Estimate {
   let start: { done: number; at: number } | undefined;
   let last = { done: 0, endsAt: 0 };
-  return ({ state, counts }, now) => {
+  return ({ state, counts, reason }, now) => {
     const done = countDone(counts);
-    if (!start || state !== 'running' || done < last.done) {
+    if (!start || state !== 'running' || reason || done < last.done) {
       start = { done, at: now };
       last = { done, endsAt: 0 };
     } else if (done > last.done) {
