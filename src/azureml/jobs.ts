@@ -42,7 +42,7 @@ function versionFor(body: string): Record<string, string> {
 }
 
 /** A job, and each kind of step, spells it in a way of its own. */
-const USER_IDENTITY = /"identity":\{"\w+":"user_?identity"/i;
+export const actsAsUser = (json: string): boolean => /"identity":\{"\w+":"user_?identity"/i.test(json);
 
 /** Azure ML's jobs API. Each method is one try, and gives its trouble as a value. */
 export class Jobs {
@@ -62,7 +62,7 @@ export class Jobs {
       url: jobUrl(name),
       query: versionFor(text),
       body: { properties },
-      asUser: USER_IDENTITY.test(text),
+      asUser: actsAsUser(text),
       timeoutMs,
       notAfter,
     } as const;

@@ -18,6 +18,7 @@ export function servicesFromSettings(variables: Variables): Services {
   const ledger = blobLedger(() => blobService(variables), CONTAINER);
   return {
     ledger,
+    isService: true,
     clock: systemClock,
     random: secureRandom,
     caps: parseCaps(variables.AMLHERD_CAPS),

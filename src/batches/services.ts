@@ -22,6 +22,8 @@ export interface Services {
   studio?: string;
   /** By compute, in lower case: the most jobs that all batches together may have live on it. */
   caps?: Map<string, number>;
+  /** Its batches come from others, whose jobs must not act as it. */
+  isService?: boolean | undefined;
   /** Sends an event to whoever listens. */
   publish(event: CloudEvent): Promise<void>;
   /** Absent outside a function's invocation. */

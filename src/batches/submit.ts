@@ -2,7 +2,7 @@
 
 import { rerunBody } from '../azureml/adoption.ts';
 import { jobBody } from '../azureml/job-body.ts';
-import { type Found, factsOf, isNameTaken, labelTags, ownerOf, ownerTags } from '../azureml/jobs.ts';
+import { actsAsUser, type Found, factsOf, isNameTaken, labelTags, ownerOf, ownerTags } from '../azureml/jobs.ts';
 import type { Failed, Refused } from '../azureml/reply.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Batch } from '../core/batch.ts';
@@ -60,7 +60,7 @@ export async function submit(services: Services, head: Head, number: number): Pr
   const answers = new Map<string, Answer>();
   const results = await Promise.all(
     due.slice(0, limit).map(async (live) => {
-      const body = await bodyOf(workspace, head, live, revisions.get(live.attempt.revision) as Revision);
+      const body = await bodyOf(services, workspace, head, live, revisions.get(live.attempt.revision) as Revision);
       const result = 'properties' in body ? await put(workspace, head, live, body.properties, notAfter) : body;
       answers.set(live.attempt.job, toAnswer(result, clock.now()));
       return result;
@@ -104,6 +104,7 @@ function refusal(reply: { kind: string; message: string }): Result {
 }
 
 async function bodyOf(
+  { isService }: Services,
   { connection, jobs }: Workspace,
   head: Head,
   { item, attempt }: Live,
@@ -122,6 +123,10 @@ async function bodyOf(
     const original = await jobs.get(name);
     if (original.kind === 'failed') return original;
     if (original.kind === 'missing') return refusal({ kind: 'refused', message: `The adopted job ${name} is gone.` });
+    if (isService && actsAsUser(JSON.stringify(original.definition))) {
+      const message = `${name} has "user_identity", so it would run as the service. Adopt it without the service.`;
+      return refusal({ kind: 'refused', message });
+    }
     const variables = { AMLHERD_BATCH: head.id, AMLHERD_ITEM: String(item.number), AMLHERD_ATTEMPT: String(number) };
     return {
       properties: rerunBody(original, { workspacePath: connection.path, tags, variables, overrides }),

@@ -83,6 +83,7 @@ export class Embedded {
     this.services = {
       ledger: shared ?? new Ledger(new FileStore(join(home, 'ledger'))),
       caller: options.owner,
+      isService: options.isService,
       clock: systemClock,
       random: secureRandom,
       caps: parseCaps(variables.AMLHERD_CAPS),

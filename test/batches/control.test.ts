@@ -61,12 +61,14 @@ it('pauses submissions while live jobs go on, and takes a new concurrency in fli
 });
 
 describe('retry', () => {
-  it('submits exactly the 3 of 100 that failed, and announces each ending under its own id', async () => {
-    const { run, herd, finish, results, events, clock } = world({ script: failsFirst(3, 50, 99) });
-    const { id } = await run(items(100, ONCE));
+  it('submits exactly the 3 of 100 that failed, ranks all, and announces each ending under its own id', async () => {
+    const script = (job) => ({ ...failsFirst(3, 50, 99)(job), metrics: { score: Number(job.variables.PARAM_N) } });
+    const { run, herd, finish, results, events, clock } = world({ script });
+    const { id } = await run(items(100, { ...ONCE, metric: { name: 'score', goal: 'maximize' } }));
     await herd.retry(id);
 
-    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 103 });
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 103, best: { item: 99 } });
+    expect((await results(id)).filter(({ metric }) => metric !== null)).toHaveLength(100);
     expect((await results(id))[50].attempts[1].job).toBe(`${id}-50-2`);
     await clock.advance(MINUTE);
     expect(events.map((event) => `${event.id} ${event.data.state}`)).toEqual([`${id}/1 failed`, `${id}/2 succeeded`]);
@@ -265,6 +267,15 @@ describe('adopt', () => {
     ]) {
       expect((await run({ adopt: { jobs: [job] } })).reason).toContain(`belong to ${owner}`);
     }
+  });
+
+  it('does not resubmit, as the service, a job that acts as its user', async () => {
+    const { run, azure, services } = world();
+    services.isService = true;
+    azure.addJob('hers', { identity: { identityType: 'UserIdentity' } }, { ...scripts.exits(), phases: [] });
+    const [{ attempts }] = (await run({ adopt: { jobs: ['hers'] } })).items;
+    expect(attempts).toMatchObject([{ job: 'hers' }, { job: null, cause: 'invalid' }]);
+    expect(azure.jobs()).toHaveLength(1);
   });
 
   it('fails on an unknown name, having submitted nothing', async () => {
