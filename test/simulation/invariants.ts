@@ -22,7 +22,7 @@ export class Invariants {
   #strays = new Set();
   #merges = new Merges(
     this,
-    (key) => this.#read(key),
+    (key) => this.#records.get(key),
     (batch) => this.#items(batch),
   );
   #azure;
@@ -50,21 +50,16 @@ export class Invariants {
     if (!holds) this.violation ??= { invariant, message, at: new Date(this.#clock.now()).toISOString() };
   }
 
-  #read(key) {
-    const text = this.#records.get(key);
-    return text && JSON.parse(text).value;
-  }
-
   #items(batch) {
     const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`) && !isMergePage(key));
-    return keys.flatMap((key) => this.#read(key).items);
+    return keys.flatMap((key) => this.#records.get(key).items);
   }
 
   #created(job) {
     const { amlherd_batch: batch, amlherd_item: number } = job.body.tags;
-    const item = this.#read(`pages/${batch}/${Math.floor(number / 250)}`)?.items[number % 250];
+    const item = this.#records.get(`pages/${batch}/${Math.floor(number / 250)}`)?.items[number % 250];
     const attempt = item?.attempts.find(({ job: name }) => name === job.name);
-    if (this.isDeleting && this.#read(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
+    if (this.isDeleting && this.#records.get(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
 
     const ours = this.#azure
       .jobs()
@@ -85,7 +80,7 @@ export class Invariants {
     const live = ours.filter(isLive).length + 1;
     this.check(3, live <= concurrency, `${live} jobs are live, and the concurrency is ${concurrency}`);
     this.#checkSeats(job, batch);
-    const budgets = 1 + this.#read(`heads/${batch}`).orders.filter(({ kind }) => kind === 'retry').length;
+    const budgets = 1 + this.#records.get(`heads/${batch}`).orders.filter(({ kind }) => kind === 'retry').length;
     const exits = siblings.filter(({ failure }) => failure?.exitCode).length;
     const counted = siblings.filter(({ failure }) => !/quota/i.test(failure?.message ?? '')).length;
     const isWithin = exits < budgets * attempts && counted < budgets * (attempts + interruptions);
@@ -117,15 +112,15 @@ export class Invariants {
   }
 
   #stored(key, text) {
-    const before = key.startsWith('pages/') && this.#read(key);
-    this.#records.set(key, text);
+    const before = key.startsWith('pages/') && this.#records.get(key);
+    this.#records.set(key, JSON.parse(text).value);
     if (key.startsWith('heads/')) {
-      const { total, ...states } = summarize(this.#read(key)).counts;
+      const { total, ...states } = summarize(this.#records.get(key)).counts;
       this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
     }
     if (key.startsWith('pages/')) this.#merges.stored(key, before);
     if (!before) return;
-    const { items } = this.#read(key);
+    const { items } = this.#records.get(key);
     for (const { state, attempts } of items)
       if (state !== 'active' && attempts.at(-1)?.cancel) this.#strays.add(attempts.at(-1).job);
     before.items.forEach(({ attempts }, at) => {
@@ -138,7 +133,7 @@ export class Invariants {
 
   /** Once faults have stopped and everything has had its time. */
   checkEnd({ batch, events, markers }) {
-    const head = this.#read(`heads/${batch}`);
+    const head = this.#records.get(`heads/${batch}`);
     const summary = summarize(head);
     this.check(5, head.end, `The batch has not ended: ${JSON.stringify(summary.counts)} ${summary.waitingOn ?? ''}`);
     if (!head.end) return;
@@ -153,7 +148,7 @@ export class Invariants {
 
     const items = this.#items(batch);
     // An adoption cannot know of a job that every listing omitted.
-    const taken = new Set(this.#read(`listings/${batch}`)?.jobs?.map(({ job }) => job));
+    const taken = new Set(this.#records.get(`listings/${batch}`)?.jobs?.map(({ job }) => job));
     const isUnaccounted = (job) => isLive(job) && !summary.strays?.includes(job.name);
     const running = this.#azure
       .jobs()

@@ -45,7 +45,10 @@ async function runSeeds(file, take) {
   let next = first;
   let isDone = false;
   const work = async () => {
-    const worker = new Worker(file, { execArgv: ['--require', resolve('test/support/loopback-only.cjs')] });
+    const worker = new Worker(file, {
+      execArgv: ['--require', resolve('test/support/loopback-only.cjs')],
+      resourceLimits: { maxYoungGenerationSizeMb: 96 },
+    });
     while (!isDone && next < first + count) {
       const seed = next++;
       worker.postMessage({ seed, explain: Boolean(values.seed) });

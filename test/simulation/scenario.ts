@@ -29,15 +29,15 @@ const TROUBLED_LIVES = [
 export function scenario({ between, chance, pick, rate }) {
   // A sparse batch spans pages, and has most of its items canceled at once: that crosses pages at little cost.
   const shape = pick([
-    ...Array(40).fill('small'),
-    ...Array(4).fill('sparse'),
-    ...Array(4).fill('adopted'),
+    ...Array(85).fill('small'),
+    ...Array(3).fill('sparse'),
+    ...Array(8).fill('adopted'),
     'typo',
     'typo',
     'typo',
     'large',
   ]);
-  const total = { sparse: between(251, 600), typo: between(51, 70), large: between(251, 280) }[shape] ?? between(1, 10);
+  const total = { sparse: between(251, 600), typo: between(51, 70), large: between(251, 280) }[shape] ?? between(1, 6);
   const job = {
     command: 'python train.py',
     environment: 'azureml:env@latest',
@@ -54,7 +54,7 @@ export function scenario({ between, chance, pick, rate }) {
       ? { adopt: { experiment: 'old' } }
       : { job, matrix: { n: { from: 1, to: total, step: 1 } } }),
     concurrency:
-      { large: between(100, 300), typo: between(10, 30), adopted: between(total, 12) }[shape] ?? between(1, 8),
+      { large: between(100, 300), typo: between(10, 30), adopted: between(total, 8) }[shape] ?? between(1, 6),
     retry: {
       attempts: between(1, 3),
       interruptions: between(0, 2),
