@@ -75,7 +75,7 @@ it.each(Object.entries(SOURCES))('from %s, it installs into an empty folder and 
   expect(await dashboardIn(folder)).toMatch(/<script>.{1000}/s);
 
   const installed = join(folder, 'node_modules', 'amlherd');
-  expect(readdirSync(join(installed, 'dist'))).toEqual(['functions', 'src']);
+  expect(readdirSync(join(installed, 'dist'))).toEqual(['bin', 'functions', 'src']);
   expect(existsSync(join(installed, 'test'))).toBe(false);
   const schema = node("console.log(import.meta.resolve('amlherd/batch.schema.json'))").trim();
   expect(JSON.parse(readFileSync(new URL(schema), 'utf8'))).toEqual(
