@@ -35,11 +35,11 @@ export interface Compute {
 /** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
 export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
   const nodesByCompute = new Map<string, number>();
-  const assets = new Map(datastoresOf(batch.then));
+  const assets = new Map<string, string>();
   for (const job of tellingJobs(batch)) {
     for (const [name, nodes] of demandsOf(job))
       nodesByCompute.set(name, Math.max(nodes, nodesByCompute.get(name) ?? 1));
-    for (const [url, reference] of assetsOf(job)) assets.set(url, reference);
+    for (const [url, reference] of [...assetsOf(job), ...datastoresOf(job)]) assets.set(url, reference);
     if (nodesByCompute.size + assets.size >= MAX_LOOKUPS) break;
   }
   const limit = pLimit(PARALLEL_CALLS);
@@ -91,9 +91,9 @@ function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
   }
 }
 
-/** The paths in them are not checked, since the items may be yet to write there. */
-function* datastoresOf(then: Job | undefined): Generator<[url: string, name: string]> {
-  for (const { text } of textsIn([then?.inputs, then?.outputs])) {
+/** The paths in them are not checked, since a job may be yet to write there. */
+function* datastoresOf({ inputs, outputs }: Job): Generator<[url: string, name: string]> {
+  for (const { text } of textsIn([inputs, outputs])) {
     const [, name = ''] = DATASTORE_PATH.exec(text) ?? [];
     if (/^\w+$/.test(name)) yield [`/datastores/${name}`, name];
   }

@@ -6,6 +6,7 @@ import { checkStorage, lackingActions } from '../azureml/access.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
 import { checkCompute } from '../azureml/preflight.ts';
 import { Workspace } from '../azureml/workspace.ts';
+import { parseCaps } from '../core/caps.ts';
 import { computeName } from '../core/job.ts';
 import { Problem, type ProblemKind } from '../core/problem.ts';
 import { redact } from '../core/redact.ts';
@@ -86,7 +87,8 @@ async function* checkAzure({ variables, person }: Settings, values: Values): Asy
     throw new Problem('unavailable', { code: 'no_role', message: `No role allows ${lacking.join(', ')}.`, remedy });
   });
   yield await examine('storage', () => checkStorage(connection));
-  const computes = [values.compute, ...Object.values(values.compute_by_tag ?? {})];
+  const capped = parseCaps(variables.AMLHERD_CAPS).keys();
+  const computes = [values.compute, ...Object.values(values.compute_by_tag ?? {}), ...capped];
   for (const name of new Set(computes.flatMap((compute) => computeName(compute) ?? []))) {
     const nodes = name === computeName(values.compute) ? (values.nodes ?? 1) : 1;
     yield await examine('compute', () =>

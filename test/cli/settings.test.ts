@@ -24,6 +24,7 @@ it("checks, runs and downloads in the workspace that InnerEye's settings name", 
   const settings = { subscription_id, resource_group: 'local', workspace_name: 'local', cluster: 'gpu', train: true };
   write('settings.yml', JSON.stringify({ variables: settings }));
 
+  variables.AMLHERD_CAPS = 'cpu=4';
   const { checks, unused, settings: used } = await json('doctor');
   expect(used).toContainEqual({ name: 'compute', value: 'gpu', source: expect.stringMatching(/^settings\.yml:1:/) });
   expect(unused).toMatchObject([{ key: 'variables.train' }]);
@@ -33,6 +34,7 @@ it("checks, runs and downloads in the workspace that InnerEye's settings name", 
     'credential',
     'workspace',
     'storage',
+    'compute',
     'compute',
   ]);
   expect(await amlherd('doctor', '-w', 'other')).toMatchObject({

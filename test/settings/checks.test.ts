@@ -12,6 +12,7 @@ import { items, JOB, world } from '../support/world.ts';
 const INVENTORY = {
   computes: { cpu: { maxNodeCount: 4 }, gpu: { vmSize: 'NC6', maxNodeCount: 2 } },
   environments: ['env:1'],
+  datastores: ['raw'],
 };
 const nodes = (instance_count) => ({ resources: { instance_count } });
 const FORBIDDEN = { status: 403, body: { error: { code: 'AuthorizationFailed' } } };
@@ -32,6 +33,7 @@ describe('before anything is spent', () => {
     ['missing_compute', { job: { ...JOB, compute: 'azureml:${{params.on}}' }, matrix: { on: ['cpu', 'typo'] } }],
     ['missing_asset', { job: { ...JOB, environment: 'azureml:env:2' } }],
     ['missing_asset', { job: { ...JOB, inputs: { data: { path: 'azureml:scans:1' } } } }],
+    ['missing_asset', { job: { ...JOB, inputs: { data: { path: 'azureml://datastores/lak/paths/in/' } } } }],
     ['missing_asset', { job: { type: 'pipeline', jobs: { a: { ...JOB, environment: 'azureml:env:2' } } } }],
     ['too_many_nodes', { job: { ...JOB, ...nodes('${{params.n}}') }, matrix: { n: [4, 5] } }],
     [
