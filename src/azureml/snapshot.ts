@@ -70,6 +70,21 @@ export async function takeSnapshot(root: string): Promise<Snapshot> {
   return { root, isFolder: true, ignoreFile, files: inHashOrder(files) };
 }
 
+/** A snapshot with further files and folders, each at its top under its own name. */
+export async function snapshotWith(root: string, includes: string[]): Promise<Snapshot> {
+  const snapshot = await takeSnapshot(root);
+  const files = new Map(snapshot.files.map((file) => [file.path, file]));
+  for (const include of includes) {
+    const added = await takeSnapshot(include);
+    for (const file of added.files) {
+      const path = added.isFolder ? `${basename(include)}/${file.path}` : file.path;
+      if (files.has(path)) throw badFile(file.source, `The code already has a file named ${path}.`);
+      files.set(path, { ...file, path });
+    }
+  }
+  return includes.length > 0 ? { ...snapshot, files: inHashOrder([...files.values()]) } : snapshot;
+}
+
 function inHashOrder(files: SnapshotFile[]): SnapshotFile[] {
   return files
     .map((file) => ({ file, key: Buffer.from(`${file.path.toLowerCase()}\0${file.path}`) }))

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { allJobs, type Batch } from '../core/batch.ts';
-import { localSites, splitAtParams } from '../core/sites.ts';
+import { includesAt, localSites, splitAtParams } from '../core/sites.ts';
 import { type SnapshotFile, takeSnapshot, unreadable } from './snapshot.ts';
 
 export interface UploadReport {
@@ -26,7 +26,8 @@ const MAX_SEARCHED = { bytes: 100_000, files: 2000 };
 /** What `uploadLocalFiles` would send, for a plan to show. It contacts nothing. */
 export async function reportUploads(batch: Batch): Promise<UploadReport[]> {
   const reports: UploadReport[] = [];
-  for (const path of new Set(localSites(allJobs(batch)).map(({ local }) => splitAtParams(local)[0]))) {
+  const paths = localSites(allJobs(batch)).flatMap((site) => [splitAtParams(site.local)[0], ...includesAt(site)]);
+  for (const path of new Set(paths)) {
     const { files, ignoreFile = null } = await takeSnapshot(path);
     const largest = files.toSorted((a, b) => b.size - a.size).slice(0, LARGEST_SHOWN);
     reports.push({

@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import { allJobs, type Batch, contentOf } from '../core/batch.ts';
-import { localSites, type Site, splitAtParams } from '../core/sites.ts';
+import { includesAt, localSites, type Site, splitAtParams } from '../core/sites.ts';
 import { callBlob, putFiles, within } from './blob-upload.ts';
 import { ensureCode } from './code-asset.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
 import { digest } from './links.ts';
-import { contentHash, type Snapshot, takeSnapshot } from './snapshot.ts';
+import { contentHash, type Snapshot, snapshotWith } from './snapshot.ts';
 
 export interface UploadProgress {
   /** The folder or file that is going up. */
@@ -64,15 +64,18 @@ async function replaceLocal(
   const contents = new Map<string, Content>();
   for (const site of localSites(allJobs(copy))) {
     const [root, varying] = splitAtParams(site.local);
-    const content = contents.get(root) ?? (await readContent(root));
-    contents.set(root, content);
+    const includes = includesAt(site);
+    const key = [root, ...includes].join('\0');
+    const content = contents.get(key) ?? (await readContent(root, includes));
+    contents.set(key, content);
+    delete site.holder.additional_includes;
     site.holder[site.key] = (await replace(content, site, !varying)) + varying;
   }
   return copy;
 }
 
-async function readContent(root: string): Promise<Content> {
-  const snapshot = await takeSnapshot(root);
+async function readContent(root: string, includes: string[]): Promise<Content> {
+  const snapshot = await snapshotWith(root, includes);
   return { ...snapshot, hash: await contentHash(snapshot) };
 }
 

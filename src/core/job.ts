@@ -186,6 +186,8 @@ export interface Component extends Described, Partial<Program> {
   inputs?: Record<string, Port>;
   outputs?: Record<string, Port>;
   is_deterministic?: boolean;
+  /** Absolute paths of what goes up as if it were in the folder `code`. Gone once that is uploaded. */
+  additional_includes?: string[];
   task?: ParallelTask;
   mini_batch_size?: Numeric;
   partition_keys?: string[];

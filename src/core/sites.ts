@@ -55,6 +55,10 @@ export function localSites(jobs: unknown[]): (Site & { local: string })[] {
     });
 }
 
+/** What a component adds to its folder of code. */
+export const includesAt = ({ kind, holder }: Site): string[] =>
+  kind === 'code' ? [holder.additional_includes ?? []].flat().filter((each) => typeof each === 'string') : [];
+
 /** Splits a path into the folder before its first `${{params.x}}`, and the rest. */
 export function splitAtParams(path: string): [fixed: string, varying: string] {
   const at = path.search(/[/\\][^/\\]*\$\{\{\s*params\./);

@@ -12,6 +12,15 @@ export function toBatchForm(document: unknown, defaultName: string, file?: strin
     const remedy = 'Write a map with a "job", or an Azure ML job with a "command".';
     throw invalid({ code: 'not_a_batch', place: file && `${file}:1:1`, message, remedy });
   }
+  if ('version' in document && isPlainJob(document) && /Component\./.test(String(asText(document.$schema)))) {
+    const remedy = 'Name it as the "component" of a step in a pipeline job, and run that.';
+    throw problemAt(document, {
+      path: ['$schema'],
+      code: 'not_a_batch',
+      message: 'This is a component, not a job.',
+      remedy,
+    });
+  }
   const batch = isPlainJob(document) ? splitPlainJob(document) : document;
   for (const key of Object.keys(batch)) if (/^(\$schema$|x-)/.test(key)) delete batch[key];
   refuseUnknownKeys(batch);

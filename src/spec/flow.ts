@@ -6,7 +6,7 @@ import { origins } from './places.ts';
 
 export const isFlow = ({ $schema }: Tree): boolean => typeof $schema === 'string' && $schema.includes('/promptflow/');
 
-/** The rest of the file is for Azure to read, from the upload. `additional_includes` is kept so that it is refused. */
+/** The rest of the file is for Azure to read, from the upload. */
 const TAKEN = [
   ...['name', 'display_name', 'description', 'tags', 'environment_variables', 'additional_includes'],
   ...['column_mapping', 'variant', 'connections'],

@@ -27,7 +27,7 @@ const SHARED: Record<string, string[]> = {
  * before parameters are filled in, so that all items share the component.
  */
 export function withComponents(job: Job, params: string[]): Job {
-  if (job.type !== 'pipeline') return withSparkIdentity(job);
+  if (job.type !== 'pipeline') return withSparkDefaults(job);
   if (typeof job.component === 'object') return { ...job, component: withinComponent(job.component) };
   if (!job.jobs) return job;
   const inputs = mapValues(job.inputs, (input) => portFor(input));
@@ -43,7 +43,7 @@ function withinComponent(component: Component): Component {
 }
 
 const settleSteps = (scope: Scope): Record<string, Step> =>
-  mapValues(scope.jobs, (step) => withSparkIdentity(settleStep(step, scope)));
+  mapValues(scope.jobs, (step) => withSparkDefaults(settleStep(step, scope)));
 
 function settleStep(step: Step, scope: Scope): Step {
   if (typeof step.component === 'object') {
@@ -75,10 +75,17 @@ function inherit(step: Step, component: Component): Step {
   return { ...Object.fromEntries(Object.entries(component).filter(([key]) => shared.includes(key))), ...step, ...conf };
 }
 
-/** As with `az ml`, Spark runs as the pool's identity on an attached pool, and as the user on serverless compute. */
-function withSparkIdentity<T extends Job | Step>(job: T): T {
-  if (job.type !== 'spark' || job.identity || !(job.compute || job.resources)) return job;
-  return { ...job, identity: { type: job.compute ? 'managed' : 'user_identity' } };
+/**
+ * As with `az ml`, Spark runs as the pool's identity on an attached pool and as the user on serverless compute, and
+ * starts with the fewest executors that it may have.
+ */
+function withSparkDefaults<T extends Job | Step>(job: T): T {
+  if (job.type !== 'spark') return job;
+  const identity = (job.compute || job.resources) && { type: job.compute ? 'managed' : 'user_identity' };
+  const { 'spark.dynamicAllocation.enabled': isDynamic, 'spark.dynamicAllocation.minExecutors': fewest } =
+    job.conf ?? {};
+  const conf = /^true$/i.test(String(isDynamic)) && fewest && { 'spark.executor.instances': fewest, ...job.conf };
+  return { ...(identity && { identity }), ...job, ...(conf && { conf }) };
 }
 
 function inputPort(input: string | Data, scope: Scope): Port {

@@ -1,6 +1,7 @@
 import type { Component, Job, PipelineJob } from '../core/job.ts';
 import { inputName, paramsIn } from '../core/params.ts';
 import { textsIn } from '../core/records.ts';
+import { isLocal } from '../core/sites.ts';
 import { componentOf, portMistakes, wiringMistakes } from './bindings.ts';
 import { clusterMistakes, isArgument } from './cluster-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
@@ -115,6 +116,10 @@ function* componentMistakes(component: Component, at: Path): Generator<Mistake> 
   for (const key of (REQUIRED[component.type] ?? []).filter((each) => !(each in component))) {
     const remedy = 'Add it, or name a "component".';
     yield { path: at, code: 'missing_value', message: `This step has no "${key}".`, remedy };
+  }
+  if (component.additional_includes?.length && !(component.code && isLocal(component.code))) {
+    const message = '"additional_includes" are added to a local folder of "code", and this has none.';
+    yield { path: [...at, 'additional_includes'], code: 'invalid_value', message, remedy: 'Name one as "code".' };
   }
   const names = { inputs: keys(component.inputs), outputs: keys(component.outputs) };
   yield* placeholderMistakes(component.command, names, [...at, 'command']);

@@ -134,9 +134,11 @@ const declared = {
 
 const steps: z.ZodType<Record<string, Step>> = f.mapOf(z.lazy(() => step));
 
+const additional_includes = f.listOf(f.filledText).optional();
+
 const inlineComponent = f.byType(
   {
-    command: { ...declared, ...program },
+    command: { ...declared, ...program, additional_includes },
     parallel: { ...declared, ...parallel, resources: parts.resources.optional() },
     spark: { ...declared, ...spark },
     pipeline: { ...declared, jobs: steps },
@@ -144,6 +146,7 @@ const inlineComponent = f.byType(
       ...declared,
       code: parts.code,
       flow_file_name: f.filledText,
+      additional_includes,
       ...f.optional({ environment, environment_variables: f.textMap, column_mapping: f.textMap }),
       ...f.optional({ variant: f.text, connections: f.settings }),
     },
@@ -188,9 +191,18 @@ const pipelineSettings = open(PIPELINE_SETTINGS);
 const { inputs: _, datasets: _datasets, ...submittedWithoutInputs } = submitted;
 const { environment_variables, resources, queue_settings, services, ...submittedPipeline } = submitted;
 
+/** Azure files Microsoft's own pipeline `training on fraud model` under `training_on_fraud_model`. */
+const spacedExperiment = z.preprocess(
+  (name) => (typeof name === 'string' && !name.includes('${{') ? name.replaceAll(' ', '_') : name),
+  parts.experimentName,
+);
+
 const shapes = {
   command: { ...submitted, ...program, limits: timeLimit },
-  pipeline: { ...submittedPipeline, ...f.optional({ jobs: steps, component, settings: pipelineSettings, services }) },
+  pipeline: {
+    ...submittedPipeline,
+    ...f.optional({ jobs: steps, component, settings: pipelineSettings, services, experiment_name: spacedExperiment }),
+  },
   sweep: { ...submitted, ...search, trial: f.fields(program), native: f.flag.optional() },
   spark: { ...submitted, ...spark },
   automl: { ...submittedWithoutInputs, ...automl },

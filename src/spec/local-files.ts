@@ -2,7 +2,16 @@ import { stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isLocal, isTree, type Site, sitesOf, splitAtParams, type Tree, writtenJobs } from '../core/sites.ts';
+import {
+  includesAt,
+  isLocal,
+  isTree,
+  type Site,
+  sitesOf,
+  splitAtParams,
+  type Tree,
+  writtenJobs,
+} from '../core/sites.ts';
 import { mergeConda } from './conda.ts';
 import { parseText } from './document.ts';
 import { flowComponent, isFlow } from './flow.ts';
@@ -71,22 +80,27 @@ export function locate(batch: Tree, path: Path, reference: string): string {
 
 /** Makes each path to code or data absolute, and checks that something is there. */
 export async function anchorPaths(batch: Tree): Promise<void> {
-  for (const { kind, holder, key, path } of batchSites(batch)) {
+  for (const site of batchSites(batch)) {
+    const { kind, holder, key, path } = site;
     const reference = asText(holder[key]);
     if (!isPath(reference) || asValue(holder[key]) === null || !['code', 'data', 'build'].includes(kind)) continue;
-    const absolute = resolve(locate(batch, path, reference));
-    const [fixed, varying] = splitAtParams(absolute);
-    if (varying && kind !== 'data') {
-      const message = 'A parameter cannot choose a folder of code.';
-      throw problemAt(batch, { path, code: 'invalid_value', message, remedy: 'List a job for each under "jobs".' });
-    }
-    if (!(await stat(fixed).catch(() => undefined))) {
-      const message = `${quote(fixed, 300)} does not exist.`;
-      const remedy = 'Check the path, which starts from the file that names it. An asset is azureml:NAME:VERSION.';
-      throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
-    }
-    holder[key] = absolute;
+    holder[key] = await anchor(batch, path, reference, kind);
+    const includes = includesAt(site).map((each) => anchor(batch, path.with(-1, 'additional_includes'), each, kind));
+    if (includes.length > 0) holder.additional_includes = await Promise.all(includes);
   }
+}
+
+async function anchor(batch: Tree, path: Path, reference: string, kind: Site['kind']): Promise<string> {
+  const absolute = resolve(locate(batch, path, reference));
+  const [fixed, varying] = splitAtParams(absolute);
+  if (varying && kind !== 'data') {
+    const message = 'A parameter cannot choose a folder of code.';
+    throw problemAt(batch, { path, code: 'invalid_value', message, remedy: 'List a job for each under "jobs".' });
+  }
+  if (await stat(fixed).catch(() => undefined)) return absolute;
+  const message = `${quote(fixed, 300)} does not exist.`;
+  const remedy = 'Check the path, which starts from the file that names it. An asset is azureml:NAME:VERSION.';
+  throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
 }
 
 /** A message comes from another machine, so it must not make this one read or upload anything. */

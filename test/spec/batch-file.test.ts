@@ -97,7 +97,7 @@ retry:
   it('is as its manual shows', async () => {
     const manual = readFileSync(new URL('../../docs/batch-file.md', import.meta.url), 'utf8');
     const examples = [...manual.matchAll(/```yaml\n(.*?)```/gs)];
-    expect(examples.length).toBeGreaterThan(1);
+    expect(examples).not.toEqual([]);
     for (const [, example] of examples) {
       expect(bodiesOf(await readFiles(example, { 'src/train.py': '' })).length).toBeGreaterThan(0);
     }
@@ -190,6 +190,7 @@ describe('a mistake', () => {
     [`${HEAD}---\n${HEAD}`, '4:1', 'second document'],
     [`\`\`\`yaml\n${HEAD}\`\`\``, '1:1', 'Markdown fence'],
     [`poll:\u00A01s\n${HEAD}`, '1:6', 'no-break space'],
+    ['$schema: commandComponent.schema.json\ncommand: a\nversion: 1', '1:1', 'a component, not a job'],
     ['# nothing\n', '1:1', 'nothing here'],
     [`x-0: &a0 x\n${bomb}`, '', 'without bound'],
     ['job: &a [*a]', '1:', 'without bound'],

@@ -119,6 +119,12 @@ describe('a pipeline', () => {
     });
   });
 
+  it('has _ for each space in its experiment, as Azure gives it', () => {
+    expect(bodyOf({ type: 'pipeline', jobs: { prepare }, experiment_name: 'on fraud' }).experimentName).toBe(
+      'on_fraud',
+    );
+  });
+
   it('may be one component', () => {
     const body = bodyOf({ type: 'pipeline', component: 'azureml:flow:2', inputs: { n: 1 } });
     expect(body).toMatchObject({ componentId: 'WS/components/flow/versions/2', inputs: { n: { value: '1' } } });
@@ -163,12 +169,12 @@ code: azureml:wrangle:1
 entry: {file: main.py}
 args: --n \${{inputs.n}}
 inputs: {n: 3}
-conf: {spark.driver.cores: 1, spark.dynamicAllocation.enabled: true}
+conf: {spark.driver.cores: 1, spark.dynamicAllocation.enabled: true, spark.dynamicAllocation.minExecutors: 2}
 identity: {type: managed}
 resources: {instance_type: standard_e8s_v3, runtime_version: 3.40}`);
     expect(body).toMatchObject({
       entry: { sparkJobEntryType: 'SparkJobPythonEntry', file: 'main.py' },
-      conf: { 'spark.driver.cores': '1', 'spark.dynamicAllocation.enabled': 'true' },
+      conf: { 'spark.driver.cores': '1', 'spark.dynamicAllocation.enabled': 'true', 'spark.executor.instances': '2' },
       resources: { runtimeVersion: '3.40' },
     });
   });

@@ -193,3 +193,25 @@ describe('references', () => {
     expect(problem).toMatchObject({ kind: 'invalid', place: 'azureml:gone@latest' });
   });
 });
+
+it("a component's additional_includes go up inside its code, and count as its content", async () => {
+  const pipeline = (component) => JSON.stringify({ type: 'pipeline', jobs: { a: { component } } });
+  const read = (shared, more = {}) =>
+    readFiles(pipeline('parts/a.yml'), {
+      'parts/a.yml': JSON.stringify({ ...JOB, code: 'src', additional_includes: ['../lib', '../one.txt'], ...more }),
+      'parts/src/a.py': '',
+      'lib/b.py': shared,
+      'one.txt': '',
+    });
+  const { connection, puts } = await recordedWorkspace();
+  const { jobs } = await uploadLocalFiles(await read('b'), connection);
+  const sent = puts(/localstorage/).map(({ url }) => /(lib\/)?[\w.]+$/.exec(url.pathname)?.[0]);
+  expect(sent.sort()).toEqual(['a.py', 'lib/b.py', 'one.txt']);
+  expect(jobs[0].jobs.a.component).not.toHaveProperty('additional_includes');
+  expect(await hashLocalFiles(await read('b'))).not.toBe(await hashLocalFiles(await read('c')));
+
+  const twice = await read('b', { additional_includes: ['src/a.py'] });
+  expect((await problemOf(() => hashLocalFiles(twice))).message).toContain('already has a file named a.py');
+  const message = pipeline({ ...JOB, code: 'azureml:c:1', additional_includes: ['/etc'] });
+  expect((await problemOf(() => parseBatch(message))).message).toContain('a local folder');
+});
