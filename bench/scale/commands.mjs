@@ -10,7 +10,9 @@ const SLOTS = 4;
 
 /** The median, in milliseconds. A command that ends otherwise than expected measures nothing, so it throws. */
 function time(folder, command, { runs = 1, status = 0 } = {}) {
-  const env = { ...process.env, AMLHERD_HOME: join(folder, 'home'), AMLHERD_SLOTS: `${SLOTS}` };
+  // Reading extra certificates would triple the time of `node -e 0`, and so flatter every ratio to it.
+  const { NODE_EXTRA_CA_CERTS, ...inherited } = process.env;
+  const env = { ...inherited, AMLHERD_HOME: join(folder, 'home'), AMLHERD_SLOTS: `${SLOTS}` };
   const [program, ...args] = command.replace(/^amlherd/, `node ${MAIN}`).split(' ');
   const samples = Array.from({ length: runs }, () => {
     const began = performance.now();

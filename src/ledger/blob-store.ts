@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { buffer } from 'node:stream/consumers';
 import type { BlockBlobClient, ContainerClient } from '@azure/storage-blob';
 import { assertKey, type Etag, isKey, type Store, type Stored } from './store.ts';
 
@@ -22,6 +21,8 @@ export class BlobStore implements Store {
     if (!reply) return undefined;
     const { etag, readableStreamBody } = reply;
     if (!etag || !readableStreamBody) throw new Error(`Storage gave ${key} without an etag or a body`);
+    // It brings in web streams, which would slow the start of every command.
+    const { buffer } = await import('node:stream/consumers');
     return { etag, text: (await buffer(readableStreamBody)).toString() };
   }
 

@@ -16,6 +16,9 @@ const SECRETS =
   /^(AMLHERD_(ARM_TOKEN|KEY|LEDGER|SECRET_.*|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
 const PLACEHOLDER = /\$\{\{\s*((?:inputs|outputs)\.\w+)\s*\}\}/g;
 
+export const withoutSecrets = (variables: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(variables).filter(([name]) => !SECRETS.test(name)));
+
 /** Runs a command job to its end. An abort kills it, and its reason is then the job's ending. */
 export async function runCommand(
   service: RealService,
@@ -63,19 +66,19 @@ function expand(command: string, values: Map<string, string>): string {
 }
 
 function environment(
-  { endpoint, token }: RealService,
+  { endpoint, token, inherited }: RealService,
   job: Job,
   body: CommandBody,
   values: Map<string, string>,
 ): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !SECRETS.test(name));
   const ports = [...values].map(([key, value]) => [
     key.replace('inputs.', 'AZURE_ML_INPUT_').replace('outputs.', 'AZURE_ML_OUTPUT_'),
     value,
   ]);
   const own = Object.entries(body.environmentVariables ?? {}).map(([name, value]) => [name, value ?? '']);
   return {
-    ...Object.fromEntries([...inherited, ...ports]),
+    ...inherited,
+    ...Object.fromEntries(ports),
     PYTHONUNBUFFERED: '1',
     AZUREML_RUN_ID: job.name,
     AZUREML_ARM_SUBSCRIPTION: WORKSPACE.subscriptionId,

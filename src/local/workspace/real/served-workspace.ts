@@ -8,6 +8,7 @@ import { Records } from '../records.ts';
 import type { Inventory } from '../service.ts';
 import { type Listening, listen } from '../socket.ts';
 import { assemble, type WorkspaceView } from '../workspace.ts';
+import { withoutSecrets } from './command.ts';
 import { FolderBlobs } from './folder-blobs.ts';
 import { Journal } from './journal.ts';
 import { RealRunner } from './real-runner.ts';
@@ -46,6 +47,7 @@ export async function serveWorkspace(options: ServeOptions): Promise<ServedWorks
     records,
     blobs: new FolderBlobs(join(folder, 'blobs')),
     workFolder: join(folder, 'work'),
+    inherited: withoutSecrets(process.env),
     secrets: options.secrets,
     endpoint: '',
     random: options.random ?? Math.random,

@@ -6,10 +6,9 @@ import {
   mkdtempSync,
   readdirSync,
   renameSync,
-  rmdirSync,
   symlinkSync,
 } from 'node:fs';
-import { copyFile, rm } from 'node:fs/promises';
+import { copyFile, rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { missingData } from '../failures.ts';
@@ -29,6 +28,8 @@ const SAFE_IN_SHELL = /^[\w./@+-]+$/;
 export interface RealService extends Service {
   readonly blobs: FolderBlobs;
   readonly workFolder: string;
+  /** The variables of this machine that every command gets. */
+  readonly inherited: NodeJS.ProcessEnv;
   readonly secrets: SecretSource | undefined;
   endpoint: string;
 }
@@ -129,10 +130,10 @@ export class Stage {
   }
 }
 
-/** A job with no code leaves only empty folders, and these go many times faster without the thread pool. */
+/** A job with no code leaves only empty folders, which take fewer calls to remove by name. */
 async function remove(folder: string): Promise<void> {
   try {
-    for (const path of ['node-0/outputs', 'node-0', '']) rmdirSync(join(folder, path));
+    for (const path of ['node-0/outputs', 'node-0', '']) await rmdir(join(folder, path));
   } catch {
     await rm(folder, { recursive: true, force: true });
   }
