@@ -6,11 +6,14 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 
 /** Stories of several real processes on the real clock. */
 const PROCESSES = [
-  'test/cli/{control,crashes,workspace}.test.ts',
+  'test/cli/{control,crashes,settings,workspace}.test.ts',
   'test/deployment/live.test.ts',
   'test/ledger/file-store.test.ts',
   'test/library.test.ts',
+  'test/merge/example.test.ts',
+  'test/results/command-line.test.ts',
   'test/runner/pull-request.test.ts',
+  'test/secrets/{example,node-fetcher,planted}.test.ts',
   'test/service/serve.test.ts',
 ];
 

@@ -52,9 +52,12 @@ describe('targets', () => {
 
 describe('a cap', () => {
   it.each([1, 4])('of %i holds across batches, and a small one is not stuck behind a huge one', async (cap) => {
-    const { start, finish, herd, azure, clock, services } = world({ caps: { cpu: cap } });
+    const { start, finish, herd, azure, clock, services } = world({
+      caps: { cpu: cap },
+      script: () => scripts.completes(5000),
+    });
     const huge = await start(items(10_000));
-    await clock.advance(3 * MINUTE);
+    await clock.advance(MINUTE);
     expect((await herd.get(huge)).waitingOn).toBe('A free slot on cpu');
     const before = (await herd.get(huge)).attempts;
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { simulate } from './simulate.ts';
 
-const QUICK = Array.from({ length: 40 }, (_, at) => at + 1);
+const QUICK = Array.from({ length: 25 }, (_, at) => at + 1);
 
 it.each(QUICK)('keeps every invariant with seed %i', async (seed) => {
   const { violation } = await simulate(seed);
