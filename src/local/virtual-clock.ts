@@ -32,7 +32,7 @@ export class VirtualClock implements Clock {
         resolve();
       };
       const sleeper = { at: this.#now + Math.max(0, Math.ceil(ms)), wake };
-      this.#sleepers.splice(this.#sleepers.findLastIndex(({ at }) => at > sleeper.at) + 1, 0, sleeper);
+      this.#sleepers.splice(this.#countAfter(sleeper.at), 0, sleeper);
       signal?.addEventListener('abort', wake);
     });
   }
@@ -55,5 +55,16 @@ export class VirtualClock implements Clock {
 
   advance(ms: number): Promise<void> {
     return this.run(this.sleep(ms));
+  }
+
+  /** By bisection, since a benchmark has thousands of sleepers. */
+  #countAfter(time: number): number {
+    let [low, high] = [0, this.#sleepers.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#sleepers[middle] as Sleeper).at > time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 }
