@@ -64,11 +64,16 @@ export async function handleJobEvents(services: Services, text: string): Promise
   for (const job of new Set([parseJson(text)].flat().flatMap(jobNamedBy))) await hint(services, job);
 }
 
-/** Azure's documents spell the key both `runId` and `RunId`: https://learn.microsoft.com/azure/event-grid/event-schema-machine-learning */
+/** No slot is freed by these, and a look at each would outrun the read budget. */
+const UNDER_WAY = /^(NotStarted|Starting|Provisioning|Preparing|Queued|Running|Finalizing|CancelRequested)$/i;
+
+/** Azure's documents spell keys and statuses in either case: https://learn.microsoft.com/azure/event-grid/event-schema-machine-learning */
 function jobNamedBy(event: unknown): string[] {
   if (!isTree(event)) return [];
-  const [, run] = Object.entries(Object(event.data)).find(([name]) => name.toLowerCase() === 'runid') ?? [];
-  const job = run ?? (typeof event.subject === 'string' && /\/runs\/([^/]+)$/.exec(event.subject)?.[1]);
+  const data = new Map(Object.entries(Object(event.data)).map(([name, value]) => [name.toLowerCase(), value]));
+  const status = data.get('runstatus');
+  if (typeof status === 'string' && UNDER_WAY.test(status)) return [];
+  const job = data.get('runid') ?? (typeof event.subject === 'string' && /\/runs\/([^/]+)$/.exec(event.subject)?.[1]);
   return typeof job === 'string' ? [job] : [];
 }
 

@@ -192,6 +192,21 @@ describe('an Event Grid event', () => {
     expect((await herd.get(id)).state).toBe('succeeded');
   });
 
+  test('costs no read when it says that the job is still under way', async () => {
+    const { start, clock, azure, deliver } = service({ script: () => scripts.completes(10 * HOUR) });
+    await start(items(1, { poll: '2h' }));
+    await clock.advance(5 * HOUR);
+    const readsAfter = async (RunStatus) => {
+      const before = azure.requests().total;
+      await deliver({ data: { RunId: azure.jobs()[0].name, RunStatus } }, { queue });
+      await clock.advance(SECOND);
+      return azure.requests().total - before;
+    };
+    expect([await readsAfter('running'), await readsAfter('Finalizing'), await readsAfter('failed')]).toEqual([
+      0, 0, 1,
+    ]);
+  });
+
   test("is never believed, and a stranger's or a broken one is dropped", async () => {
     const { start, clock, herd, azure, deliver, events } = service({ script: () => scripts.completes(HOUR) });
     const id = await start(items(1));
