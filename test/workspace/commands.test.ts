@@ -117,6 +117,18 @@ describe('stopping a command', () => {
     await eventually(() => expect(isRunning(pid)).toBe(false));
   });
 
+  it('fails and kills a job whose starter has died, and goes on with the next', async () => {
+    const { put, log, ended, run } = await served();
+    await put('a', { command: 'echo $$ $(ps -o ppid= -p $PPID); sleep 600' });
+    await eventually(async () => expect(await log('a')).toMatch(/^\d+ \d+\n$/));
+    const [shell, starter] = (await log('a')).split(' ').map(Number);
+
+    process.kill(starter, 'SIGKILL');
+    expect(await ended('a')).toMatchObject({ status: 'Failed', error: { error: { code: 'ServiceError' } } });
+    await eventually(() => expect(isRunning(shell)).toBe(false));
+    expect(await run('b', { command: 'true' })).toMatchObject({ status: 'Completed' });
+  });
+
   it.each([
     ['preempt', 'PreemptionError'],
     ['oom', 'out of memory'],

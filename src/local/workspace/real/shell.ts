@@ -1,8 +1,5 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync, existsSync, openSync } from 'node:fs';
-import { constants } from 'node:os';
-import { SECOND } from '../../../core/time.ts';
+import { existsSync } from 'node:fs';
+import { type Spawn, spawnGroup } from './spawner.ts';
 
 /** Without `--norc`, bash may read `~/.bashrc` when we were started through ssh. */
 const SHELL = existsSync('/bin/bash') ? '/bin/bash --norc' : 'sh';
@@ -15,10 +12,7 @@ const DESCENDANT_GROUPS = `
       for (up = pid; up > 1 && up in parent; up = parent[up]) if (group[up] == job) { print "-" group[pid]; break }
   }`;
 
-/**
- * Runs the command beside a watchdog, in a process group of their own. The watchdog waits on a pipe whose other end
- * only this process holds. The pipe closes when we ask, or when we die in any way, and then it kills the whole tree.
- */
+/** Runs the command beside a watchdog, which kills the whole tree once the lifeline closes. */
 const SUPERVISOR = `
   {
     read -r _ <&3
@@ -29,50 +23,12 @@ const SUPERVISOR = `
   { kill -s KILL $!; wait; } 2>/dev/null
   exit $status`;
 
-/** How long the watchdog gets, in case the command has killed or stopped it. */
-const WATCHDOG_MS = 5 * SECOND;
-
-export interface Launch {
+export interface Launch extends Pick<Spawn, 'cwd' | 'env' | 'log'> {
   command: string;
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  /** The file that gets both standard output and standard error. */
-  log: string;
 }
 
 /** Resolves with the exit status once the command has ended and what it left behind is killed. */
-export async function runInShell({ command, cwd, env, log }: Launch, signal: AbortSignal): Promise<number> {
-  const output = openSync(log, 'w');
-  let child: ChildProcess;
-  try {
-    const args = ['-c', SUPERVISOR, 'sh', SHELL, command, DESCENDANT_GROUPS];
-    child = spawn('/bin/sh', args, { cwd, env, detached: true, stdio: ['ignore', output, output, 'pipe'] });
-  } finally {
-    closeSync(output);
-  }
-
-  let lastResort: NodeJS.Timeout | undefined;
-  const lifeline = child.stdio?.[3]?.on('error', () => {});
-  const stop = (): void => {
-    lifeline?.destroy();
-    lastResort = setTimeout(killGroup, WATCHDOG_MS, child);
-  };
-  signal.addEventListener('abort', stop);
-  try {
-    const [code, killedBy] = await once(child, 'exit');
-    return code ?? 128 + constants.signals[killedBy as NodeJS.Signals];
-  } finally {
-    signal.removeEventListener('abort', stop);
-    clearTimeout(lastResort);
-    killGroup(child);
-    lifeline?.destroy();
-  }
-}
-
-function killGroup({ pid }: ChildProcess): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // The group is already empty, as it usually is.
-  }
+export function runInShell({ command, ...launch }: Launch, signal: AbortSignal): Promise<number> {
+  const args = ['-c', SUPERVISOR, 'sh', SHELL, command, DESCENDANT_GROUPS];
+  return spawnGroup({ ...launch, file: '/bin/sh', args }, signal);
 }
