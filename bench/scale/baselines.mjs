@@ -62,30 +62,34 @@ export const BASELINES = {
       while (!items.every((item) => hasEnded(statuses.get(names.get(item))))) {
         await clock.sleep(45_000);
         statuses = await client.list(group);
-        onLook?.();
+        onLook(1);
       }
       items = items.filter((item) => statuses.get(names.get(item)) === 'Failed');
     }
   },
 
   /** As many workers as slots. Each submits an item, polls it every 15 s, and resubmits it if it fails. */
-  async 'A poller a job'(clock, azure, { group, count, concurrency }) {
+  async 'A poller a job'(clock, azure, { group, count, concurrency, onLook }) {
     const client = clientOf(clock, azure);
     await inThreads(concurrency, Array(count).keys(), async (item) => {
       let status;
       for (let attempt = 1; attempt <= ATTEMPTS && status !== 'Completed'; attempt++) {
         const name = await client.put(group, item, attempt);
-        for (status = undefined; !hasEnded(status); status = await client.get(name)) await clock.sleep(15_000);
+        for (status = undefined; !hasEnded(status); onLook(1 / concurrency)) {
+          await clock.sleep(15_000);
+          status = await client.get(name);
+        }
       }
     });
   },
 };
 
 /** When a scheduler with no delays would finish. A failed item goes on in its slot, or to the back of the queue. */
-export function idealMs(fateOf, count, slots, retriesFirst) {
+export function ideal(fateOf, count, slots, retriesFirst) {
   const waiting = Array.from({ length: count }, (_, item) => ({ item, attempt: 1 })).reverse();
   const running = [];
   let now = 0;
+  let jobs = 0;
   while (waiting.length + running.length > 0) {
     while (running.length < slots && waiting.length > 0) {
       const next = waiting.pop();
@@ -94,7 +98,8 @@ export function idealMs(fateOf, count, slots, retriesFirst) {
     }
     const { item, attempt, fails, endsAt } = running.sort((a, b) => b.endsAt - a.endsAt).pop();
     now = endsAt;
+    jobs++;
     if (fails && attempt < ATTEMPTS) waiting[retriesFirst ? 'push' : 'unshift']({ item, attempt: attempt + 1 });
   }
-  return now;
+  return { ms: now, jobs };
 }

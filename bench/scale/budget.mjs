@@ -1,6 +1,7 @@
 // How well each contender spends Azure's request budget. Requests are counted at the server.
+import assert from 'node:assert/strict';
 import { VirtualClock } from '../../dist/src/local/virtual-clock.js';
-import { BASELINES, idealMs } from './baselines.mjs';
+import { BASELINES, ideal } from './baselines.mjs';
 import { amlherdOn, azureOn, fates, jobsOf, MINUTE } from './rig.mjs';
 
 const seconds = (ms) => `${(ms / 1000).toFixed(0)} s`;
@@ -19,10 +20,13 @@ async function contest(names, options, measure) {
     const looks = { count: 0 };
     const amlherd = name.startsWith('amlherd') && amlherdOn(clock, azure, { aroundActivity: countLooks(looks) });
     if (name.includes('events')) sendEvents(clock, azure, amlherd.host, fates(options));
+    const onLook = (share) => {
+      looks.count += share;
+    };
     const run = async (count, concurrency, group = 'batch') =>
       amlherd
         ? amlherd.finish(await amlherd.start(count, concurrency))
-        : BASELINES[name](clock, azure, { group, count, concurrency, onLook: () => looks.count++ });
+        : BASELINES[name](clock, azure, { group, count, concurrency, onLook });
     rows.push({ '': name, ...(await clock.run(measure({ name, clock, azure, run, looks, began: clock.now() }))) });
     if (amlherd) amlherd.host.stop();
   }
@@ -84,7 +88,7 @@ export function watch({ durations, only }) {
     // The baselines are measured for five minutes, from when they have submitted all that they will at first.
     while (azure.jobs().length < 50_000 + (name === 'Batch AI loop' ? 50_000 : 5000)) await clock.sleep(1000);
     const before = { reads: readsOf(azure), at: clock.now(), ...azure.requests() };
-    let watched = 0;
+    const watched = { live: 0, running: 0 };
     let jobs = [];
     for (
       let seen = looks.count, known = 50_000;
@@ -92,15 +96,16 @@ export function watch({ durations, only }) {
       seen = looks.count
     ) {
       await clock.sleep(5000);
-      if (name === 'A poller a job') looks.count += 1 / 3;
       jobs = [...jobs, ...azure.jobs().slice(known)].filter(({ endedAt }) => !endedAt);
       known = azure.jobs().length;
-      watched += (looks.count - seen) * jobs.filter(({ startedAt }) => startedAt).length;
+      watched.live += (looks.count - seen) * jobs.length;
+      watched.running += (looks.count - seen) * jobs.filter(({ startedAt }) => startedAt).length;
     }
     const reads = readsOf(azure) - before.reads;
     const after = azure.requests();
     return {
-      'running jobs a read, in a look': (watched / reads).toFixed(1),
+      'live jobs a read, in a look': (watched.live / reads).toFixed(2),
+      'of which running': (watched.running / reads).toFixed(2),
       floor: 50,
       'reads a second': (reads / ((clock.now() - before.at) / 1000)).toFixed(1),
       throttled: percent((after.throttled - before.throttled) / (after.total - before.total)),
@@ -110,7 +115,8 @@ export function watch({ durations, only }) {
 
 export function keepBusy({ durations, only }) {
   const work = { durations, failing: 0.1 };
-  const floorMs = Math.min(...[true, false].map((retriesFirst) => idealMs(fates(work), 10_000, 500, retriesFirst)));
+  const ideals = [true, false].map((retriesFirst) => ideal(fates(work), 10_000, 500, retriesFirst));
+  const { ms: floorMs, jobs } = ideals.sort((a, b) => a.ms - b.ms)[0];
   const names = everyone(only).toSpliced(1, 0, 'amlherd with events');
   return contest(names, { ...work, slots: 500 }, async ({ clock, azure, run, began }) => {
     const summary = await run(10_000, 500);
@@ -119,6 +125,7 @@ export function keepBusy({ durations, only }) {
       const before = azure.job(name.replace(/\d+$/, (attempt) => attempt - 1));
       return before ? createdAt - before.endedAt : [];
     });
+    assert.equal(jobsOf(azure).length, jobs, 'It did not run the jobs that the floor assumes.');
     return {
       time: seconds(ms),
       floor: seconds(floorMs),

@@ -4,6 +4,12 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { findHead } from '../../dist/src/batches/lookup.js';
+import { changePage } from '../../dist/src/batches/pages.js';
+import { countPages } from '../../dist/src/core/page.js';
+import { tallyPage } from '../../dist/src/core/tally.js';
+import { FileStore } from '../../dist/src/ledger/file-store.js';
+import { Ledger } from '../../dist/src/ledger/ledger.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/bin/main.js', import.meta.url));
 const SLOTS = 4;
@@ -23,7 +29,26 @@ function time(folder, command, { runs = 1, status = 0 } = {}) {
   return samples.sort((a, b) => a - b)[Math.floor(runs / 2)];
 }
 
-export function commands() {
+/** Stores the latest batch's pages as they would be once every item had succeeded, which would take hours to run. */
+async function fill(folder) {
+  const ledger = new Ledger(new FileStore(join(folder, 'home', 'ledger')));
+  const head = await findHead(ledger, '@latest');
+  const { id, revision, createdAt: at } = head;
+  const succeed = (item) => {
+    const attempt = { job: `${id}-${item.number}-1`, revision, recordedAt: at, startedAt: at, status: 'Completed' };
+    Object.assign(item, { state: 'succeeded', attempts: [{ ...attempt, end: { at } }] });
+  };
+  for (let number = 0; number < countPages(head.total); number++) {
+    head.tallies[number] = tallyPage(
+      await changePage(ledger, head, number, ({ items }) => items.forEach(succeed)),
+      1,
+      at,
+    );
+  }
+  await ledger.heads.update(id, () => head);
+}
+
+export async function commands() {
   const folder = mkdtempSync(join(tmpdir(), 'amlherd-bench-'));
   for (const count of [1000, 1_000_000]) {
     const job = { command: 'true ${{inputs.n}}', environment: 'azureml:env:1' };
@@ -52,12 +77,15 @@ export function commands() {
     row('status of that batch', time(folder, 'amlherd status @latest', { runs: 21 }), 'node -e 0', node),
     row('plan 10 of a million', time(folder, 'amlherd plan n1000000.json --limit 10', { runs: 3 })),
     row('accept a million', time(folder, 'amlherd run n1000000.json --local --timeout 1ms', { status: 4 })),
+  ];
+  await fill(folder);
+  rows.push(
     row('status of a million', time(folder, 'amlherd status @latest', { runs: 5 })),
     row(
       'results of a million, in a 128 MB heap',
       time(folder, `node --max-old-space-size=128 ${MAIN} results @latest --json`),
     ),
-  ];
+  );
   rmSync(folder, { recursive: true });
   return rows;
 }

@@ -1,9 +1,12 @@
 // These guard counts. Times are the benchmarks' business.
 import { expect, it } from 'vitest';
 import { hint } from '../../src/batches/hint.ts';
+import { stageIn } from '../../src/batches/stage.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/time.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
-import { byAttempt, items, world } from '../support/world.ts';
+import { readBatch } from '../../src/spec/read-batch.ts';
+import { scratch } from '../support/scratch.ts';
+import { byAttempt, items, JOB, world } from '../support/world.ts';
 
 const AZURE = { throttle: true, latencyMs: SECOND, lagMs: 30 * SECOND };
 const long = () => scripts.completes(10 * HOUR);
@@ -22,20 +25,29 @@ it.each([0, 0.5])(
   },
 );
 
+it('writes local code once, however many jobs run it', async () => {
+  const { clock, azure, services, herd, finish } = world();
+  const job = { ...JOB, code: scratch({ 'train.py': 'print(1)' }) };
+  const batch = await stageIn(await services.connect(), await readBatch(items(200, { job })), {});
+  await finish((await clock.run(herd.start({ batch }))).id);
+  expect(azure.requests()).toMatchObject({ 'job.put': 200, 'asset.write': 2, 'blob.write': 1 });
+});
+
 it('spends no attempt on a 429', async () => {
   const { run, azure } = world();
   azure.inject({ kind: 'job.put', fault: { status: 429, retryAfterSeconds: 20 }, times: 30 });
   expect(await run(items(10, { retry: { attempts: 1 } }))).toMatchObject({ state: 'succeeded', attempts: 10 });
 });
 
-it('reads once for 50 jobs in a look, whatever else the workspace holds, and once for an event', async () => {
+it('reads once for 50 jobs in a look, once a second by name and once for an event, whatever the workspace holds', async () => {
   const { start, azure, clock, services, orchestrations } = world({ script: long, faults: AZURE });
   for (let at = 0; at < 50_000; at++) azure.addJob(`unrelated-${at}`);
   const id = await start(items(1000, { concurrency: 1000, poll: '1m' }));
   await clock.advance(8 * MINUTE);
   const before = reads(azure);
-  await clock.advance(5 * MINUTE);
-  expect(reads(azure) - before).toBeLessThanOrEqual(5 * (1000 / 50));
+  // Each job is due to be fetched by name after 1,000 seconds, and so once in this time.
+  await clock.advance(17 * MINUTE);
+  expect(reads(azure) - before).toBeLessThanOrEqual(17 * (1000 / 50) + 17 * 60);
 
   const beforeEvent = azure.requests();
   await hint({ ...services, orchestrations }, `${id}-7-1`);
