@@ -13,12 +13,13 @@ import { Ledger } from '../../dist/src/ledger/ledger.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/bin/main.js', import.meta.url));
 const SLOTS = 4;
+const OWNER = 'bench';
 
 /** The median, in milliseconds. A command that ends otherwise than expected measures nothing, so it throws. */
 function time(folder, command, { runs = 1, status = 0 } = {}) {
   // Reading extra certificates would triple the time of `node -e 0`, and so flatter every ratio to it.
   const { NODE_EXTRA_CA_CERTS, ...inherited } = process.env;
-  const env = { ...inherited, AMLHERD_HOME: join(folder, 'home'), AMLHERD_SLOTS: `${SLOTS}` };
+  const env = { ...inherited, AMLHERD_HOME: join(folder, 'home'), AMLHERD_OWNER: OWNER, AMLHERD_SLOTS: `${SLOTS}` };
   const [program, ...args] = command.replace(/^amlherd/, `node ${MAIN}`).split(' ');
   const samples = Array.from({ length: runs }, () => {
     const began = performance.now();
@@ -32,7 +33,7 @@ function time(folder, command, { runs = 1, status = 0 } = {}) {
 /** Stores the latest batch's pages as they would be once every item had succeeded, which would take hours to run. */
 async function fill(folder) {
   const ledger = new Ledger(new FileStore(join(folder, 'home', 'ledger')));
-  const head = await findHead(ledger, '@latest');
+  const head = await findHead(ledger, '@latest', OWNER);
   const { id, revision, createdAt: at } = head;
   const succeed = (item) => {
     const attempt = { job: `${id}-${item.number}-1`, revision, recordedAt: at, startedAt: at, status: 'Completed' };
