@@ -1,14 +1,34 @@
 // Builds the two programs that must start quickly, which a few large files do sooner than a thousand small ones:
 // dist/app, which is deployed and runs with no node_modules, and dist/bin, the command line.
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 
-function bundle(entry, outdir, external) {
+/**
+ * esbuild makes a file for each set of lazy imports that share code, and Node takes a millisecond to load each. When every
+ * lazy import of ours also asks for these modules, they and all that they need come out as one file.
+ */
+function keepTogether(modules) {
+  const imports = modules.map((path) => `import ${JSON.stringify(resolve(path))};`).join('');
+  const setup = (bundler) => {
+    bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
+      const isOursAndLazy = kind === 'dynamic-import' && !relative('.', resolveDir).includes('node_modules');
+      return isOursAndLazy ? { namespace: 'lazy', path: relative('.', resolve(resolveDir, path)) } : undefined;
+    });
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: `${imports} export * from ${JSON.stringify(resolve(path))};`,
+      resolveDir: '.',
+    }));
+  };
+  return { name: 'keep-together', setup };
+}
+
+function bundle(entry, outdir, options) {
   rmSync(outdir, { recursive: true, force: true });
   return build({
     entryPoints: [entry],
     outdir,
-    external,
+    ...options,
     bundle: true,
     platform: 'node',
     format: 'esm',
@@ -28,9 +48,14 @@ function bundle(entry, outdir, external) {
 
 const [app] = await Promise.all([
   // This is no package: the Functions worker answers `require` for that name.
-  bundle('dist/functions/index.js', 'dist/app', ['@azure/functions-core']),
-  // The embedded host reaches into these two as they are installed.
-  bundle('dist/src/cli/main.js', 'dist/bin', ['@azure/functions', 'durable-functions']),
+  bundle('dist/functions/index.js', 'dist/app', { external: ['@azure/functions-core'] }),
+  bundle('dist/src/cli/main.js', 'dist/bin', {
+    // The embedded host reaches into these two as they are installed.
+    external: ['@azure/functions', 'durable-functions'],
+    plugins: [
+      keepTogether(['cli/program', 'cli/commands/status', 'local/embedded'].map((name) => `dist/src/${name}.js`)),
+    ],
+  }),
 ]);
 chmodSync('dist/bin/main.js', 0o755);
 

@@ -66,7 +66,6 @@ export async function commands() {
     baseline: baseline ? `${baseline}: ${Math.round(baselineMs)} ms` : '',
     ratio: baseline ? (ms / baselineMs).toFixed(2) : '',
   });
-  const node = time(folder, 'node -e 0', { runs: 21 });
   const parallel = time(folder, `parallel --will-cite -j${SLOTS} true :::: numbers`, { runs: 3 });
   const rows = [
     row(
@@ -75,7 +74,12 @@ export async function commands() {
       'GNU parallel',
       parallel,
     ),
-    row('status of that batch', time(folder, 'amlherd status @latest', { runs: 21 }), 'node -e 0', node),
+    row(
+      'status of that batch',
+      time(folder, 'amlherd status @latest', { runs: 21 }),
+      'node -e 0',
+      time(folder, 'node -e 0', { runs: 21 }),
+    ),
     row('plan 10 of a million', time(folder, 'amlherd plan n1000000.json --limit 10', { runs: 3 })),
     row('accept a million', time(folder, 'amlherd run n1000000.json --local --timeout 1ms', { status: 4 })),
   ];
