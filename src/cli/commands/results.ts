@@ -25,8 +25,8 @@ import { type Condition, checkNames, fits, whereOption } from '../where.ts';
 /** A longer value is shown whole, and pushes only its own row out of line. */
 const MAX_COLUMN_WIDTH = 32;
 
-/** A slice of a ranking is gathered from all over the batch, so fewer and longer ones cost less. */
-const SLICE = { rank: 10_000, item: 250 };
+/** Each slice reads the batch's head, and one of a ranking reads pages from all over it, so long ones cost less. */
+const SLICE = 10_000;
 
 const FORMATS = ['table', 'json', 'jsonl', 'csv', 'markdown'] as const;
 
@@ -91,7 +91,7 @@ async function* select(herd: Herd, summary: Summary, options: Options): AsyncGen
   const { state, where = [] } = options;
   const order = summary.metric ? options.order : 'item';
   let left = options.top ?? options.limit ?? Infinity;
-  const limit = Math.min(SLICE[order], where.length > 0 ? Infinity : left);
+  const limit = Math.min(SLICE, where.length > 0 ? Infinity : left);
   for await (const items of pagesOf((cursor) => herd.items(summary.id, { state, order, cursor, limit }))) {
     const chosen = items.filter((item) => where.every((condition) => fits(item, condition, summary))).slice(0, left);
     if (chosen.length > 0) yield chosen.map((item) => toResult(item, Date.now()));
@@ -102,7 +102,7 @@ async function* select(herd: Herd, summary: Summary, options: Options): AsyncGen
 
 async function allNames(herd: Herd, { id }: Summary): Promise<Names> {
   let names = namesIn([]);
-  for await (const items of pagesOf((cursor) => herd.items(id, { cursor }))) names = namesIn(items, names);
+  for await (const items of pagesOf((cursor) => herd.items(id, { cursor, limit: SLICE }))) names = namesIn(items, names);
   return names;
 }
 
