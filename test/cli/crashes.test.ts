@@ -44,8 +44,10 @@ it.each([
 });
 
 it('shares one batch between two runs of a file, and one takes over when the other dies', async () => {
+  // Above a command are its wrapper, the helper that started that, and then amlherd.
+  const holderPid = '$(ps -o ppid= -p $(ps -o ppid= -p $PPID))';
   const { start, amlherd, path, write, lines } = project({
-    'batch.yml': batchFile(`echo $(ps -o ppid= -p $PPID) >> "$HERE/holders"; ${waitFor('go')}; ${MARK}`, 2),
+    'batch.yml': batchFile(`echo ${holderPid} >> "$HERE/holders"; ${waitFor('go')}; ${MARK}`, 2),
   });
   const runs = [1, 2].map(() => start('run', 'batch.yml', '--local', '--json'));
   for (const run of runs) await eventually(() => run.output.stderr).toContain('2 active');

@@ -32,7 +32,10 @@ it('adopts the jobs of an experiment and resubmits the one that failed, then del
   expect((await amlherd('run', 'first.yml')).status).toBe(1);
   write('fixed');
 
-  const [unknown, adopted] = await Promise.all([amlherd('adopt', 'no-such-job'), json('adopt', '--experiment', 'old')]);
+  const [unknown, adopted] = await Promise.all([
+    amlherd('adopt', 'no-such-job', '--name', 'other'),
+    json('adopt', '--experiment', 'old'),
+  ]);
   expect(unknown).toMatchObject({ status: 2, stderr: expect.stringContaining('no-such-job') });
   expect(adopted).toMatchObject({ state: 'succeeded', counts: { total: 2, succeeded: 2 }, attempts: 3 });
 

@@ -102,7 +102,8 @@ async function* select(herd: Herd, summary: Summary, options: Options): AsyncGen
 
 async function allNames(herd: Herd, { id }: Summary): Promise<Names> {
   let names = namesIn([]);
-  for await (const items of pagesOf((cursor) => herd.items(id, { cursor, limit: SLICE }))) names = namesIn(items, names);
+  for await (const items of pagesOf((cursor) => herd.items(id, { cursor, limit: SLICE })))
+    names = namesIn(items, names);
   return names;
 }
 
