@@ -45,9 +45,11 @@ it('reads once for 50 jobs in a look, once a second by name and once for an even
   const id = await start(items(1000, { concurrency: 1000, poll: '1m' }));
   await clock.advance(8 * MINUTE);
   const before = reads(azure);
+  const listedBefore = azure.requests()['job.list'];
   // Each job is due to be fetched by name after 1,000 seconds, and so once in this time.
   await clock.advance(17 * MINUTE);
   expect(reads(azure) - before).toBeLessThanOrEqual(17 * (1000 / 50) + 17 * 60);
+  expect(azure.requests()['job.list'] - listedBefore).toBeLessThanOrEqual(17 * (1000 / 50));
 
   const beforeEvent = azure.requests();
   await hint({ ...services, orchestrations }, `${id}-7-1`);
