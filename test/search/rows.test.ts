@@ -77,6 +77,8 @@ it.each([
   ['a,b\n1,2\n3,"open\n4,5', 3, 'quotes'],
   ['size,time\nMB,s\n1,2', 2, 'a row of units'],
   ['Details,Values\nmodel,lr\nvit,0.1', 2, 'a second header'],
+  ['name,lr\na,0.1\nb,0.2\nTotal,0.3\n\n', 4, 'a row of totals'],
+  ['n;name;note\n3;a;x\n4;b;y\n7;Gesamt:;', 4, 'a row of totals'],
   ['a,b\n', 1, 'no rows'],
   ['', 1, 'no header'],
   ['PK\u0003\u0004\0\0', 1, 'NUL'],
@@ -91,4 +93,12 @@ it.each([
     place: `rows.txt:${line}`,
     message: expect.stringContaining(words),
   });
+});
+
+it.each([
+  ['is named sum and sums nothing', 'pool,n\nmean,4\nmax,4\nsum,4', ''],
+  ['is a sum with no such label', 'name,n\na,1\nb,2\nc,3', ''],
+  ['holds totals, when told where the header is', 'name,n\na,1\nb,2\nTotal,3', 'header_line: 1'],
+])('runs a last row that %s', async (_, content, options) => {
+  expect(paramsOf(await read(content, options))).toHaveLength(3);
 });

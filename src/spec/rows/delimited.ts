@@ -50,10 +50,11 @@ export function readDelimited(text: string, file: string, options: DelimitedOpti
       'Write rows: {file: PATH, decimal: comma} to make it a point, or "decimal: point" to keep it.',
     );
   };
-  if (rows[0] && options.header_line === undefined && startsWithUnits(rows.slice(0, 20))) {
-    const remedy = `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to run it as a row.`;
-    refuse(rows[0], 'This may be a row of units, or a second header.', remedy);
-  }
+  const doubt = (row: string[] | undefined, message: string): void => {
+    if (!row || options.header_line !== undefined) return;
+    refuse(row, message, `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to run it as a row.`);
+  };
+  if (startsWithUnits(rows.slice(0, 20))) doubt(rows[0], 'This may be a row of units, or a second header.');
 
   const toRow = (row: string[]): string[] => {
     // pandas and R save their row numbers in a first column with no name.
@@ -65,7 +66,9 @@ export function readDelimited(text: string, file: string, options: DelimitedOpti
     }
     return kept.map((at) => convert(row[at] ?? '', row));
   };
-  return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: rows.map(toRow) };
+  const values = rows.map(toRow);
+  if (endsWithTotals(values)) doubt(rows.at(-1), 'This may be a row of totals.');
+  return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: values };
 }
 
 const IN_PLACE_OF_A_NUMBER = /^(|none|null|auto|default|all|nan?|n\/a|-?inf(inity)?)$/i;
@@ -74,6 +77,19 @@ const IN_PLACE_OF_A_NUMBER = /^(|none|null|auto|default|all|nan?|n\/a|-?inf(init
 function startsWithUnits([first = [], ...rest]: string[][]): boolean {
   if (rest.length === 0 || first.some((cell) => DECIMAL.test(cell))) return false;
   return first.some((cell, at) => !IN_PLACE_OF_A_NUMBER.test(cell) && rest.every((row) => DECIMAL.test(row[at] ?? '')));
+}
+
+const TOTAL = /^((grand |sub-?)?tota(ls?|le|al)|sum(me?|a)?|somme|gesamt\S*|итого|всего|合计|合計|总计|합계):?$/i;
+
+/** Whether the last row is labelled as a total, and holds the sum of a column, give or take rounding. */
+function endsWithTotals(rows: string[][]): boolean {
+  const last = rows.at(-1) ?? [];
+  if (rows.length < 3 || !last.some((cell) => TOTAL.test(cell))) return false;
+  const above = rows.slice(0, -1);
+  return last.some((cell, at) => {
+    const sum = above.reduce((soFar, row) => soFar + Number(row[at]), 0);
+    return Math.abs(Number(cell) - sum) < Math.abs(sum) / 100;
+  });
 }
 
 /** Files that were joined repeat their header. */
