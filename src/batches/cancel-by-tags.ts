@@ -108,7 +108,10 @@ class Hunt {
   }
 
   async #cancel(name: string): Promise<void> {
+    // A listing may show it live after it has ended. Once asked, it is fetched at the start of each look.
+    if (!this.jobs.get(name)?.wasAsked) await this.#fetch(name);
     const job = this.jobs.get(name) as Known;
+    if (isTerminal(job.status)) return;
     job.wasAsked = true;
     if (job.status === 'CancelRequested') return;
     const reply = await this.#api.cancel(name);

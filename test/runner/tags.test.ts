@@ -38,6 +38,13 @@ it.each([
   expect(await finish(id)).toMatchObject({ attempts: 9, counts: { succeeded: 1, canceled: 7 } });
 });
 
+it('cancels no job that has ended, though a listing still shows it running', async () => {
+  const { azure, id, cancel } = await running(({ item }) => scripts.completes(item ? 4 * MINUTE : HOUR), 3);
+  azure.setFaults({ lagMs: 2 * MINUTE });
+  expect(await cancel(id)).toMatchObject({ isDone: true, found: 3, canceled: [`${id}-0-1`] });
+  expect(azure.requests()['job.cancel']).toBe(1);
+});
+
 it('names a job that ignores its cancel, and takes no prefix for an id', async () => {
   const { id, cancel } = await running(scripts.ignoresCancel, 1);
   await expect(cancel(id.slice(0, -1))).rejects.toMatchObject({ code: 'no_tagged_jobs' });
