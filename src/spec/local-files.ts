@@ -47,7 +47,9 @@ export async function inlineFiles(batch: Tree): Promise<void> {
       throw problemAt(batch, { path, code: 'cycle', message, remedy: 'Remove one of the steps in the circle.' });
     }
     const document = await load(batch, path, reference);
-    holder[key] = kind === 'component' && isFlow(document) ? flowComponent(document) : document;
+    holder[key] = document;
+    if (kind === 'component' && isFlow(document))
+      holder[key] = await flowComponent(document, (file) => load(batch, [...path, 'flow'], file));
   }
 }
 

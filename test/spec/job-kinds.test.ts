@@ -105,13 +105,18 @@ describe('a pipeline', () => {
 
   it.each(['./ask/flow.dag.yaml', './run.yml'])('runs the prompt flow %s as a parallel step', async (component) => {
     const schema = (kind) => `$schema: https://azuremlschemas.azureedge.net/promptflow/latest/${kind}.schema.json\n`;
-    const files = { 'ask/flow.dag.yaml': `${schema('Flow')}nodes: []`, 'run.yml': `${schema('Run')}flow: ./ask` };
+    const files = {
+      'ask/flow.dag.yaml': `${schema('Flow')}nodes: []\nadditional_includes: [../lib/tool.py]`,
+      'lib/tool.py': '',
+      'run.yml': `${schema('Run')}flow: ./ask`,
+    };
     const jobs = { ask: { component, inputs: { text: '${data.text}' } } };
     const batch = await readFiles(JSON.stringify({ type: 'pipeline', jobs }), files);
     expect(batch.jobs[0].jobs.ask.component).toEqual({
       type: 'promptflow_parallel',
       code: expect.stringMatching(/[/\\]ask$/),
       flow_file_name: 'flow.dag.yaml',
+      additional_includes: [expect.stringMatching(/[/\\]lib[/\\]tool\.py$/)],
     });
     expect(bodiesOf(batch)[0].jobs.ask).toMatchObject({
       type: 'parallel',
