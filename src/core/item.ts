@@ -87,10 +87,17 @@ export interface Failure {
   cause: Cause;
   message: string;
   exitCode?: number;
-  /** The last lines of the log. */
+  /** The last lines of the log, up to and with the error that ended the program where there is one. */
   log?: string;
+  /** The one line that says why, found while the whole evidence was at hand. Read it through `headline`. */
+  reason?: string;
   /** The quota was used up, which is no fault of the item's. */
   quota?: true;
+  /**
+   * Azure's own set-up failed before the command ran (image, mount, container start), in a way that may or may not
+   * pass. Never set for preemption, a lost node or a hardware fault.
+   */
+  setUp?: true;
 }
 
 /** An item's only attempt that has not ended, if any. */
