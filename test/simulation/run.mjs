@@ -2,8 +2,9 @@
 // npm run simulate -- --seeds 500     fewer; add --from N to begin elsewhere
 // npm run simulate -- --seed 42       replay one, and tell its story
 // npm run simulate -- --breaks        show that each deliberate defect is caught
+// npm run simulate -- --record DIR    also write each seed's requests and results, to compare with another tree's
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -13,10 +14,11 @@ import { BREAKS } from './breaks.mjs';
 
 const text = { type: 'string' };
 const { values } = parseArgs({
-  options: { seeds: text, from: text, seed: text, workers: text, breaks: { type: 'boolean' } },
+  options: { seeds: text, from: text, seed: text, workers: text, record: text, breaks: { type: 'boolean' } },
 });
 const first = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 10_000);
+if (values.record) await mkdir(values.record, { recursive: true });
 
 /** Bundles the sources as they are, or with one defect put in on the way. */
 async function bundle(defect) {
@@ -51,7 +53,7 @@ async function runSeeds(file, take) {
     });
     while (!isDone && next < first + count) {
       const seed = next++;
-      worker.postMessage({ seed, explain: Boolean(values.seed) });
+      worker.postMessage({ seed, explain: Boolean(values.seed), record: values.record });
       const [result] = await once(worker, 'message').catch((error) => {
         throw new Error(`Seed ${seed} crashed`, { cause: error });
       });

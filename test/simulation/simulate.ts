@@ -13,6 +13,7 @@ import { dice as newDice } from './dice.ts';
 import { playGroup } from './group.ts';
 import { Invariants } from './invariants.ts';
 import { startProcess } from './process.ts';
+import { recordRequests } from './recording.ts';
 import { scenario } from './scenario.ts';
 
 /** Far more than the slowest scenario needs once its faults have stopped. */
@@ -31,6 +32,7 @@ export async function simulate(seed) {
 
   const lives = dice.fork();
   const azure = simulatedWorkspace({ clock, random: dice.fork().random, script: () => plan.life(lives, isStormy) });
+  const requests = recordRequests(azure, clock);
   const invariants = new Invariants({ azure, store, clock, document: plan.document, cap: plan.cap });
   azure.addJob('bystander', {}, scripts.stuck('Queued'));
   for (let at = 0; plan.shape === 'adopted' && at < plan.total; at++) {
@@ -175,6 +177,6 @@ export async function simulate(seed) {
       .update(JSON.stringify([jobs.map(({ name, timeline }) => [name, timeline]), total, events]))
       .digest('hex'),
     /** For finding out what went wrong. */
-    world: { plan, azure, ledger },
+    world: { plan, azure, ledger, requests, events },
   };
 }

@@ -1,9 +1,12 @@
 // Runs the seeds that it is sent, one at a time. `run.mjs` bundles it.
+import { writeFileSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
+import { recording } from './recording.ts';
 import { simulate } from './simulate.ts';
 
-parentPort.on('message', async ({ seed, explain }) => {
+parentPort.on('message', async ({ seed, explain, record }) => {
   const { world, ...result } = await simulate(seed);
+  if (record) writeFileSync(`${record}/${seed}.txt`, await recording(world));
   parentPort.postMessage({ ...result, story: explain && (await story(world)) });
 });
 
