@@ -15,8 +15,9 @@ import { MINUTE, msToWords, SECOND } from '../core/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/workspace-id.ts';
 import type { Clock } from '../support/clock.ts';
 import { cloudOf, isLoopback, isTrusted, PUBLIC_CLOUD, parseEndpoint } from './cloud.ts';
+import { type AzureService, intercepted, readError, readRetryAfterMs } from './error-replies.ts';
 import { type Advice, BUCKETS, Pacer } from './pacer.ts';
-import { type Accepted, type Failed, type Refused, type Reply, readError, readRetryAfterMs } from './reply.ts';
+import { type Accepted, failed, type Refused, type Reply, TROUBLES } from './reply.ts';
 import { Tokens } from './tokens.ts';
 
 /** The SDK's own version, 2022-10-01, knows neither spot jobs nor code lookup by hash. */
@@ -60,6 +61,7 @@ export interface Call {
  * data input (https://github.com/Azure/azure-sdk-for-js/issues/29328), and its pager damages some links.
  */
 export class Connection {
+  readonly workspace: WorkspaceId;
   /** The workspace's resource id. */
   readonly path: string;
   readonly endpoint: URL;
@@ -71,6 +73,7 @@ export class Connection {
   readonly #userScope: string | undefined;
 
   constructor({ workspace, endpoint, credential, clock, random, httpClient, isPersonal }: ConnectionOptions) {
+    this.workspace = workspace;
     this.path = workspacePath(workspace);
     this.endpoint = parseEndpoint(endpoint);
     this.clock = clock;
@@ -111,10 +114,9 @@ export class Connection {
     for (let failures = 1; ; failures++) {
       const reply = await this.send(call);
       if (reply.kind !== 'failed') return reply;
-      const { tries, remedy } = TROUBLES[reply.why];
       const pauseMs = Math.max(reply.retryAfterMs ?? 0, backoffMs(failures, 200, 8 * SECOND, this.#random));
-      if (failures >= tries || pauseMs > MINUTE) {
-        throw new Problem('unavailable', { code: reply.why, message: reply.message, remedy });
+      if (failures >= TROUBLES[reply.why].tries || pauseMs > MINUTE) {
+        throw new Problem('unavailable', { code: reply.why, message: reply.message, remedy: reply.remedy });
       }
       await this.clock.sleep(pauseMs);
     }
@@ -142,7 +144,7 @@ export class Connection {
       if (scope !== 'none') headers.set('authorization', `Bearer ${await this.#tokens.get(scope)}`);
       if (call.asUser && this.#userScope) headers.set('x-azureml-token', await this.#tokens.get(this.#userScope));
     } catch (error) {
-      return { reply: { kind: 'failed', why: 'credential', message: `No credential worked: ${describe(error)}` } };
+      return { reply: failed('credential', `No credential worked: ${describe(error)}`) };
     }
     if (this.clock.now() > notAfter) return { reply: NOT_SENT };
 
@@ -167,7 +169,7 @@ export class Connection {
     } catch (error) {
       const reason = timeout.signal.aborted ? `no reply within ${msToWords(timeoutMs)}` : describe(error);
       const why = timeout.signal.aborted || !NO_ROUTE.test(reason) ? 'server' : 'unreachable';
-      return { reply: { kind: 'failed', why, message: `${url.host} could not be reached: ${reason}` } };
+      return { reply: failed(why, `${url.host} could not be reached: ${reason}`) };
     } finally {
       // Without a reason, it would make an error and its stack for every request.
       timer.abort('answered');
@@ -179,31 +181,35 @@ export class Connection {
     const text = response.bodyAsText ?? '';
     const left = headers.get(`x-ms-ratelimit-remaining-subscription-${this.#bucket(call, url)}`);
     const remaining = left && /^\d+$/.test(left) ? Number(left) : undefined;
+    const exchange = {
+      service: this.#service(call, url),
+      host: url.host,
+      workspace: this.workspace,
+      status,
+      headers,
+      text,
+    };
     if (status >= 300) {
       const retryAfterMs = readRetryAfterMs(headers, this.clock.now());
-      const reply = readError(status, text, retryAfterMs);
+      const reply = { ...readError(exchange), retryAfterMs };
       return { reply, remaining, retryAfterMs: status === 429 ? retryAfterMs : undefined };
     }
     const bytes = call.bytes && (readableStreamBody ? await buffer(readableStreamBody) : Buffer.from(text));
+    // A proxy's sign-in page comes as a success. Only a blob, which says that it is one, may be a web page.
+    const isPage = /html/i.test(headers.get('content-type') ?? '') && !headers.has('x-ms-blob-type');
+    if (isPage) return { reply: intercepted(exchange) };
     return { reply: { kind: 'accepted', status, headers, body: bytes || (text ? JSON.parse(text) : null) }, remaining };
+  }
+
+  #service(call: Call, url: URL): AzureService {
+    if (call.headers?.['x-ms-version']) return 'Storage';
+    if (this.#bucket(call, url)) return 'Resource Manager';
+    return url.pathname.startsWith('/mlflow/') ? 'MLflow' : 'Run History';
   }
 }
 
-const NOT_SENT: Failed = { kind: 'failed', why: 'throttled', message: "Azure's request budget is used up for now" };
+const NOT_SENT = failed('throttled', "Azure's request budget is used up for now");
 const NO_ROUTE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|certificate/;
-
-const TROUBLES: Record<Failed['why'], { tries: number; remedy: string }> = {
-  unreachable: { tries: 4, remedy: 'Check the network, and AMLHERD_ARM_ENDPOINT if it is set.' },
-  credential: {
-    tries: 2,
-    remedy:
-      'Sign in with `az login` or renew AMLHERD_ARM_TOKEN, with the AzureML Data Scientist role on the workspace.',
-  },
-  no_workspace: { tries: 1, remedy: 'Check AMLHERD_SUBSCRIPTION_ID, AMLHERD_RESOURCE_GROUP and AMLHERD_WORKSPACE.' },
-  quota: { tries: 1, remedy: 'Free some quota, or ask Azure for more.' },
-  throttled: { tries: 10, remedy: 'Try again in a few minutes.' },
-  server: { tries: 9, remedy: 'Try again in a few minutes.' },
-};
 
 function describe(error: unknown): string {
   const { message, code } = error as { message?: string; code?: string };

@@ -5,7 +5,7 @@ import { HOUR, MINUTE } from '../core/time.ts';
 import { type BlobFolder, blobCall, within } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
 import { ARTIFACT_DATASTORE, DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
-import type { Failed } from './reply.ts';
+import { asFailed, type Failed, failed } from './reply.ts';
 import { logCall, type RunHistory } from './run-history.ts';
 
 const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)?(.*)$/s;
@@ -35,7 +35,7 @@ export class JobFiles {
   async open(attempt: Attempt, path: string | undefined): Promise<JobFile | Failed> {
     if (path === undefined) {
       const log = await this.#history.findLog(attempt.job);
-      if (!log) return { kind: 'failed', why: 'server', message: 'Run History does not answer' };
+      if (!log) return failed('server', 'Run History does not answer');
       return this.#file(log.url ? logCall(log.url) : undefined, log.hasEnded);
     }
     const [, name = '', blob = ''] = DATASTORE_PATH.exec(uriOf(attempt, path)) ?? [];
@@ -46,7 +46,7 @@ export class JobFiles {
       return this.#file(folder && blobCall(within(folder, blob), {}), attempt.status === 'Completed');
     } catch (error) {
       this.#datastores.clear();
-      if (error instanceof Problem) return { kind: 'failed', why: 'server', message: error.message };
+      if (error instanceof Problem) return failed('server', error.message);
       throw error;
     }
   }
@@ -70,7 +70,7 @@ export class JobFiles {
       if (!reply || reply.kind === 'failed') return reply;
       if (reply.kind === 'refused') {
         if (reply.status === 416) return { bytes: Buffer.alloc(0), size: from };
-        return reply.status === 404 ? undefined : { kind: 'failed', why: 'server', message: reply.message };
+        return reply.status === 404 ? undefined : asFailed(reply);
       }
       const bytes = reply.body as Buffer;
       return { bytes, size: Number(reply.headers.get('content-range')?.split('/')[1]) || bytes.length };

@@ -1,8 +1,8 @@
 import type { Head } from '../core/head.ts';
 import type { JobFacts } from '../core/sighting.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../core/time.ts';
-import type { Connection } from './connection.ts';
-import type { Failed, Refused, Reply } from './reply.ts';
+import type { Call, Connection } from './connection.ts';
+import { asFailed, type Failed, failed, isMissing, type Refused, type Reply } from './reply.ts';
 
 /** The part of a job's `properties` that we read. Azure sends unset fields as null. */
 export interface Definition {
@@ -44,6 +44,9 @@ function versionFor(body: string): Record<string, string> {
 /** A job, and each kind of step, spells it in a way of its own. */
 export const actsAsUser = (json: string): boolean => /"identity":\{"\w+":"user_?identity"/i.test(json);
 
+/** A page may be empty and still link to another. This many in a row with no new job show that none will come. */
+const MAX_BARREN_PAGES = { hurried: 3, patient: 200 };
+
 /** Azure ML's jobs API. Each method is one try, and gives its trouble as a value. */
 export class Jobs {
   readonly #connection: Connection;
@@ -72,31 +75,34 @@ export class Jobs {
   async get(name: string): Promise<Found | { kind: 'missing' } | Failed> {
     const reply = readJob(name, await this.#connection.send({ url: jobUrl(name) }));
     if (reply.kind !== 'refused') return reply;
-    return reply.status === 404 ? { kind: 'missing' } : { kind: 'failed', why: 'server', message: reply.message };
+    return isMissing(reply, name) ? { kind: 'missing' } : asFailed(reply);
   }
 
   /**
    * The jobs that have a tag key, or all jobs: Azure filters by nothing else that helps, not even by experiment
-   * (https://github.com/Azure/azure-sdk-for-python/issues/45746). With `patient`, each page is retried.
+   * (https://github.com/Azure/azure-sdk-for-python/issues/45746). With `patient`, each page is retried, and a listing
+   * that leads nowhere is a failure. Otherwise it just ends, for a caller who fetches by name whatever is left out.
    */
   async *list(tag: string | undefined, patient = false): AsyncGenerator<Found | Failed> {
-    const visited = new Set<string>();
-    let url: string | undefined = '/jobs';
-    while (url && !visited.has(url)) {
-      const query = visited.size === 0 ? { listViewType: 'All', ...(tag && { tag }) } : undefined;
-      visited.add(url);
-      const call = { url, query, timeoutMs: patient ? MINUTE : undefined };
-      const reply: Reply = await (patient ? this.#connection.call(call) : this.#connection.send(call));
-      if (reply.kind !== 'accepted') {
-        yield reply.kind === 'failed' ? reply : { kind: 'failed', why: 'server', message: reply.message };
-        return;
-      }
+    const names = new Set<string>();
+    let call: Call = { url: '/jobs', query: { listViewType: 'All', ...(tag && { tag }) } };
+    for (let barren = 0; barren < MAX_BARREN_PAGES[patient ? 'patient' : 'hurried']; ) {
+      const reply: Reply = await (patient
+        ? this.#connection.call({ ...call, timeoutMs: MINUTE })
+        : this.#connection.send(call));
+      if (reply.kind !== 'accepted') return yield asFailed(reply);
       const page = (reply.body ?? {}) as { value?: { name: string; properties?: Definition }[]; nextLink?: string };
+      barren++;
       for (const { name, properties } of page.value ?? []) {
-        if (properties) yield { kind: 'found', name, definition: properties };
+        if (!properties || names.has(name)) continue;
+        names.add(name);
+        barren = 0;
+        yield { kind: 'found', name, definition: properties };
       }
-      url = page.nextLink;
+      if (!page.nextLink || page.nextLink === call.url) return;
+      call = { url: page.nextLink };
     }
+    if (patient) yield failed('server', "Azure's listing of jobs goes on from page to page, and shows nothing new");
   }
 
   /** Only asks. The job itself tells whether it worked: our role may not be allowed to poll the operation. */
@@ -107,7 +113,7 @@ export class Jobs {
   /** Retried, since a person is waiting. Gives Azure's reason if it refuses. */
   async delete(name: string): Promise<string | undefined> {
     const reply = await this.#connection.call({ method: 'DELETE', url: jobUrl(name) });
-    return reply.kind === 'refused' && reply.status !== 404 ? reply.message : undefined;
+    return reply.kind === 'refused' && !isMissing(reply, name) ? reply.message : undefined;
   }
 }
 
@@ -124,7 +130,7 @@ function readJob(name: string, reply: Reply): Found | Refused | Failed {
   if (reply.kind !== 'accepted') return reply;
   const definition = (reply.body as { properties?: Definition } | null)?.properties;
   if (definition) return { kind: 'found', name, definition };
-  return { kind: 'failed', why: 'server', message: `Azure answered ${reply.status} without the job` };
+  return failed('server', `Azure answered ${reply.status} without the job`);
 }
 
 export function factsOf({ name, definition }: Found): JobFacts {

@@ -3,7 +3,7 @@ import { toNumber } from '../core/results/log-values.ts';
 import { MINUTE, SECOND } from '../core/time.ts';
 import { isLoopback } from './cloud.ts';
 import type { Call, Connection } from './connection.ts';
-import type { Failed } from './reply.ts';
+import { asFailed, type Failed, failed } from './reply.ts';
 
 /** Azure refuses a page of 1,000 or more (https://github.com/mlflow/mlflow/issues/10694). */
 const HISTORY_PAGE = 999;
@@ -80,13 +80,13 @@ export class Mlflow {
       }
       query.page_token = reply.next_page_token;
     }
-    return failed(`${name} has more than ${MAX_HISTORY_PAGES * HISTORY_PAGE} values`);
+    return failed('server', `${name} has more than ${MAX_HISTORY_PAGES * HISTORY_PAGE} values`);
   }
 
   /** Undefined for a 404. */
   async #ask<T>(call: Call, schema: z.ZodType<T>): Promise<T | Failed | undefined> {
     const { clock } = this.#connection;
-    if (clock.now() < this.#closedUntil) return failed('MLflow is throttling us');
+    if (clock.now() < this.#closedUntil) return failed('throttled', 'MLflow is throttling us');
     this.#base ??= this.#discover();
     const base = await this.#base;
     if (typeof base !== 'string') {
@@ -97,23 +97,23 @@ export class Mlflow {
     if (reply.kind === 'failed' && reply.why === 'throttled') {
       this.#closedUntil = clock.now() + Math.min(reply.retryAfterMs ?? SECOND, MINUTE);
     }
-    if (reply.kind === 'refused') return reply.status === 404 ? undefined : failed(reply.message);
-    return reply.kind === 'failed' ? reply : (schema.safeParse(reply.body).data ?? failed('its reply makes no sense'));
+    if (reply.kind === 'refused') return reply.status === 404 ? undefined : asFailed(reply);
+    return reply.kind === 'failed'
+      ? reply
+      : (schema.safeParse(reply.body).data ?? failed('server', 'its reply makes no sense'));
   }
 
   async #discover(): Promise<string | Failed> {
     const reply = await this.#connection.send({ url: '' });
-    if (reply.kind !== 'accepted') return failed(reply.message);
+    if (reply.kind !== 'accepted') return asFailed(reply);
     const uri = workspaceReply.safeParse(reply.body).data?.properties.mlFlowTrackingUri.replace(/\/?(\?.*)?$/, '');
-    if (!uri || !URL.canParse(uri)) return failed('the workspace names no MLflow server');
+    if (!uri || !URL.canParse(uri)) return failed('server', 'the workspace names no MLflow server');
     // The address has a scheme of Azure's own, for the client to replace.
     const { endpoint } = this.#connection;
     const scheme = isLoopback(new URL(uri)) ? endpoint.protocol : 'https:';
     return `${uri.replace(/^azureml:/, scheme)}/api/2.0/mlflow`;
   }
 }
-
-const failed = (message: string): Failed => ({ kind: 'failed', why: 'server', message });
 
 function toRun({ info, data }: z.infer<typeof run>): Run {
   const metrics = new Map(data?.metrics?.map(({ key, value }) => [key, value]));

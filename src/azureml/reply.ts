@@ -1,7 +1,4 @@
 import type { HttpHeaders } from '@azure/core-rest-pipeline';
-import { isQuota } from '../core/causes.ts';
-import { redact } from '../core/redact.ts';
-import { SECOND } from '../core/time.ts';
 
 export interface Accepted {
   kind: 'accepted';
@@ -11,7 +8,7 @@ export interface Accepted {
   body: unknown;
 }
 
-/** Azure understood and said no. The same request would get the same answer. */
+/** Azure itself understood and said no. The same request would get the same answer. */
 export interface Refused {
   kind: 'refused';
   status: number;
@@ -23,63 +20,56 @@ export interface Refused {
 /** Nothing is settled: the request may or may not have taken effect, and may work later. */
 export interface Failed {
   kind: 'failed';
-  why: 'unreachable' | 'credential' | 'no_workspace' | 'quota' | 'throttled' | 'server';
+  why: keyof typeof TROUBLES;
   message: string;
+  remedy: string;
   retryAfterMs?: number | undefined;
 }
 
 export type Reply = Accepted | Refused | Failed;
 
-const NO_WORKSPACE = /^(Subscription|ResourceGroup|ParentResource|Workspace)NotFound$|^InvalidSubscriptionId$/;
-const NO_WORKSPACE_TEXT = /Resource 'Microsoft\.MachineLearningServices\/workspaces\/[^/']+' .*not found/i;
+/** Why a request settled nothing, how often it is tried while someone waits, and the usual remedy. */
+export const TROUBLES = {
+  unreachable: { tries: 4, remedy: 'Check the network, and AMLHERD_ARM_ENDPOINT if it is set.' },
+  /** Something between us and Azure answered in its place. */
+  intercepted: { tries: 9, remedy: 'If it lasts, check the proxy or gateway between this machine and Azure.' },
+  credential: {
+    tries: 2,
+    remedy:
+      'Sign in with `az login` or renew AMLHERD_ARM_TOKEN, with the AzureML Data Scientist role on the workspace.',
+  },
+  /** Storage, Run History or MLflow is closed to us, and signing in again will not open it. */
+  forbidden: { tries: 2, remedy: 'Check the roles of this identity, and the network rules of the workspace.' },
+  no_workspace: { tries: 1, remedy: 'Check AMLHERD_SUBSCRIPTION_ID, AMLHERD_RESOURCE_GROUP and AMLHERD_WORKSPACE.' },
+  quota: { tries: 1, remedy: 'Free some quota, or ask Azure for more.' },
+  throttled: { tries: 10, remedy: 'Try again in a few minutes.' },
+  server: { tries: 9, remedy: 'Try again in a few minutes.' },
+};
 
-/** Sorts an error reply into one that settles the request and one that does not. */
-export function readError(status: number, text: string, retryAfterMs: number | undefined): Refused | Failed {
-  const codes = [...text.matchAll(/"code"\s*:\s*"(\w+)"/g)].flatMap(([, code]) => code ?? []);
-  const detail = errorMessage(text) ?? `HTTP ${status}`;
-  const failed = (why: Failed['why'], what: string): Failed => ({
-    kind: 'failed',
-    why,
-    message: `${what}: ${detail}`,
-    retryAfterMs,
-  });
-  const hasCode = (pattern: RegExp): boolean => codes.some((code) => pattern.test(code));
-
-  // Throttling comes with several codes, so only the status is reliable.
-  if (status === 429) return failed('throttled', 'Azure is throttling us');
-  if (status < 400 || status === 408 || status >= 500) return failed('server', `Azure answered ${status}`);
-  if (status !== 404 && isQuota(`${codes.join(' ')} ${detail}`)) return failed('quota', 'The quota is used up');
-  if (status === 401 || (status === 403 && !hasCode(/Policy/))) {
-    return failed('credential', `Azure refused the credential (${status})`);
-  }
-  // A 404 for the workspace must not pass for a 404 for the job.
-  if (hasCode(NO_WORKSPACE) || NO_WORKSPACE_TEXT.test(detail))
-    return failed('no_workspace', 'The workspace is missing');
-  if (hasCode(/^(ReadOnlyDisabledSubscription|AnotherOperationInProgress|ScopeLocked)$/)) {
-    return failed('server', 'Azure takes no changes just now');
-  }
-  return { kind: 'refused', status, codes, message: detail };
+export function failed(why: Failed['why'], message: string, remedy = TROUBLES[why].remedy): Failed {
+  return { kind: 'failed', why, message, remedy };
 }
 
-function errorMessage(text: string): string | undefined {
-  try {
-    const { error, message = error?.message } = JSON.parse(text) as {
-      error?: { message?: unknown };
-      message?: unknown;
-    };
-    return typeof message === 'string' ? redact(message).slice(0, 1000) : undefined;
-  } catch {
-    return undefined;
-  }
+/** For callers to whom a refusal settles nothing either. */
+export const asFailed = (reply: Refused | Failed): Failed =>
+  reply.kind === 'failed' ? reply : failed('server', reply.message);
+
+/** Whether only a person can end the trouble. */
+export const isDenied = ({ why }: Failed): boolean => why === 'credential' || why === 'forbidden';
+
+/** Whether the request may have reached Azure, and may yet take effect. */
+export const mayLand = ({ why }: Failed): boolean => why === 'server' || why === 'intercepted';
+
+/** The trouble as a running batch shows it. The batch itself tries again, so that advice is left out. */
+export function troubleInWords({ why, message, remedy }: Failed): string {
+  if (why === 'server' || why === 'throttled') return message.slice(0, 500);
+  return `${message.slice(0, 500).replace(/[.\s]*$/, '.')} ${remedy}`;
 }
 
-/** `Retry-After` holds seconds or a date; some services send milliseconds under a name of their own. */
-export function readRetryAfterMs(headers: HttpHeaders, now: number): number | undefined {
-  const after = headers.get('retry-after') ?? '';
-  const candidates = [
-    Number.parseFloat(headers.get('x-ms-retry-after-ms') ?? headers.get('retry-after-ms') ?? ''),
-    Number.parseFloat(after) * SECOND,
-    Date.parse(after) - now,
-  ];
-  return candidates.find((ms) => ms >= 0);
+/** Whether a 404 is about the thing itself. One that only repeats the address may be about a route or a provider. */
+export function isMissing(reply: Reply, name: string): boolean {
+  if (reply.kind !== 'refused' || reply.status !== 404) return false;
+  const words = reply.message.replace(/\/subscriptions\/\S+/gi, '').split(/\.?(?:[^\w.-]+|$)/);
+  const isTelling = (code: string): boolean => /^(Job|Compute|Environment|Asset|Data)\w*NotFound/.test(code);
+  return words.includes(name) || reply.codes.some(isTelling);
 }

@@ -7,7 +7,7 @@ import { redact } from '../core/redact.ts';
 import { Artifacts } from './artifacts.ts';
 import { blobCall } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
-import type { Reply } from './reply.ts';
+import { isDenied, type Reply } from './reply.ts';
 
 const TAIL = { bytes: 16_384, lines: 12, characters: 1200 };
 
@@ -132,7 +132,7 @@ export class RunHistory {
     let isClosed = false;
     const send: Send = async (call) => {
       const reply = await this.#once(call);
-      isClosed = reply.kind === 'refused' || (reply.kind === 'failed' && reply.why === 'credential');
+      isClosed = reply.kind === 'refused' || (reply.kind === 'failed' && isDenied(reply));
       return reply;
     };
     // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.

@@ -1,5 +1,6 @@
 import { Problem } from '../core/problem.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
+import { noWorkspace } from './error-replies.ts';
 import { JobFiles } from './job-files.ts';
 import { Jobs } from './jobs.ts';
 import { Mlflow } from './mlflow.ts';
@@ -25,10 +26,7 @@ export class Workspace {
   async check(): Promise<void> {
     const reply = await this.connection.call({ url: '' });
     if (reply.kind === 'accepted') return;
-    throw new Problem('unavailable', {
-      code: 'no_workspace',
-      message: `The workspace is missing: ${reply.message}`,
-      remedy: 'Check AMLHERD_SUBSCRIPTION_ID, AMLHERD_RESOURCE_GROUP and AMLHERD_WORKSPACE.',
-    });
+    const { message, remedy } = noWorkspace(this.connection.workspace, reply.message);
+    throw new Problem('unavailable', { code: 'no_workspace', message, remedy });
   }
 }

@@ -3,7 +3,7 @@
 import { rerunBody } from '../azureml/adoption.ts';
 import { jobBody } from '../azureml/job-body.ts';
 import { actsAsUser, type Found, factsOf, isNameTaken, labelTags, ownerOf, ownerTags } from '../azureml/jobs.ts';
-import type { Failed, Refused } from '../azureml/reply.ts';
+import { type Failed, failed, mayLand, type Refused } from '../azureml/reply.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Batch } from '../core/batch.ts';
 import { templateOf } from '../core/given-files.ts';
@@ -89,7 +89,7 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
   const found = reply.kind === 'found' ? reply : await workspace.jobs.get(job);
   if (found.kind === 'failed') return found;
   if (found.kind === 'missing' && reply.kind === 'refused' && isNameTaken(reply) && failures < MAX_TAKEN_TRIES) {
-    return { kind: 'failed', why: 'server', message: `Azure has the job ${job}, and does not show it yet` };
+    return failed('server', `Azure has the job ${job}, and does not show it yet`);
   }
   if (found.kind === 'missing') return refusal(reply as Refused | Failed);
   if (ownerOf(found) === head.id) return found;
@@ -160,6 +160,6 @@ function toAnswer(result: Result, at: number): Answer {
     case 'refused':
       return { kind: 'refused', at, failure: result.failure };
     case 'failed':
-      return { kind: 'unanswered', at, mayLand: result.why === 'server', retryAfterMs: result.retryAfterMs };
+      return { kind: 'unanswered', at, mayLand: mayLand(result), retryAfterMs: result.retryAfterMs };
   }
 }

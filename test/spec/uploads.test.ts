@@ -115,7 +115,7 @@ describe('code', () => {
   it('goes to the datastore, signed with its key, where Azure offers no container', async () => {
     const key = Buffer.from('account key').toString('base64');
     const answer = ({ url, method }) =>
-      (url.pathname.endsWith('startPendingUpload') && { status: 400, body: {} }) ||
+      (url.pathname.endsWith('startPendingUpload') && { status: 400, body: { error: { code: 'UserError' } } }) ||
       (url.pathname.endsWith('listSecrets') && { body: { secretsType: 'AccountKey', key } }) ||
       (method === 'PUT' && BLOBS.test(url.pathname) && { status: 201 });
     const { connection, puts } = await recordedWorkspace({ answer });

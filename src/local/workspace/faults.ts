@@ -1,9 +1,7 @@
 import { Problem } from '../../core/problem.ts';
 import type { Random } from '../../core/random.ts';
 import { durationToMs, SECOND } from '../../core/time.ts';
-
-const OUTAGES = ['unauthorized', 'forbidden', 'unreachable', 'quota', 'history'] as const;
-export type Outage = (typeof OUTAGES)[number];
+import { OUTAGE_NAMES, type Outage } from './outages.ts';
 
 /** How unkind a workspace is. A share runs from 0 to 1. */
 export interface Faults {
@@ -30,7 +28,7 @@ export interface Faults {
   throttle: boolean;
   /** The share of those buckets that someone else with the same identity uses up. */
   stranger: number;
-  /** 401s, 403s, no connection, jobs refused for quota, or no Run History. */
+  /** A fault that meets every request of some kinds for a while. */
   outage: Outage | undefined;
   /** When the outage begins and ends, counted from when it was set. */
   outageFromMs: number;
@@ -125,11 +123,11 @@ function parseShare(entry: string, name: string, value: string): number {
 
 function parseOutage(entry: string, value: string): Partial<Faults> {
   const [, kind, from = '0s', until] = /^(\w+)(?::(?:(.+)-)?(.+))?$/.exec(value) ?? [];
-  const outage = OUTAGES.find((known) => known === kind);
+  const outage = OUTAGE_NAMES.find((known) => known === kind);
   const outageFromMs = durationToMs(from);
   const outageUntilMs = until ? durationToMs(until) : Infinity;
   if (outage && outageFromMs < outageUntilMs) return { outage, outageFromMs, outageUntilMs };
-  throw badFault(entry, `Name one of ${OUTAGES.join(', ')}, and when it lasts, as in outage=quota:10s-2m.`);
+  throw badFault(entry, `Name one of ${OUTAGE_NAMES.join(', ')}, and when it lasts, as in outage=quota:10s-2m.`);
 }
 
 function badFault(entry: string, remedy: string): Problem {

@@ -1,8 +1,8 @@
 import { MINUTE } from '../../core/time.ts';
-import { quotaExceeded } from './failures.ts';
 import { drawFault, type Faults, REQUEST_FAULTS } from './faults.ts';
-import { type Routed, unauthorized } from './gateway.ts';
-import { armError, type Reply, type Request, type RequestKind, userError } from './http.ts';
+import type { Routed } from './gateway.ts';
+import { armError, type Reply, type Request, type RequestKind } from './http.ts';
+import { replyInOutage } from './outages.ts';
 import type { Service } from './service.ts';
 
 /** What the caller gets, and how long it waits for it: for ever, if the reply never comes. */
@@ -69,31 +69,18 @@ export class Network {
     if (fromJob) return { result: perform(), delayMs: 0 };
     const { faults, random } = this.#service;
     const delayMs = faults.latencyMs * (kind === 'job.put' ? 1 : 0.1) * (0.5 + random());
-    const outage = this.#outage(kind);
+    const outage = this.#outage(kind, request);
     const injection = outage ? undefined : (this.#takeInjection(request, kind) ?? this.#draw());
     if (outage || injection) this.faulted += 1;
     if (!injection) return { result: outage ?? perform(), delayMs };
     return { delayMs, ...this.#misbehave(injection, perform) };
   }
 
-  #outage(kind: Routed['kind']): Outcome['result'] | undefined {
+  #outage(kind: Routed['kind'], request: Request): Outcome['result'] | undefined {
     const { outage, outageFromMs, outageUntilMs } = this.#service.faults;
     const sinceMs = this.#service.records.now() - this.#outageSetAt;
     if (!outage || sinceMs < outageFromMs || sinceMs >= outageUntilMs) return undefined;
-    switch (outage) {
-      case 'unreachable':
-        return 'ECONNREFUSED';
-      case 'unauthorized':
-        return kind.startsWith('blob.') ? undefined : unauthorized();
-      case 'forbidden':
-        return kind.startsWith('blob.')
-          ? undefined
-          : armError(403, 'AuthorizationFailed', 'The client does not have authorization to perform this action.');
-      case 'quota':
-        return kind === 'job.put' ? userError(400, quotaExceeded.message, quotaExceeded.innerCode).reply : undefined;
-      case 'history':
-        return kind === 'history' ? failedReply({ status: 503 }) : undefined;
-    }
+    return replyInOutage(outage, kind, request);
   }
 
   #takeInjection(request: Request, kind: Routed['kind']): Injection | undefined {
