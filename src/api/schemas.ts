@@ -62,6 +62,7 @@ const attempt = z.object({
 export const item = z
   .object({
     item: count,
+    jobLabel: text.optional(),
     params: texts,
     state: z.enum(ITEM_STATES),
     metric: value,
@@ -85,7 +86,9 @@ export const summary = z
     counts: z.record(z.enum(['total', ...ITEM_STATES]), count),
     attempts: count,
     best: item.optional(),
-    leaders: z.array(z.object({ item: count, params: texts, metric: value, group })).optional(),
+    leaders: z
+      .array(z.object({ item: count, jobLabel: text.optional(), params: texts, metric: value, group }))
+      .optional(),
     metric: z
       .object({ name: text, goal: z.enum(['minimize', 'maximize']), mean_over: z.array(text).optional() })
       .optional(),

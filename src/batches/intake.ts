@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { type Batch, contentOf } from '../core/batch.ts';
 import { DRIVER_GRACE_MS } from '../core/control.ts';
 import { firstLook, type Head, splitBatch } from '../core/head.ts';
+import { jobLabelsOf } from '../core/job-labels.ts';
 import { ANONYMOUS } from '../core/owner.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
@@ -132,6 +133,7 @@ function draftHead({ clock, random, defaultWorkspace, caller }: Services, reques
     createdAt: now,
     total: countItems(batch),
     adopts: batch.adopt && true,
+    jobLabels: jobLabelsOf(batch),
     revision: '1',
     prepared: false,
     policy: splitBatch(batch).policy,

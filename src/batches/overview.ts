@@ -37,7 +37,7 @@ export async function readLeaderboard(
 ): Promise<Leaderboard> {
   const head = await findHead(ledger, batch);
   const pages = Array.from({ length: countPages(head.total) }, (_, page) => page);
-  return leaderboardOf(await readItems(ledger, head, pages), head.steering, query, head.end?.at ?? clock.now());
+  return leaderboardOf(await readItems(ledger, head, pages), head, query, head.end?.at ?? clock.now());
 }
 
 async function readItems(ledger: Ledger, head: Head, numbers: number[]): Promise<Item[]> {

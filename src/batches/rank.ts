@@ -94,7 +94,7 @@ async function viewItems(ledger: Ledger, head: Head, numbers: number[], ranking:
   for (const page of new Set(numbers.map(pageOf))) {
     for (const item of (await readPage(ledger, head, page)).items) {
       const place = places.get(item.number);
-      if (place !== undefined) views[place] = { ...viewItem(item), group: ranking.groupOf(item) };
+      if (place !== undefined) views[place] = { ...viewItem(item, head), group: ranking.groupOf(item) };
     }
   }
   return views;

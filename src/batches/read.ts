@@ -70,7 +70,7 @@ export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): P
   const value: ItemView[] = [];
   for await (const item of itemsOf(ledger, head, (page) => page >= pageOf(from) && mayHold(page))) {
     if (item.number < from || (state && item.state !== state)) continue;
-    value.push(viewItem(item));
+    value.push(viewItem(item, head));
     if (value.length >= limit && item.number + 1 < head.total) return { value, next: String(item.number + 1) };
   }
   return { value };

@@ -12,7 +12,10 @@ export function readerOf(ledger: Ledger, caller?: string): Pick<Herd, 'get' | 'l
     get: (batch) => find(batch).then(summarize),
     list: (query = {}) => listBatches(ledger, query),
     items: async (batch, query = {}) => listItems(ledger, await find(batch), query),
-    item: async (batch, item) => viewItem(await readItem(ledger, await find(batch), item)),
+    async item(batch, item) {
+      const head = await find(batch);
+      return viewItem(await readItem(ledger, head, item), head);
+    },
     failures: async (batch) => groupFailures(ledger, await find(batch)),
   };
 }

@@ -5,7 +5,7 @@ import { Problem } from '../core/problem.ts';
 import { own } from '../core/records.ts';
 import type { ItemView, Summary } from '../core/views.ts';
 import { suggest } from '../spec/suggest.ts';
-import type { Names } from './show/results.ts';
+import type { Names, Row } from './show/results.ts';
 
 const TESTS = {
   '=': (order: number) => order === 0,
@@ -49,8 +49,13 @@ export function checkNames(conditions: Condition[], { metric }: Summary, { param
 }
 
 /** Numbers are compared as numbers, so `lr=0.001` finds `1e-3`. An item that lacks the value fits no condition. */
-export function fits(item: ItemView, { name, operator, value }: Condition, { metric }: Summary): boolean {
-  const actual = own(ranWith(item), name) ?? (name === metric?.name ? item.metric : own(item.also, name));
+export function fits(
+  item: Row & Partial<Pick<ItemView, 'attempts'>>,
+  { name, operator, value }: Condition,
+  { metric }: Summary,
+): boolean {
+  const actual =
+    own(ranWith({ attempts: [], ...item }), name) ?? (name === metric?.name ? item.metric : own(item.also, name));
   if (actual === undefined || actual === null) return false;
   return TESTS[operator](actual === value ? 0 : toNumber(String(actual)) - toNumber(value));
 }

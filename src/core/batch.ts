@@ -70,10 +70,26 @@ export interface Provenance {
   experiment?: string;
   tags?: Record<string, string>;
   properties?: Record<string, string>;
+  /** For a batch of several jobs: the file that each was read from, or '' for one that is written in the batch. */
+  job_files?: string[];
 }
 
+export const SWEEP_VARIABLE = 'AZUREML_SWEEP_';
+
 /** What makes two batches the same. A commit that changes none of its files must not stop a batch from resuming. */
-export const contentOf = ({ provenance: _, ...content }: Batch): Batch => content;
+export const contentOf = ({ provenance: _, ...content }: Batch): Batch => ({
+  ...content,
+  jobs: content.jobs.map(withoutSweepVariables),
+});
+
+/** They only repeat the parameters, and a sweep that 0.1.0 stored without them is still the same sweep. */
+function withoutSweepVariables(job: Job): Job {
+  const repeats = ([name, value]: [string, string]): boolean =>
+    name.startsWith(SWEEP_VARIABLE) && value.includes(`\${{params.${name.slice(SWEEP_VARIABLE.length)}`);
+  const variables = Object.entries(job.environment_variables ?? {});
+  const kept = variables.filter((entry) => !repeats(entry));
+  return kept.length < variables.length ? { ...job, environment_variables: Object.fromEntries(kept) } : job;
+}
 
 export const allJobs = ({ jobs, then }: Batch): Job[] => (then ? [...jobs, then] : jobs);
 

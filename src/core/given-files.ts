@@ -41,13 +41,13 @@ export function bestNames(then: Job): string[] {
   return [...new Set(names.filter((name) => name.startsWith('best.')))];
 }
 
-/** With its parameters as they ran, after any retry rule. */
-export function describeBest({ item, metric, params, outputs, attempts }: ItemView): Params {
+/** With its parameters as they ran, after any retry rule. Its metric is the figure that won: with `mean_over`, the mean. */
+export function describeBest({ item, metric, group, params, outputs, attempts }: ItemView): Params {
   const under = (prefix: string, values: Params): [string, string][] =>
     Object.entries(values).map(([name, value]) => [`best.${prefix}${name}`, value]);
   const last = attempts.at(-1);
   return Object.fromEntries([
-    ...under('', { item: String(item), metric: String(metric), job: last?.job ?? '' }),
+    ...under('', { item: String(item), metric: String(group?.mean ?? metric), job: last?.job ?? '' }),
     ...under('params.', { ...params, ...last?.overrides?.params }),
     ...under('outputs.', outputs),
   ]);

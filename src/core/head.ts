@@ -103,6 +103,8 @@ export interface Head {
   total: number;
   /** Its items are jobs that existed before it, so every page must be made before a slot is free. */
   adopts?: true;
+  /** Present when the batch has several jobs: what each was called when the batch began. */
+  jobLabels?: string[];
   /** What new attempts run. */
   revision: string;
   prepared: boolean;

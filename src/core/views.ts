@@ -3,7 +3,7 @@
 import type { Batch, Cause, Overrides, Params } from './batch.ts';
 import { headline, mask } from './causes.ts';
 import type { Head, Verdict } from './head.ts';
-import { type Attempt, type Failure, type Item, type ItemState, lastFailure, ranWith } from './item.ts';
+import { type Attempt, type Failure, type Item, type ItemState, lastFailure, ranWith, THEN_ITEM } from './item.ts';
 import { type MergeView, viewMerge } from './merge.ts';
 import type { Metric } from './metric.ts';
 import { mapValues } from './records.ts';
@@ -31,7 +31,7 @@ export interface Summary {
   /** Only a succeeded item with a value can be best. With `mean_over`, it is the first item of the best group. */
   best?: ItemView;
   /** The best few, from the best down. */
-  leaders?: Pick<ItemView, 'item' | 'params' | 'metric' | 'group'>[];
+  leaders?: Pick<ItemView, 'item' | 'jobLabel' | 'params' | 'metric' | 'group'>[];
   metric?: Pick<Metric, 'name' | 'goal' | 'mean_over'>;
   /** How many succeeded items have no value, and why one of them has none. */
   unranked?: { count: number; example: string };
@@ -59,6 +59,8 @@ export interface Summary {
 
 export interface ItemView {
   item: number;
+  /** Which job it runs, if the batch has several. */
+  jobLabel?: string;
   params: Params;
   state: ItemState;
   metric: number | null;
@@ -153,6 +155,7 @@ function standings(head: Head): Pick<Summary, 'best' | 'leaders' | 'metric' | 'u
     best: leaders[0],
     leaders: leaders.map((leader) => ({
       item: leader.item,
+      jobLabel: leader.jobLabel,
       params: ranWith(leader),
       metric: leader.metric,
       group: leader.group,
@@ -176,10 +179,11 @@ function waitingOn({ troubles, tallies, hold, halt }: Head): string | undefined 
   );
 }
 
-export function viewItem(item: Item): ItemView {
+export function viewItem(item: Item, { jobLabels }: Pick<Head, 'jobLabels'> = {}): ItemView {
   const { number, params, state, attempts, readyAt, reading } = item;
   return {
     item: number,
+    jobLabel: number === THEN_ITEM ? undefined : jobLabels?.[item.template],
     params,
     state,
     ...viewReading(reading),

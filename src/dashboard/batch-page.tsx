@@ -123,7 +123,7 @@ function Best({ summary: { id, best, metric } }: { summary: Summary }): JSX.Elem
       <dd>
         {decimal(value)}{' '}
         <small>
-          <a href={linkTo({ batch: id, item: best.item })}>item {best.item}</a>{' '}
+          <a href={linkTo({ batch: id, item: best.item })}>item {best.item}</a> {best.jobLabel && `${best.jobLabel} `}
           <span class="code">{paramsLine(params)}</span>
         </small>
       </dd>

@@ -97,6 +97,7 @@ function columnsOf({ id, metric }: Summary, rows: Row[]): Shown[] {
       ),
     },
     metric && { column: 'metric', heading: metric.name, cell: metricCell },
+    rows[0]?.jobLabel ? { column: 'jobLabel', heading: 'Job', cell: ({ jobLabel }) => jobLabel } : undefined,
     ...names.map(paramColumn),
     { column: 'state', heading: 'State', cell: ({ state }) => <Badge state={state} /> },
     { column: 'attempts', heading: 'Attempts', cell: ({ attempts }) => attempts },

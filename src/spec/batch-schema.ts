@@ -94,7 +94,9 @@ export const batchShape = {
   reuse: f.flag.optional(),
   then: jobSchema.optional(),
   group: label.optional(),
-  provenance: f.options({ experiment: experimentName, tags: labels(50), properties: labels(50) }).optional(),
+  provenance: f
+    .options({ experiment: experimentName, tags: labels(50), properties: labels(50), job_files: z.array(f.text) })
+    .optional(),
 };
 
 /** A batch whose `job`, if it had one, has been moved into `jobs`. */

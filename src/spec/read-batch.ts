@@ -1,6 +1,7 @@
-import { parse } from 'node:path';
+import { dirname, parse, relative, sep } from 'node:path';
 import type { Batch } from '../core/batch.ts';
 import { bestNames, withGivenFiles } from '../core/given-files.ts';
+import { jobLabelsOf } from '../core/job-labels.ts';
 import type { Problem } from '../core/problem.ts';
 import type { Tree } from '../core/sites.ts';
 import { paramNames } from '../core/source.ts';
@@ -11,11 +12,12 @@ import { unrunnableMistakes } from './cluster-checks.ts';
 import { withDatasets } from './datasets.ts';
 import { copyValue, parseText } from './document.ts';
 import { explain } from './explain.ts';
+import { withWholeFolds } from './folds.ts';
 import { withComponents } from './inline-steps.ts';
 import { applyDefaults, type JobDefaults } from './job-defaults.ts';
 import { anchorPaths, inlineFiles, refuseLocalFiles } from './local-files.ts';
 import { convertMatrix, inlineMatrix, inlineSpace, refuseLocalSpace } from './local-space.ts';
-import { type Mistake, problemAt } from './places.ts';
+import { type Mistake, origins, problemAt } from './places.ts';
 import { readText } from './read-text.ts';
 import { referenceMistakes } from './secret-checks.ts';
 import { applySet } from './set.ts';
@@ -50,7 +52,17 @@ export async function readBatch(source: string | object, options: ReadOptions = 
   await inlineSpace(written);
   applyDefaults(written, defaults);
   await anchorPaths(written);
-  return settle(written, options);
+  return withJobFiles(settle(written, options), written, typeof source === 'string' ? source : undefined);
+}
+
+/** A job's file may be all that tells it from the others, and a service that is sent the batch never sees the files. */
+function withJobFiles(batch: Batch, written: Tree, source: string | undefined): Batch {
+  const job_files = [written.jobs].flat().map((job) => {
+    const file = origins.get(Object(job))?.file;
+    return file === undefined || file === source ? '' : relative(dirname(source ?? '.'), file).replaceAll(sep, '/');
+  });
+  const named = { ...batch, provenance: { ...batch.provenance, job_files } };
+  return String(jobLabelsOf(named)) === String(jobLabelsOf(batch)) ? batch : named;
 }
 
 /** Settles a batch that was sent to the app, as YAML or JSON text or as a parsed value. It reads no file. */
@@ -81,7 +93,7 @@ function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Ba
   if (error) throw problemAt(written, explain(error.issues, written));
   const { jobs, then } = withGivenFiles(data);
   const batch = {
-    ...data,
+    ...withWholeFolds(data),
     jobs: jobs.map((job) => withComponents(withDatasets(job, defaults), paramNames(data))),
     ...(then && { then: withComponents(withDatasets(then, defaults), bestNames(then)) }),
   };

@@ -2,11 +2,12 @@ import { type Batch, MAX_ITEMS } from '../core/batch.ts';
 import { tableOf } from '../core/chunks.ts';
 import { variableName } from '../core/params.ts';
 import { isSpaced } from '../core/range.ts';
-import { type Axis, UNLISTED } from '../core/search/axis.ts';
+import { type Axis, toAxis, UNLISTED } from '../core/search/axis.ts';
 import { agrees, isExcluded, MAX_FILTERED, product } from '../core/search/grid.ts';
 import { isAdaptive } from '../core/search/propose.ts';
 import { isDatastorePath } from '../core/search/space.ts';
 import { countItems, isSampled, lacksRows, layoutOf, paramNames, unlisted } from '../core/source.ts';
+import { isFold, isWholeRange } from './folds.ts';
 import { type Mistake, quote, wrong } from './places.ts';
 import { suggest } from './suggest.ts';
 
@@ -53,9 +54,13 @@ function* dimensionMistakes(batch: Batch): Generator<Mistake> {
   }
   for (const [name, each] of Object.entries(batch.matrix ?? {})) {
     const isStepless = 'from' in each && !isSpaced(each);
-    const isWhole = isStepless && each.scale !== 'log' && [each.from, each.to].every(Number.isSafeInteger);
-    if (isSampled(batch) || !((isStepless && !isWhole) || ('type' in each && each.type !== 'randint'))) continue;
-    const remedy = `Give it ${isStepless ? '"step" or "count"' : 'a list of values'}, or add search: {method: random, count: 20}.`;
+    const isEndless = isStepless ? !isWholeRange(each) : 'type' in each && each.type !== 'randint';
+    const counted = `Give it ${isStepless ? '"step" or "count"' : 'a list of values'}`;
+    if (isFold(batch, name) && isEndless && toAxis(name, each, true).isContinuous) {
+      yield wrong(['matrix', name], `"mean_over" cannot run every value of ${quote(name)}.`, `${counted}.`);
+    }
+    if (isSampled(batch) || !isEndless) continue;
+    const remedy = `${counted}, or add search: {method: random, count: 20}.`;
     yield wrong(['matrix', name], `A grid cannot run every value of ${quote(name)}.`, remedy);
   }
 }

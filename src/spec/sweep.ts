@@ -1,5 +1,6 @@
 // Rewrites an Azure ML sweep as the batch of its trials, so that each trial is a job that can be retried.
 // https://learn.microsoft.com/azure/machine-learning/reference-yaml-job-sweep
+import { SWEEP_VARIABLE } from '../core/batch.ts';
 import type { SweepJob } from '../core/job.ts';
 import { isTree, type Tree } from '../core/sites.ts';
 import { initialOf } from '../core/source.ts';
@@ -7,11 +8,12 @@ import { explain } from './explain.ts';
 import { withoutBlanks } from './fields.ts';
 import { jobSchema } from './job-schema.ts';
 import { origins, type Path, placeOf, problemAt, quote } from './places.ts';
-import { asText } from './scalars.ts';
+import { asText, asValue } from './scalars.ts';
 
 /** Azure's default. */
 const MAX_TOTAL_TRIALS = 1000;
 const AT = ['jobs', 0];
+const JSON_SCALAR = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)$/;
 const NATIVE = 'or add "native: true" to hand the sweep to Azure whole.';
 
 const treeOf = (value: unknown): Tree => (isTree(value) ? (withoutBlanks(value) as Tree) : {});
@@ -50,7 +52,7 @@ export function unfoldSweep(batch: Tree): void {
       refuse([...AT, 'search_space', name], message, `Use flat maps, with \${{search_space.${name}.KEY}} for each key`);
     }
     addSettings(batch, written, sweep);
-    jobs[index] = trialOf(written, sweep);
+    jobs[index] = trialOf(written, sweep, treeOf(batch.matrix));
   }
 }
 
@@ -90,11 +92,40 @@ function searchOf({ sampling_algorithm: algorithm = 'random', limits = {} }: Swe
   return { method: rule ?? type, count, seed };
 }
 
-function trialOf(written: Tree, sweep: SweepJob): Tree {
+/**
+ * Azure gives a trial each parameter as a variable, under the name as it was written:
+ * https://learn.microsoft.com/python/api/azure-ai-ml/azure.ai.ml.sweep.sweepjob
+ */
+function variablesOf({ search_space }: SweepJob, matrix: Tree): Record<string, string> {
+  const variables = Object.keys(search_space).flatMap((name) => {
+    const choices = [isTree(matrix[name]) ? matrix[name].values : matrix[name]].flat();
+    const value = choices.every(isTree) ? jsonOf(name, choices) : `\${{params.${name}}}`;
+    return value === undefined ? [] : [[SWEEP_VARIABLE + name, value]];
+  });
+  return Object.fromEntries(variables);
+}
+
+/** A choice among maps, as JSON with a placeholder for each key. There is none if a value would need escaping. */
+function jsonOf(name: string, maps: Tree[]): string | undefined {
+  const members: string[] = [];
+  for (const key of Object.keys(maps[0] ?? {})) {
+    const values = maps.map((map) => ({ text: String(asText(map[key])), meant: asValue(map[key]) }));
+    if (values.some(({ text }) => JSON.stringify(text) !== `"${text}"`)) return undefined;
+    const mark = values.every(({ text, meant }) => typeof meant !== 'string' && JSON_SCALAR.test(text)) ? '' : '"';
+    members.push(`${JSON.stringify(key)}: ${mark}\${{params.${name}.${key}}}${mark}`);
+  }
+  return `{ ${members.join(', ')} }`;
+}
+
+function trialOf(written: Tree, sweep: SweepJob, matrix: Tree): Tree {
   const job = merged(written, written.trial, {
     type: 'command',
     command: sweep.trial.command.replace(/(?<=\$\{\{\s{0,9})search_space\./g, 'params.'),
-    environment_variables: { ...sweep.environment_variables, ...sweep.trial.environment_variables },
+    environment_variables: {
+      ...sweep.environment_variables,
+      ...sweep.trial.environment_variables,
+      ...variablesOf(sweep, matrix),
+    },
     limits: sweep.limits?.trial_timeout && { timeout: sweep.limits.trial_timeout },
   });
   for (const key of ['trial', 'search_space', 'sampling_algorithm', 'objective', 'early_termination', 'native']) {

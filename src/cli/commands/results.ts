@@ -3,6 +3,7 @@ import type { Herd } from '../../batches/herd.ts';
 import { ITEM_STATES, type ItemState } from '../../core/item.ts';
 import { Problem } from '../../core/problem.ts';
 import type { Summary } from '../../core/views.ts';
+import { type Configuration, configurationsIn } from '../groups.ts';
 import { optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, write } from '../output.ts';
 import { pagesOf } from '../pages.ts';
@@ -12,11 +13,14 @@ import {
   columnsForPeople,
   columnsForPrograms,
   csvLine,
+  groupColumnsForPeople,
+  groupColumnsForPrograms,
   markdownLine,
   markdownVerdict,
   type Names,
   namesIn,
   type Result,
+  type Row,
   toResult,
 } from '../show/results.ts';
 import { cleanLines, columnWidths, paint, table } from '../show/text.ts';
@@ -38,6 +42,7 @@ interface Options {
   top?: number;
   limit?: number;
   links?: boolean;
+  groups?: boolean;
   job?: number | true;
   json?: boolean;
 }
@@ -52,67 +57,108 @@ export function define(command: Command, session: Session): void {
     .addOption(new Option('--state <state>', 'only items in this state').choices(ITEM_STATES))
     .addOption(whereOption())
     .addOption(new Option('--order <order>', 'best first, or by number').choices(['rank', 'item']).default('rank'))
+    .addOption(new Option('--groups', 'with mean_over: configurations, in place of their folds').conflicts('links'))
     .option('--links', "add each job's address in Studio to the table")
-    .addOption(job.conflicts(['format', 'top', 'limit', 'state', 'where', 'order', 'links']))
+    .addOption(job.conflicts(['format', 'top', 'limit', 'state', 'where', 'order', 'links', 'groups']))
     .action(async (batch: string, options: Options) => {
       const { herd } = await session.backend();
       const summary = await herd.get(batch);
-      await (options.job === undefined ? printResults(herd, summary, options) : printJob(herd, summary, options));
+      if (options.job !== undefined) await printJob(herd, summary, options);
+      else if (options.groups) await printResults(groupsOf(herd, summary), summary, options);
+      else await printResults(itemsOf(herd, summary, options), summary, options);
     });
 }
 
-async function printResults(herd: Herd, summary: Summary, options: Options): Promise<void> {
-  const { where = [], links = false } = options;
+/** The rows of a listing, which are items or configurations, and how to show them. */
+interface Listing<T extends Row> {
+  /** `limit` is how many are worth asking for at once. */
+  read(order: Options['order'], state: ItemState | undefined, limit: number): AsyncIterable<T[]>;
+  forPeople(names: Names): Column<T>[];
+  forPrograms(names: Names): Column<T>[];
+}
+
+function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): Listing<Result> {
+  return {
+    async *read(order, state, limit) {
+      for await (const items of pagesOf((cursor) => herd.items(summary.id, { state, order, cursor, limit })))
+        yield items.map((item) => toResult(item, Date.now()));
+    },
+    forPeople: (names) => columnsForPeople(summary, names, links),
+    forPrograms: (names) => columnsForPrograms(summary, names),
+  };
+}
+
+function groupsOf(herd: Herd, summary: Summary): Listing<Configuration> {
+  const { id, metric } = summary;
+  const over = metric?.mean_over;
+  if (!over?.length) {
+    const message = `${id} has no groups, since it has no metric with "mean_over".`;
+    throw new Problem('invalid', { code: 'no_groups', place: '--groups', message, remedy: 'Leave --groups out.' });
+  }
+  return {
+    async *read(order) {
+      const ranked = configurationsIn(
+        pagesOf((cursor) => herd.items(id, { order: 'rank', cursor, limit: SLICE })),
+        over,
+      );
+      if (order === 'rank') return yield* ranked;
+      const slices: Configuration[][] = [];
+      for await (const slice of ranked) slices.push(slice);
+      yield slices.flat().sort((a, b) => a.item - b.item);
+    },
+    forPeople: (names) => groupColumnsForPeople(summary, names),
+    forPrograms: (names) => groupColumnsForPrograms(summary, names),
+  };
+}
+
+async function printResults<T extends Row>(listing: Listing<T>, summary: Summary, options: Options): Promise<void> {
+  const { where = [] } = options;
   const format = options.json ? 'json' : options.format;
-  // No more than a slice is ever held, so whatever needs every name before the first row reads the items twice.
-  const names =
-    where.length > 0 || format === 'csv' || format === 'markdown' ? await allNames(herd, summary) : undefined;
-  if (names) checkNames(where, summary, names);
-  const slices = select(herd, summary, options);
+  // No more than a slice of items is ever held, so whatever needs every name before the first row reads them twice.
+  let names = namesIn([]);
+  if (where.length > 0 || format === 'csv' || format === 'markdown') {
+    for await (const rows of listing.read('item', undefined, SLICE)) names = namesIn(rows, names);
+  }
+  checkNames(where, summary, names);
+  const slices = select(listing, summary, options);
   switch (format) {
     case 'json':
       return printJsonArray(slices);
     case 'jsonl':
-      for await (const slice of slices) await print(slice.map((result) => toJson(result)));
+      for await (const slice of slices) await print(slice.map((row) => toJson(row)));
       return;
     case 'csv':
-      return printRows(slices, columnsForPrograms(summary, namesIn([], names)), csvLine, []);
+      return printRows(slices, listing.forPrograms(names), csvLine, []);
     case 'markdown': {
-      const columns = columnsForPeople(summary, namesIn([], names), links);
+      const columns = listing.forPeople(names);
       await printRows(slices, columns, markdownLine, [columns.map(() => '---')]);
       return print(markdownVerdict(summary));
     }
     case 'table':
-      return printTable(slices, summary, links);
+      return printTable(slices, listing, summary);
   }
 }
 
-async function* select(herd: Herd, summary: Summary, options: Options): AsyncGenerator<Result[]> {
+async function* select<T extends Row>(listing: Listing<T>, summary: Summary, options: Options): AsyncGenerator<T[]> {
   const { state, where = [] } = options;
-  const order = summary.metric ? options.order : 'item';
+  const isWanted = (row: T): boolean =>
+    (!state || row.state === state) && where.every((condition) => fits(row, condition, summary));
   let left = options.top ?? options.limit ?? Infinity;
   const limit = Math.min(SLICE, where.length > 0 ? Infinity : left);
-  for await (const items of pagesOf((cursor) => herd.items(summary.id, { state, order, cursor, limit }))) {
-    const chosen = items.filter((item) => where.every((condition) => fits(item, condition, summary))).slice(0, left);
-    if (chosen.length > 0) yield chosen.map((item) => toResult(item, Date.now()));
+  for await (const rows of listing.read(summary.metric ? options.order : 'item', state, limit)) {
+    const chosen = rows.filter(isWanted).slice(0, left);
+    if (chosen.length > 0) yield chosen;
     left -= chosen.length;
     if (left === 0) return;
   }
 }
 
-async function allNames(herd: Herd, { id }: Summary): Promise<Names> {
-  let names = namesIn([]);
-  for await (const items of pagesOf((cursor) => herd.items(id, { cursor, limit: SLICE })))
-    names = namesIn(items, names);
-  return names;
-}
+const cellsOf = <T>(rows: T[], columns: Column<T>[]): string[][] =>
+  rows.map((row) => columns.map(([, cell]) => cell(row)));
 
-const rowsOf = (results: Result[], columns: Column[]): string[][] =>
-  results.map((result) => columns.map(([, cell]) => cell(result)));
-
-async function printRows(
-  slices: AsyncIterable<Result[]>,
-  columns: Column[],
+async function printRows<T>(
+  slices: AsyncIterable<T[]>,
+  columns: Column<T>[],
   line: (cells: string[]) => string,
   rule: string[][],
 ): Promise<void> {
@@ -122,16 +168,20 @@ async function printRows(
     return write(process.stdout.isTTY ? cleanLines(text) : text);
   };
   await put([columns.map(([heading]) => heading), ...rule]);
-  for await (const slice of slices) await put(rowsOf(slice, columns));
+  for await (const slice of slices) await put(cellsOf(slice, columns));
 }
 
 /** The first slice decides the columns. */
-async function printTable(slices: AsyncIterable<Result[]>, summary: Summary, withLinks: boolean): Promise<void> {
-  let columns: Column[] | undefined;
+async function printTable<T extends Row>(
+  slices: AsyncIterable<T[]>,
+  listing: Listing<T>,
+  summary: Summary,
+): Promise<void> {
+  let columns: Column<T>[] | undefined;
   let widths: number[] | undefined;
   for await (const slice of slices) {
-    columns ??= columnsForPeople(summary, namesIn(slice), withLinks);
-    const rows = rowsOf(slice, columns);
+    columns ??= listing.forPeople(namesIn(slice));
+    const rows = cellsOf(slice, columns);
     if (!widths) rows.unshift(columns.map(([heading]) => paint('dim', heading)));
     widths ??= columnWidths([...rows, [String(summary.counts.total - 1)]], MAX_COLUMN_WIDTH);
     await print(table(rows, widths));

@@ -24,13 +24,17 @@ export function showParams(params: Params): string {
     .join(' ');
 }
 
+/** What sets an item apart: its job, if the batch has several, and its parameters. */
+export const showChoice = (jobLabel: string | undefined, params: Params): string =>
+  [jobLabel && clean(jobLabel), showParams(params)].filter(Boolean).join('  ');
+
 export function timelineLines(view: ItemView, now: number, width: number): string[] {
   const { item, state, params, attempts, outputs, readyAt, metric, noMetric } = view;
   const isWaiting = readyAt && Date.parse(readyAt) > now;
   const wait = isWaiting ? `The next attempt starts at ${timeOfDay(readyAt)}.` : 'It starts when the batch has a slot.';
   const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
   return paragraphs(
-    [`${paint('bold', itemInWords(item))} ${paintState(state)}  ${showParams(params)}`.trimEnd()],
+    [`${paint('bold', itemInWords(item))} ${paintState(state)}  ${showChoice(view.jobLabel, params)}`.trimEnd()],
     ...attempts.map((attempt, at) => [
       attemptTitle(attempt, at + 1),
       ...indent(attempt.studio ? [paint('dim', attempt.studio)] : []),

@@ -1,7 +1,7 @@
 // The leaderboard: in the live view, in `status`, and at the end of `run`.
 import type { GroupView } from '../../core/results/ranking.ts';
 import { isFinished, type Summary } from '../../core/views.ts';
-import { showParams } from './item.ts';
+import { showChoice } from './item.ts';
 import { clean, fit, indent, paint, plural, table, wrap } from './text.ts';
 
 type Leader = NonNullable<Summary['leaders']>[number];
@@ -17,9 +17,12 @@ export function showMean({ mean, spread, count, of }: GroupView): string {
   return `${showNumber(mean)}${give}${count < of ? ` (${count} of ${of})` : ''}`.trim();
 }
 
-function cellsOf({ item, params, metric, group }: Leader, { metric: ranked }: Summary): [string, string, string] {
+function cellsOf(
+  { item, jobLabel, params, metric, group }: Leader,
+  { metric: ranked }: Summary,
+): [string, string, string] {
   const own = Object.entries(params).filter(([name]) => !ranked?.mean_over?.includes(name));
-  return [group ? showMean(group) : showNumber(metric), `item ${item}`, showParams(Object.fromEntries(own))];
+  return [group ? showMean(group) : showNumber(metric), `item ${item}`, showChoice(jobLabel, Object.fromEntries(own))];
 }
 
 export function leaderLines(summary: Summary, width: number): string[] {

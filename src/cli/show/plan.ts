@@ -2,9 +2,10 @@ import { ownCommand } from '../../azureml/secrets/with-secrets.ts';
 import type { UploadReport } from '../../azureml/upload-report.ts';
 import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
+import { jobLabelsOf } from '../../core/job-labels.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/source.ts';
 import { clusterLines } from './cluster.ts';
-import { showParams, showValue } from './item.ts';
+import { showChoice, showValue } from './item.ts';
 import { bytesToWords, clean, cleanLines, figure, indent, paint, plural, table } from './text.ts';
 
 const VALUES_SHOWN = 6;
@@ -32,6 +33,8 @@ export function planLines(batch: Batch, total: number): string[] {
     if (length > VALUES_SHOWN) values.splice(-2, 2, '…', entry(length - 1));
     return [clean(names.join('/')), paint('dim', plural(length, 'value')), values.join(', ')];
   });
+  const labels = jobLabelsOf(batch)?.map(showValue);
+  const jobs = labels ? [['jobs', paint('dim', plural(labels.length, 'job')), labels.join(', ')]] : [];
   const secrets = Object.entries(batch.secrets ?? {}).map(([name, id]) => [name, paint('dim', 'secret'), id]);
   const targets = (batch.targets ?? []).map(({ compute, slots }) => [
     clean(compute),
@@ -41,7 +44,7 @@ export function planLines(batch: Batch, total: number): string[] {
   return [
     `${paint('bold', name)}: ${what}`,
     `${figure(concurrency)} at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
-    ...indent(table([...axes, ...secrets, ...targets])),
+    ...indent(table([...jobs, ...axes, ...secrets, ...targets])),
     ...(batch.then ? [`then one ${batch.then.type} job, on a manifest of what succeeded`] : []),
   ];
 }
@@ -54,13 +57,18 @@ export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadR
   ];
 }
 
-export function plannedItemLines({ item, params, job, cluster, undecided }: PlannedItem): string[] {
-  if (undecided) return [`${paint('bold', `item ${item}`)}  ${paint('dim', 'to be chosen from the results')}`];
+export function plannedItemLines({
+  item,
+  jobLabel,
+  params,
+  job,
+  cluster,
+  undecided,
+}: PlannedItem & { jobLabel?: string }): string[] {
+  const title = `${paint('bold', `item ${item}`)}  ${showChoice(jobLabel, params)}`.trimEnd();
+  if (undecided) return [`${title}  ${paint('dim', 'to be chosen from the results')}`];
   const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
   const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';
   const what = typeof command === 'string' ? cleanLines(ownCommand(command).trim()).split('\n') : [`${jobType} job`];
-  return [
-    `${paint('bold', `item ${item}`)}  ${showParams(params)}${paint('dim', compute)}`.trimEnd(),
-    ...indent(cluster ? clusterLines(cluster) : what),
-  ];
+  return [`${title}${paint('dim', compute)}`, ...indent(cluster ? clusterLines(cluster) : what)];
 }

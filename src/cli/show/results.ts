@@ -1,10 +1,12 @@
 // Items as rows: of a table for a terminal, of Markdown, and of CSV.
 
+import type { Params } from '../../core/batch.ts';
 import { headline } from '../../core/causes.ts';
 import { ranWith } from '../../core/item.ts';
 import { own } from '../../core/records.ts';
 import { msToWords, SECOND } from '../../core/time.ts';
 import type { ItemView, Summary } from '../../core/views.ts';
+import type { Configuration } from '../groups.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';
 import { showMean, showNumber } from './leaders.ts';
@@ -20,9 +22,14 @@ export interface Result extends ItemView {
 export interface Names {
   params: string[];
   also: string[];
+  /** Whether they say which of several jobs they run. */
+  hasJobLabels: boolean;
 }
 
-export type Column = [heading: string, cell: (result: Result) => string];
+/** What an item and a configuration both have. */
+export type Row = Omit<Configuration, 'items'>;
+
+export type Column<T = Result> = [heading: string, cell: (row: T) => string];
 
 export function toResult(item: ItemView, now: number): Result {
   const last = item.attempts.at(-1);
@@ -34,7 +41,7 @@ export function toResult(item: ItemView, now: number): Result {
   };
 }
 
-export function namesIn(items: ItemView[], known: Names = { params: [], also: [] }): Names {
+export function namesIn(items: Row[], known: Names = { params: [], also: [], hasJobLabels: false }): Names {
   const union = (names: string[], records: object[]): string[] => [
     ...new Set([...names, ...records.flatMap(Object.keys)]),
   ];
@@ -47,6 +54,7 @@ export function namesIn(items: ItemView[], known: Names = { params: [], also: []
       known.also,
       items.map(({ also }) => also ?? {}),
     ),
+    hasJobLabels: known.hasJobLabels || items.some(({ jobLabel }) => jobLabel !== undefined),
   };
 }
 
@@ -64,20 +72,39 @@ export function columnsForPeople({ metric }: Summary, names: Names, withLinks: b
   };
   const time = ({ attempts, seconds }: Result): string =>
     `${seconds === undefined ? '' : msToWords(seconds * SECOND)}${attempts.at(-1)?.reusedFrom ? ' (reused)' : ''}`;
-  const columns: (Column | false | undefined)[] = [
+  return present<Result>([
     ['ITEM', ({ item }) => String(item)],
     ['STATE', ({ state }) => paintState(state)],
     Boolean(metric?.mean_over?.length) && ['MEAN', ({ group }) => (group ? showMean(group) : '')],
     metric && [clean(metric.name), (result) => showNumber(result.metric)],
-    ...names.also.map((name): Column => [clean(name), ({ also }) => showNumber(own(also, name))]),
+    ...alsoAndJob(names),
     ...names.params.map((name): Column => [clean(name), param(name)]),
     ['ATTEMPTS', ({ attempts }) => String(attempts.length)],
     ['TIME', time],
     withLinks && ['STUDIO', ({ studio }) => studio ?? ''],
     ['OUTPUT OR CAUSE', (result) => clean(remarkOn(result) ?? Object.values(result.outputs).map(nearby).join(' '))],
-  ];
-  return columns.filter((column): column is Column => Boolean(column));
+  ]);
 }
+
+export function groupColumnsForPeople({ metric }: Summary, names: Names): Column<Configuration>[] {
+  return present<Configuration>([
+    ['ITEM', ({ item }) => String(item)],
+    ['STATE', ({ state }) => paintState(state)],
+    metric && [clean(metric.name), ({ group }) => (group ? showMean(group) : '')],
+    ...alsoAndJob(names),
+    ...names.params.map(
+      (name): Column<Row> => [clean(name), ({ params }) => [own(params, name) ?? []].flat().map(showValue).join()],
+    ),
+    ['ITEMS', ({ items }) => String(items.length)],
+  ]);
+}
+
+const present = <T>(columns: (Column<T> | false | undefined)[]): Column<T>[] => columns.filter((column) => !!column);
+
+const alsoAndJob = ({ also, hasJobLabels }: Names): (Column<Row> | false)[] => [
+  ...also.map((name): Column<Row> => [clean(name), (row) => showNumber(own(row.also, name))]),
+  hasJobLabels && ['JOB', ({ jobLabel = '' }) => clean(jobLabel)],
+];
 
 /** A path below the working directory is shorter from there. */
 function nearby(place: string): string {
@@ -85,25 +112,36 @@ function nearby(place: string): string {
   return place.startsWith(here) && /[/\\]/.test(place.charAt(here.length)) ? place.slice(here.length + 1) : place;
 }
 
-export function columnsForPrograms({ metric }: Summary, names: Names): Column[] {
-  const column = (heading: string, value: (result: Result) => unknown): Column => [
-    heading,
-    (result) => String(value(result) ?? ''),
-  ];
+const field = <T>(heading: string, value: (row: T) => unknown): Column<T> => [
+  heading,
+  (row) => String(value(row) ?? ''),
+];
+
+export const columnsForPrograms = (summary: Summary, names: Names): Column[] =>
+  fields<Result>(summary, names, ranWith, [
+    field('attempts', ({ attempts }) => attempts.length),
+    field('seconds', ({ seconds }) => seconds),
+    field('job', ({ attempts }) => attempts.at(-1)?.job),
+    field('reused_from', ({ attempts }) => attempts.at(-1)?.reusedFrom),
+    field('outputs', ({ outputs }) => Object.values(outputs).join(' ')),
+    field('studio', ({ studio }) => studio),
+    field('remark', remarkOn),
+  ]);
+
+export const groupColumnsForPrograms = (summary: Summary, names: Names): Column<Configuration>[] =>
+  fields<Configuration>(summary, names, ({ params }) => params, [field('items', ({ items }) => items.join(' '))]);
+
+function fields<T extends Row>(
+  { metric }: Summary,
+  names: Names,
+  paramsOf: (row: T) => Params,
+  rest: Column<T>[],
+): Column<T>[] {
   const ofGroup = (['mean', 'spread', 'count', 'of'] as const).map((key) =>
-    column(`group_${key}`, ({ group }) => group?.[key]),
+    field<T>(`group_${key}`, ({ group }) => group?.[key]),
   );
-  const first = [column('item', ({ item }) => item), column('state', ({ state }) => state)];
-  const last = [
-    ...(metric?.mean_over?.length ? ofGroup : []),
-    column('attempts', ({ attempts }) => attempts.length),
-    column('seconds', ({ seconds }) => seconds),
-    column('job', ({ attempts }) => attempts.at(-1)?.job),
-    column('reused_from', ({ attempts }) => attempts.at(-1)?.reusedFrom),
-    column('outputs', ({ outputs }) => Object.values(outputs).join(' ')),
-    column('studio', ({ studio }) => studio),
-    column('remark', remarkOn),
-  ];
+  const first = [field<T>('item', ({ item }) => item), field<T>('state', ({ state }) => state)];
+  const last = [...(metric?.mean_over?.length ? ofGroup : []), ...rest];
   // Readers find columns by name, so no two share one.
   const taken = new Set([...first, ...last].map(([heading]) => heading));
   const unique = (scope: string, name: string): string => {
@@ -113,10 +151,11 @@ export function columnsForPrograms({ metric }: Summary, names: Names): Column[] 
   };
   return [
     ...first,
-    ...(metric ? [column(unique('metrics', metric.name), (result) => result.metric)] : []),
-    ...names.also.map((name) => column(unique('metrics', name), ({ also }) => own(also, name))),
-    ...names.params.map((name) => column(unique('params', name), (result) => own(ranWith(result), name))),
+    ...(metric ? [field<T>(unique('metrics', metric.name), (row) => row.metric)] : []),
+    ...names.also.map((name) => field<T>(unique('metrics', name), ({ also }) => own(also, name))),
+    ...names.params.map((name) => field<T>(unique('params', name), (row) => own(paramsOf(row), name))),
     ...last,
+    ...(names.hasJobLabels ? [field<T>(unique('amlherd', 'job_label'), ({ jobLabel }) => jobLabel)] : []),
   ];
 }
 

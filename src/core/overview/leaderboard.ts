@@ -1,12 +1,13 @@
 // A batch's items as a table that can be sorted by any column, a stretch at a time.
 import type { Params } from '../batch.ts';
+import type { Head } from '../head.ts';
 import { ITEM_STATES, type Item, type ItemState, ranWith } from '../item.ts';
 import { own } from '../records.ts';
-import { type Contest, canWin, type GroupView, Ranking, standingOf } from '../results/ranking.ts';
+import { canWin, type GroupView, Ranking, standingOf } from '../results/ranking.ts';
 import { metricOf } from '../results/reading.ts';
 import { spanOf } from './spans.ts';
 
-export const COLUMNS = ['rank', 'item', 'state', 'metric', 'attempts', 'time'] as const;
+export const COLUMNS = ['rank', 'item', 'state', 'metric', 'attempts', 'time', 'jobLabel'] as const;
 export type Column = (typeof COLUMNS)[number] | `params.${string}`;
 
 export interface LeaderboardQuery {
@@ -22,6 +23,7 @@ export interface Row {
   item: number;
   /** From 1. Only a succeeded item with a value has one, and with `mean_over` only in a complete group. */
   rank?: number | undefined;
+  jobLabel?: string | undefined;
   state: ItemState;
   metric?: number | undefined;
   group?: GroupView | undefined;
@@ -43,7 +45,7 @@ export interface Leaderboard {
 /** `items` holds every item, in order. */
 export function leaderboardOf(
   items: Item[],
-  contest: Contest | undefined,
+  { steering: contest, jobLabels }: Pick<Head, 'steering' | 'jobLabels'>,
   { sort = 'rank', descending = false, state, offset = 0, limit = 25 }: LeaderboardQuery,
   now: number,
 ): Leaderboard {
@@ -55,20 +57,30 @@ export function leaderboardOf(
     return contest !== undefined && canWin(standingOf(item, contest)) && group?.count === group?.of;
   };
   const rows = ranked
-    .map((item, place) => rowOf(item, canRank(item) ? place + 1 : undefined, now))
+    .map((item, place) => rowOf(item, canRank(item) ? place + 1 : undefined, jobLabels?.[item.template], now))
     .filter((row) => !state || row.state === state);
   const sorted = sort === 'rank' && !descending ? rows : sortRows(rows, sort, descending);
   const withGroup = (row: Row): Row => ({ ...row, group: ranking?.groupOf(items[row.item] as Item) });
   return { count: rows.length, rows: sorted.slice(offset, offset + limit).map(withGroup) };
 }
 
-function rowOf(item: Item, rank: number | undefined, now: number): Row {
+function rowOf(item: Item, rank: number | undefined, jobLabel: string | undefined, now: number): Row {
   const { number, state, attempts } = item;
   const last = attempts.at(-1);
   const span = last?.startedAt === undefined ? undefined : spanOf(last, now);
   const time = span && span.endedAt - span.startedAt;
   const [params, written] = [ranWith(item), last?.overrides?.params && item.params];
-  return { item: number, rank, state, metric: metricOf(item), params, written, attempts: attempts.length, time };
+  return {
+    item: number,
+    rank,
+    jobLabel,
+    state,
+    metric: metricOf(item),
+    params,
+    written,
+    attempts: attempts.length,
+    time,
+  };
 }
 
 type Key = number | string;
@@ -95,6 +107,7 @@ function keyOf(row: Row, column: Column): Key | undefined {
     case 'metric':
     case 'attempts':
     case 'time':
+    case 'jobLabel':
       return row[column];
     default: {
       const text = own(row.params, column.slice('params.'.length)) || undefined;
