@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { type Call, json, nestedCodes, parseBody, Refusal, type Reply, type Route, route, timestamp } from './http.ts';
-import { experimentOf, type Failure, hasEnded, type Job, statusAt } from './job.ts';
+import { experimentOf, type Failure, type Job, statusAt } from './job.ts';
 import { ARTIFACT_DATASTORE, artifactsOf, containerOf } from './locations.ts';
 import type { Service } from './service.ts';
 import { blobUrl, guidOf, runToken, signature } from './signatures.ts';
 
 const CHILDREN_PER_PAGE = 50;
 const MAX_MESSAGE_LENGTH = 3000;
+const LOG_FOLDERS = ['user_logs', 'system_logs', 'azureml-logs', 'logs/azureml'];
 const runDataRequest = z.object({ runId: z.string() });
 
 const runPath = (rest: string): RegExp => new RegExp(`^/history/v1\\.0/WS(?:/experiments/[^/]+)?/runs/([^/]+)${rest}$`);
@@ -44,7 +45,7 @@ function summary(service: Service, job: Job): object {
     status,
     startTimeUtc: ifPast(job.startedAt),
     endTimeUtc: ifPast(job.endedAt),
-    error: hasEnded(status) && job.failure ? errorOf(job.failure, ifPast(job.endedAt)) : null,
+    error: status === 'Failed' && job.failure ? errorOf(job.failure, ifPast(job.endedAt)) : null,
     warnings: wasRestarted(job, time)
       ? [{ source: 'Compute', message: 'The job was preempted, and will restart.' }]
       : [],
@@ -76,18 +77,19 @@ function run(service: Service, job: Job): object {
     createdUtc: timestamp(job.createdAt),
     runType:
       job.body.jobType === 'Pipeline' ? 'azureml.PipelineRun' : job.parent ? 'azureml.StepRun' : 'azureml.scriptrun',
-    cancelationReason: null,
+    cancelationReason: (statusAt(job, asOf(service, job)) === 'Canceled' && job.failure?.message) || null,
     // Azure's runs carry a token too, so a client must never log one whole.
     token: runToken(service.token),
   };
 }
 
+/** Unlike the run, its details have no `cancelationReason`, and call the time of creation by another name. */
 function details(service: Service, { origin }: Call, job: Job): object {
   const folder = `${artifactsOf(job.name)}/`;
-  const logs = [...service.blobs.list(`${folder}user_logs/`), ...service.blobs.list(`${folder}logs/azureml/`)];
+  const logs = LOG_FOLDERS.flatMap((name) => [...service.blobs.list(`${folder}${name}/`)]);
   const query = logs.length ? signature(service, containerOf(ARTIFACT_DATASTORE), 'rl') : '';
   const logFiles = logs.map((blob) => [blob.slice(folder.length), `${blobUrl(origin, blob)}?${query}`]);
-  return { ...summary(service, job), logFiles: Object.fromEntries(logFiles) };
+  return { ...summary(service, job), createdTimeUtc: timestamp(job.createdAt), logFiles: Object.fromEntries(logFiles) };
 }
 
 function children(service: Service, { query }: Call, job: Job): Reply {

@@ -21,6 +21,10 @@ export interface Failure {
   message: string;
   innerCode?: string;
   exitCode?: number;
+  /** What Azure's own set-up logged, by name. */
+  logs?: Record<string, string>;
+  /** The job ends as `Canceled` with no error, and the message is the reason given for that. */
+  endsCanceled?: true;
 }
 
 /** How a job ends. A bare `Failed` has a null error in Run History, as some real ones do. */

@@ -77,7 +77,10 @@ export class Records {
 
   end(job: Job, ending: Ending): void {
     if (job.endedAt !== undefined) return;
-    const outcome = typeof ending === 'string' ? { status: ending } : { status: 'Failed' as const, failure: ending };
+    const outcome: { status: Status; failure?: Failure } =
+      typeof ending === 'string'
+        ? { status: ending }
+        : { status: ending.endsCanceled ? 'Canceled' : 'Failed', failure: ending };
     this.record({ type: 'status', name: job.name, at: this.now(), ...outcome });
   }
 

@@ -1,5 +1,6 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { endJob } from '../end-job.ts';
 import { stepsFailed } from '../failures.ts';
 import type { Ending, Job } from '../job.ts';
 import { bareStep, type PipelineBody } from '../job-body.ts';
@@ -62,12 +63,13 @@ export async function runPipeline(
 }
 
 /** A step that cannot be made into a job still becomes a child, which has failed with the reason. */
-function createStep({ records }: RealService, pipeline: Job, step: Step, name: string, earlier: Map<string, Job>): Job {
+function createStep(service: RealService, pipeline: Job, step: Step, name: string, earlier: Map<string, Job>): Job {
+  const { records } = service;
   try {
     return records.create(name, stepBody(pipeline, step, earlier), pipeline.name);
   } catch (error) {
     const child = records.create(name, bareStep(step.name), pipeline.name);
-    records.end(child, failureOf(error));
+    endJob(service, child, failureOf(error));
     return child;
   }
 }

@@ -1,5 +1,6 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { DAY, SECOND } from '../../../core/time.ts';
+import { endJob } from '../end-job.ts';
 import { imagePull, nodeLost, outOfMemory, preempted, unsupported } from '../failures.ts';
 import { drawFault, JOB_FAULTS } from '../faults.ts';
 import { type Ending, type Failure, hasEnded, type Job, type Runner } from '../job.ts';
@@ -52,7 +53,7 @@ export class RealRunner implements Runner {
     const stop = new AbortController();
     const ended = this.#perform(job, stop)
       .catch(failureOf)
-      .then((ending) => this.#service.records.end(job, ending));
+      .then((ending) => endJob(this.#service, job, ending));
     this.#live.set(job, { stop, ended });
     await ended;
     this.#live.delete(job);

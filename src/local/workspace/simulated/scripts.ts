@@ -69,12 +69,27 @@ export const scripts = {
     log: 'torch.cuda.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n',
   }),
   preempted: (): Script => ({ phases: [...STARTUP, ['Running', RUN_MS / 2]], end: failures.preempted }),
+  canceledByPreemption: (): Script => ({ ...scripts.preempted(), end: failures.canceledByPreemption }),
+  /** The machine's fault, which reaches Azure as the program's. */
+  brokenGpu: (): Script => scripts.exits(1, 'RuntimeError: CUDA error: uncorrectable ECC error encountered\n'),
   nodeLost: (): Script => ({ phases: [...STARTUP, ['Running', RUN_MS / 2]], end: failures.nodeLost }),
   imagePull: (): Script => ({ phases: STARTUP, end: failures.imagePull }),
+  imageRefused: (): Script => ({ phases: STARTUP, end: failures.imageRefused }),
+  /** By default its conda file is broken. */
+  imageBuild: (installerSays = 'ResolvePackageNotFound:\n  - pytorch=9.9'): Script => ({
+    phases: STARTUP.slice(0, 2),
+    end: failures.imageBuild(installerSays),
+  }),
+  containerStart: (): Script => ({ phases: STARTUP, end: failures.containerStart }),
+  noQuota: (): Script => ({ phases: STARTUP, end: failures.noQuota }),
   quota: (): Script => ({ phases: STARTUP, end: failures.quotaExceeded }),
   missingDataset: (uri = 'azureml://datastores/workspaceblobstore/paths/missing'): Script => ({
     phases: [...STARTUP, ['Running', SECOND]],
     end: failures.missingData(uri),
+  }),
+  throttledMount: (uri = 'azureml://datastores/workspaceblobstore/paths/busy'): Script => ({
+    ...scripts.missingDataset(),
+    end: failures.throttledData(uri),
   }),
   failsWithNullError: (): Script => ({ end: 'Failed' }),
   canceledByPerson: (): Script => ({

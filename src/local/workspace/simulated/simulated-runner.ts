@@ -1,4 +1,5 @@
 import { SECOND } from '../../../core/time.ts';
+import { endJob } from '../end-job.ts';
 import { drawFault, JOB_FAULTS } from '../faults.ts';
 import type { Ending, Job, Runner } from '../job.ts';
 import { bareStep, timeLimitMs } from '../job-body.ts';
@@ -127,9 +128,9 @@ export class SimulatedRunner implements Runner {
     for (const [displayName, { end, log }] of Object.entries(script.steps ?? {})) {
       const step = records.create(guidOf(`${job.name} ${displayName}`), bareStep(displayName), job.name);
       if (log) this.#writeLog(step, log);
-      records.end(step, end);
+      endJob(this.#service, step, end);
     }
-    records.end(job, ending === 'vanished' ? 'Canceled' : ending);
+    endJob(this.#service, job, ending === 'vanished' ? 'Canceled' : ending);
     if (ending === 'vanished') {
       job.unlisted = true;
       records.record({ type: 'delete', name: job.name, at: records.now() });
