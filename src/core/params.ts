@@ -1,9 +1,13 @@
 import type { Params } from './batch.ts';
-import type { AzureJob, Job, Placed } from './job.ts';
-import { own } from './records.ts';
-import { expansion, isPlainWord, type Quoting, replaceInCommand } from './shell.ts';
+import type { AzureJob, Job, Placed, Step } from './job.ts';
+import { mapValues, own } from './records.ts';
+import { expansion, fits, goesAsItIs, isPlainWord, type Slot } from './shell.ts';
+import { slotsIn, WORD_ONLY } from './shell-slots.ts';
 
 const PARAM = /\$\{\{\s*params\.([^{}]{0,300}?)\s*\}\}/g;
+const INPUT = /\$\{\{\s*inputs\.([^{}]{0,300}?)\s*\}\}/g;
+const PARENT_INPUT = /\$\{\{\s*parent\.inputs\.([^{}]{0,300}?)\s*\}\}/g;
+const PARAM_OR_INPUT = new RegExp(`${PARAM.source}|${INPUT.source}`, 'g');
 
 /** The parameters that a text places with `${{params.x}}`. */
 export const paramsIn = (text: string): string[] => [...text.matchAll(PARAM)].map(([, name = '']) => name);
@@ -24,38 +28,94 @@ const fillText = (text: string, params: Params): string =>
 export function fillParams<T extends Job>(template: T, params: Params): T {
   const fill = (value: unknown, path: string[]): unknown => {
     if (typeof value === 'string') {
-      return isCommand(path) && hasVariables(template, path) ? fillCommand(value) : fillText(value, params);
+      const isRewritten = isCommand(path) && hasVariables(template, path);
+      return isRewritten ? fillCommand(template, { text: value, path }, params) : fillText(value, params);
     }
     if (Array.isArray(value)) return value.map((each) => fill(each, [...path, '']));
     if (typeof value !== 'object' || value === null) return value;
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fill(each, [...path, key])]));
   };
-  // A step's command is registered as a component, so it stays the same for all items by always using the variable.
-  const place = (name: string, quoting: Quoting): string => {
-    const value = own(params, name) ?? '';
-    const asItIs = isPlainWord(value) && (template.type !== 'pipeline' || quoting === 'literal');
-    return asItIs ? value : expansion(variableName(name), quoting);
-  };
-  const carriesUnsafe = (input: unknown): input is string =>
-    template.type !== 'pipeline' &&
-    typeof input === 'string' &&
-    paramsIn(input).some((name) => !isPlainWord(own(params, name) ?? ''));
-  const fillCommand = (command: string): string =>
-    replaceInCommand(command, (scope, name, quoting) => {
-      if (scope === 'params') return place(name, quoting);
-      const input = scope === 'inputs' && own(template.inputs, name);
-      return carriesUnsafe(input) ? input.replace(PARAM, (_, param: string) => place(param, quoting)) : undefined;
-    });
 
   const job = fill(template, []) as T;
   for (const [name, input] of Object.entries(job.inputs ?? {})) {
     const value = own(params, name);
     const written = template.inputs?.[name];
-    if (carriesUnsafe(written)) delete job.inputs?.[name];
+    if (carriesUnsafe(template, written, params)) delete job.inputs?.[name];
     const isPlaced = paramsIn(JSON.stringify(written)).includes(name);
     if (typeof input === 'object' && value !== undefined && !isPlaced) input.path = value;
   }
   return job;
+}
+
+/** Whether an input holds a value that Azure must not put into the command, so that amlherd writes it out there. */
+const carriesUnsafe = (job: Job, input: unknown, params: Params): boolean =>
+  job.type !== 'pipeline' &&
+  typeof input === 'string' &&
+  paramsIn(input).some((name) => !isPlainWord(own(params, name) ?? ''));
+
+interface CommandSite {
+  text: string;
+  path: readonly string[];
+}
+
+/** The text that Azure puts into the command at this path for an input, with each parameter as `${{params.x}}`. */
+function inputTexts(job: Job, path: readonly string[], params: Params): (name: string) => string | undefined {
+  const top = new Map<string, unknown>(Object.entries(job.inputs ?? {}).map(([name, it]) => [inputName(name), it]));
+  for (const param of Object.keys(params)) {
+    const input = top.get(inputName(param));
+    if (typeof input === 'object' || carriesUnsafe(job, input, params)) continue;
+    top.set(inputName(param), `\${{params.${param}}}`);
+  }
+  let inputs: Record<string, unknown> = Object.fromEntries(top);
+  const textOf = (name: string): string | undefined => {
+    const input = own(inputs, inputName(name));
+    return typeof input === 'string' ? input : undefined;
+  };
+  let node: unknown = job;
+  for (const [depth, key] of path.entries()) {
+    node = Reflect.get(Object(node), key);
+    if (path[depth - 1] !== 'jobs') continue;
+    inputs =
+      mapValues((node as Step | undefined)?.inputs, (input) =>
+        typeof input === 'string' ? input.replace(PARENT_INPUT, (binding, name) => textOf(name) ?? binding) : input,
+      ) ?? {};
+  }
+  return textOf;
+}
+
+/** Each place in a command that a parameter's value reaches, by itself or through an input, in order. */
+export function paramSlots(job: Job, { text, path }: CommandSite, params: Params): { name: string; slot: Slot }[] {
+  const textOf = inputTexts(job, path, params);
+  const script = text.replace(INPUT, (placeholder, name: string) => textOf(name) ?? placeholder);
+  const slots = slotsIn(script, PARAM);
+  return paramsIn(script).map((name, index) => ({ name, slot: slots[index] ?? WORD_ONLY }));
+}
+
+/**
+ * Azure puts an input into the command unquoted, and has refused an empty one
+ * (https://github.com/Azure/azure-sdk-for-python/issues/41834). So any value but a plain word goes by its variable.
+ */
+function fillCommand(job: Job, site: CommandSite, params: Params): string {
+  if (!site.text.includes('${{')) return site.text;
+  const isStep = job.type === 'pipeline';
+  const places = paramSlots(job, site, params).map(({ name, slot }) => {
+    const value = own(params, name);
+    // A step's command is registered as a component, so it stays the same for all items by using the variable.
+    const asItIs = value !== undefined && goesAsItIs(value, slot) && (!isStep || slot.takes === 'word');
+    const isUnsafe = value !== undefined && !isPlainWord(value) && !fits(value, slot);
+    return { name, asItIs, isUnsafe, text: asItIs ? value : expansion(variableName(name), slot) };
+  });
+  // Intake refuses such a value. One that it never saw, as in a batch stored by an earlier release, fails its item.
+  const unsafe = places.find(({ isUnsafe }) => isUnsafe);
+  if (unsafe) return `echo 'amlherd: the value of ${variableName(unsafe.name)} is unsafe in this command' >&2; exit 2`;
+
+  const textOf = inputTexts(job, site.path, params);
+  return site.text.replace(PARAM_OR_INPUT, (placeholder, _, input: string | undefined) => {
+    const text = input === undefined ? placeholder : (textOf(input) ?? '');
+    const its = places.splice(0, paramsIn(text).length);
+    const isLeftToAzure = input !== undefined && (isStep || its.every(({ asItIs }) => asItIs));
+    return isLeftToAzure ? placeholder : text.replace(PARAM, () => its.shift()?.text ?? '');
+  });
 }
 
 const FREE_MAPS = ['inputs', 'tags', 'properties', 'environment_variables'];
@@ -66,34 +126,24 @@ export const isCommand = (path: readonly PropertyKey[]): boolean =>
 export const hasVariables = (job: Job, path: readonly string[]): boolean =>
   job.type !== 'pipeline' || (path[0] === 'jobs' && path.length <= 4 && path[2] !== 'trial');
 
-/**
- * A rendered job with its parameters added as inputs and variables, beside `variables`.
- *
- * Azure puts an input into the command unquoted, and has refused an empty one
- * (https://github.com/Azure/azure-sdk-for-python/issues/41834). So any value but a plain word goes by its variable.
- */
+/** A rendered job with its parameters added as inputs and variables, beside `variables`. */
 export function withParams(job: AzureJob, params: Params, variables: Record<string, string>): AzureJob {
   const inputs = new Map(Object.entries(job.inputs ?? {}).map(([name, input]) => [inputName(name), input]));
-  const byVariable = new Map<string, string>();
   const allVariables = { ...variables };
   for (const [param, value] of Object.entries(params)) {
     const name = inputName(param);
     if (BATCH_AI_KEY.test(param)) allVariables[`PARAM_${param.replace('.', '__')}`] ??= value;
     allVariables[variableName(param)] = value;
     if (typeof inputs.get(name) === 'object') continue;
-    if (!isPlainWord(value)) byVariable.set(name, variableName(param));
     // Azure's schema wants a letter or a digit in every input.
     if (!/\w/.test(value) || value.includes('${{')) inputs.delete(name);
     else inputs.set(name, value);
   }
 
-  const place = (scope: string, written: string, quoting: Quoting): string | undefined => {
-    if (scope !== 'inputs') return undefined;
-    const name = inputName(written);
-    const variable = byVariable.get(name);
-    if (variable) return expansion(variable, quoting);
-    return name === written ? undefined : `\${{inputs.${name}}}`;
-  };
+  const withInputNames = (command: string): string =>
+    command.replace(INPUT, (placeholder, name: string) =>
+      inputName(name) === name ? placeholder : `\${{inputs.${inputName(name)}}}`,
+    );
   const withVariables = <T extends Placed>(program: T): T => ({
     ...program,
     environment_variables: { ...program.environment_variables, ...allVariables },
@@ -102,9 +152,9 @@ export function withParams(job: AzureJob, params: Params, variables: Record<stri
 
   switch (job.type) {
     case 'command':
-      return withVariables({ ...job, ...given, command: replaceInCommand(job.command, place) });
+      return withVariables({ ...job, ...given, command: withInputNames(job.command) });
     case 'sweep': {
-      const trial = withVariables({ ...job.trial, command: replaceInCommand(job.trial.command, place) });
+      const trial = withVariables({ ...job.trial, command: withInputNames(job.trial.command) });
       return { ...job, ...given, trial };
     }
     case 'spark':

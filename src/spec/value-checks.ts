@@ -1,10 +1,10 @@
 import type { Batch, Params } from '../core/batch.ts';
 import type { Job } from '../core/job.ts';
-import { fillParams, hasVariables, inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
+import { fillParams, hasVariables, inputName, isCommand, paramSlots, paramsIn, variableName } from '../core/params.ts';
 import { own, textsIn } from '../core/records.ts';
-import { isPlainWord, replaceInCommand } from '../core/shell.ts';
+import { fits, isPlainWord, type Slot } from '../core/shell.ts';
 import { localSites } from '../core/sites.ts';
-import { axesOf, itemAt } from '../core/source.ts';
+import { axesOf, itemAt, paramNames } from '../core/source.ts';
 import { explain } from './explain.ts';
 import { jobSchema } from './job-schema.ts';
 import { type Mistake, type Path, quote } from './places.ts';
@@ -18,6 +18,11 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
   const inFields = texts.flatMap(({ text, path }) => (isCommand(path) ? [] : paramsIn(text)));
   const first = itemAt(batch, 0).params;
   const ruled = batch.retry.rules.map(({ set }) => set?.params ?? {});
+  const everyParam = Object.fromEntries(paramNames(batch).map((name) => [name, own(first, name) ?? '']));
+  const narrowSlots = texts
+    .filter(({ path }) => isCommand(path))
+    .flatMap((site) => paramSlots(job, site, everyParam).map((found) => ({ ...found, path: [...at, ...site.path] })))
+    .filter(({ slot }) => slot.takes !== 'anything');
 
   for (const axis of axesOf(batch)) {
     const entries = function* (most: number): Generator<Params> {
@@ -31,10 +36,13 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
     }
     for (const name of axis.names) {
       const exposed = texts.find(({ text, path }) => isUnquotable(job, name, text, path));
-      if (!exposed) continue;
+      const slots = narrowSlots.filter((each) => each.name === name);
+      if (!exposed && slots.length === 0) continue;
       for (const entry of entries(axis.scale ? MAX_TRIED : axis.length)) {
         const value = own(entry, name);
-        if (value !== undefined && !isPlainWord(value)) yield unsafeValue(name, value, [...at, ...exposed.path]);
+        if (value === undefined) continue;
+        for (const { slot, path } of slots) if (!fits(value, slot)) yield misfit(name, value, slot, path);
+        if (exposed && !isPlainWord(value)) yield unsafeValue(name, value, [...at, ...exposed.path]);
       }
     }
   }
@@ -60,7 +68,7 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
   const asInput = (scope: string): boolean =>
     [...text.matchAll(/\$\{\{\s*([\w.-]+)\s*\}\}/g)].some(([, found]) => found === `${scope}.${inputName(param)}`);
   const asParam = paramsIn(text).includes(param);
-  if (isCommand(path)) return isInLiteralText(text, param) || (asParam && !hasVariables(job, path));
+  if (isCommand(path)) return asParam && !hasVariables(job, path);
   if (path.at(-1) === 'args' || path.at(-1) === 'program_arguments') {
     return asParam || (job.type === 'spark' && asInput('inputs'));
   }
@@ -70,13 +78,27 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
   return feedsComponent || (asParam && path.at(-2) === 'inputs') || (isStepInput && asInput('parent.inputs'));
 }
 
-function isInLiteralText(command: string, param: string): boolean {
-  let found = false;
-  replaceInCommand(command, (scope, name, quoting) => {
-    found ||= quoting === 'literal' && scope !== 'outputs' && inputName(name) === inputName(param);
-    return undefined;
+function misfit(name: string, value: string, { takes }: Slot, path: Path): Mistake {
+  const mistake = (why: string, remedy: string): Mistake => ({
+    path,
+    code: 'unsafe_value',
+    message: `The parameter ${quote(name)} can be ${quote(value)}, ${why}.`,
+    remedy: `${remedy}, or have the program read ${variableName(name)}.`,
   });
-  return found;
+  switch (takes) {
+    case 'word':
+      return mistake(
+        'which needs quotes, and the command has it where none work or is not valid Bash',
+        'Check the command with `bash -n`, and move the value out of any quoted here-document or name',
+      );
+    case 'noSubscript':
+      return mistake('and the shell could run what follows its "[" as a command', 'Give a value without "["');
+    default:
+      return mistake(
+        "but the command has it in the shell's arithmetic, where only a whole number is safe",
+        'Give whole numbers with no leading zero (a range takes "integer: true")',
+      );
+  }
 }
 
 const unsafeValue = (name: string, value: string, path: Path): Mistake => ({

@@ -1,0 +1,182 @@
+// Reads a command with a parser of Bash, to learn what kind of place each parameter's value goes in.
+import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
+import type { Slot } from './shell.ts';
+
+/** Azure's placeholders and ours, and the brackets around an optional input. None of them reaches the shell. */
+const PLACEHOLDER = /\$\{\{[^{}]{0,400}\}\}/g;
+const OPTIONAL = /\$\[\[(.{0,1000}?)\]\]/gs;
+
+/** The parser sees this word, with the slot's number, in place of a value. */
+const STAND_IN = /amlherd_slot_(\d+)_/g;
+
+const BARE: Slot = { quoting: 'bare', takes: 'anything' };
+export const WORD_ONLY: Slot = { quoting: 'bare', takes: 'word' };
+
+const MAX_REMEMBERED = 1000;
+const remembered = new Map<string, Slot[]>();
+
+/** The slot of each match of `value` in a command. All items share the command, so it is parsed once. */
+export function slotsIn(command: string, value: RegExp): Slot[] {
+  let count = 0;
+  const script = command.replace(value, () => `amlherd_slot_${count++}_`);
+  if (count === 0) return [];
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+  const slots = remembered.get(script) ?? read(script.replace(PLACEHOLDER, 'other').replace(OPTIONAL, '$1'), count);
+  remembered.set(script, slots);
+  return slots;
+}
+
+function read(script: string, count: number): Slot[] {
+  const tree = parse(script);
+  // A loop or a function can use a variable above the line that sets it, so the first pass only learns of variables.
+  const reader = new Reader();
+  reader.visit(tree, tree, script, BARE);
+  reader.visit(tree, tree, script, BARE);
+  return Array.from({ length: count }, (_, index) => (reader.isLost ? undefined : reader.slots[index]) ?? WORD_ONLY);
+}
+
+const DECLARES = ['declare', 'typeset', 'local', 'readonly'];
+const COMPARES_NUMBERS = /^-(eq|ne|lt|le|gt|ge)$/;
+
+/** Walks down the tree, so that the innermost node around a stand-in has the last word on its slot. */
+class Reader {
+  readonly slots: Slot[] = [];
+  /** The parser met something that it could not read, after which no slot is certain. */
+  isLost = false;
+  /** The variables that arithmetic reads, those declared with `-i`, and those declared with `-A`. */
+  readonly #counted = new Set<string>();
+  readonly #integers = new Set<string>();
+  readonly #maps = new Set<string>();
+
+  visit(node: SyntaxNode, parent: SyntaxNode, outerSource: string, outer: Slot): void {
+    // What stands in backticks is unescaped first, and its positions count in that text.
+    const source = (node.type === 'Script' && node.source) || outerSource;
+    const slot = this.#slotOf(node, this.#slotUnder(parent, node, outer));
+    if (node.type === 'Script' && node.errors?.length) this.isLost = true;
+    if (node.type === 'Command') this.#noteDeclared(node);
+    if (slot.takes === 'number') this.#noteCounted(node);
+    // Other nodes can span the text of a here-document that is not theirs.
+    if ('text' in node || node.type === 'Script' || node.type.startsWith('Arithmetic')) {
+      const [from, to] = source === outerSource ? [node.pos, node.end] : [0, source.length];
+      if (node.type !== 'ArithmeticFor') this.#mark(source, from, to, slot);
+    }
+    forEachChild(node, (child) => this.visit(child, node, source, slot));
+  }
+
+  #mark(source: string, from: number, to: number, slot: Slot): void {
+    for (const { 1: number, index } of source.slice(from, to).matchAll(STAND_IN)) {
+      this.slots[Number(number)] = this.#slotAfter(source.slice(Math.max(0, from + index - 100), from + index), slot);
+    }
+  }
+
+  /** What the text just before a value makes of it. */
+  #slotAfter(before: string, slot: Slot): Slot {
+    const unescaped = before.replace(/\\./gs, '  ');
+    if (slot.takes === 'number') {
+      if (this.#maps.has(/(\w+)\[[^[\]]*$/.exec(before)?.[1] ?? '')) return WORD_ONLY;
+      if (/\b(\d+#|0x)["']?$/.test(before)) return { ...slot, takes: 'digits' };
+      // `${x:-1}` is a default, and no offset.
+      return before.endsWith(':') ? { ...slot, syntax: /^[-+]/ } : slot;
+    }
+    if (slot.quoting === 'single') return slot;
+    const namesVariable = slot.quoting !== 'ansi' && /\$(\{[!#]?\w*)?$/.test(unescaped);
+    return namesVariable || unescaped.endsWith('\\') ? WORD_ONLY : slot;
+  }
+
+  /** What a node makes of all that it holds. */
+  #slotOf(node: SyntaxNode, slot: Slot): Slot {
+    const isQuoted = slot.quoting === 'double' || slot.quoting === 'document';
+    switch (node.type) {
+      case 'Script':
+        return BARE;
+      case 'SingleQuoted':
+        return isQuoted ? slot : { ...slot, quoting: 'single' };
+      case 'AnsiCQuoted':
+        return isQuoted ? WORD_ONLY : { ...slot, quoting: 'ansi' };
+      case 'DoubleQuoted':
+      case 'LocaleString':
+        return { ...slot, quoting: slot.quoting === 'double' ? 'bare' : 'double' };
+      case 'ArithmeticExpansion':
+        return { quoting: node.text.startsWith('$[') ? slot.quoting : 'bare', takes: 'number' };
+      case 'ArithmeticCommand':
+        return { quoting: 'bare', takes: 'number' };
+      // This is for the variable's name. Its subscript and its value are children, with slots of their own.
+      case 'Assignment':
+      case 'HereDocDelimiter':
+        return WORD_ONLY;
+      default:
+        return slot;
+    }
+  }
+
+  /** What a node makes of one of its children. */
+  #slotUnder(parent: SyntaxNode, child: SyntaxNode, slot: Slot): Slot {
+    const taking = (takes: Slot['takes']): Slot => ({ quoting: slot.quoting, takes });
+    const subscript = (name: string): Slot => taking(this.#maps.has(name) ? 'anything' : 'number');
+    switch (parent.type) {
+      case 'HereDoc':
+        return parent.delimiter?.quoted ? WORD_ONLY : { ...BARE, quoting: 'document' };
+      case 'ParameterExpansion':
+        return child === parent.index ? subscript(parent.parameter) : slot;
+      case 'Slice':
+        return taking('number');
+      // A pattern needs quotes of its own, even inside double quotes.
+      case 'Remove':
+      case 'CaseModification':
+        return slot.quoting === 'document' ? WORD_ONLY : { ...BARE, syntax: /^[%,]/ };
+      case 'Replace':
+        if (slot.quoting === 'document') return WORD_ONLY;
+        return child === parent.pattern ? { ...BARE, syntax: /^%|\// } : { ...slot, quoting: 'bare' };
+      case 'ArithmeticFor':
+        return child === parent.body ? slot : taking('number');
+      case 'TestBinary':
+        return COMPARES_NUMBERS.test(parent.operator) ? taking('number') : slot;
+      case 'TestUnary':
+        return parent.operator === '-v' ? taking('noSubscript') : slot;
+      case 'For':
+        if (child === parent.name) return WORD_ONLY;
+        return child === parent.body ? slot : this.#slotInVariable(parent.name.value);
+      case 'Assignment':
+        return child === parent.index ? subscript(parent.name) : this.#slotInVariable(parent.name);
+      case 'ArrayValue':
+        return 'text' in child && /^\[[^\]]*amlherd_slot_/.test(child.text) ? taking('noSubscript') : slot;
+      case 'Command':
+        return child.type === 'Word' && child !== parent.name ? taking(takenBy(parent, child)) : slot;
+      default:
+        return slot;
+    }
+  }
+
+  /** The command may well test a variable before it counts with it, so text is refused only if it could be run. */
+  #slotInVariable(name: string): Slot {
+    if (this.#integers.has(name)) return { ...BARE, takes: 'number' };
+    return this.#counted.has(name) ? { ...BARE, takes: 'noSubscript' } : BARE;
+  }
+
+  #noteDeclared(command: Command): void {
+    for (const argument of command.args) {
+      const name = /^\w+/.exec(argument.type === 'Word' ? argument.value : argument.name)?.[0];
+      if (name && declares(command, 'i')) this.#integers.add(name);
+      if (name && declares(command, 'A')) this.#maps.add(name);
+    }
+  }
+
+  #noteCounted(node: SyntaxNode): void {
+    if (node.type === 'ParameterExpansion' && !node.prefix) this.#counted.add(node.parameter);
+    if (node.type === 'SimpleExpansion') this.#counted.add(node.text.slice(1));
+    if (!('value' in node) || typeof node.value !== 'string' || ('parts' in node && node.parts)) return;
+    for (const [name] of node.value.matchAll(/\w+/g)) this.#counted.add(name);
+  }
+}
+
+const declares = ({ name, args }: Command, option: string): boolean =>
+  DECLARES.includes(name?.value ?? '') && args.some(({ text }) => text.startsWith('-') && text.includes(option));
+
+/** Some of Bash's own commands take arithmetic, or the name of a variable, which may have a subscript. */
+function takenBy(command: Command, argument: SyntaxNode): Slot['takes'] {
+  const name = command.name?.value ?? '';
+  if (name === 'let' || declares(command, 'i')) return 'number';
+  const before = command.args.find((_, index) => command.args[index + 1] === argument)?.text;
+  const followsV = before === '-v' && ['printf', 'test', '['].includes(name);
+  return followsV || [...DECLARES, 'read', 'unset'].includes(name) ? 'noSubscript' : 'anything';
+}
