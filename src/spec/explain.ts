@@ -33,7 +33,7 @@ export function explain(issues: Issue[], root: unknown): Mistake {
 }
 
 /** Of a union's branches, the one that the value's kind shows was meant. */
-function withinUnions(issue: Issue): Issue[] {
+export function withinUnions(issue: Issue): Issue[] {
   if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [issue];
   const branches = issue.errors.map((branch) => branch.flatMap(withinUnions));
   const isOtherKind = ({ code, path }: Issue): boolean => code === 'invalid_type' && path.length === 0;

@@ -1,6 +1,8 @@
+import { Problem } from '../core/problem.ts';
 import { isTree, type Tree } from '../core/sites.ts';
-import { BATCH_KEYS } from './batch-schema.ts';
+import { BATCH_KEYS, batchSchema } from './batch-schema.ts';
 import { copyValue, parseText } from './document.ts';
+import { withinUnions } from './explain.ts';
 import { JOB_KEYS } from './job-schema.ts';
 import { invalid, origins, quote } from './places.ts';
 import { bare } from './scalars.ts';
@@ -13,17 +15,42 @@ const FLAT_MAPS = ['matrix', 'params', 'tags', 'properties', 'environment_variab
 export function applySet(batch: Tree, set: Record<string, string>): void {
   for (const [key, text] of Object.entries(set)) {
     const place = `--set ${key}`;
-    const isList = text.startsWith('[');
-    for (const path of targetsOf(batch, key, isList, place)) assign(batch, path, readValue(text, place), place);
+    for (const path of targetsOf(batch, key, readCollection(text, place), place)) {
+      assign(batch, path, readValue(text, path, place), place);
+      if (/^[[{]/.test(text) && wantsText(batch, path)) assign(batch, path, text, place);
+    }
   }
 }
 
 /** Only a list or a map is read as YAML, so that a command needs no second layer of quotes. */
-function readValue(text: string, place: string): unknown {
-  return /^[[{]/.test(text) ? copyValue(parseText(text, place), [place]) : bare(text);
+function readCollection(text: string, place: string): unknown {
+  try {
+    return /^[[{]/.test(text) ? copyValue(parseText(text, place), [place]) : undefined;
+  } catch (error) {
+    // Text such as `[final] report.pdf` only begins like a list.
+    if (error instanceof Problem && error.code === 'malformed') return undefined;
+    throw error;
+  }
 }
 
-function targetsOf(batch: Tree, key: string, isList: boolean, place: string): string[][] {
+/** An input in a file is retyped as `az ml` retypes it, `true` to `True`. One that is set goes out as it was typed. */
+function readValue(text: string, path: string[], place: string): unknown {
+  const collection = readCollection(text, place);
+  const isInput = /^(jobs|then)\.(.+\.)?inputs\.[^.]+(\.default|\.value)?$/.test(path.join('.'));
+  if (isInput) return isDataInput(collection) ? collection : text;
+  return collection ?? bare(text);
+}
+
+const isDataInput = (value: unknown): boolean => isTree(value) && ('type' in value || 'path' in value);
+
+/** Whether the schema refuses the list or map at this path, because only text will do there. */
+function wantsText(batch: Tree, path: string[]): boolean {
+  const issues = batchSchema.safeParse(batch).error?.issues.flatMap(withinUnions) ?? [];
+  const here = issues.filter((issue) => issue.path.join('.') === path.join('.'));
+  return here.some((issue) => issue.code === 'invalid_type' && issue.expected === 'string');
+}
+
+function targetsOf(batch: Tree, key: string, collection: unknown, place: string): string[][] {
   const path = key.replace(/\[(\d+)\]/g, '.$1').split('.');
   const [first = '', second = ''] = path;
   const jobs = Array.isArray(batch.jobs) ? batch.jobs : [];
@@ -39,12 +66,12 @@ function targetsOf(batch: Tree, key: string, isList: boolean, place: string): st
   if (first === 'job') return inEachJob(path.slice(1));
   const namesStep = first === 'jobs' && /^\D/.test(second);
   if (BATCH_KEYS.includes(first) && !namesStep) return [path];
-  if (params.includes(key) || (isList && inputs.includes(key))) return [['matrix', key]];
+  if (params.includes(key) || (Array.isArray(collection) && inputs.includes(key))) return [['matrix', key]];
   if (inputs.includes(key)) {
     return jobs.flatMap((job, index) => {
       const input = inputsOf(job)[key];
-      const isData = isTree(input) && !('default' in input || 'value' in input);
-      return input === undefined ? [] : [['jobs', String(index), 'inputs', key, ...(isData ? ['path'] : [])]];
+      const isPath = isTree(input) && !('default' in input || 'value' in input) && !isDataInput(collection);
+      return input === undefined ? [] : [['jobs', String(index), 'inputs', key, ...(isPath ? ['path'] : [])]];
     });
   }
   if (placeholdersIn(jobs).includes(key)) return [['matrix', key]];

@@ -1,10 +1,41 @@
+const simplify = (text: string): string => text.toLowerCase().replace(/[-_ ]/g, '').slice(0, 100);
+
+/** These are spelt almost alike, by themselves or within a longer word. */
+const OPPOSITES = [
+  ['includ', 'exclud'],
+  ['inclus', 'exclus'],
+  ['min', 'max'],
+  ['input', 'output'],
+  ['import', 'export'],
+  ['enable', 'disable'],
+  ['attach', 'detach'],
+  ['upload', 'download'],
+  ['upper', 'lower'],
+  ['first', 'last'],
+  ['start', 'stop'],
+  ['best', 'worst'],
+  ['fast', 'slow'],
+  ['increas', 'decreas'],
+  ['asc', 'desc'],
+] as const;
+
+const NEGATION = /^(no[nt]?|un|dis)/;
+
+/** Whether someone who wrote the one word and took the advice to write the other would get the reverse of their wish. */
+export function areOpposites(one: string, other: string): boolean {
+  const opposes = (a: string, b: string): boolean =>
+    countSlips(a.replace(NEGATION, ''), b) < countSlips(a, b) - 1 ||
+    OPPOSITES.some(([yes, no]) => a.includes(yes) && !a.includes(no) && b.includes(no) && !b.includes(yes));
+  return opposes(simplify(one), simplify(other)) || opposes(simplify(other), simplify(one));
+}
+
 /** The known word that `word` is most likely a slip for, if any is near. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
-  const simplify = (text: string): string => text.toLowerCase().replace(/[-_ ]/g, '').slice(0, 100);
   const typed = simplify(word);
   const [best] = known
     .map((candidate) => ({ candidate, slips: countSlips(typed, simplify(candidate)) }))
     .filter(({ slips }) => slips <= Math.min(3, Math.max(1, typed.length / 3), typed.length - 1))
+    .filter(({ candidate }) => !areOpposites(word, candidate))
     .sort((a, b) => a.slips - b.slips);
   return best?.candidate;
 }
