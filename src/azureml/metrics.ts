@@ -8,7 +8,7 @@ import { valuesIn } from '../core/results/log-values.ts';
 import type { Series } from '../core/results/reading.ts';
 import { SECOND } from '../core/time.ts';
 import type { Run } from './mlflow.ts';
-import type { Failed } from './reply.ts';
+import { type Failed, isDenied, troubleInWords } from './reply.ts';
 import type { Workspace } from './workspace.ts';
 
 const JOBS_IN_FLIGHT = 8;
@@ -109,6 +109,10 @@ function wholeLines(text: string, hasStart: boolean, hasEnd: boolean): string {
   return stripVTControlCharacters(text.slice(from, to));
 }
 
-function unreadable(name: string, { message }: Failed): Series {
-  return { kind: 'unreadable', reason: `${name} could not be read: ${message.slice(0, 200)}` };
+function unreadable(name: string, reply: Failed): Series {
+  return {
+    kind: 'unreadable',
+    reason: `${name} could not be read: ${troubleInWords(reply)}`,
+    isDenied: isDenied(reply),
+  };
 }

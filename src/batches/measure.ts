@@ -15,7 +15,7 @@ import type { Services } from './services.ts';
 /** A curve takes a call for each job, so the batch reads no more than twenty a second. */
 const MS_PER_CURVE = 50;
 
-/** Gives the trouble, if nothing could be read. */
+/** Gives the trouble, if nothing could be read for one that may pass. A refusal is stored with the readings. */
 export async function measure(
   services: Services,
   workspace: Workspace,
@@ -59,7 +59,7 @@ export async function measure(
     }
   });
   const all = [...results.values(), ...curves.values()].flat();
-  const troubles = all.flatMap((series) => (series.kind === 'unreadable' ? series.reason : []));
+  const troubles = all.flatMap((series) => (series.kind === 'unreadable' && !series.isDenied ? series.reason : []));
   return troubles.length === all.length ? troubles[0] : undefined;
 }
 

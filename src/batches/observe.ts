@@ -2,12 +2,13 @@
 
 import pLimit from 'p-limit';
 import { type Found, factsOf } from '../azureml/jobs.ts';
+import { asFailed, type Failed, troubleInWords } from '../azureml/reply.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Evidence } from '../core/causes.ts';
 import type { Head } from '../core/head.ts';
-import { type Attempt, liveAttempts, parseJobName } from '../core/item.ts';
+import { type Attempt, type Live, liveAttempts, parseJobName } from '../core/item.ts';
 import { isYoung, planLook, type Questions } from '../core/look.ts';
-import { pageOf } from '../core/page.ts';
+import { type Page, pageOf } from '../core/page.ts';
 import {
   applySighting,
   claimCancels,
@@ -16,13 +17,13 @@ import {
   type Seen,
   type Sighting,
 } from '../core/sighting.ts';
-import { sumTallies } from '../core/tally.ts';
+import { circumstancesOf, sumTallies } from '../core/tally.ts';
 import { SECOND } from '../core/time.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Clock } from '../support/clock.ts';
 import { changeAttempts } from './log.ts';
 import { measure } from './measure.ts';
-import { readPage } from './pages.ts';
+import { changePage, readPage } from './pages.ts';
 import type { Services } from './services.ts';
 import { type Report, troubleIn } from './task.ts';
 
@@ -43,22 +44,48 @@ export async function observe(services: Services, head: Head, number: number): P
   const liveJobs = sumTallies(head, (tally) => tally.live);
   const isLook = head.look.visiting.includes(number);
   const live = liveAttempts(items).filter(({ attempt }) => isLook || hinted.has(attempt.job));
-  const questions = planLook(live, { ...head, liveJobs, hinted, now: clock.now() });
+  const circumstances = circumstancesOf(head);
+  const questions = planLook(live, { ...circumstances, liveJobs, hinted, now: clock.now() });
   const { sightings, trouble } = await ask(workspace, questions, clock);
 
   let cancels: string[] = [];
   const page = await changeAttempts(services, head, number, (page) => {
     for (const live of liveAttempts(page.items)) {
       const sighting = sightings.get(live.attempt.job);
-      if (sighting) applySighting(live, sighting, head);
+      if (sighting) applySighting(live, sighting, circumstances);
     }
     const limit = Math.max(MIN_CANCELS, writes.spare(CANCEL_FOR_MS));
     cancels = claimCancels(liveAttempts(page.items), limit, clock.now(), random);
   });
-  await Promise.all(cancels.map((job) => workspace.jobs.cancel(job)));
+  await sendCancels(services, workspace, head, page, cancels);
   const unreadable = await measure(services, workspace, head, page);
   // Resting for four times the refill leaves most of the read budget to others.
   return { trouble: trouble ?? unreadable, restMs: isLook ? Math.round(4 * reads.refillMs) : undefined };
+}
+
+/** What Azure says against a cancel is stored with the attempt, so that a job that runs on has its reason beside it. */
+async function sendCancels(
+  { ledger }: Services,
+  { jobs }: Workspace,
+  head: Head,
+  page: Page,
+  due: string[],
+): Promise<void> {
+  const refusals = new Map<string, string | undefined>();
+  await Promise.all(
+    due.map(async (job) => {
+      const reply = await jobs.cancel(job);
+      refusals.set(job, reply.kind === 'accepted' ? undefined : troubleInWords(asFailed(reply)));
+    }),
+  );
+  const changed = ({ items }: Page): Live[] =>
+    liveAttempts(items).filter(
+      ({ attempt: { job, cancel } }) => refusals.has(job) && refusals.get(job) !== cancel?.refusal,
+    );
+  if (changed(page).length === 0) return;
+  await changePage(ledger, head, page.number, (latest) => {
+    for (const { attempt } of changed(latest)) if (attempt.cancel) attempt.cancel.refusal = refusals.get(attempt.job);
+  });
 }
 
 /** They are removed before the look, so that an event that comes during it brings another. */
@@ -75,7 +102,7 @@ async function ask(
   clock: Clock,
 ): Promise<{ sightings: Map<string, Sighting>; trouble: string | undefined }> {
   const sightings = new Map<string, Sighting>();
-  const replies: { kind: string }[] = [];
+  const replies: (Found | { kind: 'missing' } | Failed)[] = [];
   const inTurn = pLimit(EVIDENCE_IN_FLIGHT);
   let isHistorySilent = false;
 

@@ -14,6 +14,7 @@ import { spendGrant } from '../core/page.ts';
 import { Problem } from '../core/problem.ts';
 import { overridesOf } from '../core/seats.ts';
 import { type Answer, applyAnswer } from '../core/sighting.ts';
+import { circumstancesOf } from '../core/tally.ts';
 import { MINUTE, SECOND } from '../core/time.ts';
 import { changeAttempts } from './log.ts';
 import { changePage, readSpec } from './pages.ts';
@@ -71,7 +72,7 @@ export async function submit(services: Services, head: Head, number: number): Pr
   await changeAttempts(services, head, number, (page) => {
     for (const live of liveAttempts(page.items)) {
       const answer = answers.get(live.attempt.job);
-      if (answer) applyAnswer(live, answer, head, random);
+      if (answer) applyAnswer(live, answer, circumstancesOf(head), random);
     }
   });
   return { trouble: troubleIn(results) };

@@ -1,4 +1,6 @@
+import { type Failed, troubleInWords } from '../azureml/reply.ts';
 import type { Head, TaskName } from '../core/head.ts';
+import { Problem } from '../core/problem.ts';
 import { redact } from '../core/redact.ts';
 import type { Outcome } from '../core/round.ts';
 import type { Services } from './services.ts';
@@ -19,12 +21,17 @@ export async function runTask(services: Services, name: TaskName, body: TaskBody
     const isMoot = !head || (head.end && name !== 'announce');
     return { name, page, ...(!isMoot && (await body(services, head, page ?? 0))) };
   } catch (error) {
-    const trouble = redact(error instanceof Error ? error.message : String(error)).slice(0, 500);
+    const remedy = error instanceof Problem ? ` ${error.remedy}` : '';
+    const trouble =
+      redact(error instanceof Error ? error.message : String(error))
+        .slice(0, 500)
+        .replace(/\.?$/, '.') + remedy;
     return { name, page, failed: true, trouble };
   }
 }
 
 /** One message for `status`, if every request of a task failed. A few failures among successes are routine. */
-export function troubleIn(replies: { kind: string; message?: string }[]): string | undefined {
-  return replies.every(({ kind }) => kind === 'failed') ? replies[0]?.message?.slice(0, 500) : undefined;
+export function troubleIn(replies: ({ kind: 'found' | 'missing' | 'refused' } | Failed)[]): string | undefined {
+  const failures = replies.filter((reply) => reply.kind === 'failed');
+  return failures[0] && failures.length === replies.length ? troubleInWords(failures[0]) : undefined;
 }

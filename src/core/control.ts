@@ -59,7 +59,8 @@ export interface Fix {
 export function retry(head: Head, { items, request }: Selection, now: number, fix?: Fix): void {
   checkItems(head, items);
   const { total, succeeded, stopped } = countItemStates(head);
-  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksMerge(head);
+  const lacksMetric = Object.values(head.tallies).some((tally) => tally.refusals?.metric);
+  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksMerge(head) && !lacksMetric;
   if (isRepeat(head, request) || (items ? items.length === 0 : isAllDone)) return;
   checkUnsealed(head);
 

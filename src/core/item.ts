@@ -68,10 +68,19 @@ export interface Attempt {
   /** Why it counts as stuck. */
   stuck?: string;
   /** Stored before the cancel is sent: Azure reports our cancels, a person's and a time limit all as `Canceled`. */
-  cancel?: { why: 'order' | 'stuck'; sends: number; firstSentAt?: number; nextAt: number };
+  cancel?: Cancel;
   end?: End;
   /** The batch whose job this is, where it was taken over after its end. */
   reusedFrom?: string;
+}
+
+export interface Cancel {
+  why: 'order' | 'stuck';
+  sends: number;
+  firstSentAt?: number;
+  nextAt: number;
+  /** Why Azure did not take the last one that was sent. */
+  refusal?: string;
 }
 
 export interface End {
@@ -81,6 +90,8 @@ export interface End {
   outputs?: Record<string, string>;
   /** What was decided then, and why, in words. */
   decision?: string;
+  /** Why the failure's reason could not be read. */
+  refusal?: string;
 }
 
 export interface Failure {

@@ -1,7 +1,8 @@
 // Which questions to ask Azure about a page's live attempts. Reads are scarce: one listing answers for fifty jobs, but
 // it lags and can silently omit some (https://github.com/Azure/azure-cli/issues/27502).
 import { type Attempt, isTerminal, type Live } from './item.ts';
-import { type Circumstances, isCancelOverdue, isOverdue, LISTING_LAG_MS, newsAt } from './sighting.ts';
+import type { Circumstances } from './retry-policy.ts';
+import { isCancelOverdue, isOverdue, LISTING_LAG_MS, newsAt } from './sighting.ts';
 import { HOUR, MINUTE, SECOND } from './time.ts';
 
 /** Up to this many live jobs, fetching them all by name fits in Resource Manager's burst. */

@@ -61,10 +61,11 @@ export function countOpen(head: Head): { waiting: number; active: number } {
   return { waiting: items.waiting + (isOffered(head) ? waiting : 0), active: items.active + active };
 }
 
-/** Names the set of successful attempts: a new success raises the sum of these two, and a lost one moves between them. */
+/** Changes whenever the succeeded attempts do, or their metrics come to be read, so that `then` reruns only on new results. */
 function basisOf(head: Head): string {
-  const tallies = Object.entries(head.tallies).filter(([page]) => Number(page) !== THEN_PAGE);
-  return `${countItemStates(head).succeeded}+${sum(tallies, ([, tally]) => tally.superseded)}`;
+  const tallies = Object.entries(head.tallies).flatMap(([page, tally]) => (Number(page) === THEN_PAGE ? [] : tally));
+  const unread = tallies.filter((tally) => tally.refusals?.metric).length;
+  return `${countItemStates(head).succeeded}+${sum(tallies, (tally) => tally.superseded)}${unread ? `-${unread}` : ''}`;
 }
 
 /** Whether the batch has a merge, and it has yet to succeed on what the items now come to. */

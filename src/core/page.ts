@@ -72,10 +72,13 @@ export function stopItem(item: Item, as: 'canceled' | 'stopped'): void {
   const attempt = liveAttempt(item);
   if (!attempt) return;
   item.stopAs = as;
+  if (attempt.resend && !attempt.cancel) attempt.resend.at = 0;
   attempt.cancel ??= { why: 'order', sends: 0, nextAt: 0 };
 }
 
 function reopenItem(item: Item, order: Order): void {
+  // Its metric may be readable now, and reading it again costs no job.
+  if (item.reading?.refusal) delete item.reading;
   const fellShort = item.state === 'failed' || item.state === 'canceled' || item.stopAs === 'canceled';
   const isDone = item.state === 'succeeded' || item.state === 'stopped';
   if (isDone ? !order.items : !fellShort) return;

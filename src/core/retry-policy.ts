@@ -1,4 +1,5 @@
 import type { Cause, Overrides, Params, Rule } from './batch.ts';
+import { headline, mask } from './causes.ts';
 import type { Policy } from './head.ts';
 import { type Attempt, type End, type Failure, type Item, recentFailures, THEN_ITEM } from './item.ts';
 import { backoffMs, seededRandom } from './random.ts';
@@ -21,8 +22,17 @@ const TREATMENT: Record<Cause, 'retry' | 'interruption' | 'needs_checkpoint' | '
 
 type Decision = { retry: true; why: string; pauseMs: number; overrides?: Overrides } | { retry: false; why: string };
 
+/** What a decision about one item needs to know of its batch. */
+export interface Circumstances {
+  policy: Policy;
+  /** By compute: when the batch last had a job running there. Until then its queued jobs only waited their turn. */
+  busyAt: Record<string, number>;
+  /** Whether any item has, which shows that Azure can set these jobs up. */
+  hasSucceeded: boolean;
+}
+
 /** Ends an item's live attempt, and decides what becomes of the item. */
-export function endAttempt(item: Item, attempt: Attempt, end: End, policy: Policy): void {
+export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances: Circumstances): void {
   attempt.end = end;
   delete attempt.resend;
   delete attempt.missing;
@@ -30,7 +40,7 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, policy: Polic
     item.state = 'succeeded';
     return;
   }
-  const decision = decide(item, attempt, end.failure, policy);
+  const decision = decide(item, attempt, end.failure, circumstances);
   if (item.stopAs && (decision.retry || end.failure.cause === 'canceled')) {
     item.state = item.stopAs;
     if (item.state === 'stopped' && end.failure.cause === 'canceled') {
@@ -60,7 +70,7 @@ function spent(item: Item): { attempts: number; interruptions: number; quota: nu
   return { attempts: failures.length - interruptions - quota, interruptions, quota };
 }
 
-function decide(item: Item, attempt: Attempt, failure: Failure, policy: Policy): Decision {
+function decide(item: Item, attempt: Attempt, failure: Failure, { policy, hasSucceeded }: Circumstances): Decision {
   const { retry } = policy;
   const used = spent(item);
   const pauseMs = (failures: number): number =>
@@ -79,6 +89,9 @@ function decide(item: Item, attempt: Attempt, failure: Failure, policy: Policy):
   if (treatment === 'interruption') {
     const tally = `interruption ${used.interruptions} of ${retry.interruptions}`;
     if (used.interruptions > retry.interruptions) return { retry: false, why: 'interrupted too often' };
+    if (!hasSucceeded && !changed && setUpFailuresLike(failure, item) >= Math.max(2, retry.attempts)) {
+      return { retry: false, why: 'its set-up fails the same way each time' };
+    }
     const pause = pauseMs(used.interruptions);
     return { retry: true, why: `retrying in ${msToWords(pause)}${changed} (${tally})`, pauseMs: pause, overrides };
   }
@@ -91,6 +104,14 @@ function decide(item: Item, attempt: Attempt, failure: Failure, policy: Policy):
   if (used.attempts >= retry.attempts) return { retry: false, why: 'no attempts left' };
   const why = `retrying${resumes ? ' from its checkpoint' : ''}${changed} (try ${used.attempts + 1} of ${retry.attempts})`;
   return { retry: true, why, pauseMs: 0, overrides };
+}
+
+/** Azure's words often do not tell a broken image from a passing fault. One that keeps coming back is not passing. */
+function setUpFailuresLike(failure: Failure, item: Item): number {
+  const reason = mask(headline(failure));
+  return failure.setUp
+    ? recentFailures(item).filter((each) => each.setUp && mask(headline(each)) === reason).length
+    : 0;
 }
 
 function matches({ when }: Rule, { cause, exitCode, message, log = '' }: Failure): boolean {

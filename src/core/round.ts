@@ -144,7 +144,8 @@ function pagesBehind(head: Head): number[] {
     for (const item of items) lastNamedBy.set(pageOf(item), at + 1);
   });
   return pagesWhere(head, (tally, page) => {
-    const isSpared = tally ? tally.counts.succeeded === pageLength(page, head.total) : !head.adopts;
+    const isDone = tally?.counts.succeeded === pageLength(page, head.total) && !tally.refusals?.metric;
+    const isSpared = tally ? isDone : !head.adopts;
     if (!tally && !isSpared) return true;
     return (tally?.orders ?? 0) < (isSpared ? (lastNamedBy.get(page) ?? 0) : head.orders.length);
   });

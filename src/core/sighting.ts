@@ -5,7 +5,7 @@ import type { Policy } from './head.ts';
 import { type Attempt, type Failure, isTerminal, type Live } from './item.ts';
 import { backoffMs, type Random } from './random.ts';
 import { own } from './records.ts';
-import { endAttempt } from './retry-policy.ts';
+import { type Circumstances, endAttempt } from './retry-policy.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from './time.ts';
 
 /** How far a listing may be behind. Microsoft's own tests wait 30 s before they list a new job. */
@@ -36,22 +36,18 @@ export type Answer =
   | { kind: 'refused'; at: number; failure: Failure }
   | { kind: 'unanswered'; at: number; mayLand: boolean; retryAfterMs?: number | undefined };
 
-export interface Circumstances {
-  policy: Policy;
-  /** By compute: when the batch last had a job running there. Until then its queued jobs only waited their turn. */
-  busyAt: Record<string, number>;
-}
-
 export function applyAnswer(live: Live, answer: Answer, circumstances: Circumstances, random: Random): void {
   const { item, attempt } = live;
   if (!attempt.resend) return;
   if (answer.kind === 'seen') {
     applySighting(live, answer, circumstances);
   } else if (answer.kind === 'refused') {
-    endAttempt(item, attempt, { at: answer.at, failure: answer.failure }, circumstances.policy);
+    endAttempt(item, attempt, { at: answer.at, failure: answer.failure }, circumstances);
   } else {
     const failures = attempt.resend.failures + 1;
-    const pauseMs = Math.max(answer.retryAfterMs ?? 0, backoffMs(failures, 500, MINUTE, random));
+    // A job can be canceled only once its PUT is settled, so a cancel does not wait for `Retry-After`.
+    const askedMs = attempt.cancel ? 0 : (answer.retryAfterMs ?? 0);
+    const pauseMs = Math.max(askedMs, backoffMs(failures, 500, MINUTE, random));
     attempt.resend = {
       failures,
       at: answer.at + pauseMs,
@@ -65,7 +61,7 @@ export function applyAnswer(live: Live, answer: Answer, circumstances: Circumsta
 export function applySighting(live: Live, sighting: Sighting, circumstances: Circumstances): void {
   const { attempt } = live;
   if (sighting.kind === 'missing') {
-    noteMissing(live, sighting.at, circumstances.policy);
+    noteMissing(live, sighting.at, circumstances);
     return;
   }
   const { at, by, job } = sighting;
@@ -86,7 +82,7 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
   attempt.nodes ??= job.nodes;
   attempt.limitMs ??= job.limitMs;
 
-  if (isTerminal(job.status)) conclude(live, { ...sighting, at: endedAt }, circumstances.policy);
+  if (isTerminal(job.status)) conclude(live, { ...sighting, at: endedAt }, circumstances);
   else if (by === 'name') judgeProgress(live, circumstances, at);
 }
 
@@ -109,16 +105,17 @@ function changeStatus(attempt: Attempt, status: string, at: number, { poll }: Po
   if (!attempt.cancel) delete attempt.stuck;
 }
 
-function conclude({ item, attempt }: Live, sighting: Seen, policy: Policy): void {
+function conclude({ item, attempt }: Live, sighting: Seen, circumstances: Circumstances): void {
+  const { policy } = circumstances;
   const { at, job, evidence } = sighting;
   if (job.status === 'Completed') {
-    endAttempt(item, attempt, { at, outputs: job.outputs }, policy);
+    endAttempt(item, attempt, { at, outputs: job.outputs }, circumstances);
     return;
   }
   const isExplained = !needsEvidence(attempt, job.status) || evidence?.complete;
   const waitMs = evidence?.isBehind ? EVIDENCE_WAIT_MS : Math.min(EVIDENCE_WAIT_MS, 5 * durationToMs(policy.poll));
   if (!isExplained && at - (attempt.statusAt ?? at) < waitMs) return;
-  endAttempt(item, attempt, { at, failure: diagnose(attempt, evidence, at) }, policy);
+  endAttempt(item, attempt, { at, failure: diagnose(attempt, evidence, at) }, circumstances);
 }
 
 /** Whether Run History must say why a job ended. We know why we cancel. */
@@ -126,13 +123,13 @@ export function needsEvidence(attempt: Attempt, status: string): boolean {
   return status === 'Failed' || (status === 'Canceled' && !attempt.cancel);
 }
 
-function noteMissing({ item, attempt }: Live, at: number, policy: Policy): void {
+function noteMissing({ item, attempt }: Live, at: number, circumstances: Circumstances): void {
   if (attempt.resend || at < (attempt.fetchedAt ?? 0)) return;
   const { count = 0, since = at } = attempt.missing ?? {};
   attempt.missing = { count: count + 1, since };
   if (count + 1 < VANISHED_AFTER.count || at - since < VANISHED_AFTER.ms) return;
   const message = `The job vanished: Azure has not known its name for ${msToWords(at - since)}.`;
-  endAttempt(item, attempt, { at, failure: { cause: 'unknown', message } }, policy);
+  endAttempt(item, attempt, { at, failure: { cause: 'unknown', message } }, circumstances);
 }
 
 /** Only a fresh sighting comes here, so neither a stale listing nor an outage can get a job canceled. */

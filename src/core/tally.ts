@@ -3,8 +3,10 @@ import type { Head, Order, Setback } from './head.ts';
 import { ITEM_STATES, type Item, type ItemState, isTerminal, liveAttempts, recentFailures } from './item.ts';
 import type { MergeTally } from './merge.ts';
 import { countPages, type Page, pageLength, startable, THEN_PAGE } from './page.ts';
+import { type Refusals, refusalsOf } from './refusals.ts';
 import type { Contest } from './results/ranking.ts';
 import { type ResultTally, tallyResults } from './results/steering.ts';
+import type { Circumstances } from './retry-policy.ts';
 
 /** A page in figures. The head keeps one for each, and adds them up afresh every time: no count is ever a delta. */
 export interface Tally extends ResultTally {
@@ -32,6 +34,7 @@ export interface Tally extends ResultTally {
   unanswered?: { count: number; at: number };
   startable?: { count: number; at: number };
   quota?: { message: string; until: number };
+  refusals?: Refusals;
   /** While none has succeeded: how many items have failed in each way, and one example. */
   failing?: { kind: string; count: number; example: string }[];
 }
@@ -64,6 +67,7 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     unanswered: earliest(live.flatMap(({ attempt }) => attempt.resend?.at ?? [])),
     startable: earliest(waiting.map(({ readyAt = 0 }) => Math.max(readyAt, crowded?.until ?? 0))),
     quota: waitForQuota(waiting),
+    refusals: refusalsOf(page.items),
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
     reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,
     superseded: sum(page.items, successes) - (counts.succeeded ?? 0) || undefined,
@@ -149,6 +153,14 @@ export function countItemStates(head: Head): Counts {
     else for (const state of ITEM_STATES) counts[state] += tally.counts[state] ?? 0;
   }
   return counts;
+}
+
+export function circumstancesOf(head: Head): Circumstances {
+  return {
+    policy: head.policy,
+    busyAt: head.busyAt,
+    hasSucceeded: sumTallies(head, ({ counts }) => counts.succeeded) > 0,
+  };
 }
 
 export function sumTallies(head: Head, figure: (tally: Tally) => number | undefined): number {

@@ -7,6 +7,7 @@ import { type Attempt, type Failure, type Item, type ItemState, lastFailure, ran
 import { type MergeView, viewMerge } from './merge.ts';
 import type { Metric } from './metric.ts';
 import { mapValues } from './records.ts';
+import { refusalsInWords } from './refusals.ts';
 import type { GroupView } from './results/ranking.ts';
 import type { Reading } from './results/reading.ts';
 import { nodeHours } from './safeguards.ts';
@@ -49,6 +50,8 @@ export interface Summary {
   reason?: string;
   /** What is holding it up. */
   waitingOn?: string;
+  /** What Azure will not do for it, such as cancel its jobs or give its metrics, each with the remedy. */
+  refusals?: string[];
   /** How many live jobs are flagged as stuck. */
   stuck?: number;
   /** Jobs that would not be canceled, and may still be running. */
@@ -140,6 +143,7 @@ export function summarize(head: Head): Summary {
     nodeHours: Number(nodeHours(head).toFixed(4)),
     reason: head.halt?.reason,
     waitingOn: head.end ? undefined : waitingOn(head),
+    refusals: refusalsInWords(Object.values(head.tallies).map((tally) => tally.refusals)),
     stuck: sumTallies(head, (tally) => tally.stuck) || undefined,
     strays: strays.length > 0 ? strays : undefined,
     setbacks: head.setbacks.map((setback) => ({ ...setback, at: iso(setback.at) })),

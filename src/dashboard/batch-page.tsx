@@ -61,13 +61,14 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
 }
 
 function noticesOf({ summary, isAbandoned }: Overview): string[] {
-  const { reason, waitingOn, stuck, strays, unranked, then } = summary;
+  const { reason, waitingOn, refusals = [], stuck, strays, unranked, then } = summary;
   return [
     isAbandoned && 'No command is running this batch, so it stands as it was left. Resume goes on with it from here.',
     reason,
     then?.state === 'active' && 'The items have ended, and the "then" job is under way.',
     then?.state === 'failed' && `The "then" job failed. ${then.message ?? ''}`,
     !isAbandoned && waitingOn && `Waiting on: ${waitingOn}`,
+    ...refusals,
     stuck && `${plural(stuck, 'live job')} flagged as stuck.`,
     strays &&
       `${plural(strays.length, 'job')} would not be canceled, and may still run: ${strays.slice(0, 5).join(', ')}`,

@@ -21,6 +21,8 @@ export interface Reading {
   job: string;
   value: Value;
   also?: Record<string, Value>;
+  /** Why its source could not be read: it is closed to us, or stayed silent to the end. */
+  refusal?: string;
   provisional?: { since: number; changedAt: number; readAt: number };
 }
 
@@ -28,7 +30,7 @@ export interface Reading {
 export type Series =
   | { kind: 'values'; values: (number | string)[]; isWhole?: boolean }
   | { kind: 'none'; reason: string; isWhole?: boolean }
-  | { kind: 'unreadable'; reason: string };
+  | { kind: 'unreadable'; reason: string; isDenied: boolean };
 
 export const measuresOf = (metric: Metric): Measure[] => [metric, ...(metric.also ?? [])];
 
@@ -96,10 +98,14 @@ export function applyRead(
     series.kind !== 'unreadable' && (series.isWhole || (series.kind === 'values' && hasSettled));
   const waits = found.some(({ kind }) => kind === 'unreadable') ? WAITS_IN_OUTAGE : 1;
   const isFinal = isLast || found.every(isSure) || now - since >= waits * waitMs(metric, attempt);
+  const refused = found.find(
+    (series, at) => series.kind === 'unreadable' && (isFinal || series.isDenied) && typeof values[at]?.[1] !== 'number',
+  );
   item.reading = {
     job: attempt.job,
     value: values[0]?.[1] ?? '',
     also: metric.also && Object.fromEntries(values.slice(1)),
+    refusal: refused?.kind === 'unreadable' ? refused.reason : undefined,
     provisional: isFinal ? undefined : { since, changedAt, readAt: now },
   };
 }
