@@ -16,6 +16,13 @@ export const BREAKS = [
   },
   {
     invariant: 3,
+    what: "take a gateway's 404 for Azure's refusal",
+    file: 'src/batches/submit.ts',
+    from: "  if (reply.kind === 'failed' &&",
+    to: "if (reply.why === 'intercepted') return refusal({ ...reply, kind: 'refused' }); if (reply.kind === 'failed' &&",
+  },
+  {
+    invariant: 3,
     what: 'let a page spend a grant twice',
     file: 'src/core/page.ts',
     from: 'grant.number <= page.grant',

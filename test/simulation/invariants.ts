@@ -123,6 +123,11 @@ export class Invariants {
     const { items } = this.#records.get(key);
     for (const { state, attempts } of items)
       if (state !== 'active' && attempts.at(-1)?.cancel) this.#strays.add(attempts.at(-1).job);
+    for (const { job, status, end } of items.flatMap(({ attempts }) => attempts.at(-1) ?? [])) {
+      // The workspace refuses none of these jobs as written. Only the original of an adopted one can be gone.
+      const isWrittenOff = !status && end?.failure?.cause === 'invalid' && this.adopted.size === 0;
+      this.check(3, !isWrittenOff, `${job} counts as refused, and Azure never refused it`);
+    }
     before.items.forEach(({ attempts }, at) => {
       attempts.forEach((attempt, number) => {
         const isSame = !attempt.end || JSON.stringify(attempt) === JSON.stringify(items[at].attempts[number]);

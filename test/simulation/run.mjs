@@ -1,7 +1,7 @@
 // npm run simulate                    10,000 seeds
 // npm run simulate -- --seeds 500     fewer; add --from N to begin elsewhere
 // npm run simulate -- --seed 42       replay one, and tell its story
-// npm run simulate -- --breaks        show that each deliberate defect is caught
+// npm run simulate -- --breaks        show that each deliberate defect is caught; add --only WORDS for some
 // npm run simulate -- --record DIR    also write each seed's requests and results, to compare with another tree's
 import { once } from 'node:events';
 import { mkdir, readFile } from 'node:fs/promises';
@@ -14,7 +14,15 @@ import { BREAKS } from './breaks.mjs';
 
 const text = { type: 'string' };
 const { values } = parseArgs({
-  options: { seeds: text, from: text, seed: text, workers: text, record: text, breaks: { type: 'boolean' } },
+  options: {
+    seeds: text,
+    from: text,
+    seed: text,
+    workers: text,
+    record: text,
+    breaks: { type: 'boolean' },
+    only: text,
+  },
 });
 const first = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 10_000);
@@ -68,7 +76,7 @@ const describe = ({ seed, violation }) =>
   `seed ${seed}, invariant ${violation.invariant}, ${violation.at}: ${violation.message}`;
 
 if (values.breaks) {
-  for (const defect of BREAKS) {
+  for (const defect of BREAKS.filter(({ what }) => what.includes(values.only ?? ''))) {
     let caught;
     await runSeeds(await bundle(defect), (result) => {
       if (result.violation?.invariant === defect.invariant && !(caught?.seed < result.seed)) caught = result;

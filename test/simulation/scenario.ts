@@ -1,6 +1,7 @@
 // What a seed picks: the batch, how its jobs behave, and how unkind everything around it is.
 import { MINUTE, SECOND } from '../../src/core/time.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
+import { OUTAGE_NAMES } from '../../src/local/workspace/outages.ts';
 
 const STUCK = ['Starting', 'Preparing', 'Queued', 'Finalizing', 'NotResponding'];
 
@@ -96,7 +97,7 @@ export function scenario({ between, chance, pick, rate }) {
       pageSize: pick([3, 50]),
       throttle: chance(0.5),
       stranger: rate(0.9),
-      outage: chance(0.2) ? pick(['unauthorized', 'forbidden', 'unreachable', 'quota', 'history']) : undefined,
+      outage: chance(0.4) ? pick(OUTAGE_NAMES) : undefined,
       outageFromMs: between(0, 60) * SECOND,
       outageUntilMs: between(70, 400) * SECOND,
     },
