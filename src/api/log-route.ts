@@ -9,7 +9,14 @@ export const logRoute = route({
   name: 'getLog',
   summary: "The latest attempt's log, as text, up to 1 MiB at a time. X-Log-Size is its whole size so far.",
   params: itemParams,
-  query: { attempt: f.whole(1), rank: f.whole(0), from: f.whole(0), length: f.whole(1) } satisfies ShapeOf<LogQuery>,
+  query: {
+    attempt: f.whole(1),
+    rank: f.whole(0),
+    step: z.string().min(1).meta({ description: "A pipeline's step. One inside another is `outer/inner`." }),
+    reason: f.flag.meta({ description: 'Of a job that has failed, the log that says why.' }),
+    from: f.whole(0),
+    length: f.whole(1),
+  } satisfies ShapeOf<LogQuery>,
   headers: { Range: z.string().meta({ description: '`bytes=0-999`, `bytes=1000-` or `bytes=-500`.' }) },
   replies: { 200: ['All of it, or nothing where `from` is its end.'], 206: ['The part that Content-Range names.'] },
   async handle({ services, request, params, query }) {

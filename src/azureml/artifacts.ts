@@ -3,6 +3,7 @@ import { listingCall, readListing } from './blob-listing.ts';
 import { type BlobFolder, within } from './blob-upload.ts';
 import type { Connection } from './connection.ts';
 import { ARTIFACT_DATASTORE, openDatastore } from './datastore.ts';
+import type { Failed } from './reply.ts';
 
 const REOPEN_AFTER_MS = 10 * MINUTE;
 
@@ -12,7 +13,7 @@ const folderOf = (job: string): string => `ExperimentRun/dcid.${job}/`;
 export const artifactsUri = (job: string): string =>
   `azureml://datastores/${ARTIFACT_DATASTORE}/paths/${folderOf(job)}`;
 
-/** Run History's `logFiles` may lack `user_logs`, which azure-ai-ml finds by listing this store. */
+/** Run History's `logFiles` may lack some logs, which azure-ai-ml finds by listing this store. */
 export class Artifacts {
   readonly #connection: Connection;
   #opened: { at: number; container: Promise<BlobFolder | undefined> } | undefined;
@@ -21,12 +22,14 @@ export class Artifacts {
     this.#connection = connection;
   }
 
-  /** Addresses by name, as in `logFiles`. None if the store is closed to us. */
-  async userLogs(job: string): Promise<Record<string, string>> {
+  /** Addresses by name, as in `logFiles`. */
+  async logs(job: string, kind: string): Promise<Record<string, string> | Failed> {
     const container = await this.#open();
     if (!container) return {};
     const folder = folderOf(job);
-    const listing = readListing(await this.#connection.send(listingCall(container, `${folder}user_logs/`)));
+    const reply = await this.#connection.send(listingCall(container, `${folder}${kind}/`));
+    if (reply.kind === 'failed') return reply;
+    const listing = readListing(reply);
     const query = container.signature?.replace(/^\??/, '?') ?? '';
     const logs = listing?.blobs.map(({ name }) => [name.slice(folder.length), within(container, name).url + query]);
     return Object.fromEntries(logs ?? []);

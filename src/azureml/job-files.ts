@@ -5,8 +5,10 @@ import { HOUR, MINUTE } from '../core/time.ts';
 import { type BlobFolder, blobCall, within } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
 import { ARTIFACT_DATASTORE, DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
+import { logCall } from './log-range.ts';
 import { asFailed, type Failed, failed } from './reply.ts';
-import { logCall, type RunHistory } from './run-history.ts';
+import type { RunHistory } from './run-history.ts';
+import { isFailed } from './runs.ts';
 
 const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)?(.*)$/s;
 
@@ -35,7 +37,7 @@ export class JobFiles {
   async open(attempt: Attempt, path: string | undefined): Promise<JobFile | Failed> {
     if (path === undefined) {
       const log = await this.#history.findLog(attempt.job);
-      if (!log) return failed('server', 'Run History does not answer');
+      if (isFailed(log)) return log;
       return this.#file(log.url ? logCall(log.url) : undefined, log.hasEnded);
     }
     const [, name = '', blob = ''] = DATASTORE_PATH.exec(uriOf(attempt, path)) ?? [];

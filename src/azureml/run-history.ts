@@ -1,210 +1,101 @@
-import { stripVTControlCharacters } from 'node:util';
+import { logWithReason, ownLog } from '../core/causes/logs.ts';
 import type { Evidence } from '../core/causes.ts';
-import { failedNode, logOfRank } from '../core/cluster/failed-node.ts';
+import { logOfRank } from '../core/cluster/failed-node.ts';
 import { isTerminal } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
-import { redact } from '../core/redact.ts';
-import { Artifacts } from './artifacts.ts';
-import { blobCall } from './blob-upload.ts';
-import type { Call, Connection } from './connection.ts';
-import { isDenied, type Reply } from './reply.ts';
+import type { Connection } from './connection.ts';
+import { gatherEvidence } from './evidence.ts';
+import { type LogRange, readRange } from './log-range.ts';
+import type { Failed } from './reply.ts';
+import { failedStep, isFailed, logNames, messageOf, type RunDetails, Runs, type Send, stepName } from './runs.ts';
 
-const TAIL = { bytes: 16_384, lines: 12, characters: 1200 };
+export type { LogRange };
 
-/** Where a job's own output is, best first: one process, the first of several, the legacy runtime, a pipeline, a sweep. */
-const LOG_NAMES = [
-  /^user_logs\/std_log\.txt$/,
-  /^user_logs\/(?!mpi_log|std_log_process_0*[1-9])/,
-  /driver_log/,
-  /executionlogs|hyperdrive/,
-];
-
-interface RunError {
-  code?: string | null;
-  message?: string | null;
-  innerError?: RunError | null;
-  details?: RunError[] | null;
+/** Which of a job's logs is wanted. By default its main one, which stays the same while a reader follows it. */
+export interface LogChoice {
+  /** Which process of a job on several nodes, from 0. */
+  rank?: number | undefined;
+  /** Which step of a pipeline. One inside another is `outer/inner`. */
+  step?: string | undefined;
+  /** Of a job that has failed, the log that says why: that of the failed step or process, the build or the mount. */
+  reason?: boolean | undefined;
 }
 
-interface Run {
-  runId?: string;
-  displayName?: string | null;
-  status?: string;
-  createdUtc?: string | null;
-  startTimeUtc?: string | null;
-  endTimeUtc?: string | null;
-  error?: { error?: RunError | null } | null;
-  warnings?: { message?: string }[] | null;
-  cancelationReason?: string | null;
-  /** Signed addresses, by name. They are secrets. */
-  logFiles?: Record<string, string> | null;
-}
-
-/** A stretch of a log, and the size of the whole so far. */
-export interface LogRange {
-  bytes: Buffer;
-  size: number;
-}
-
-type Send = (call: Call) => Promise<Reply>;
-
-/**
- * A job in Resource Manager has no error, times or logs. They are in Run History, a data plane that takes the same
- * token and has no published contract; the Python SDK's `_job_ops_helper.py` shows how it is used.
- */
+/** What the rest of amlherd asks of Run History: why a job ended, and its logs. */
 export class RunHistory {
-  readonly #connection: Connection;
-  readonly #artifacts: Artifacts;
+  readonly #runs: Runs;
   readonly #once: Send;
   readonly #patiently: Send;
-  #base: Promise<string | undefined> | undefined;
 
   constructor(connection: Connection) {
-    this.#connection = connection;
-    this.#artifacts = new Artifacts(connection);
+    this.#runs = new Runs(connection);
     this.#once = (call) => connection.send(call);
     this.#patiently = (call) => connection.call(call);
   }
 
   /** What is known of why a job ended. One try: undefined if Run History does not answer. */
-  async evidence(job: string, hasSteps: boolean): Promise<Evidence | undefined> {
-    const run = await this.#details(job, this.#once);
-    if (!run) return undefined;
-    const steps = hasSteps ? await this.#get<{ value?: Run[] }>(job, 'children', this.#once) : undefined;
-    const step = steps?.value?.find(({ status }) => status === 'Failed');
-    const ofStep = step?.runId ? await this.evidence(step.runId, true) : undefined;
-    if (ofStep)
-      return { ...ofStep, message: `Step ${step?.displayName ?? step?.runId}: ${ofStep.message ?? 'failed'}` };
-
-    const errors = flatten(run.error?.error);
-    const messages = new Set(errors.flatMap(({ message }) => message?.trim() || []));
-    const said = [...messages].join('\n');
-    // Of a job with several processes, Azure's message names the log of the one that failed.
-    const logs = Object.keys(run.logFiles ?? {}).sort();
-    const blamed = logs.find((name) => said.includes(name));
-    const ends = await this.#ends(blamed ? run.logFiles?.[blamed] : logUrl(run, true));
-    const log = ends && lastLines(ends.tail);
-    const node = ends && run.status === 'Failed' ? failedNode(`${ends.head}\n${ends.tail}`, !!blamed, logs) : undefined;
-    const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
-    return {
-      complete: (messages.size > 0 || (isTerminal(run.status) && run.status !== 'Failed')) && log !== undefined,
-      isBehind: Boolean(run.status) && !isTerminal(run.status),
-      codes: errors.flatMap(({ code }) => code ?? []),
-      message: [redact(said).slice(0, 1000), node?.sentence].filter(Boolean).join('\n') || undefined,
-      ...(node?.vanished && { nodeVanished: true }),
-      remarks: [run.cancelationReason, ...(run.warnings ?? []).map(({ message }) => message)].join('\n'),
-      log: log || undefined,
-      createdAt: time(run.createdUtc),
-      startedAt: time(run.startTimeUtc),
-      endedAt: time(run.endTimeUtc),
-    };
+  evidence(job: string, hasSteps: boolean): Promise<Evidence | undefined> {
+    return gatherEvidence(this.#runs, job, hasSteps, this.#once);
   }
 
-  /** Up to `length` bytes of the job's log, or of that of one of its processes. Empty while it has none. */
-  async log(job: string, from: number, length: number, rank?: number): Promise<LogRange> {
-    const run = await this.#details(job, this.#patiently);
-    const url = run && (rank === undefined ? logUrl(run) : rankLogUrl(run, rank));
-    const range = await this.#range(url, from, length, this.#patiently);
-    if (range) return range;
-    throw new Problem('unavailable', {
-      code: 'no_log',
-      message: `The log of ${job} could not be read.`,
-      remedy: "Check that this identity may read the workspace's storage, or open the job in Studio.",
-    });
+  /** Up to `length` bytes of one of the job's logs. Empty while it has none. */
+  async log(job: string, from: number, length: number, choice: LogChoice = {}): Promise<LogRange> {
+    const url = await this.#choose(job, choice.step?.split('/') ?? [], choice);
+    return orThrow(await readRange(url, from, length, this.#patiently));
   }
 
-  /** The log's signed address, which is a secret, if the job has one. One try: undefined if Run History does not answer. */
-  async findLog(job: string): Promise<{ url: string | undefined; hasEnded: boolean } | undefined> {
-    const run = await this.#details(job, this.#once);
-    return run && { url: logUrl(run), hasEnded: isTerminal(run.status) };
+  /** The main log's signed address, which is a secret, if the job has one. One try. */
+  async findLog(job: string): Promise<{ url: string | undefined; hasEnded: boolean } | Failed> {
+    const run = await this.#runs.details(job, this.#once);
+    if (isFailed(run)) return run;
+    const url = run.logFiles?.[mainLog(run) ?? ''];
+    return (!url && run.denial) || { url, hasEnded: isTerminal(run.status) };
   }
 
-  /** The run, with the job's own output among its logs even where Run History leaves that out. */
-  async #details(job: string, send: Send): Promise<Run | undefined> {
-    const run = await this.#get<Run>(job, 'details', send);
-    const hasOwn = Object.keys(run?.logFiles ?? {}).some((name) => LOG_NAMES.some((pattern) => pattern.test(name)));
-    if (!run?.startTimeUtc || hasOwn) return run;
-    return { ...run, logFiles: { ...run.logFiles, ...(await this.#artifacts.userLogs(job)) } };
-  }
-
-  /** Undefined if there is a log that could not be read just now. One that is closed to us counts as empty. */
-  async #ends(url: string | undefined): Promise<{ head: string; tail: string } | undefined> {
-    let isClosed = false;
-    const send: Send = async (call) => {
-      const reply = await this.#once(call);
-      isClosed = reply.kind === 'refused' || (reply.kind === 'failed' && isDenied(reply));
-      return reply;
-    };
-    // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.
-    const head = await this.#range(url, 0, TAIL.bytes, send);
-    if (isClosed) return { head: '', tail: '' };
-    const isLong = head && head.size > head.bytes.length;
-    const tail = isLong ? await this.#range(url, head.size - TAIL.bytes, TAIL.bytes, this.#once) : head;
-    return head && tail && { head: head.bytes.toString(), tail: tail.bytes.toString() };
-  }
-
-  async #range(url: string | undefined, from: number, length: number, send: Send): Promise<LogRange | undefined> {
-    if (!url) return { bytes: Buffer.alloc(0), size: 0 };
-    const reply = await send(logCall(url, { range: `bytes=${from}-${from + length - 1}` }));
-    if (reply.kind === 'refused' && [404, 416].includes(reply.status)) return { bytes: Buffer.alloc(0), size: from };
-    if (reply.kind !== 'accepted' || !Buffer.isBuffer(reply.body)) return undefined;
-    if (reply.status === 200) return { bytes: reply.body.subarray(from, from + length), size: reply.body.length };
-    const size = Number(reply.headers.get('content-range')?.split('/')[1]);
-    return { bytes: reply.body, size: size || from + reply.body.length };
-  }
-
-  async #get<T>(run: string, part: 'details' | 'children', send: Send): Promise<T | undefined> {
-    this.#base ??= this.#discover(send);
-    let base: string | undefined;
-    try {
-      base = await this.#base;
-    } finally {
-      if (!base) this.#base = undefined;
+  /** `path` names the steps that lead from this job to the one that is wanted. */
+  async #choose(job: string, [name, ...inner]: string[], choice: LogChoice): Promise<string | undefined> {
+    const run = orThrow(await this.#runs.details(job, this.#patiently));
+    const wantsReason = Boolean(choice.reason) && run.status === 'Failed';
+    const steps = name !== undefined || wantsReason ? orThrow(await this.#runs.steps(job, this.#patiently)) : [];
+    const step = name === undefined ? failedStep(steps) : steps.find((each) => stepName(each) === name);
+    if (step?.runId) return this.#choose(step.runId, inner, choice);
+    if (name !== undefined) {
+      const remedy = steps.length > 0 ? `Name one of ${steps.map(stepName).join(', ')}.` : 'Leave the step out.';
+      return absent(run, `The job ran no step called "${name}".`, remedy);
     }
-    return base ? bodyOf<T>(await send({ url: `${base}/runs/${encodeURIComponent(run)}/${part}` })) : undefined;
+
+    const { rank } = choice;
+    const names = logNames(run);
+    const log =
+      rank !== undefined ? logOfRank(names, rank) : wantsReason ? logWithReason(names, messageOf(run)) : mainLog(run);
+    if (log) return run.logFiles?.[log];
+    if (run.denial) return orThrow<never>(run.denial);
+    if (rank === undefined) return undefined;
+    const remedy = 'Ranks count its processes from 0. Leave the rank out for its main log.';
+    return absent(run, `The job left no log of rank ${rank}.`, remedy);
   }
-
-  async #discover(send: Send): Promise<string | undefined> {
-    const url = bodyOf<{ properties?: { discoveryUrl?: string } }>(await send({ url: '' }))?.properties?.discoveryUrl;
-    const api = url && bodyOf<{ api?: string }>(await send({ url }))?.api;
-    return api ? `${api.replace(/\/$/, '')}/history/v1.0${this.#connection.path}` : undefined;
-  }
-}
-
-/** A log in a datastore that keeps no key has no signature, and is read with our own identity. */
-export function logCall(address: string, headers: Record<string, string> = {}): Call {
-  const [url = '', signature] = address.split(/\?(.*)/s);
-  return blobCall({ url, signature }, { bytes: true, headers });
-}
-
-const bodyOf = <T>(reply: Reply): T | undefined => (reply.kind === 'accepted' ? (reply.body as T) : undefined);
-
-function lastLines(log: string): string {
-  const lines = stripVTControlCharacters(log).split(/[\r\n]+/);
-  return redact(lines.filter(Boolean).slice(-TAIL.lines).join('\n')).slice(-TAIL.characters);
-}
-
-function flatten(error: RunError | null | undefined): RunError[] {
-  return error ? [error, ...flatten(error.innerError), ...(error.details ?? []).flatMap(flatten)] : [];
 }
 
 /**
  * Another log, such as that of the image's build, stands in for the job's own only once none can follow. A reader
  * that had gone part of the way through it would otherwise skip as much of the real one.
  */
-function logUrl({ logFiles, status }: Run, takesAny = isTerminal(status)): string | undefined {
-  const names = Object.keys(logFiles ?? {}).sort();
-  const main = LOG_NAMES.map((pattern) => names.find((name) => pattern.test(name))).find(Boolean);
-  const best = main ?? (takesAny ? names.at(-1) : undefined);
-  return best && logFiles?.[best];
+function mainLog(run: RunDetails): string | undefined {
+  const names = logNames(run);
+  return ownLog(names) ?? (isTerminal(run.status) ? logWithReason(names, messageOf(run)) : undefined);
 }
 
-function rankLogUrl({ logFiles, status }: Run, rank: number): string | undefined {
-  const name = logOfRank(Object.keys(logFiles ?? {}).sort(), rank);
-  if (name || !isTerminal(status)) return name && logFiles?.[name];
-  throw new Problem('not_found', {
+/** What a live job lacks may yet come. */
+function absent({ status }: RunDetails, message: string, remedy: string): undefined {
+  if (isTerminal(status)) throw new Problem('not_found', { code: 'no_log', message, remedy });
+  return undefined;
+}
+
+function orThrow<T extends object>(answer: T | Failed): T {
+  if (!isFailed(answer)) return answer;
+  throw new Problem('unavailable', {
     code: 'no_log',
-    message: `The job left no log of rank ${rank}.`,
-    remedy: 'Ranks count its processes from 0. Leave the rank out for its main log.',
+    message: `The log could not be read. ${answer.message}`,
+    remedy: answer.remedy,
   });
 }

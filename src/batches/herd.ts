@@ -1,4 +1,4 @@
-import type { LogRange } from '../azureml/run-history.ts';
+import type { LogChoice, LogRange } from '../azureml/run-history.ts';
 import { setPaused, type Update, update } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import type { Job } from '../core/job.ts';
@@ -15,11 +15,9 @@ import type { Services } from './services.ts';
 
 const MAX_LOG_BYTES = 1 << 20;
 
-export interface LogQuery {
+export interface LogQuery extends LogChoice {
   /** From 1. By default the latest that has a job. */
   attempt?: number | undefined;
-  /** Which process of a job on several nodes, from 0. */
-  rank?: number | undefined;
   from?: number | undefined;
   length?: number | undefined;
 }
@@ -64,7 +62,7 @@ export function herdOf(services: Services): Herd {
 
 async function readLog(services: Services, head: Head, item: number, query: LogQuery): Promise<LogRange> {
   const { attempts } = await readItem(services.ledger, head, item);
-  const { attempt: number, rank, from = 0, length = MAX_LOG_BYTES } = query;
+  const { attempt: number, from = 0, length = MAX_LOG_BYTES, ...choice } = query;
   const attempt = number === undefined ? attempts.findLast(({ status }) => status) : attempts[number - 1];
   if (!attempt?.status) {
     throw new Problem('not_found', {
@@ -74,5 +72,5 @@ async function readLog(services: Services, head: Head, item: number, query: LogQ
     });
   }
   const { history } = await services.connect(head.workspace);
-  return history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES), rank);
+  return history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES), choice);
 }

@@ -1,5 +1,6 @@
 // Logs are read by byte range, so a broken connection neither loses nor repeats a line.
 
+import type { LogChoice } from '../azureml/run-history.ts';
 import type { Herd } from '../batches/herd.ts';
 import { itemInWords } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
@@ -10,11 +11,10 @@ import { note, warn } from './output.ts';
 import { clean, paint } from './show/text.ts';
 
 /** A place in one attempt's log. It moves only past bytes that were delivered. */
-export interface Cursor {
+export interface Cursor extends LogChoice {
   id: string;
   item: number;
   attempt: number;
-  rank?: number | undefined;
   from: number;
 }
 

@@ -9,6 +9,7 @@ import { cleanLines } from '../show/text.ts';
 interface Options {
   attempt?: number;
   rank?: number;
+  step?: string;
   follow?: boolean;
   raw?: boolean;
   json?: boolean;
@@ -19,7 +20,12 @@ export function define(command: Command, session: Session): void {
     .addArgument(optionalBatchArgument())
     .argument('[item]', "an item's number, or `then` (default: the first that failed, else 0)", itemOrThen)
     .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
-    .option('--rank <number>', 'which process of a job on several nodes (default: 0, the main)', wholeNumber(0))
+    .option(
+      '--rank <number>',
+      'which process of a job on several nodes (default: the one that failed, else 0)',
+      wholeNumber(0),
+    )
+    .option('--step <name>', 'which step of a pipeline, as in train or outer/inner (default: the one that failed)')
     .addOption(new Option('-f, --follow', 'go on printing, across attempts, until the item ends').conflicts('json'))
     .option('--raw', 'print the very bytes, colours and control characters included')
     .action(async (batch: string, named: number | undefined, options: Options) => {
@@ -29,14 +35,16 @@ export function define(command: Command, session: Session): void {
       const item = named ?? (await herd.items(id, { state: 'failed', limit: 1 })).value[0]?.item ?? 0;
       const { state, attempts } = await herd.item(id, item);
       const attempt = options.attempt ?? Math.max(1, attempts.findLastIndex(({ job }) => job) + 1);
-      const cursor = { id, item, attempt, rank: options.rank, from: 0 };
+      const cursor = { id, item, attempt, rank: options.rank, step: options.step, from: 0 };
       const sink = options.raw ? write : cleaningSink();
       const mayGrow = state === 'waiting' || state === 'active';
       if (options.follow && mayGrow) return followLog(backend, cursor, options.attempt ?? Infinity, sink);
 
       const chunks: Buffer[] = [];
       if (named === undefined) noteAttempt(cursor);
-      await readOn(herd, cursor, options.json ? (bytes) => chunks.push(bytes) : sink);
+      // The log of a live job must not change under its reader, as it would if another process then failed.
+      const reason = attempts[attempt - 1]?.status === 'Failed' || undefined;
+      await readOn(herd, { ...cursor, reason }, options.json ? (bytes) => chunks.push(bytes) : sink);
       if (options.json) await printJson({ item, attempt, log: Buffer.concat(chunks).toString() });
     });
 }

@@ -1,0 +1,140 @@
+import { ownLog } from '../core/causes/logs.ts';
+import { redact } from '../core/redact.ts';
+import { Artifacts } from './artifacts.ts';
+import type { Call, Connection } from './connection.ts';
+import { asFailed, type Failed, failed, isDenied, type Reply } from './reply.ts';
+
+/** A reply that gives a `continuationToken` for ever must not hold up a look. */
+const MAX_PAGES_OF_STEPS = 20;
+
+export interface RunError {
+  code?: string | null;
+  message?: string | null;
+  innerError?: RunError | null;
+  details?: RunError[] | null;
+}
+
+/** A job as Run History has it. The reply also holds a token, so it must never be logged. */
+export interface Run {
+  runId?: string;
+  displayName?: string | null;
+  status?: string;
+  startTimeUtc?: string | null;
+  endTimeUtc?: string | null;
+  error?: { error?: RunError | null } | null;
+  warnings?: { message?: string }[] | null;
+  /** Only on the run itself and among a pipeline's children. Its details lack it. */
+  cancelationReason?: string | null;
+}
+
+export interface RunDetails extends Run {
+  createdTimeUtc?: string | null;
+  /** Signed addresses, by name. They are secrets. */
+  logFiles?: Record<string, string> | null;
+  /** Why we may not look for the logs that Run History leaves out. */
+  denial?: Failed;
+}
+
+/** One try, or as many as someone who is waiting can bear. */
+export type Send = (call: Call) => Promise<Reply>;
+
+export const isFailed = (answer: object): answer is Failed => 'kind' in answer && answer.kind === 'failed';
+
+export const errorsOf = (run: Run): RunError[] => flatten(run.error?.error);
+
+function flatten(error: RunError | null | undefined): RunError[] {
+  return error ? [error, ...flatten(error.innerError), ...(error.details ?? []).flatMap(flatten)] : [];
+}
+
+export function messageOf(run: Run): string {
+  const messages = new Set(errorsOf(run).flatMap(({ message }) => message?.trim() || []));
+  return redact([...messages].join('\n') || run.cancelationReason || '');
+}
+
+export const logNames = ({ logFiles }: RunDetails): string[] => Object.keys(logFiles ?? {}).sort();
+
+export const stepName = ({ displayName, runId = '' }: Run): string => displayName ?? runId;
+
+/** The step that took its pipeline down. Azure cancels one that is preempted, or that reaches its time limit. */
+export function failedStep(steps: Run[]): Run | undefined {
+  const hasReason = ({ status, cancelationReason }: Run): boolean => status === 'Canceled' && !!cancelationReason;
+  return steps.find(({ status }) => status === 'Failed') ?? steps.find(hasReason);
+}
+
+/**
+ * A job in Resource Manager has no error, times or logs. They are in Run History, a data plane that takes the same
+ * token and has no published contract; the Python SDK's `_job_ops_helper.py` shows how it is used. A run that it does
+ * not know yet reads as an empty one.
+ */
+export class Runs {
+  readonly #path: string;
+  readonly #artifacts: Artifacts;
+  #base: Promise<string | Failed> | undefined;
+
+  constructor(connection: Connection) {
+    this.#path = connection.path;
+    this.#artifacts = new Artifacts(connection);
+  }
+
+  get(job: string, send: Send): Promise<Run | Failed> {
+    return this.#get<Run>(job, '', send);
+  }
+
+  /** With the job's logs even where Run History leaves them out. A job whose mount failed has only `system_logs`. */
+  async details(job: string, send: Send): Promise<RunDetails | Failed> {
+    const run = await this.#get<RunDetails>(job, '/details', send);
+    if (isFailed(run)) return run;
+    const add = async (folder: string): Promise<void> => {
+      const logs = await this.#artifacts.logs(job, folder);
+      if (!isFailed(logs)) run.logFiles = { ...run.logFiles, ...logs };
+      else if (isDenied(logs)) run.denial = logs;
+    };
+    if (run.startTimeUtc && !ownLog(logNames(run))) await add('user_logs');
+    if (run.status === 'Failed' && logNames(run).length === 0 && !run.denial) await add('system_logs');
+    return run;
+  }
+
+  async steps(job: string, send: Send): Promise<Run[] | Failed> {
+    const steps: Run[] = [];
+    let query: Call['query'];
+    for (let pages = 0; pages < MAX_PAGES_OF_STEPS; pages++) {
+      const page = await this.#get<{ value?: Run[]; continuationToken?: string | null }>(job, '/children', send, query);
+      if (isFailed(page)) return page;
+      steps.push(...(page.value ?? []));
+      if (!page.continuationToken) break;
+      query = { $continuationtoken: page.continuationToken };
+    }
+    return steps;
+  }
+
+  async #get<T extends object>(
+    run: string,
+    part: string,
+    send: Send,
+    query?: Call['query'],
+  ): Promise<Partial<T> | Failed> {
+    this.#base ??= this.#discover(send);
+    let base: string | Failed | undefined;
+    try {
+      base = await this.#base;
+    } finally {
+      if (typeof base !== 'string') this.#base = undefined;
+    }
+    if (typeof base !== 'string') return base;
+    const reply = await send({ url: `${base}/runs/${encodeURIComponent(run)}${part}`, query });
+    return reply.kind === 'refused' && reply.status === 404 ? {} : bodyOf<T>(reply);
+  }
+
+  async #discover(send: Send): Promise<string | Failed> {
+    const workspace = bodyOf<{ properties: { discoveryUrl?: string } }>(await send({ url: '' }));
+    if (isFailed(workspace)) return workspace;
+    const url = workspace.properties?.discoveryUrl;
+    const services = url ? bodyOf<{ api: string }>(await send({ url })) : {};
+    if (isFailed(services)) return services;
+    if (!services.api) return failed('server', 'The workspace does not say where its Run History is');
+    return `${services.api.replace(/\/$/, '')}/history/v1.0${this.#path}`;
+  }
+}
+
+const bodyOf = <T>(reply: Reply): Partial<T> | Failed =>
+  reply.kind === 'accepted' ? ((reply.body ?? {}) as T) : asFailed(reply);

@@ -1,0 +1,99 @@
+// Finds, in a log, the error that ended the program. Launchers, trackers and builders write on after it, and a program
+// may have survived other errors before it, so neither the last lines nor the first complaint will do.
+import { deathIn } from './signals.ts';
+import { BROKEN_MACHINE, PROGRAM_SIGNS, signIn, withoutNames } from './signs.ts';
+
+/** What torchrun, mpirun, Ray, pdsh, Docker and rich put before a line, and times. */
+const PREFIX =
+  /^(?:\s*(?:\[(?:rank|default)\d+\]:|\[\d+,\d+\]<std\w+>:|\((?:\w+ )?pid=[^)]*\)|(?:node|worker)-?\d+:|#\d+ [\d.]+ |\[?\d{4}[-/]\d\d[-/]\d\d[T _][\d:.,]+Z?\]?:?|│))+ ?/;
+
+/** A line that the program wrote and then went on from. */
+const REMARK =
+  /^[WI]\d{0,4} |^\[[WI][\d ]|^.{0,60}\b(WARN(ING)?|INFO|DEBUG)\b|^\S*\s?\w*Warning\b|^(warning|note|hint|wandb)\b|not a failure|\b(retrying|skipping|falling back|trying again|continuing)\b/i;
+const PROGRESS = /^\W{0,3}(train(ing)? )?(epoch|step|iter(ation)?|batch|trial|fold)\W{0,3}\d/i;
+/** Another process may get this many lines out before it learns of the failure. */
+const MAX_LATE_PROGRESS = 2;
+
+/** Our own launcher says so when a node ran out of memory, so a signal in its other reports is no sign of that. */
+const OUR_REPORT = /^amlherd: node .* \(rank \d+\) (?!ran out of memory)/;
+
+/** A line of a stack trace, or of the source that it quotes. */
+const FRAME = /^\s*(File "|at \S+|frame #\d|raise |throw |except\b|Traceback \()/;
+
+/** An uncaught error, as Python, Node, Java, R, Julia, C++, Rust, Go, argparse, a shell and the loader print one. */
+const UNCAUGHT =
+  /^\s*(Uncaught |Caused by: |ERROR: (?=\w+Error))?[\w.$]*(Error|Exception|Interrupt|NotFound)(\(\w+\))?( \[\w+\])?(:(?! ?\d*\.\d+$)|$)|^Error in |^Exception in thread "|terminated with exception: |^\s*what\(\):|^terminate called after|^(FATAL ERROR|Fatal Python error|fatal error|panic):|panicked at|^\S+: error: |: (command )?not found$|can't open file|error while loading shared|Assertion .* failed/;
+
+/** A line that only passes on that something else failed, in a launcher, a builder or a process left without its peer. */
+const ECHO =
+  /ChildFailedError|CalledProcessError|Process(Raised|Exited)Exception|SignalException|TrainingFailedError|TuneError|worker \(pid.{0,40}exited unexpectedly|(exit(s|ed)?|return(ed)?|failed) (with )?(a )?(non-zero )?(exit |return |status )?(code|status)|exitcode|error_file|sigkill_handler|^\W*(\w+: )?(the )?\S+ (job |run )?(has )?failed\W*$|^Failures:|observed failure|^Execution halted|^npm (ERR!|error)|^make.*\*\*\*|closed by (remote )?peer|remote process exited|gloo.*(reset by peer|Connection closed)|Pip subprocess error|subprocess-exited-with-error|metadata-generation-failed|^Exception raised from|kernel errors might be/i;
+
+const COMPLAINT =
+  /(?<![\w=-])(errors?|exception|fatal|fail(ed|ure)?|cannot|not found|denied|no such file)\b(?!\s*[=:]\s*[\d.]+(?![\d.]| \w))|^E: /i;
+
+/** Lines that are not about the first failure: Python's clean-up, and torchrun's list of the processes that it ended. */
+const ASIDES = /^Exception ignored.*\n(Traceback.*\n([ \t].*\n)*.*\n?)?|^Failures:\n(?:[ [].*\n)*/gm;
+
+export interface FatalError {
+  /** One line. */
+  text: string;
+  /** It is only a line that complains, or an echo, so more of the log may hold a better one. */
+  isGuess?: true;
+}
+
+/** A line is judged by its two ends, since DeepSpeed quotes a whole command before it gives the signal. */
+const ends = (line: string): string =>
+  line.length > 1000 ? `${line.slice(0, 900)} ${line.slice(-100).replace(/^\S*/, '')}` : line;
+
+export const linesOf = (log: string): string[] =>
+  log.split(/[\r\n]+/).flatMap((line) => ends(line).replace(PREFIX, '').trimEnd() || []);
+
+export function fatalError(log: string): FatalError | undefined {
+  const lines = sinceLastProgress(linesOf(`${linesOf(log).join('\n')}\n`.replace(ASIDES, '')));
+  // A GPU does not recover from these, so they count even as a warning, and whatever error follows is their doing.
+  const fault = lines.findLast((line) => BROKEN_MACHINE.pattern.test(line));
+  if (fault) return { text: fault.trim() };
+
+  let complaint: string | undefined;
+  for (let at = lines.length - 1; at >= 0; at--) {
+    const line = lines[at] ?? '';
+    if (FRAME.test(line) || OUR_REPORT.test(line) || (REMARK.test(line) && !isUncaught(lines, at))) continue;
+    const death = deathIn(line);
+    if (death) return { text: death };
+    if (ECHO.test(line) && !hasSign(line)) continue;
+    if (isUncaught(lines, at) || hasSign(line)) return { text: rootOf(lines, at) };
+    if (COMPLAINT.test(line)) complaint ??= whole(lines, at);
+  }
+  return complaint ? { text: complaint, isGuess: true } : undefined;
+}
+
+const hasSign = (line: string): boolean => Boolean(signIn(withoutNames(line), PROGRAM_SIGNS));
+
+/** Python's classes may be called anything, but what follows a traceback's frames is an exception. */
+function isUncaught(lines: string[], at: number): boolean {
+  const line = lines[at] ?? '';
+  if (UNCAUGHT.test(line)) return true;
+  const followsFrames =
+    /^\s/.test(lines[at - 1] ?? '') && lines.slice(Math.max(0, at - 3), at).some((each) => /^\s+File "/.test(each));
+  return followsFrames && /^[\w.]+(: |$)/.test(line);
+}
+
+/** A program that went on training had survived all that came before. */
+function sinceLastProgress(lines: string[]): string[] {
+  const progress = lines.flatMap((line, at) => (PROGRESS.test(line) && !COMPLAINT.test(line) ? at : []));
+  return lines.slice(progress.at(-1 - MAX_LATE_PROGRESS) ?? 0);
+}
+
+/** An error that was raised from a lack of memory is only a wrapper around it. */
+function rootOf(lines: string[], at: number): string {
+  const link = lines.slice(0, at).findLastIndex((line) => !/^\s|^Traceback/.test(line));
+  const root = link > 0 && /was the direct cause of/.test(lines[link] ?? '') ? rootOf(lines, link - 1) : '';
+  return hasSign(root) ? root : whole(lines, at);
+}
+
+/** R, conda and Rust end the line with a colon, and give the reason on the next. */
+function whole(lines: string[], at: number): string {
+  const line = lines[at]?.trim() ?? '';
+  const next = lines[at + 1] ?? '';
+  return line.endsWith(':') && !FRAME.test(next) ? `${line} ${next.trim()}`.trim() : line;
+}
