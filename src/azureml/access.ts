@@ -1,9 +1,14 @@
-// What an identity may do in a workspace, found without changing anything.
+// What an identity may do in a workspace, found before it is needed.
 import { z } from 'zod';
+import type { Batch } from '../core/batch.ts';
 import { Problem } from '../core/problem.ts';
 import { listingCall, readListing } from './blob-listing.ts';
+import { callBlob, within } from './blob-upload.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
+import { dataPlanes } from './output-places.ts';
+import type { Failed } from './reply.ts';
+import type { Workspace } from './workspace.ts';
 
 const PROVIDER = 'Microsoft.MachineLearningServices/workspaces';
 const NEEDED = ['jobs/read', 'jobs/write', 'jobs/cancel/action', 'codes/versions/write', 'environments/versions/write'];
@@ -39,13 +44,49 @@ function covers(granted: string[] | null | undefined, action: string): boolean {
 /** Gives the address of the container that uploads go to, or throws a Problem if it cannot be read. */
 export async function checkStorage(connection: Connection): Promise<string> {
   const container = await openDatastore(connection, DEFAULT_DATASTORE, 'l');
-  const reply = await connection.send(listingCall(container, 'amlherd-doctor/'));
+  const reply = await connection.call(listingCall(container, 'amlherd-doctor/'));
   if (readListing(reply)) return container.url;
   throw new Problem('unavailable', {
     code: 'storage_refused',
     message: `${container.url} cannot be read: ${reply.kind === 'accepted' ? 'its reply is no listing' : reply.message}`,
-    remedy: container.signature
-      ? "Check the storage account's firewall. If its keys were changed, run `az ml workspace sync-keys`."
-      : "Get the Storage Blob Data Contributor role on the workspace's storage account, and check its firewall.",
+    remedy: `Check that the container of the datastore ${DEFAULT_DATASTORE} exists.`,
   });
+}
+
+/**
+ * Throws a Problem if the batch will need storage, and storage refuses us. A manifest is written only once every item
+ * has been paid for. The right to read proves nothing, so this writes one empty file, always the same.
+ */
+export async function checkStorageFor({ then, chunk }: Batch, connection: Connection): Promise<void> {
+  if (!then && !chunk) return;
+  try {
+    const blob = within(await openDatastore(connection, DEFAULT_DATASTORE), 'amlherd/write-check');
+    const headers = { 'x-ms-blob-type': 'BlockBlob' };
+    await callBlob(connection, blob, { method: 'PUT', headers, body: Buffer.alloc(0) });
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const message = `"${chunk ? 'chunk' : 'then'}" needs to write to the workspace's storage. ${error.message}`;
+    throw new Problem(error.kind, { code: error.code, message, remedy: error.remedy });
+  }
+}
+
+/** No job has this name. To be told so is to be let in. */
+const NO_JOB = 'amlherd-doctor';
+
+/** Whether Run History answers. Throws a Problem if it is closed to us. */
+export async function checkHistory({ connection }: Workspace): Promise<boolean> {
+  const plane = await dataPlanes(connection);
+  const reply = await connection.send({ url: `${plane('history')}/runs/${NO_JOB}/details` });
+  return reply.kind !== 'failed' || throwIfClosed(reply, 'Failures will have no causes, and jobs no logs.');
+}
+
+/** Likewise MLflow. */
+export async function checkMlflow({ mlflow }: Workspace): Promise<boolean> {
+  const reply = await mlflow.run(NO_JOB);
+  return reply.kind !== 'failed' || throwIfClosed(reply, 'Metrics that jobs log to it cannot be read.');
+}
+
+function throwIfClosed({ why, message, remedy }: Failed, consequence: string): false {
+  if (why === 'server' || why === 'throttled') return false;
+  throw new Problem('unavailable', { code: why, message: `${message.replace(/\.?$/, '.')} ${consequence}`, remedy });
 }

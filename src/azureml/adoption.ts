@@ -85,6 +85,8 @@ export function literalInputs({ inputs }: Definition): Params {
 }
 
 export interface Rerun {
+  /** The new job's. Without it, Azure fills that in. */
+  name?: string;
   workspacePath: string;
   tags: Record<string, string>;
   variables: Record<string, string>;
@@ -92,12 +94,15 @@ export interface Rerun {
 }
 
 /** The body for a new job like an old one: all that its author wrote, and none of what the service added. */
-export function rerunBody(original: Found, { workspacePath, tags, variables, overrides = {} }: Rerun): object {
+export function rerunBody(original: Found, rerun: Rerun): object {
+  const { name = '${{name}}', workspacePath, tags, variables, overrides = {} } = rerun;
   const { status: _status, isArchived: _isArchived, ...body } = withoutNulls(original.definition) as Definition;
   const omit = (record: unknown, unwanted: RegExp): object =>
     Object.fromEntries(Object.entries(record ?? {}).filter(([key]) => !unwanted.test(key)));
   const { compute, tier, timeout, params = {} } = overrides;
   const literals = Object.entries(params).map(([name, value]) => [name, { jobInputType: 'literal', value }]);
+  // A job of ours has its name in its outputs' paths, and the new job must not write among its files.
+  const withOwnPaths = (json: string): string => (ownerOf(original) ? json.replaceAll(original.name, name) : json);
   const seconds = timeout && Math.ceil(durationToMs(timeout) / SECOND);
   return {
     ...body,
@@ -108,7 +113,7 @@ export function rerunBody(original: Found, { workspacePath, tags, variables, ove
     ),
     services: omit(body.services, /^(Studio|Tracking)$/),
     inputs: { ...body.inputs, ...Object.fromEntries(literals) },
-    outputs: omit(body.outputs, /^default$/),
+    outputs: JSON.parse(withOwnPaths(JSON.stringify(omit(body.outputs, /^default$/)))),
     ...(body.jobType === 'Command' && {
       environmentVariables: { ...omit(body.environmentVariables, /^$/), ...variables },
     }),

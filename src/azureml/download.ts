@@ -1,7 +1,6 @@
 import { mkdir, open, rename } from 'node:fs/promises';
 import { dirname, join, posix, resolve, sep } from 'node:path';
 import pLimit from 'p-limit';
-import { z } from 'zod';
 import { Problem } from '../core/problem.ts';
 import { redact } from '../core/redact.ts';
 import { MINUTE } from '../core/time.ts';
@@ -9,9 +8,10 @@ import { artifactsUri } from './artifacts.ts';
 import type { ListedBlob } from './blob-listing.ts';
 import { type BlobFolder, callBlob, within } from './blob-upload.ts';
 import type { Connection } from './connection.ts';
-import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
+import { openDatastore } from './datastore.ts';
 import { type Definition, factsOf, jobUrl } from './jobs.ts';
 import { listBlobs } from './list-files.ts';
+import { OutputFinder } from './output-places.ts';
 
 const BLOCK_BYTES = 4 * 2 ** 20;
 const PARALLEL_FILES = 8;
@@ -58,22 +58,10 @@ export async function download(
 }
 
 async function locate(connection: Connection, uri: string): Promise<{ datastore: string; path: string }> {
-  // Where Azure puts an output that has no path of its own.
-  const placed = uri.replace(
-    /^azureml:\/\/jobs\/([^/]+)\/outputs\/([^/]+).*/,
-    (_, job, output) => `azureml://datastores/\${{default_datastore}}/paths/azureml/${job}/${output}`,
-  );
+  const placed = await new OutputFinder(connection).findOrGuess(uri);
   const [, named, path = ''] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\/(.*?)\/?$/is.exec(placed) ?? [];
   if (!named) throw failed(`${redact(uri)} is not in one of the workspace's datastores.`);
-  return { datastore: named.includes('default_datastore') ? await defaultDatastore(connection) : named, path };
-}
-
-const datastoresPage = z.object({ value: z.array(z.object({ name: z.string() })) });
-
-async function defaultDatastore(connection: Connection): Promise<string> {
-  const reply = await connection.call({ url: '/datastores', query: { isDefault: 'true' } });
-  const page = reply.kind === 'accepted' ? datastoresPage.safeParse(reply.body).data : undefined;
-  return page?.value[0]?.name ?? DEFAULT_DATASTORE;
+  return { datastore: named, path };
 }
 
 async function copy(

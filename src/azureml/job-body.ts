@@ -6,6 +6,7 @@ import type { Secrets } from '../core/secrets.ts';
 import { MINUTE } from '../core/time.ts';
 import { automlFields } from './automl-body.ts';
 import { Links, type References } from './links.ts';
+import { placedOutputs } from './output-places.ts';
 import { pipelineFields, sparkEntry } from './pipeline-body.ts';
 import { withSecrets } from './secrets/with-secrets.ts';
 import type { Wire } from './wire.ts';
@@ -43,9 +44,10 @@ export function jobBody(rendered: AzureJob, context: JobContext): JobProperties 
   const { batch, item, attempt, checkpoint, provenance } = context;
   const variables = { AMLHERD_BATCH: batch.id, AMLHERD_ITEM: String(item), AMLHERD_ATTEMPT: String(attempt) };
   const job = withSecrets(withParams(rendered, context.params, variables), context.secrets);
-  const outputs = mapValues(job.outputs, (output, name) =>
+  const lasting = mapValues(job.outputs, (output, name) =>
     checkpoint.includes(name) && typeof output === 'object' ? withLastingPath(output, name, context) : output,
   );
+  const outputs = placedOutputs({ ...job, outputs: lasting }, context.name, context.references);
   const body = {
     displayName: job.display_name ?? job.name ?? context.name,
     experimentName: job.experiment_name ?? provenance?.experiment ?? batch.name,

@@ -2,6 +2,13 @@ import type { Head } from '../core/head.ts';
 import type { JobFacts } from '../core/sighting.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../core/time.ts';
 import type { Call, Connection } from './connection.ts';
+import {
+  DATASTORE_MACRO,
+  DEFAULT_DATASTORE_CALL,
+  datastoreNamedBy,
+  fillPath,
+  readDefaultDatastore,
+} from './output-places.ts';
 import { asFailed, type Failed, failed, isMissing, type Refused, type Reply } from './reply.ts';
 
 /** The part of a job's `properties` that we read. Azure sends unset fields as null. */
@@ -12,6 +19,7 @@ export interface Definition {
   tags?: Record<string, string | null> | null;
   inputs?: Record<string, { jobInputType?: string; value?: string | null } | null> | null;
   outputs?: Record<string, { uri?: string | null } | null> | null;
+  settings?: { default_datastore?: string | null } | null;
   resources?: { instanceCount?: number | null } | null;
   limits?: { timeout?: string | null } | null;
   [field: string]: unknown;
@@ -21,6 +29,8 @@ export interface Found {
   kind: 'found';
   name: string;
   definition: Definition;
+  /** The workspace's, where the job has completed and a path of its outputs asks for it. */
+  defaultDatastore?: string | undefined;
 }
 
 /**
@@ -50,6 +60,7 @@ const MAX_BARREN_PAGES = { hurried: 3, patient: 200 };
 /** Azure ML's jobs API. Each method is one try, and gives its trouble as a value. */
 export class Jobs {
   readonly #connection: Connection;
+  #defaultDatastore: Promise<string | undefined> | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -65,16 +76,17 @@ export class Jobs {
       url: jobUrl(name),
       query: versionFor(text),
       body: { properties },
-      asUser: actsAsUser(text),
+      // azure-ai-ml sends it with every pipeline, since a registered component may hold a step that acts as the user.
+      asUser: actsAsUser(text) || (properties as Definition).jobType === 'Pipeline',
       timeoutMs,
       notAfter,
     } as const;
-    return readJob(name, await this.#connection.send(call));
+    return this.#withDatastore(readJob(name, await this.#connection.send(call)));
   }
 
   async get(name: string): Promise<Found | { kind: 'missing' } | Failed> {
     const reply = readJob(name, await this.#connection.send({ url: jobUrl(name) }));
-    if (reply.kind !== 'refused') return reply;
+    if (reply.kind !== 'refused') return this.#withDatastore(reply);
     return isMissing(reply, name) ? { kind: 'missing' } : asFailed(reply);
   }
 
@@ -97,7 +109,7 @@ export class Jobs {
         if (!properties || names.has(name)) continue;
         names.add(name);
         barren = 0;
-        yield { kind: 'found', name, definition: properties };
+        yield this.#withDatastore<Found>({ kind: 'found', name, definition: properties });
       }
       if (!page.nextLink || page.nextLink === call.url) return;
       call = { url: page.nextLink };
@@ -114,6 +126,16 @@ export class Jobs {
   async delete(name: string): Promise<string | undefined> {
     const reply = await this.#connection.call({ method: 'DELETE', url: jobUrl(name) });
     return reply.kind === 'refused' && !isMissing(reply, name) ? reply.message : undefined;
+  }
+
+  /** If Azure will not say, the path keeps its placeholder, which `OutputFinder` fills in before anything reads it. */
+  async #withDatastore<T extends Found | Refused | Failed>(reply: T): Promise<T> {
+    const outputs = reply.kind === 'found' && reply.definition.status === 'Completed' && reply.definition.outputs;
+    if (!Object.values(outputs || {}).some((output) => DATASTORE_MACRO.test(output?.uri ?? ''))) return reply;
+    this.#defaultDatastore ??= this.#connection.send(DEFAULT_DATASTORE_CALL).then(readDefaultDatastore);
+    const defaultDatastore = await this.#defaultDatastore;
+    if (!defaultDatastore) this.#defaultDatastore = undefined;
+    return { ...reply, defaultDatastore };
   }
 }
 
@@ -133,13 +155,15 @@ function readJob(name: string, reply: Reply): Found | Refused | Failed {
   return failed('server', `Azure answered ${reply.status} without the job`);
 }
 
-export function factsOf({ name, definition }: Found): JobFacts {
-  const { status, resources, limits, outputs } = definition;
+export function factsOf({ name, definition, defaultDatastore }: Found): JobFacts {
+  const { status, resources, limits, outputs, settings } = definition;
+  const default_datastore = datastoreNamedBy(settings?.default_datastore) ?? defaultDatastore;
   const named = Object.entries(outputs ?? {}).filter(([output]) => output !== 'default');
   const places = named.map(([output, at]) => [
     output,
-    at?.uri?.replaceAll('${{name}}', name).replaceAll('${{output_name}}', output) ??
-      `azureml://jobs/${name}/outputs/${output}/paths/`,
+    at?.uri
+      ? fillPath(at.uri, { name, output_name: output, default_datastore })
+      : `azureml://jobs/${name}/outputs/${output}/paths/`,
   ]);
   const nodes = resources?.instanceCount ?? 1;
   return {

@@ -43,6 +43,7 @@ function wireStep(step: Step, links: Links): Wire {
     outputs: mapValues(step.outputs, (output) =>
       Object.keys(output).length > 0 ? snakeKeys(wire.wireOutput(output)) : undefined,
     ),
+    identity: snakeKeys(wire.wireIdentity(step)),
     resources: snakeKeys(wire.wireResources(step)),
     distribution: snakeKeys(wire.wireDistribution(step)),
     queue_settings: snakeKeys(wire.wireQueueSettings(step)),
@@ -69,10 +70,7 @@ function ownFields(step: Step, links: Links): Wire {
         partition_keys: asJsonText(step.partition_keys),
       };
     case 'spark':
-      return {
-        entry: snakeKeys(step.entry && sparkEntry(step.entry)),
-        identity: snakeKeys(wire.wireIdentity(step)),
-      };
+      return { entry: snakeKeys(step.entry && sparkEntry(step.entry)) };
     case 'automl':
       return automlFields(step, links);
     case 'pipeline':

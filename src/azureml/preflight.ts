@@ -1,4 +1,4 @@
-// Checks before spending: that what a batch names exists, and that its clusters are large enough.
+// Checks before spending: that what a batch names exists, and that its clusters and its quota are large enough.
 
 import pLimit from 'p-limit';
 import { z } from 'zod';
@@ -12,6 +12,7 @@ import { sitesOf } from '../core/sites.ts';
 import { itemAt, knowsParams } from '../core/source.ts';
 import { SECOND } from '../core/time.ts';
 import type { Connection } from './connection.ts';
+import { checkQuota, type Machines } from './quota.ts';
 import { tellingParams, varying } from './references.ts';
 import type { Reply } from './reply.ts';
 
@@ -21,7 +22,15 @@ const PARALLEL_CALLS = 8;
 const TRIES = 3;
 
 const COLLECTIONS = { environment: 'environments', data: 'data', component: 'components', code: 'codes' };
-const PLACING_KEYS = ['compute', 'default_compute', 'instance_count', 'replicas', 'numWorkers'];
+const PLACING_KEYS = [
+  'compute',
+  'default_compute',
+  'instance_count',
+  'instance_type',
+  'job_tier',
+  'replicas',
+  'numWorkers',
+];
 
 /** What Azure says of a compute. Only a cluster has a range of nodes. */
 export interface Compute {
@@ -32,21 +41,34 @@ export interface Compute {
   maxNodes?: number | undefined;
 }
 
+/** A compute as Azure shows it, with the nodes that a job needs of it. */
+type Checked = Compute & Machines;
+
 /** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
 export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
-  const nodesByCompute = new Map<string, number>();
+  const largest = new Map<string, Machines>();
   const assets = new Map<string, string>();
   for (const job of tellingJobs(batch)) {
-    for (const [name, nodes] of demandsOf(job))
-      nodesByCompute.set(name, Math.max(nodes, nodesByCompute.get(name) ?? 1));
+    for (const machines of demandsOf(job)) {
+      const key = machines.cluster ?? `${machines.vmSize} ${machines.isSpot}`;
+      if (machines.nodes > (largest.get(key)?.nodes ?? 0)) largest.set(key, machines);
+    }
     for (const [url, reference] of [...assetsOf(job), ...datastoresOf(job)]) assets.set(url, reference);
-    if (nodesByCompute.size + assets.size >= MAX_LOOKUPS) break;
+    if (largest.size + assets.size >= MAX_LOOKUPS) break;
   }
   const limit = pLimit(PARALLEL_CALLS);
-  const computes = await limit.map(nodesByCompute, ([name, nodes]) => checkCompute(connection, name, nodes));
+  const found = await limit.map(largest.values(), ({ cluster, nodes }) =>
+    cluster ? checkCompute(connection, cluster, nodes) : undefined,
+  );
+  const computes = found.flatMap((compute) => compute ?? []);
   await limit.map(assets, ([url, reference]) => checkAsset(connection, url, reference)).finally(limit.clearQueue);
-  return computes.flatMap((compute) => compute ?? []);
+  await fitsQuota(connection, [...computes, ...[...largest.values()].filter(({ cluster }) => !cluster)]);
+  return computes.map(({ name, vmSize, isSpot, minNodes, maxNodes }) => ({ name, vmSize, isSpot, minNodes, maxNodes }));
 }
+
+/** Throws a Problem if a job could never start. False if Azure would not show the limits. */
+export const fitsQuota = (connection: Connection, wanted: Machines[]): Promise<boolean> =>
+  checkQuota(connection, wanted, (url) => look(connection, url));
 
 /** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
 function* tellingJobs(batch: Batch): Generator<Job> {
@@ -67,13 +89,18 @@ function* tellingJobs(batch: Batch): Generator<Job> {
   for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield renderJob(job, params, moves[0]);
 }
 
-/** The nodes that a job, or each of its steps, needs of a compute in this workspace. */
-function* demandsOf(job: Job | Step, inherited?: string): Generator<[compute: string, nodes: number]> {
+/** The nodes that a job, or each of its steps, needs of a compute in this workspace or of serverless compute. */
+function* demandsOf(job: Job | Step, inherited?: string): Generator<Machines> {
   const compute = ('settings' in job && job.settings?.default_compute) || job.compute || inherited;
   const inner = [job, 'component' in job && job.component, 'trial' in job && job.trial].filter(isDefinition);
-  const nodes = Number(inner.find(({ resources }) => resources?.instance_count)?.resources?.instance_count);
+  const nodes = Number(inner.find(({ resources }) => resources?.instance_count)?.resources?.instance_count) || 1;
+  const vmSize = inner.find(({ resources }) => resources?.instance_type)?.resources?.instance_type;
   const name = computeName(compute);
-  if (name && /^(azureml:)?[\w.-]+$/.test(compute ?? '')) yield [name, nodes || 1];
+  if (name && /^(azureml:)?[\w.-]+$/.test(compute ?? '')) yield { cluster: name, nodes };
+  // Spark runs on machines that have a quota of their own.
+  if (!name && vmSize && job.type !== 'spark') {
+    yield { vmSize, isSpot: job.queue_settings?.job_tier?.toLowerCase() === 'spot', nodes };
+  }
   for (const { jobs } of inner) for (const step of Object.values(jobs ?? {})) yield* demandsOf(step, compute);
 }
 
@@ -106,13 +133,15 @@ const computeReply = z.object({
     properties: z.object({
       vmSize: orAbsent(z.string()),
       vmPriority: orAbsent(z.string()),
+      currentNodeCount: orAbsent(z.number()),
+      errors: orAbsent(z.array(z.unknown())),
       scaleSettings: orAbsent(z.object({ minNodeCount: orAbsent(z.number()), maxNodeCount: orAbsent(z.number()) })),
     }),
   }),
 });
 
 /** Undefined if Azure would not say. */
-export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Compute | undefined> {
+export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Checked | undefined> {
   const place = `azureml:${name}`;
   const reply = await look(connection, `/computes/${encodeURIComponent(name)}`);
   if (isMissing(reply, name)) {
@@ -121,14 +150,17 @@ export async function checkCompute(connection: Connection, name: string, nodes: 
     throw new Problem('invalid', { code: 'missing_compute', place, message, remedy });
   }
   if (reply.kind !== 'accepted') return undefined;
-  const { vmSize, vmPriority, scaleSettings } = computeReply.safeParse(reply.body).data?.properties.properties ?? {};
+  const shown = computeReply.safeParse(reply.body).data?.properties.properties;
+  const { vmSize, vmPriority, scaleSettings, currentNodeCount = 0, errors = [] } = shown ?? {};
   const { minNodeCount: minNodes, maxNodeCount: maxNodes } = scaleSettings ?? {};
   if (maxNodes !== undefined && nodes > maxNodes) {
     const message = `A job needs ${nodes} node${nodes > 1 ? 's' : ''}, and the cluster ${name} has at most ${maxNodes}.`;
     const remedy = `Ask for fewer, or: az ml compute update --name ${name} --max-instances ${nodes}`;
     throw new Problem('invalid', { code: 'too_many_nodes', place, message, remedy });
   }
-  return { name, vmSize, isSpot: vmPriority === 'LowPriority', minNodes, maxNodes };
+  // A cluster that already has the nodes has outlived its errors.
+  const said = currentNodeCount < nodes ? errors.map((error) => JSON.stringify(error)) : [];
+  return { name, vmSize, isSpot: vmPriority === 'LowPriority', minNodes, maxNodes, cluster: name, nodes, errors: said };
 }
 
 async function checkAsset(connection: Connection, url: string, place: string): Promise<void> {

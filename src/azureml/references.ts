@@ -17,6 +17,7 @@ import type { Connection } from './connection.ts';
 import { createMissingDataset } from './dataset.ts';
 import { jobFields } from './job-body.ts';
 import { asGuid, digest, Links, type Need, type References } from './links.ts';
+import { DEFAULT_DATASTORE_KEY, defaultDatastore } from './output-places.ts';
 import { componentSpec } from './pipeline-body.ts';
 import { camelKeys, spell } from './wire.ts';
 
@@ -31,7 +32,7 @@ const PARALLEL_CALLS = 8;
  * runs the same thing. Names follow from content, so doing it again makes nothing new.
  */
 export async function resolveReferences(batch: Batch, connection: Connection): Promise<References> {
-  const references: References = {};
+  const references: References = batch.then ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
   const links = new Links(connection.path, references);
   if (batch.then) jobFields(renderJob(batch.then, {}), links);
   for (const job of knowsParams(batch) ? batch.jobs : []) {

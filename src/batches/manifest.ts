@@ -1,6 +1,7 @@
 // Writes down what succeeded, for the batch's `then` job, and lets that job start.
 import { putText, within } from '../azureml/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../azureml/datastore.ts';
+import { OutputFinder } from '../azureml/output-places.ts';
 import type { Batch, Params } from '../core/batch.ts';
 import { halt } from '../core/control.ts';
 import { addressOf, bestNames, describeBest, manifestPath } from '../core/given-files.ts';
@@ -25,12 +26,13 @@ export async function manifest({ ledger, connect, random }: Services, head: Head
   const isWritten = (await readPage(ledger, head, THEN_PAGE)).manifest?.opening === head.opening.number;
   if (!spec.then || !isSealed(head) || head.halt || isWritten) return {};
   try {
-    const best = bestFor(spec.then, spec, head);
     const { connection } = await connect(head.workspace);
+    const finder = new OutputFinder(connection);
+    const best = await bestFor(spec.then, spec, head, finder);
     // Each run writes a file of its own, so that a late one cannot touch the file that a job is reading.
     const path = manifestPath(head.id, `${head.opening.number}-${randomText(random, 8)}`);
     const blob = within(await openDatastore(connection, DEFAULT_DATASTORE), path);
-    await putText(connection, blob, linesOf(ledger, head, spec));
+    await putText(connection, blob, linesOf(ledger, head, spec, finder));
     await changePage(ledger, head, THEN_PAGE, (page) => offer(page, head, { ...best, manifest: addressOf(path) }));
   } catch (error) {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
@@ -44,21 +46,23 @@ export async function manifest({ ledger, connect, random }: Services, head: Head
 }
 
 /** A page at a time. */
-async function* linesOf(ledger: Ledger, head: Head, spec: Batch): AsyncGenerator<string> {
+async function* linesOf(ledger: Ledger, head: Head, spec: Batch, finder: OutputFinder): AsyncGenerator<string> {
   for (let page = 0; page < countPages(head.total); page++) {
     const { items } = await readPage(ledger, head, page);
-    yield items.map((item) => (item.state === 'succeeded' ? `${lineOf(item, spec)}\n` : '')).join('');
+    const succeeded = items.filter(({ state }) => state === 'succeeded');
+    yield (await Promise.all(succeeded.map((item) => lineOf(item, spec, finder)))).join('');
   }
 }
 
 /** A checkpoint output is left out, since every attempt wrote to it. */
-function lineOf(succeeded: Item, { checkpoint = [] }: Batch): string {
+async function lineOf(succeeded: Item, { checkpoint = [] }: Batch, finder: OutputFinder): Promise<string> {
   const { item, params, metric, also, outputs, attempts } = viewItem(succeeded);
   const whole = Object.fromEntries(Object.entries(outputs).filter(([name]) => !checkpoint.includes(name)));
-  return JSON.stringify({ item, job: attempts.at(-1)?.job, params, metric, also, outputs: whole });
+  const line = { item, job: attempts.at(-1)?.job, params, metric, also, outputs: await finder.findAll(whole) };
+  return `${JSON.stringify(line)}\n`;
 }
 
-function bestFor(then: Job, spec: Batch, { steering }: Head): Params {
+async function bestFor(then: Job, spec: Batch, { steering }: Head, finder: OutputFinder): Promise<Params> {
   const leader = steering?.leaders[0];
   const known = leader && describeBest(leader);
   const best: Params = {};
@@ -69,7 +73,7 @@ function bestFor(then: Job, spec: Batch, { steering }: Head): Params {
       const remedy = 'Correct it, and retry the batch with --file.';
       throw new Problem('invalid', { code: 'no_best', message: `It needs ${name}, and ${why}.`, remedy });
     }
-    best[name] = value;
+    best[name] = name.startsWith('best.outputs.') ? await finder.find(value) : value;
   }
   const [mistake] = bestMistakes(spec, then, best);
   if (mistake) throw problemAt(spec, mistake);

@@ -1,4 +1,5 @@
 import { type JobProperties, jobBody } from '../azureml/job-body.ts';
+import { DEFAULT_DATASTORE_KEY } from '../azureml/output-places.ts';
 import type { Batch, Params } from '../core/batch.ts';
 import { type Cluster, describeCluster } from '../core/cluster/cluster.ts';
 import { renderJob } from '../core/job.ts';
@@ -39,7 +40,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
   const total = countItems(batch);
   const shared = {
     workspacePath,
-    references: {},
+    references: { ...(batch.then && { [DEFAULT_DATASTORE_KEY]: '${{default_datastore}}' }) },
     name: '<name>',
     attempt: 1,
     tags: {},

@@ -1,5 +1,6 @@
 // Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
 
+import { checkStorageFor } from '../azureml/access.ts';
 import { findJobs, literalInputs } from '../azureml/adoption.ts';
 import { type Found, factsOf, ownerOf } from '../azureml/jobs.ts';
 import { listFiles } from '../azureml/list-files.ts';
@@ -43,6 +44,7 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
       : await ledger.listings.create(head.id, await list(ledger, workspace, head.id, sent));
     const spec = listing ? withListing(sent, listing) : sent;
     await preflight(spec, workspace.connection);
+    await checkStorageFor(spec, workspace.connection);
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
     await writeChunks(workspace.connection, head.id, spec);
     const total = listing?.jobs?.length ?? countItems(spec);

@@ -1,4 +1,5 @@
 // Gets a batch that was read from a file ready to be sent. It runs where the files are, with the caller's own credential.
+import { checkStorageFor } from '../azureml/access.ts';
 import { type Compute, preflight } from '../azureml/preflight.ts';
 import { resolveReferences } from '../azureml/references.ts';
 import { type UploadProgress, uploadLocalFiles } from '../azureml/upload.ts';
@@ -10,6 +11,8 @@ import type { StartRequest } from './intake.ts';
 export interface StageOptions {
   /** The workspace of the batch that this one corrects. By default, where new batches run. */
   workspace?: WorkspaceId | undefined;
+  /** The batch will run with another credential and on another network, where storage may answer otherwise. */
+  runsElsewhere?: boolean | undefined;
   onChecked?: ((computes: Compute[]) => void) | undefined;
   onProgress?: ((progress: UploadProgress) => void) | undefined;
 }
@@ -21,6 +24,7 @@ export async function stageIn(workspace: Workspace, batch: Batch, options: Stage
   await workspace.check();
   const computes = await preflight(batch, workspace.connection);
   options.onChecked?.(computes);
+  if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
   const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
   await resolveReferences(uploaded, workspace.connection);
   return uploaded;
@@ -30,6 +34,7 @@ export async function stageIn(workspace: Workspace, batch: Batch, options: Stage
 export async function checkIn(workspace: Workspace, batch: Batch): Promise<Compute[]> {
   await workspace.check();
   const computes = await preflight(batch, workspace.connection);
+  await checkStorageFor(batch, workspace.connection);
   await resolveReferences(batch, workspace.connection);
   return computes;
 }

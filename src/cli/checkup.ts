@@ -2,9 +2,9 @@
 
 import { existsSync } from 'node:fs';
 import { access, constants } from 'node:fs/promises';
-import { checkStorage, lackingActions } from '../azureml/access.ts';
+import { checkHistory, checkMlflow, checkStorage, lackingActions } from '../azureml/access.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
-import { checkCompute } from '../azureml/preflight.ts';
+import { checkCompute, fitsQuota } from '../azureml/preflight.ts';
 import { Workspace } from '../azureml/workspace.ts';
 import { parseCaps } from '../core/caps.ts';
 import { computeName } from '../core/job.ts';
@@ -87,13 +87,18 @@ async function* checkAzure({ variables, person }: Settings, values: Values): Asy
     throw new Problem('unavailable', { code: 'no_role', message: `No role allows ${lacking.join(', ')}.`, remedy });
   });
   yield await examine('storage', () => checkStorage(connection));
+  yield await examine('run history', async () => ((await checkHistory(workspace)) ? 'It answers.' : undefined));
+  yield await examine('mlflow', async () => ((await checkMlflow(workspace)) ? 'It answers.' : undefined));
   const capped = parseCaps(variables.AMLHERD_CAPS).keys();
   const computes = [values.compute, ...Object.values(values.compute_by_tag ?? {}), ...capped];
   for (const name of new Set(computes.flatMap((compute) => computeName(compute) ?? []))) {
     const nodes = name === computeName(values.compute) ? (values.nodes ?? 1) : 1;
-    yield await examine('compute', () =>
-      checkCompute(connection, name, nodes).then((found) => found && computeLine(found)),
-    );
+    yield await examine('compute', async () => {
+      const found = await checkCompute(connection, name, nodes);
+      if (!found) return undefined;
+      const isShown = await fitsQuota(connection, [found]);
+      return `${computeLine(found)}. ${isShown ? 'The quota holds a job.' : 'Azure would not show its quota.'}`;
+    });
   }
 }
 

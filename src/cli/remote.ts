@@ -61,7 +61,12 @@ function backendOf(settings: Settings, service: Service): Backend {
         return { batch };
       }
       const { stageIn } = await import('../batches/stage.ts');
-      return { batch: await stageIn(await reach(settings, service, options.workspace), batch, options) };
+      return {
+        batch: await stageIn(await reach(settings, service, options.workspace), batch, {
+          ...options,
+          runsElsewhere: !service.isNear,
+        }),
+      };
     },
     view: (workspace) => reach(settings, service, workspace),
     keepDriven: async () => {},

@@ -34,6 +34,8 @@ it("checks, runs and downloads in the workspace that InnerEye's settings name", 
     'credential',
     'workspace',
     'storage',
+    'run history',
+    'mlflow',
     'compute',
     'compute',
   ]);

@@ -54,7 +54,8 @@ describe('before anything is spent', () => {
     const batch = items(1000, { job: { ...JOB, compute: 'azureml:${{params.on}}' } });
     const { computes, requests } = await check({ ...batch, matrix: { ...batch.matrix, on: ['cpu', 'gpu'] } });
     expect(computes).toMatchObject([{ name: 'cpu' }, { name: 'gpu', vmSize: 'NC6', minNodes: 0, maxNodes: 2 }]);
-    expect(requests).toHaveLength(3);
+    expect(requests.filter(({ url }) => url.pathname.includes('/computes/'))).toHaveLength(2);
+    expect(requests).toHaveLength(5);
   });
 
   it.each([

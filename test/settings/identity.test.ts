@@ -70,6 +70,8 @@ it.each([
     true,
     'https://ml.azure.com/.default',
   ],
+  ['any other pipeline', { type: 'pipeline', jobs: { a: JOB } }, true, 'https://ml.azure.com/.default'],
+  ["no pipeline, if it is the app's", { type: 'pipeline', jobs: { a: JOB } }, false, undefined],
   ['no other job', JOB, true, undefined],
   ["no job, if it is the app's", { ...JOB, ...asUser }, false, undefined],
 ])('lends its token to %s', async (_, job, isPersonal, token) => {

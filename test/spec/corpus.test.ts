@@ -82,6 +82,8 @@ function withoutNoise(job) {
     if (MAY_BE_EMPTY.test(key) && Object.keys(value).length === 0) return undefined;
     if (MAY_BE_ZERO.test(key) && value === 0) return undefined;
     // The SDK sends a sweep's goal and rule in lower case, which the schema does not allow.
+    // These were recorded with azure-ai-ml 1.4, which sent a step's identity as its YAML has it. 1.28 does not.
+    if (key === 'identity' && value.type === 'user_identity') return { identity_type: 'UserIdentity' };
     if (key === 'goal' || key === 'rule') return value.toLowerCase();
     for (const [name, step] of key === 'jobs' ? Object.entries(value) : []) {
       const spec = (step.componentId ?? step.trial?.componentId)?.content;

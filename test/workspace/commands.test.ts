@@ -37,11 +37,11 @@ describe('a command that really runs', () => {
     });
     expect(workspace.blob('azureml-blobstore/azureml/a/folder/n.txt')).toBe('1\n');
     await run('b', {
-      command: 'cat ${{inputs.x}}/n.txt ${{inputs.y}} ${{inputs.z}}/outputs/kept.txt',
+      command: 'cat ${{inputs.x}}/n.txt ${{inputs.y}} ${{inputs.z}}/kept.txt',
       inputs: {
-        x: { jobInputType: 'uri_folder', uri: 'azureml://jobs/a/outputs/folder' },
+        x: { jobInputType: 'custom_model', uri: 'azureml://jobs/a/outputs/folder' },
         y: { jobInputType: 'uri_file', mode: 'Download', uri: `${STORE}/a/n.txt` },
-        z: { jobInputType: 'uri_folder', uri: 'azureml://jobs/a/outputs/default' },
+        z: { jobInputType: 'uri_folder', uri: 'azureml://jobs/a/outputs/default/paths/outputs' },
       },
     });
     expect(await log('b')).toBe('1\n2\n3\n');

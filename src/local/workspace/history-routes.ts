@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Call, json, nestedCodes, parseBody, Refusal, type Reply, type Route, route, timestamp } from './http.ts';
 import { experimentOf, type Failure, type Job, statusAt } from './job.ts';
 import { ARTIFACT_DATASTORE, artifactsOf, containerOf } from './locations.ts';
+import { outputAssets } from './output-routes.ts';
 import type { Service } from './service.ts';
 import { blobUrl, guidOf, runToken, signature } from './signatures.ts';
 
@@ -78,6 +79,7 @@ function run(service: Service, job: Job): object {
     runType:
       job.body.jobType === 'Pipeline' ? 'azureml.PipelineRun' : job.parent ? 'azureml.StepRun' : 'azureml.scriptrun',
     cancelationReason: (statusAt(job, asOf(service, job)) === 'Canceled' && job.failure?.message) || null,
+    outputs: outputAssets(job),
     // Azure's runs carry a token too, so a client must never log one whole.
     token: runToken(service.token),
   };

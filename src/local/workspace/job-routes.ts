@@ -22,6 +22,8 @@ import type { Service } from './service.ts';
 
 const JOB = /^\/WS\/jobs\/([^/]+)$/;
 const OPERATION = new RegExp(`^${OPERATIONS_PATH}/j[cd]:local:([^/]+)$`);
+/** Azure documents this address of a job's output for models only, so it may well refuse it for other data. */
+const WHOLE_OUTPUT = /^azureml:\/\/jobs\/[^/]+\/outputs\/[^/]+(\/paths)?\/?$/;
 /** A cancel's operation ends within this time, whether or not the job has. */
 const OPERATION_MS = 30 * SECOND;
 
@@ -73,12 +75,16 @@ function update({ records }: Service, job: Job, body: JobBody): Job {
   return job;
 }
 
-/** Data is not among these: Azure accepts a job whose inputs do not exist, and fails it later. */
+/** Data is not looked for: Azure accepts a job whose inputs do not exist, and fails it later. */
 function checkReferences(service: Service, body: JobBody): void {
   const computeName = body.computeId?.split('/').at(-1);
   const compute = computeName === undefined ? undefined : findCompute(service, computeName);
   if (computeName !== undefined && !compute) {
     throw userError(400, `Unknown compute target '${computeName}'.`, 'BadArgument', 'UnknownTargetType');
+  }
+  for (const input of Object.values(body.inputs ?? {})) {
+    if (input.jobInputType === 'literal' || input.jobInputType.endsWith('_model')) continue;
+    if (WHOLE_OUTPUT.test(input.uri)) throw invalidRequest(`${input.uri} is not a valid address of data.`);
   }
   if (body.jobType !== 'Command') return;
 

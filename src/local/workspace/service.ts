@@ -8,6 +8,8 @@ export interface Compute {
   vmSize?: string;
   vmPriority?: 'Dedicated' | 'LowPriority';
   maxNodeCount?: number;
+  /** Why it last failed to grow. */
+  errors?: { error: { code: string; message: string } }[] | null;
 }
 
 /** What the workspace holds from the start. Where a list is left out, any name exists. */
@@ -17,6 +19,11 @@ export interface Inventory {
   environments?: string[];
   /** Besides `workspaceblobstore` and `workspaceartifactstore`. */
   datastores?: string[];
+  /** One of those, in place of `workspaceblobstore`. Only a simulated workspace can have another. */
+  defaultDatastore?: string;
+  /** Limits in cores, by family or as `TotalDedicatedCores` and `TotalLowPriorityCores`. Without them, none is shown. */
+  quota?: Record<string, number>;
+  coresInUse?: number;
 }
 
 /** Called as a request takes effect, so that a test can check invariants at every step. */

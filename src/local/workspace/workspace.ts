@@ -10,6 +10,8 @@ import { jobRoutes } from './job-routes.ts';
 import { mlflowLoggingRoutes } from './mlflow-logging.ts';
 import { mlflowRoutes } from './mlflow-routes.ts';
 import { type Injection, Network, type Outcome } from './network.ts';
+import { outputRoutes } from './output-routes.ts';
+import { quotaRoutes } from './quota-routes.ts';
 import { resourceRoutes } from './resource-routes.ts';
 import type { Hooks, Service } from './service.ts';
 
@@ -54,7 +56,16 @@ function readOnly(route: Route): Route {
 
 /** Puts the network, the gateway and the routes in a row. */
 export function assemble({ service, runner, catchUp, later }: Parts): { handle: Handler; view: WorkspaceView } {
-  const areas = [historyRoutes, mlflowRoutes, mlflowLoggingRoutes, blobRoutes, assetRoutes, resourceRoutes];
+  const areas = [
+    historyRoutes,
+    mlflowRoutes,
+    mlflowLoggingRoutes,
+    blobRoutes,
+    assetRoutes,
+    resourceRoutes,
+    outputRoutes,
+    quotaRoutes,
+  ];
   const routes = [...jobRoutes(service, runner ?? IDLE), ...areas.flatMap((area) => area(service))];
   const gateway = new Gateway(service, runner ? routes : routes.map(readOnly));
   const network = new Network(service, later);

@@ -17,12 +17,12 @@ const OWN_BLOB = new RegExp(
 const DEFAULT_OUTPUT = 'azureml://datastores/${{default_datastore}}/paths/azureml/${{name}}/${{output_name}}/';
 
 /** Where a job's output goes. `default` and `artifacts` name its artifacts, unless the job places them elsewhere. */
-export function outputUri({ name, body }: Job, output: string): string {
+export function outputUri({ name, body }: Job, output: string, datastore = DEFAULT_DATASTORE): string {
   const declared = body.outputs?.[output];
   if (!declared && (output === 'default' || output === 'artifacts')) {
     return `azureml://datastores/${ARTIFACT_DATASTORE}/paths/${artifactsOf(name).replace(/^.*?\//, '')}`;
   }
-  const values: Record<string, string> = { name, output_name: output, default_datastore: DEFAULT_DATASTORE };
+  const values: Record<string, string> = { name, output_name: output, default_datastore: datastore };
   const uri = declared?.uri || DEFAULT_OUTPUT;
   return uri.replace(/\$\{\{\s*(name|output_name|default_datastore)\s*\}\}/g, (_, key: string) => values[key] ?? '');
 }
