@@ -3,14 +3,13 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rerunBody } from '../../dist/src/azureml/adoption.js';
 import { jobUrl } from '../../dist/src/azureml/jobs.js';
+import { FAILURES } from './failures.mjs';
+import { PLACES } from './places.mjs';
+import { attemptOf, Item, told } from './support.mjs';
 
 export const AWKWARD_VALUE = `two words; $HOME 'single' "double" \\`;
 
-const Item = { reports: 0, exits: 1, overruns: 2, pipeline: 3 };
 const PATIENCE_MS = 10 * 60_000;
-
-const attemptOf = ({ batch }, number) => batch.items.find(({ item }) => item === number).attempts.at(-1);
-const told = ({ status, cause, message }) => `It ended as ${status}, ${cause}: ${message}`;
 
 /** Azure's indexes and its deletes lag, so a claim has some minutes to come true. Says how long it took. */
 async function soon(test) {
@@ -94,10 +93,13 @@ export const ASSUMPTIONS = [
     },
   },
   {
-    claim: "A pipeline's inline steps and their bindings are accepted as amlherd sends them",
+    claim:
+      "A pipeline's inline steps, their bindings and identities, and the user's token are accepted as amlherd sends them",
     needs: 'pipelines',
     test: completes(Item.pipeline),
   },
+  ...FAILURES,
+  ...PLACES,
   {
     claim: 'A PUT that is repeated makes no second job',
     needs: 'one job per attempt',
@@ -188,6 +190,10 @@ export const ASSUMPTIONS = [
 /** What amlherd leans on too, but a small batch cannot bring about. */
 export const UNTRIED = [
   'A used-up quota says "quota", whether the PUT is refused or the job fails',
+  'A cluster that cannot grow for its quota gives the limit in its errors',
+  'Storage tells a firewall, disabled keys and a missing role apart by x-ms-error-code',
+  "A private workspace's Run History and MLflow refuse with words about a private link",
+  "A native sweep's trial has its parameters in AZUREML_SWEEP_ variables",
   'A preempted job either restarts by itself or says that it was preempted',
   'Azure ML has no limit on requests below that of Resource Manager, or answers it with 429',
   'A listing of more than one page goes on at its nextLink',
