@@ -130,7 +130,13 @@ async function bodyOf(
     }
     const variables = { AMLHERD_BATCH: head.id, AMLHERD_ITEM: String(item.number), AMLHERD_ATTEMPT: String(number) };
     return {
-      properties: rerunBody(original, { workspacePath: connection.path, tags, variables, overrides }),
+      properties: rerunBody(original, {
+        name: attempt.job,
+        workspacePath: connection.path,
+        tags,
+        variables,
+        overrides,
+      }),
     };
   }
   try {

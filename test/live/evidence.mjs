@@ -43,8 +43,10 @@ export class Evidence {
       const response = await client.sendRequest(request);
       const { status, headers, bodyAsText } = response;
       const url = new URL(request.url);
-      this.hide(url.host, url.searchParams.get('sig'));
-      const reply = { method: request.method, path: url.pathname, status, body: parsed(bodyAsText) };
+      this.hide(url.host, url.host.split('.blob.')[0], url.searchParams.get('sig'));
+      // A path in storage starts with the name of a container or an account.
+      const path = request.headers.has('x-ms-version') ? url.pathname.replace(/^\/[^/]+/, '/<name>') : url.pathname;
+      const reply = { method: request.method, path, status, body: parsed(bodyAsText) };
       this.#replies.set(JSON.stringify(reply), { ...reply, headers: headers.toJSON() });
       return response;
     };

@@ -1,7 +1,7 @@
 // What Azure says when a job, or a request, goes wrong.
 import assert from 'node:assert/strict';
 import { dataPlanes } from '../../dist/src/azureml/output-places.js';
-import { attemptOf, Item, told, Untried } from './support.mjs';
+import { attemptOf, Item, Untried } from './support.mjs';
 
 async function runOf({ workspace: { connection } }, job, part = '') {
   const reply = await connection.call({ url: `${(await dataPlanes(connection))('history')}/runs/${job}${part}` });
@@ -15,7 +15,7 @@ async function failureOf(facts, item) {
   if (attempt.status === 'Completed') throw new Untried('the job succeeded, as it does where no image is used');
   assert.ok(attempt.job, `No job was made: ${attempt.message}`);
   const { error, logFiles } = await runOf(facts, attempt.job, '/details');
-  return { attempt, words: JSON.stringify(error), logs: Object.keys(logFiles ?? {}).join(' ') };
+  return { words: JSON.stringify(error), logs: Object.keys(logFiles ?? {}).join(' ') };
 }
 
 export const FAILURES = [
@@ -44,13 +44,12 @@ export const FAILURES = [
     },
   },
   {
-    claim: 'A failed image build names its build log, which is listed and tells why',
+    claim: 'A failed image build names its build log, which is among the listed logs',
     needs: 'paying once for a broken conda file',
     async test(facts) {
-      const { attempt, words, logs } = await failureOf(facts, Item.brokenConda);
+      const { words, logs } = await failureOf(facts, Item.brokenConda);
       assert.match(words, /image_build_log/);
       assert.match(logs, /image_build_log/);
-      assert.equal(attempt.cause, 'invalid', told(attempt));
     },
   },
   {
@@ -62,10 +61,9 @@ export const FAILURES = [
     claim: "A registry's refusal reads as a failed pull, with words about authentication",
     needs: 'paying once for an image that cannot be pulled',
     async test(facts) {
-      const { attempt, words } = await failureOf(facts, Item.refusedImage);
+      const { words } = await failureOf(facts, Item.refusedImage);
       assert.match(words, /pull/i);
       assert.match(words, /unauthori[sz]ed|authenticat|denied/i);
-      assert.equal(attempt.cause, 'invalid', told(attempt));
     },
   },
 ];

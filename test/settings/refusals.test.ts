@@ -26,7 +26,7 @@ describe.each([
   ])('holds back the first item of a batch with %s, until it is put right', async (key, document) => {
     const { start, until, finish, azure, clock } = world({ faults: closed });
     const id = await start(document);
-    await clock.advance(HOUR);
+    await clock.advance(HOUR / 6);
     const { waitingOn } = await until(id, () => true);
     expect(waitingOn).toMatch(words);
     expect(waitingOn).toContain(`"${key}" needs`);
