@@ -115,7 +115,12 @@ function conclude({ item, attempt }: Live, sighting: Seen, circumstances: Circum
   const isExplained = !needsEvidence(attempt, job.status) || evidence?.complete;
   const waitMs = evidence?.isBehind ? EVIDENCE_WAIT_MS : Math.min(EVIDENCE_WAIT_MS, 5 * durationToMs(policy.poll));
   if (!isExplained && at - (attempt.statusAt ?? at) < waitMs) return;
-  endAttempt(item, attempt, { at, failure: diagnose(attempt, evidence, at) }, circumstances);
+  endAttempt(
+    item,
+    attempt,
+    { at, failure: diagnose(attempt, evidence, at), refusal: evidence?.refusal },
+    circumstances,
+  );
 }
 
 /** Whether Run History must say why a job ended. We know why we cancel. */

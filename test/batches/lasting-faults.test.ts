@@ -3,6 +3,7 @@ import { HOUR, MINUTE, SECOND } from '../../src/core/time.ts';
 import { scripts } from '../../src/local/workspace/index.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
 
+const causes = ({ attempts }) => attempts.map(({ cause }) => cause ?? 'ok');
 const LONG = () => scripts.completes(5 * HOUR);
 
 describe.each(['gateway', 'portal'])('a %s that answers everything with a web page', (outage) => {
@@ -137,11 +138,31 @@ describe('a private workspace', () => {
     expect(await finish(batch.id)).toMatchObject({ best: { item: 2 }, attempts: 3, refusals: undefined });
   });
 
+  it('says why the reason for a failure is not known', async () => {
+    const batch = await world({ faults, script: () => scripts.exits(1) }).run(items(1));
+    expect(batch.refusals).toEqual([expect.stringMatching(/^Why jobs failed.*Run History refused.*virtual network/)]);
+  });
+
   it('runs `then` again once the metrics for its manifest can be read', async () => {
     const { run, herd, finish, azure } = world({ faults, script });
     const batch = await run(items(3, { ...ranked, then: { ...JOB, command: 'cat ${{inputs.manifest}}' } }));
     azure.setFaults({ outage: undefined });
     await herd.retry(batch.id);
     expect(await finish(batch.id)).toMatchObject({ state: 'succeeded', attempts: 5 });
+  });
+});
+describe("a failure of Azure's set-up", () => {
+  it('that repeats alike costs `attempts` while nothing has succeeded', async () => {
+    const [item] = (await world({ script: () => scripts.imagePull() }).run(items(1))).items;
+    expect(causes(item)).toEqual(Array(3).fill('infrastructure'));
+    expect(item.attempts[2].decision).toBe('its set-up fails the same way each time');
+  });
+
+  it('is an interruption once another item has shown that it can work', async () => {
+    const script = byAttempt(({ item, attempt }) => (item === 1 && attempt < 6 ? scripts.imagePull() : {}));
+    expect(await world({ script }).run(items(2, { concurrency: 1 }))).toMatchObject({
+      state: 'succeeded',
+      attempts: 7,
+    });
   });
 });
