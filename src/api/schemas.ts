@@ -47,6 +47,7 @@ const attempt = z.object({
   status: text.nullable(),
   cause: cause.optional(),
   message: text.optional(),
+  reason: text.optional(),
   exitCode: count.optional(),
   log: text.optional(),
   decision: text.optional(),

@@ -88,6 +88,8 @@ export interface AttemptView {
   studio?: string;
   cause?: Cause;
   message?: string;
+  /** The one line that says why, where `message` does not. */
+  reason?: string;
   exitCode?: number;
   /** The last lines of the log. */
   log?: string;
@@ -206,12 +208,13 @@ function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'a
 
 function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptView {
   const { job, status, end, stuck, revision, reusedFrom, overrides, recordedAt, startedAt } = attempt;
-  const { cause, message, exitCode, log } = failure ?? {};
+  const { cause, message, reason, exitCode, log } = failure ?? {};
   return {
     job: status ? job : null,
     status: status ?? null,
     cause,
     message,
+    reason,
     exitCode,
     log,
     decision: end?.decision,

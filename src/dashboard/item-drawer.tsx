@@ -85,7 +85,10 @@ function Attempt({ overview: { summary, studio }, item, attempt, number }: Attem
   const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
   const link = job && studio && studioLink(studio, summary.workspace, job);
   const tone = !endedAt ? 'running' : !cause ? 'succeeded' : cause === 'canceled' ? 'canceled' : 'failed';
-  const logPath = pathOf(['batches', summary.id, 'items', item.item, 'log'], { attempt: number });
+  const logPath = pathOf(['batches', summary.id, 'items', item.item, 'log'], {
+    attempt: number,
+    reason: status === 'Failed' ? 'true' : undefined,
+  });
   return (
     <section class="attempt" aria-label={`Attempt ${number}`}>
       <header>

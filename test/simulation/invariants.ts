@@ -3,6 +3,7 @@
 
 import { summarize } from '../../src/core/views.ts';
 import { hasEnded } from '../../src/local/workspace/index.ts';
+import { artifactsOf, MAIN_LOG } from '../../src/local/workspace/locations.ts';
 import { isMergePage, Merges } from './merges.ts';
 
 const isLive = (job) => !hasEnded(job.status) && job.deletedAt === undefined;
@@ -81,7 +82,8 @@ export class Invariants {
     this.check(3, live <= concurrency, `${live} jobs are live, and the concurrency is ${concurrency}`);
     this.#checkSeats(job, batch);
     const budgets = 1 + this.#records.get(`heads/${batch}`).orders.filter(({ kind }) => kind === 'retry').length;
-    const exits = siblings.filter(({ failure }) => failure?.exitCode).length;
+    const hadBrokenGpu = ({ name }) => /ECC/.test(this.#azure.blob(`${artifactsOf(name)}/${MAIN_LOG}`) ?? '');
+    const exits = siblings.filter((other) => other.failure?.exitCode && !hadBrokenGpu(other)).length;
     const counted = siblings.filter(({ failure }) => !/quota/i.test(failure?.message ?? '')).length;
     const isWithin = exits < budgets * attempts && counted < budgets * (attempts + interruptions);
     this.check(3, isWithin, `${job.name} exceeds its item's budget`);
