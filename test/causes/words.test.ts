@@ -253,7 +253,12 @@ describe("a failure of Azure's set-up", () => {
     ['infrastructure', true, 'Cannot connect', failures.throttledData('azureml://datastores/a/paths/b')],
     ['invalid', undefined, 'Identity', { message: 'Identity of the specified managed compute gpu is not found' }],
     ['invalid', undefined, 'datastore', { message: 'Failed to submit job: 404 (Could not find datastore: scans.)' }],
-    ['infrastructure', true, 'DATA_CAPABILITY', { message: "OrchestrateJobError: Service 'DATA_CAPABILITY' returned code 500" }],
+    [
+      'infrastructure',
+      true,
+      'DATA_CAPABILITY',
+      { message: "OrchestrateJobError: Service 'DATA_CAPABILITY' returned code 500" },
+    ],
     ['infrastructure', undefined, 'NodeLost', failures.nodeLost],
     ['preempted', undefined, 'pre-empted', failures.preempted],
   ])('is %s, with setUp %s, for "%s"', (cause, setUp, line, failure) => {
