@@ -7,7 +7,8 @@ import { Problem } from '../core/problem.ts';
 import { TOO_LARGE_REMEDY } from '../core/problem-report.ts';
 import { mapValues } from '../core/records.ts';
 import { isTree } from '../core/sites.ts';
-import { MAX_DOCUMENT_LENGTH, parseText } from '../spec/document.ts';
+import { parseBatchText } from '../spec/batch-form.ts';
+import { MAX_DOCUMENT_LENGTH } from '../spec/document.ts';
 import * as f from '../spec/fields.ts';
 import { check } from '../spec/requests.ts';
 import { decodeText } from '../support/decode-text.ts';
@@ -91,7 +92,7 @@ function ownQuery(request: Request): URLSearchParams {
 /** Whatever its Content-Type says: were a mislabelled `{items: [3]}` passed over, a whole batch would be canceled. */
 async function readDocument(request: Request): Promise<unknown> {
   const bytes = Buffer.from(await request.arrayBuffer());
-  if (bytes.length <= MAX_BODY_BYTES) return parseText(await decodeText(bytes));
+  if (bytes.length <= MAX_BODY_BYTES) return parseBatchText(await decodeText(bytes));
   throw new Problem('invalid', {
     code: 'too_large',
     message: `The body is over ${MAX_BODY_BYTES} bytes.`,

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { allJobs, type Batch, contentOf } from '../core/batch.ts';
 import { includesAt, localSites, type Site, splitAtParams } from '../core/sites.ts';
-import { callBlob, putFiles, within } from './blob-upload.ts';
+import { type BlobFolder, callBlob, putFiles, within } from './blob-upload.ts';
 import { ensureCode } from './code-asset.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
@@ -33,6 +33,8 @@ export function uploadLocalFiles(
   onProgress: (progress: UploadProgress) => void = () => {},
 ): Promise<Batch> {
   const codeIds = new Map<string, string>();
+  // A parameter may name thousands of files, and opening a datastore spends Resource Manager's budget.
+  const containers = new Map<string, BlobFolder>();
   return replaceLocal(batch, async (content, { kind, holder }, isWhole) => {
     const totalBytes = content.files.reduce((total, { size }) => total + size, 0);
     let sentBytes = 0;
@@ -48,7 +50,9 @@ export function uploadLocalFiles(
       return `azureml:${id}`;
     }
     const datastore = String(holder.datastore ?? DEFAULT_DATASTORE).replace(/^azureml:/, '');
-    const { path, url } = await ensureInDatastore(connection, datastore, content, onSent);
+    const container = containers.get(datastore) ?? (await openDatastore(connection, datastore));
+    containers.set(datastore, container);
+    const { path, url } = await ensureInDatastore(connection, container, content, onSent);
     if (kind === 'build') return `${url}/`;
     const endsInSlash = isWhole && content.isFolder && (holder.type ?? 'uri_folder') === 'uri_folder';
     return `azureml://datastores/${datastore}/paths/${path}${endsInSlash ? '/' : ''}`;
@@ -82,12 +86,11 @@ async function readContent(root: string, includes: string[]): Promise<Content> {
 /** As with azure-ai-ml, the first file is written last, with a mark that says that the upload is complete. */
 async function ensureInDatastore(
   connection: Connection,
-  datastore: string,
+  container: BlobFolder,
   { root, isFolder, files, hash }: Content,
   onSent: (bytes: number) => void,
 ): Promise<{ path: string; url: string }> {
   const path = `LocalUpload/${hash}/${basename(root)}`;
-  const container = await openDatastore(connection, datastore);
   const folder = within(container, isFolder ? path : `LocalUpload/${hash}`);
   const mark = 'x-ms-meta-upload_status';
   const probe = await callBlob(connection, within(folder, files[0]?.path ?? ''), { method: 'HEAD' });

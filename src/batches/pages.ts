@@ -7,6 +7,7 @@ import { newMerge } from '../core/merge.ts';
 import { catchUp, makePage, type Page, THEN_PAGE } from '../core/page.ts';
 import { isUnlisted, itemAt, unreadRows, withFiles } from '../core/source.ts';
 import type { Ledger, Listing } from '../ledger/ledger.ts';
+import { withColumnNames } from '../spec/rows/column-names.ts';
 import { noSuchBatch } from './lookup.ts';
 
 export async function readSpec(ledger: Ledger, batch: string, revision: string): Promise<Batch> {
@@ -22,7 +23,7 @@ export async function asListed(ledger: Ledger, batch: string, spec: Batch): Prom
 }
 
 export function withListing(spec: Batch, { files, rows }: Listing): Batch {
-  return withFiles(rows && unreadRows(spec) ? { ...spec, rows } : spec, files);
+  return withFiles(rows && unreadRows(spec) ? withColumnNames({ ...spec, rows }) : spec, files);
 }
 
 /** The page as it stands under the head's orders, whether or not it has been stored. */

@@ -10,10 +10,12 @@ import { Problem } from '../core/problem.ts';
 import { DATASTORE_PATH, type Rows } from '../core/search/space.ts';
 import { lacksRows, unreadRows } from '../core/source.ts';
 import { MINUTE } from '../core/time.ts';
-import { MAX_ROWS_BYTES, parseRows } from '../spec/rows/read-rows.ts';
+import type { Warn } from '../spec/places.ts';
+import { MAX_ROWS_BYTES, parseRows, warnOfDoubt } from '../spec/rows/read-rows.ts';
+import { badRows, type Doubt } from '../spec/rows/table.ts';
 
 /** A file that is missing is never an empty night: it may be a slip in the path, or a producer that is late. */
-export async function fetchRows(connection: Connection, spec: Batch): Promise<Rows | undefined> {
+export async function fetchRows(connection: Connection, spec: Batch, warn: Warn = () => {}): Promise<Rows | undefined> {
   const table = unreadRows(spec);
   if (!table) return undefined;
   const { file, ...options } = table;
@@ -35,7 +37,12 @@ export async function fetchRows(connection: Connection, spec: Batch): Promise<Ro
     const why = reply.status === 404 ? 'does not exist.' : `cannot be read: ${reply.message}`;
     throw unreadable(why, 'Check the path of "rows", or retry the batch once the file is there.');
   }
-  return parseRows(reply.body as Buffer, file, { ...options, mayBeEmpty: spec.allow_empty }, spec.jobs);
+  const onDoubt = (doubt: Doubt): void => {
+    // Only a log hears of these rows, and that is too little before a sum runs as a job.
+    if (doubt.about === 'totals') throw badRows(file, doubt.line, doubt.message, doubt.remedy);
+    warnOfDoubt(file, warn)(doubt);
+  };
+  return parseRows(reply.body as Buffer, file, { ...options, mayBeEmpty: spec.allow_empty, onDoubt }, spec.jobs);
 }
 
 /** Straight to Blob Storage, which is outside Resource Manager's budget. Whoever repeats it writes the same bytes. */

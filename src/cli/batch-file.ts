@@ -3,21 +3,24 @@ import { dirname } from 'node:path';
 import type { Batch } from '../core/batch.ts';
 import { readProvenance } from '../settings/provenance.ts';
 import { type ReadOptions, readBatch } from '../spec/read-batch.ts';
+import { warningsOf } from '../spec/warnings.ts';
 import { warn } from './output.ts';
 import type { Session } from './session.ts';
 
 /** A batch or job file, or what one would hold, with the project's settings filled in and its provenance added. */
 export async function readBatchFile(session: Session, file: string | object, options: ReadOptions): Promise<Batch> {
+  const { onWarning = warn } = options;
   const { values, unused, namesByBranch } = await session.project();
-  for (const { key, source, why, isEmpty } of unused) if (!isEmpty) warn(`${source}: ${key} is unused. ${why}`);
+  for (const { key, source, why, isEmpty } of unused) if (!isEmpty) onWarning(`${source}: ${key} is unused. ${why}`);
   const [batch, provenance] = await Promise.all([
-    readBatch(file, { ...options, defaults: values }),
+    readBatch(file, { ...options, onWarning, defaults: values, local: session.flags.local }),
     readProvenance(
       typeof file === 'string' ? dirname(file) : '.',
       values,
       namesByBranch ? branchlessExperiment() : undefined,
     ),
   ]);
+  for (const line of warningsOf(batch)) onWarning(line);
   return provenance ? { ...batch, provenance: { ...provenance, ...batch.provenance } } : batch;
 }
 

@@ -28,6 +28,8 @@ export interface Data {
   path_on_compute?: string;
   /** Where a local input is uploaded to, or where the folder is that a missing `@latest` is registered from. */
   datastore?: string;
+  /** Where the path is a parameter: for each of its values that names a local file, where that file is. */
+  uploads?: Record<string, Data>;
   /** What an output is registered as. */
   name?: string;
   version?: string;

@@ -1,8 +1,9 @@
 import type { Params } from './batch.ts';
-import type { AzureJob, Job, Placed, Step } from './job.ts';
+import type { AzureJob, Data, Job, Placed, Step } from './job.ts';
 import { mapValues, own } from './records.ts';
 import { expansion, fits, goesAsItIs, isPlainWord, type Slot } from './shell.ts';
 import { slotsIn, WORD_ONLY } from './shell-slots.ts';
+import { isTree } from './sites.ts';
 
 const PARAM = /\$\{\{\s*params\.([^{}]{0,300}?)\s*\}\}/g;
 const INPUT = /\$\{\{\s*inputs\.([^{}]{0,300}?)\s*\}\}/g;
@@ -33,6 +34,11 @@ export function fillParams<T extends Job>(template: T, params: Params): T {
     }
     if (Array.isArray(value)) return value.map((each) => fill(each, [...path, '']));
     if (typeof value !== 'object' || value === null) return value;
+    if (hasUploads(value)) {
+      const { uploads, path: written, ...rest } = value;
+      const chosen = fillText(written, params);
+      return { ...Object(fill(rest, path)), path: own(uploads, chosen)?.path ?? chosen };
+    }
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fill(each, [...path, key])]));
   };
 
@@ -41,11 +47,14 @@ export function fillParams<T extends Job>(template: T, params: Params): T {
     const value = own(params, name);
     const written = template.inputs?.[name];
     if (carriesUnsafe(template, written, params)) delete job.inputs?.[name];
-    const isPlaced = paramsIn(JSON.stringify(written)).includes(name);
+    const isPlaced = hasUploads(written) || paramsIn(JSON.stringify(written)).includes(name);
     if (typeof input === 'object' && value !== undefined && !isPlaced) input.path = value;
   }
   return job;
 }
+
+const hasUploads = (value: unknown): value is Data & Required<Pick<Data, 'path' | 'uploads'>> =>
+  isTree(value) && typeof value.path === 'string' && isTree(value.uploads);
 
 /** Whether an input holds a value that Azure must not put into the command, so that amlherd writes it out there. */
 const carriesUnsafe = (job: Job, input: unknown, params: Params): boolean =>

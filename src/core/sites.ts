@@ -31,8 +31,12 @@ export function* sitesOf(node: unknown, path: string[] = []): Generator<Site> {
   yield* site('environment', 'environment');
   yield* site('conda', 'environment', 'conda_file');
   yield* site('build', 'environment', 'build', 'path');
-  for (const name of keysOf(node.inputs)) yield* site('data', 'inputs', name, 'path');
-  for (const key of ['training_data', 'validation_data', 'test_data']) yield* site('data', key, 'path');
+  function* data(input: unknown, ...keys: string[]): Generator<Site> {
+    yield* site('data', ...keys, 'path');
+    for (const value of keysOf(Object(input).uploads)) yield* site('data', ...keys, 'uploads', value, 'path');
+  }
+  for (const name of keysOf(node.inputs)) yield* data(Object(node.inputs)[name], 'inputs', name);
+  for (const key of ['training_data', 'validation_data', 'test_data']) yield* data(node[key], key);
   for (const key of ['component', 'trial']) yield* site('component', key);
   for (const key of ['component', 'trial', 'task']) yield* sitesOf(node[key], [...path, key]);
   if (!isTree(node.jobs)) return;

@@ -16,6 +16,8 @@ export interface RunOptions extends ProjectFlags {
   key?: string;
   /** Called when the batch has started, whenever its summary changes, and when it has ended. */
   onProgress?(summary: Summary): unknown;
+  /** Called with each doubt about the batch, before it starts. By default they go to standard error. */
+  onWarning?(message: string): void;
   /** Stops following, as Ctrl-C does. The batch is not canceled: the same call goes on with it. */
   signal?: AbortSignal;
 }
@@ -38,9 +40,9 @@ export async function run(batch: string | BatchFile, options: RunOptions): Promi
 }
 
 async function runIn(session: Session, source: string | BatchFile, options: RunOptions): Promise<BatchResult> {
-  const { set, key, onProgress } = options;
+  const { set, key, onProgress, onWarning } = options;
   const signal = session.interrupted;
-  const batch = await readBatchFile(session, source, { set });
+  const batch = await readBatchFile(session, source, { set, onWarning });
   const backend = await session.backend();
   const staged = await backend.stage(batch, { onProgress: () => signal.throwIfAborted() });
   signal.throwIfAborted();

@@ -1,10 +1,12 @@
 // The settings files that amlherd reads, and what each of their keys means here.
 import { dirname, resolve } from 'node:path';
+import type { Variables } from '../azureml/connector.ts';
 import { own } from '../core/records.ts';
 import { isTree, type Tree } from '../core/sites.ts';
 import { invalid, placeOf, quote } from '../spec/places.ts';
 import { asText, asValue } from '../spec/scalars.ts';
 import { nearest, suggest } from '../spec/suggest.ts';
+import { withVariables } from './interpolate.ts';
 import { toExperimentName } from './provenance.ts';
 import { type Layer, SETTING_NAMES, type SettingName } from './setting.ts';
 
@@ -101,7 +103,7 @@ export function familyOf(document: unknown): Family {
 }
 
 /** What a parsed settings file says. A key that we do not know is a mistake only in a file of our own. */
-export function readDialect(family: Family, parsed: unknown, file: string): Layer {
+export function readDialect(family: Family, parsed: unknown, file: string, environment: Variables): Layer {
   const { keys, instead, nesting = /$/ } = DIALECTS[family];
   const document =
     family === 'Azure ML' ? withoutScope(checkShape(family, parsed, file)) : checkShape(family, parsed, file);
@@ -120,7 +122,9 @@ export function readDialect(family: Family, parsed: unknown, file: string): Laye
     }
     if (name) {
       const root = resolve(dirname(file)).replace(nesting, '');
-      layer.entries.push({ name, text: convert(family, name, String(text).trim(), root), source, family });
+      const given =
+        family === 'kedro-azureml' ? withVariables(String(text), environment) : { text: String(text).trim() };
+      layer.entries.push({ ...given, name, text: convert(family, name, given.text, root), source, family });
     } else if (!Object.keys(keys).some((known) => known.startsWith(`${key}.`)) || text !== '') {
       if (family === 'amlherd') throw unknownKey(key, source);
       layer.unused.push({ key, source, why: own(instead, key) ?? whyUnused(keys, path), isEmpty: text === '' });

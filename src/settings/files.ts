@@ -1,6 +1,7 @@
 // Finding settings files: in the working directory or the nearest folder above it, as Azure's tools find config.json.
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import type { Variables } from '../azureml/connector.ts';
 import { parseText } from '../spec/document.ts';
 import { readText } from '../spec/read-text.ts';
 import { type Family, familyOf, readDialect } from './dialects.ts';
@@ -41,11 +42,13 @@ const PROJECT: Kind[] = [
 const SECRETS_FILE = 'InnerEyeTestVariables.txt';
 
 /** Private files, then the project's. A `named` file stands in for the project's, and has its private ones near it. */
-export async function readFiles(cwd: string, named: string | undefined): Promise<FileLayer[]> {
+export async function readFiles(cwd: string, named: string | undefined, environment: Variables): Promise<FileLayer[]> {
   const file = named === undefined ? undefined : resolve(cwd, named);
   const folders = [...new Set([...(file ? upFrom(dirname(file)) : []), ...upFrom(cwd)])];
-  const project = file ? [await readNamed(shortest(file))] : await readNearest(PROJECT, folders);
-  return [...(await readNearest(PRIVATE, folders)), ...(await readSecret(folders)), ...project];
+  const project = file
+    ? [await readNamed(shortest(file), environment)]
+    : await readNearest(PROJECT, folders, environment);
+  return [...(await readNearest(PRIVATE, folders, environment)), ...(await readSecret(folders)), ...project];
 }
 
 export const upFrom = (folder: string): string[] =>
@@ -57,14 +60,14 @@ export const shortest = (file: string): string => {
   return near.length < file.length ? near : file;
 };
 
-async function readNamed(file: string): Promise<FileLayer> {
+async function readNamed(file: string, environment: Variables): Promise<FileLayer> {
   const document = parseText(await readText(file), file);
   const family = familyOf(document);
-  return { ...readDialect(family, document, file), family };
+  return { ...readDialect(family, document, file, environment), family };
 }
 
 /** The nearest file of each kind, nearest first. */
-async function readNearest(kinds: Kind[], folders: string[]): Promise<FileLayer[]> {
+async function readNearest(kinds: Kind[], folders: string[], environment: Variables): Promise<FileLayer[]> {
   const layers: FileLayer[] = [];
   const candidates = folders.flatMap((folder) =>
     kinds.flatMap((kind) => kind.names.map((name) => ({ ...kind, file: shortest(join(folder, name)) }))),
@@ -75,7 +78,7 @@ async function readNearest(kinds: Kind[], folders: string[]): Promise<FileLayer[
     if (sign?.test(text) === false) continue;
     // An empty private file is a common stand-in for a missing one.
     const document = parseText(text, file);
-    if (document !== null) layers.push({ ...readDialect(family, document, file), family });
+    if (document !== null) layers.push({ ...readDialect(family, document, file, environment), family });
   }
   return layers;
 }

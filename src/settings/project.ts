@@ -46,7 +46,7 @@ const VARIABLES: [SettingName, ...string[]][] = [
 ];
 
 export async function readProject(flags: ProjectFlags, environment: Variables, cwd: string): Promise<Project> {
-  const files = await readFiles(cwd, flags.settings ?? (environment.AMLHERD_SETTINGS || undefined));
+  const files = await readFiles(cwd, flags.settings ?? (environment.AMLHERD_SETTINGS || undefined), environment);
   const resolved = resolveLayers([
     layerOf([
       ['subscription_id', flags.subscription, '--subscription'],

@@ -60,6 +60,8 @@ export type Values = {
 export interface Entry {
   name: SettingName;
   text: string;
+  /** A variable that the text names, and that is not set. */
+  unset?: string;
   /** A flag, a variable, or a place in a file. */
   source: string;
   /** An empty value hides the lower ones of its own family, as in InnerEye, and no others. */
@@ -114,7 +116,12 @@ const split = (name: SettingName): [head: keyof typeof SCHEMAS, key?: string] =>
 const shown = (name: SettingName, text: string): string =>
   name === 'client_secret' ? '***' : redact(text.replace(/(?<=:\/\/).*@/, '***@'));
 
-function check({ name, text, source }: Entry, schema: z.ZodType): unknown {
+function check({ name, text, source, unset }: Entry, schema: z.ZodType): unknown {
+  if (unset) {
+    const message = `The setting ${name} comes from the variable ${unset}, which is not set.`;
+    const remedy = `Set it, or give a default: \${oc.env:${unset},VALUE}.`;
+    throw invalid({ code: 'bad_setting', place: source, message, remedy });
+  }
   const { data, error } = schema.safeParse(text);
   const [issue] = error?.issues ?? [];
   if (!issue) return data;

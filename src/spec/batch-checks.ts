@@ -5,6 +5,7 @@ import { seatName } from '../core/seats.ts';
 import { axesOf, knowsParams, paramNames } from '../core/source.ts';
 import { jobMistakes } from './job-checks.ts';
 import { metricMistakes } from './metric-checks.ts';
+import { paramFileMistakes } from './param-files.ts';
 import { type Mistake, quote, wrong } from './places.ts';
 import { rowsMistakes } from './rows/checks.ts';
 import { DECIMAL } from './scalars.ts';
@@ -27,6 +28,7 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* ruleMistakes(batch);
   yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
+  yield* paramFileMistakes(batch);
 }
 
 function* sourceMistakes(batch: Batch): Generator<Mistake> {

@@ -1,7 +1,8 @@
 import { isTree, type Tree } from '../core/sites.ts';
 import { BATCH_KEYS, MAX_NAME_LENGTH } from './batch-schema.ts';
+import { parseText } from './document.ts';
 import { JOB_KEYS } from './job-schema.ts';
-import { invalid, origins, problemAt, quote } from './places.ts';
+import { invalid, origins, type Path, problemAt, quote } from './places.ts';
 import { asText } from './scalars.ts';
 import { nearest, suggest } from './suggest.ts';
 
@@ -27,6 +28,27 @@ export function toBatchForm(document: unknown, defaultName: string, file?: strin
   batch.name ??= toName(asText(document.name) ?? defaultName);
   moveJobIntoJobs(batch);
   return batch;
+}
+
+/** The keys that amlherd adds to a job. */
+const OUR_JOB_KEYS = ['datasets', 'native'];
+
+/** Whether the key at this path of a batch with a list of `jobs` is Azure's, whose tools take a repeated key. */
+export function mayRepeat([first, ...rest]: Path): boolean {
+  const [key] = first === 'jobs' ? rest.slice(1) : first === 'then' ? rest : [];
+  return key !== undefined && !OUR_JOB_KEYS.includes(String(key));
+}
+
+/** Reads text that may hold a batch or a job, by itself or under the key `batch` of a request. */
+export const parseBatchText = (text: string, file?: string): unknown => parseText(text, file, isRepeatable);
+
+function isRepeatable(document: unknown, path: Path): boolean {
+  const [first, ...rest] = path;
+  if (!isTree(document)) return false;
+  if (first === 'batch') return isRepeatable(document.batch, rest);
+  if (isPlainJob(document)) return JOB_KEYS.includes(String(first)) && mayRepeat(['jobs', 0, ...path]);
+  if (first !== 'job') return mayRepeat(path);
+  return mayRepeat(Array.isArray(document.job) ? ['jobs', ...rest] : ['jobs', 0, ...rest]);
 }
 
 function isPlainJob(document: Tree): boolean {

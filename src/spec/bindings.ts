@@ -52,7 +52,9 @@ export function* wiringMistakes(pipeline: PipelineJob | Component, inputs: strin
         ? unboundRemedy(binding, known, steps)
         : 'Write parent.inputs.X or parent.jobs.STEP.outputs.X.';
       const message = `${quote(expression)} names nothing in this pipeline.`;
-      if (remedy) yield { path: [...path, ...within], code: 'unbound', message, remedy };
+      // Microsoft's own pipeline components have such bindings, so they only get a warning: see `passOverSlips`.
+      const isPassedOn = at.at(-1) === 'component' && within[0] === 'resources' && binding?.side === 'inputs';
+      if (remedy && !isPassedOn) yield { path: [...path, ...within], code: 'unbound', message, remedy };
     }
     yield* portMistakes(step, path);
   }

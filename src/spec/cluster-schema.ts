@@ -8,17 +8,26 @@ import { nearest } from './suggest.ts';
 
 const FRAMEWORK_NAMES = Object.keys(FRAMEWORKS);
 
+/** Follows the name of a key that is unused because it is empty. */
+export const EMPTY = ': ""';
+
+/** Whether an empty text can only mean that this field is left out: it is optional, and has no use for one. */
+const isLeftOut = (field: z.core.$ZodType): boolean =>
+  z.safeParse(field, undefined).success && !z.safeParse(field, '').success;
+
 /**
- * ADS ignores keys that it does not know, and its own samples have some. They are listed under `unused`, to be reported.
- * One that looks like a slip is refused.
+ * ADS ignores keys that it does not know, and its own samples have some. They are listed under `unused`, to be reported,
+ * as are optional fields that were left empty. A key that looks like a slip is refused.
  */
 function section<Shape extends z.ZodRawShape>(shape: Shape) {
   const known = [...Object.keys(shape), 'unused'];
   const setAside = (written: unknown): unknown => {
     const map = f.withoutBlanks(written);
     if (!isTree(map)) return map;
+    const empty = Object.entries(shape).flatMap(([key, field]) => (map[key] === '' && isLeftOut(field) ? [key] : []));
     const unused = Object.keys(map).filter((key) => nearest(key, known) === undefined);
-    for (const key of unused) delete map[key];
+    for (const key of [...unused, ...empty]) delete map[key];
+    unused.push(...empty.map((key) => key + EMPTY));
     return unused.length > 0 ? { ...map, unused } : map;
   };
   return z.preprocess(setAside, f.exactly({ ...shape, unused: f.listOf(f.text).optional() }));

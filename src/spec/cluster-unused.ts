@@ -4,6 +4,7 @@ import { asDistributed, ROLES } from '../core/cluster/document.ts';
 import { FRAMEWORKS } from '../core/cluster/frameworks/index.ts';
 import type { ClusterJob } from '../core/job.ts';
 import { textsIn } from '../core/records.ts';
+import { EMPTY } from './cluster-schema.ts';
 
 /** Variables with which ADS's own start-up scripts were steered, and what takes their place. */
 const OCI_VARIABLES: [names: RegExp, instead: string][] = [
@@ -36,13 +37,15 @@ function unusedIn(job: ClusterJob): [keys: string[], why: string][] {
   const names = [runtime.spec, ...configs].flatMap((each) => each?.env ?? []).map(({ name }) => name);
   const computed = computedVariables(job);
   const machines = Object.keys(('Framework' in job.spec ? job.spec.Infrastructure : infrastructure)?.spec ?? {});
+  const setAside = [...textsIn(job.spec)].filter(({ path }) => path.at(-2) === 'unused').map(({ text }) => text);
   const when = (condition: unknown, key: string): string[] => (condition ? [key] : []);
   return [
     [
       machines.filter((key) => key !== 'displayName' && key !== 'cluster'),
       'OCI only; machines come from the job\'s "compute" and "resources"',
     ],
-    [[...textsIn(job.spec)].filter(({ path }) => path.at(-2) === 'unused').map(({ text }) => text), 'not known here'],
+    [setAside.filter((key) => !key.endsWith(EMPTY)), 'not known here'],
+    [setAside.filter((key) => key.endsWith(EMPTY)), 'empty, so taken as left out'],
     [when(workDir, 'workDir'), 'nodes meet over the network; scripts still get OCI__WORK_DIR'],
     [when(ephemeral === false, 'ephemeral'), 'a cluster ends when its main does'],
     [when(job.resources?.instance_count, 'instance_count'), 'the roles\' "replicas" decide'],

@@ -1,8 +1,8 @@
 import * as yaml from 'yaml';
 import type { Problem } from '../core/problem.ts';
 import { isTree, type Tree } from '../core/sites.ts';
-import { invalid, origins, quote } from './places.ts';
-import { asText, bare } from './scalars.ts';
+import { invalid, type Origin, origins, type Path, quote } from './places.ts';
+import { asText, bare, JSON_NULL } from './scalars.ts';
 
 export const MAX_DOCUMENT_LENGTH = 4_000_000;
 const MAX_DEPTH = 64;
@@ -27,8 +27,15 @@ const PASTED: [sign: RegExp, message: string, remedy: string][] = [
   [/^ *\/\//m, 'Neither YAML nor JSON has // comments.', 'Remove it, or start it with #.'],
 ];
 
-/** Reads YAML or JSON text into maps, lists and scalars (see `bare`), recording where each was written. */
-export function parseText(text: string, file?: string): unknown {
+/**
+ * Reads YAML or JSON text into maps, lists and scalars (see `bare`), recording where each was written. A repeated key is
+ * refused unless `mayRepeat` allows it at that path, and then the last one counts.
+ */
+export function parseText(
+  text: string,
+  file?: string,
+  mayRepeat?: (document: unknown, path: Path) => boolean,
+): unknown {
   if (text.length > MAX_DOCUMENT_LENGTH) throw tooLarge(file);
   const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   const asWritten = parseYaml(source);
@@ -44,7 +51,26 @@ export function parseText(text: string, file?: string): unknown {
   }
   const [first, second] = documents.filter(({ contents }) => contents && !isEmpty(contents));
   if (second) throw malformed(placeAt(second.range[0]), 'A second document starts here.', 'Keep one in each file.');
-  return first ? new Expander(first, placeAt, file).expand(first.contents, 0, false) : null;
+  if (!first) return null;
+  const document = new Expander(first, placeAt, file, isJson(source)).expand(first.contents, 0, false);
+  refuseRepeats(document, [], (path) => mayRepeat?.(document, path));
+  return document;
+}
+
+function isJson(source: string): boolean {
+  try {
+    JSON.parse(source);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function refuseRepeats(node: unknown, path: Path, isAllowed: (path: Path) => boolean | undefined): void {
+  if (typeof node !== 'object' || node === null) return;
+  const repeat = origins.get(node)?.repeats?.find(({ key }) => !isAllowed([...path, key]));
+  if (repeat) throw malformed(repeat.place, `The key ${quote(repeat.key)} appears twice.`, 'Remove one of them.');
+  for (const [key, each] of Object.entries(node)) refuseRepeats(each, [...path, key], isAllowed);
 }
 
 interface Parsed {
@@ -111,9 +137,11 @@ class Expander {
   readonly #targets = new Map<yaml.Alias, yaml.Node | undefined>();
   readonly #placeAt: (offset: number) => string;
   readonly #file: string | undefined;
+  readonly #isJson: boolean;
   #expansion = 0;
 
-  constructor(document: yaml.Document, placeAt: (offset: number) => string, file: string | undefined) {
+  constructor(document: yaml.Document, placeAt: (offset: number) => string, file: string | undefined, isJson: boolean) {
+    this.#isJson = isJson;
     this.#placeAt = placeAt;
     this.#file = file;
     const anchors = new Map<string, yaml.Node>();
@@ -145,6 +173,7 @@ class Expander {
     }
     if (!yaml.isScalar(node) || isEmpty(node)) return null;
     const isText = node.tag ? node.tag.endsWith(':str') : node.type !== 'PLAIN';
+    if (this.#isJson && !isText && node.source === 'null') return JSON_NULL;
     return isText ? node.source : bare(node.source ?? '');
   }
 
@@ -152,6 +181,7 @@ class Expander {
     const map: Tree = {};
     const entries = new Map<string, string>();
     const written = new Set<string>();
+    const repeats: NonNullable<Origin['repeats']> = [];
     for (const pair of node.items) {
       const place = this.#place(pair.key ?? node);
       const key = asText(this.expand(pair.key, depth + 1, isCopy));
@@ -159,17 +189,19 @@ class Expander {
       if (typeof key !== 'string') throw malformed(place, 'This key is not text.', 'Put the value in quotes.');
       if (key === '__proto__') throw reservedKey(place);
       if (key === '<<') {
-        for (const merged of [value].flat()) merge(merged, map, entries, place);
+        for (const merged of [value].flat()) {
+          merge(merged, map, entries, place);
+          repeats.push(...(origins.get(Object(merged))?.repeats ?? []));
+        }
         continue;
       }
       // Nothing is lost by repeating a key that had no value, as one of ADS's own cluster files does.
-      if (written.has(key) && map[key] !== null)
-        throw malformed(place, `The key ${quote(key)} appears twice.`, 'Remove one of them.');
+      if (written.has(key) && map[key] !== null) repeats.push({ key, place });
       written.add(key);
       map[key] = value;
       entries.set(key, place);
     }
-    origins.set(map, { file: this.#file, place: this.#place(node), entries });
+    origins.set(map, { file: this.#file, place: this.#place(node), entries, repeats });
     return map;
   }
 

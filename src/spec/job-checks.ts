@@ -96,11 +96,6 @@ function* stepsMistakes(pipeline: PipelineJob | Component, inputs: string[], at:
   yield* wiringMistakes(pipeline, inputs, at);
   for (const [name, step] of Object.entries(pipeline.jobs ?? {})) {
     const path = [...at, 'jobs', name];
-    const beside = (['command', 'code', 'environment'] as const).find((key) => step[key] !== undefined);
-    if (beside) {
-      const message = `A step that names a component cannot have its own ${quote(beside)}.`;
-      yield { path: [...path, beside], code: 'unknown_key', message, remedy: 'Change the component instead.' };
-    }
     const component = componentOf(step);
     if (component) yield* componentMistakes(component, [...path, step.trial ? 'trial' : 'component']);
   }

@@ -27,6 +27,7 @@ export const dataInput = f.options({
   description: f.text,
   path_on_compute: f.text,
   datastore: f.text,
+  uploads: f.mapOf(f.options({ type: f.text, path: f.filledText, datastore: f.text })),
 });
 
 /** `{type: integer, default: 3}` and `{value: 3}` are long ways to write 3. */

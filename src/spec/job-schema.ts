@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Component, FLOW, type Job, type Port, type Step } from '../core/job.ts';
+import { mapValues } from '../core/records.ts';
 import { isTree } from '../core/sites.ts';
 import { clusterShape, withClusterType } from './cluster-schema.ts';
 import { datasets } from './datasets.ts';
@@ -136,39 +137,41 @@ const steps: z.ZodType<Record<string, Step>> = f.mapOf(z.lazy(() => step));
 
 const additional_includes = f.listOf(f.filledText).optional();
 
-const inlineComponent = f.byType(
-  {
-    command: { ...declared, ...program, additional_includes },
-    parallel: { ...declared, ...parallel, resources: parts.resources.optional() },
-    spark: { ...declared, ...spark },
-    pipeline: { ...declared, jobs: steps },
-    [FLOW]: {
-      ...declared,
-      code: parts.code,
-      flow_file_name: f.filledText,
-      additional_includes,
-      ...f.optional({ environment, environment_variables: f.textMap, column_mapping: f.textMap }),
-      ...f.optional({ variant: f.text, connections: f.settings }),
-    },
+const componentShapes = {
+  command: { ...declared, ...program, additional_includes },
+  parallel: { ...declared, ...parallel, resources: parts.resources.optional() },
+  spark: { ...declared, ...spark },
+  pipeline: { ...declared, jobs: steps },
+  [FLOW]: {
+    ...declared,
+    code: parts.code,
+    flow_file_name: f.filledText,
+    additional_includes,
+    ...f.optional({ environment, environment_variables: f.textMap, column_mapping: f.textMap }),
+    ...f.optional({ variant: f.text, connections: f.settings }),
   },
-  'command',
-) as z.ZodType<Component>;
+};
+
+const inlineComponent = f.byType(componentShapes, 'command') as z.ZodType<Component>;
 
 const component = z.union([parts.assetReference("a component's file"), inlineComponent]);
 
 const node = { ...placed, ...f.optional({ outputs: parts.stepOutputs, comment: f.text }) };
 
-const step = f.byType(
-  {
-    command: { ...node, ...f.optional({ component, ...program }), limits: timeLimit },
-    sweep: { ...node, ...search, trial: component },
-    parallel: { ...node, ...f.optional({ component, ...parallel }) },
-    spark: { ...node, ...f.optional({ component, ...spark }) },
-    pipeline: { ...node, component },
-    automl: { ...node, ...automl },
-  },
-  'command',
-) as z.ZodType<Step>;
+const stepShapes = {
+  command: { ...node, ...f.optional({ component, ...program }), limits: timeLimit },
+  sweep: { ...node, ...search, trial: component },
+  parallel: { ...node, ...f.optional({ component, ...parallel }) },
+  spark: { ...node, ...f.optional({ component, ...spark }) },
+  pipeline: { ...node, component },
+  automl: { ...node, ...automl },
+};
+
+const step = f.byType(stepShapes, 'command') as z.ZodType<Step>;
+
+const keysOf = (shape: object): string[] => ['type', ...Object.keys(shape)];
+export const COMPONENT_KEYS = mapValues<object, string[]>(componentShapes, keysOf);
+export const STEP_KEYS = mapValues<object, string[]>(stepShapes, keysOf);
 
 const submitted = {
   ...placed,

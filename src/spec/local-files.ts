@@ -12,6 +12,7 @@ import {
   type Tree,
   writtenJobs,
 } from '../core/sites.ts';
+import { mayRepeat } from './batch-form.ts';
 import { mergeConda } from './conda.ts';
 import { parseText } from './document.ts';
 import { flowComponent, isFlow } from './flow.ts';
@@ -61,7 +62,7 @@ const namesDocument = (kind: Site['kind'], reference: string): boolean =>
 export async function load(batch: Tree, path: Path, reference: string): Promise<Tree> {
   const file = locate(batch, path, reference);
   const place = placeOf(batch, path);
-  const document = parseText(await readText(file, place), file);
+  const document = parseText(await readText(file, place), file, (_, keys) => mayRepeat([...path, ...keys]));
   if (isTree(document)) return document;
   const message = `${quote(file, 300)} does not hold a map.`;
   throw invalid({ code: 'invalid_value', place, message, remedy: 'Name the YAML file that defines it.' });
@@ -69,15 +70,16 @@ export async function load(batch: Tree, path: Path, reference: string): Promise<
 
 /** The path of a reference, which starts from the file that it was written in. */
 export function locate(batch: Tree, path: Path, reference: string): string {
-  let file = '.';
+  let start = '.';
   let node: unknown = batch;
   for (const key of path) {
-    file = origins.get(Object(node))?.file ?? file;
+    const { file, folder } = origins.get(Object(node)) ?? {};
+    start = folder ?? (file === undefined ? start : dirname(file));
     node = Reflect.get(Object(node), key);
   }
   const written = reference.startsWith('file:///') ? fileURLToPath(reference) : reference.replace(/^file:/, '');
   const portable = written.replaceAll('\\', '/').replace(/^~(?=\/)/, () => homedir());
-  return isAbsolute(portable) ? portable : join(dirname(file), portable);
+  return isAbsolute(portable) ? portable : join(start, portable);
 }
 
 /** Makes each path to code or data absolute, and checks that something is there. */
@@ -92,7 +94,7 @@ export async function anchorPaths(batch: Tree): Promise<void> {
   }
 }
 
-async function anchor(batch: Tree, path: Path, reference: string, kind: Site['kind']): Promise<string> {
+export async function anchor(batch: Tree, path: Path, reference: string, kind: Site['kind']): Promise<string> {
   const absolute = resolve(locate(batch, path, reference));
   const [fixed, varying] = splitAtParams(absolute);
   if (varying && kind !== 'data') {

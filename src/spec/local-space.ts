@@ -1,14 +1,14 @@
 // The parts of a batch's space that are on this machine: a rows file, a file of parameters, and folders.
 import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { isLocal, isTree, type Tree } from '../core/sites.ts';
 import { fromBatchAi, isBatchAiParams } from './batch-ai.ts';
 import { explain } from './explain.ts';
 import { chooseFiles } from './file-filter.ts';
 import { load, locate, refuseReference } from './local-files.ts';
-import { type Path, placeOf, problemAt, quote } from './places.ts';
-import { readRows } from './rows/read-rows.ts';
+import { origins, type Path, placeOf, problemAt, quote, type Warn } from './places.ts';
+import { readRows, warnOfDoubt } from './rows/read-rows.ts';
 import { asText, asValue } from './scalars.ts';
 import { filesSchema, rowsFileSchema } from './space-schema.ts';
 
@@ -42,27 +42,27 @@ export async function inlineMatrix(batch: Tree): Promise<void> {
 }
 
 /** Replaces a rows file with its rows, and each folder with the paths of its files. */
-export async function inlineSpace(batch: Tree): Promise<void> {
+export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
   const written = rowsFileOf(batch);
   if (written) {
     const { file, ...options } = parseAt(batch, ['rows'], rowsFileSchema, written);
     const mayBeEmpty = asValue(batch.allow_empty) === true;
-    batch.rows = await readRows(
-      locate(batch, ['rows'], file),
-      { ...options, mayBeEmpty },
-      batch.jobs,
-      placeOf(batch, ['rows']),
-    );
+    const [path, place] = [locate(batch, ['rows'], file), placeOf(batch, ['rows'])];
+    const rows = await readRows(path, { ...options, mayBeEmpty, onDoubt: warnOfDoubt(path, warn) }, batch.jobs, place);
+    origins.set(rows, { folder: dirname(path), place, entries: new Map() });
+    batch.rows = rows;
   }
   for (const [name, folder] of foldersOf(batch)) {
     const [path, matrix] = [['matrix', name], batch.matrix as Tree];
-    const files = parseAt(batch, path, filesSchema, matrix[name]);
-    matrix[name] = await chooseFiles(files, walk(locate(batch, path, folder)), placeOf(batch, path)).catch((error) => {
+    const [files, place] = [parseAt(batch, path, filesSchema, matrix[name]), placeOf(batch, path)];
+    matrix[name] = await chooseFiles(files, walk(locate(batch, path, folder)), place).catch((error) => {
       if (!error.syscall) throw error;
       const message = `The folder ${quote(error.path, 300)} cannot be listed (${error.code}).`;
       const remedy = 'Check the path, which starts from the file that names it.';
       throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
     });
+    // As paths, its values start from the folder.
+    origins.set(Object(matrix[name]), { folder: locate(batch, path, folder), place, entries: new Map() });
   }
 }
 

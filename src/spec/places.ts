@@ -6,10 +6,17 @@ export type Path = readonly PropertyKey[];
 export interface Origin {
   /** Relative paths in it start from this file's folder. */
   file?: string | undefined;
+  /** Where relative paths start instead, for values that were read from a table or listed from a folder. */
+  folder?: string;
   place: string | undefined;
   /** The place of each key or index. */
   entries: Map<string, string>;
+  /** The keys that were written again, and where. */
+  repeats?: { key: string; place: string }[];
 }
+
+/** Tells the user of a doubt that does not stop the batch. */
+export type Warn = (message: string) => void;
 
 /** Kept beside the values, so that a tree put together from several files still knows where each part came from. */
 export const origins = new WeakMap<object, Origin>();

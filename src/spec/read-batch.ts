@@ -6,19 +6,22 @@ import type { Problem } from '../core/problem.ts';
 import type { Tree } from '../core/sites.ts';
 import { paramNames } from '../core/source.ts';
 import { batchMistakes, userIdentityMistakes } from './batch-checks.ts';
-import { toBatchForm } from './batch-form.ts';
+import { parseBatchText, toBatchForm } from './batch-form.ts';
 import { batchSchema } from './batch-schema.ts';
 import { unrunnableMistakes } from './cluster-checks.ts';
 import { withDatasets } from './datasets.ts';
-import { copyValue, parseText } from './document.ts';
+import { copyValue } from './document.ts';
 import { explain } from './explain.ts';
 import { withWholeFolds } from './folds.ts';
 import { withComponents } from './inline-steps.ts';
 import { applyDefaults, type JobDefaults } from './job-defaults.ts';
+import { dropLocalCompute, passOverSlips } from './leniency.ts';
 import { anchorPaths, inlineFiles, refuseLocalFiles } from './local-files.ts';
 import { convertMatrix, inlineMatrix, inlineSpace, refuseLocalSpace } from './local-space.ts';
-import { type Mistake, origins, problemAt } from './places.ts';
+import { anchorParamFiles } from './param-files.ts';
+import { type Mistake, origins, problemAt, type Warn } from './places.ts';
 import { readText } from './read-text.ts';
+import { withColumnNames } from './rows/column-names.ts';
 import { referenceMistakes } from './secret-checks.ts';
 import { applySet } from './set.ts';
 import { unfoldSweep } from './sweep.ts';
@@ -31,6 +34,10 @@ export interface ReadOptions {
   defaults?: JobDefaults | undefined;
   /** For a batch that will only be shown: what would keep it from running is passed here, and not thrown. */
   onUnrunnable?: ((problem: Problem) => void) | undefined;
+  /** Hears of what is taken although it may be a slip, and of guesses about the rows. */
+  onWarning?: Warn | undefined;
+  /** The jobs will run on this machine. */
+  local?: boolean | undefined;
 }
 
 /**
@@ -38,10 +45,10 @@ export interface ReadOptions {
  * in; code and data stay behind as absolute paths.
  */
 export async function readBatch(source: string | object, options: ReadOptions = {}): Promise<Batch> {
-  const { set = {}, defaults = {} } = options;
+  const { set = {}, defaults = {}, onWarning = () => {}, onUnrunnable, local } = options;
   const written =
     typeof source === 'string'
-      ? toBatchForm(parseText(await readText(source), source), parse(source).name, source)
+      ? toBatchForm(parseBatchText(await readText(source), source), parse(source).name, source)
       : toBatchForm(copyValue(source ?? null), 'batch');
   // `set` may reach into a named file, and may name one.
   await inlineFiles(written);
@@ -49,10 +56,15 @@ export async function readBatch(source: string | object, options: ReadOptions = 
   applySet(written, set);
   await inlineFiles(written);
   await inlineMatrix(written);
-  await inlineSpace(written);
+  passOverSlips(written, onWarning);
+  await inlineSpace(written, onWarning);
   applyDefaults(written, defaults);
+  const onThisMachine = dropLocalCompute(written).map((mistake) => problemAt(written, mistake));
   await anchorPaths(written);
-  return withJobFiles(settle(written, options), written, typeof source === 'string' ? source : undefined);
+  const batch = settle(written, defaults);
+  await anchorParamFiles(batch, written);
+  check(batch, written, onUnrunnable, local ? [] : onThisMachine);
+  return withJobFiles(batch, written, typeof source === 'string' ? source : undefined);
 }
 
 /** A job's file may be all that tells it from the others, and a service that is sent the batch never sees the files. */
@@ -67,7 +79,10 @@ function withJobFiles(batch: Batch, written: Tree, source: string | undefined): 
 
 /** Settles a batch that was sent to the app, as YAML or JSON text or as a parsed value. It reads no file. */
 export function parseBatch(textOrValue: unknown, options: ReadOptions = {}): Batch {
-  return settleSent(typeof textOrValue === 'string' ? parseText(textOrValue) : copyValue(textOrValue ?? null), options);
+  return settleSent(
+    typeof textOrValue === 'string' ? parseBatchText(textOrValue) : copyValue(textOrValue ?? null),
+    options,
+  );
 }
 
 /** The same, for what `parseText` gave, or a part of that. `name` is for a batch that gives none. */
@@ -77,20 +92,23 @@ export function settleSent(
 ): Batch {
   const written = toBatchForm(document, name);
   applySet(written, set);
+  passOverSlips(written, () => {});
   refuseLocalFiles(written);
   refuseLocalSpace(written);
   const batch = settle(written);
+  check(batch, written);
   throwFirst(written, userIdentityMistakes(batch));
   return batch;
 }
 
-function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Batch {
+function settle(written: Tree, defaults?: JobDefaults): Batch {
   convertMatrix(written);
   unfoldSweep(written);
   nameBestAsParams(written.then);
   throwFirst(written, referenceMistakes(written));
-  const { data, error } = batchSchema.safeParse(written);
+  const { data: parsed, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
+  const data = withColumnNames(parsed);
   const { jobs, then } = withGivenFiles(data);
   const batch = {
     ...withWholeFolds(data),
@@ -100,10 +118,16 @@ function settle(written: Tree, { defaults, onUnrunnable }: ReadOptions = {}): Ba
   if (batch.targets?.length && written.concurrency === undefined) {
     batch.concurrency = batch.targets.reduce((sum, { slots }) => sum + slots, 0);
   }
-  throwFirst(written, batchMistakes(batch));
-  if (!onUnrunnable) throwFirst(written, unrunnableMistakes(batch));
-  else for (const mistake of unrunnableMistakes(batch)) onUnrunnable(problemAt(written, mistake));
   return batch;
+}
+
+/** `found` is what was seen, before the batch was settled, to keep it from running. */
+function check(batch: Batch, written: Tree, onUnrunnable?: ReadOptions['onUnrunnable'], found: Problem[] = []): void {
+  throwFirst(written, batchMistakes(batch));
+  for (const problem of [...found, ...[...unrunnableMistakes(batch)].map((mistake) => problemAt(written, mistake))]) {
+    if (!onUnrunnable) throw problem;
+    onUnrunnable(problem);
+  }
 }
 
 function throwFirst(written: Tree, [mistake]: Iterable<Mistake>): void {

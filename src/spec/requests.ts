@@ -6,8 +6,8 @@ import { OVERLAPS, type Schedule } from '../core/schedule.ts';
 import { isTree } from '../core/sites.ts';
 import { isCron, isTimeZone } from '../core/slots.ts';
 import { DAY, durationToMs, MINUTE } from '../core/time.ts';
+import { parseBatchText } from './batch-form.ts';
 import { batchName, label, tolerate } from './batch-schema.ts';
-import { parseText } from './document.ts';
 import { explain } from './explain.ts';
 import * as f from './fields.ts';
 import { problemAt } from './places.ts';
@@ -39,7 +39,7 @@ export const templateUse = f.fields(templateShape);
 
 /** `name` is for a batch that gives none. */
 export function readSubmission(document: unknown, name?: string): Submission {
-  const written = typeof document === 'string' ? parseText(document) : document;
+  const written = typeof document === 'string' ? parseBatchText(document) : document;
   return isTree(written) && 'template' in written ? check(templateUse, written) : settleSent(written, { name });
 }
 
@@ -82,7 +82,7 @@ const action = f
 export type Action = z.output<typeof action>;
 
 export function readMessage(text: string): Start | Action {
-  const document = parseText(text);
+  const document = parseBatchText(text);
   return isTree(document) && 'action' in document ? check(action, document) : readStart(document);
 }
 

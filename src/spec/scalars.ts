@@ -4,6 +4,9 @@
  */
 export const bare = (source: string): string | symbol => (readBare(source) === source ? source : Symbol(source));
 
+/** `null` in a document that is JSON, where it cannot have been meant as a word. Only rows tell it from YAML's. */
+export const JSON_NULL = Symbol('null');
+
 /** A scalar as it was typed. Anything else is returned as it is. */
 export function asText(value: unknown): unknown {
   if (typeof value === 'symbol') return value.description;

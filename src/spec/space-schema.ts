@@ -6,7 +6,7 @@ import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../co
 import { isTree } from '../core/sites.ts';
 import * as f from './fields.ts';
 import { isRegex } from './file-filter.ts';
-import { asText } from './scalars.ts';
+import { asText, JSON_NULL } from './scalars.ts';
 
 const VALUE = 'a single value; put a list or a map in quotes';
 export const paramValue = z.preprocess(
@@ -53,16 +53,18 @@ const range = f
 
 const values = f.listOf(paramValue).refine((list) => list.length > 0, 'a list of values, or a range');
 
-const maps = z
-  .array(f.mapOf(paramValue))
-  .min(1, 'a list of maps')
-  .superRefine((list, context) => {
-    const keysOf = (map: Params = {}): string => Object.keys(map).sort().join(', ');
-    const odd = list.findIndex((map) => keysOf(map) !== keysOf(list[0]) || keysOf(map) === '');
-    const message = `a list of maps that all have the keys of the first (${keysOf(list[0]) || 'it has none'})`;
-    if (odd >= 0) context.addIssue({ code: 'custom', path: [odd], message });
-  });
+const mapsOf = (value: z.ZodType<string>): z.ZodType<Params[]> =>
+  z
+    .array(f.mapOf(value))
+    .min(1, 'a list of maps')
+    .superRefine((list, context) => {
+      const keysOf = (map: Params = {}): string => Object.keys(map).sort().join(', ');
+      const odd = list.findIndex((map) => keysOf(map) !== keysOf(list[0]) || keysOf(map) === '');
+      const message = `a list of maps that all have the keys of the first (${keysOf(list[0]) || 'it has none'})`;
+      if (odd >= 0) context.addIssue({ code: 'custom', path: [odd], message });
+    });
 
+const maps = mapsOf(paramValue);
 const list = byForm<string[] | Params[]>((value) => (Array.isArray(value) && isTree(value[0]) ? maps : values));
 
 const span = { min_value: f.number, max_value: f.number };
@@ -125,14 +127,16 @@ const settledRows = f
     'a table with one text for each column in every row, and no NUL character',
   );
 
-const inlineRows = maps.transform((all) => {
+const cell = z.preprocess((value) => (value === null || value === JSON_NULL ? '' : value), paramValue);
+
+const inlineRows = mapsOf(cell).transform((all) => {
   const columns = Object.keys(all[0] ?? {});
   const cellsOf = (map: Params): string[] => columns.map((name) => map[name] ?? '');
   return toRows(columns, all.map(cellsOf));
 });
 
 /** The shortest way to write a list, for a message that has little room. */
-const plainRows = z.array(paramValue).transform((all) =>
+const plainRows = z.array(cell).transform((all) =>
   toRows(
     ['value'],
     all.map((value) => [value]),

@@ -16,6 +16,7 @@ const MAX_TRIED = 300;
 export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mistake> {
   const texts = [...textsIn(job)];
   const inFields = texts.flatMap(({ text, path }) => (isCommand(path) ? [] : paramsIn(text)));
+  const uploaded = uploadedIn(job);
   const first = itemAt(batch, 0).params;
   const ruled = batch.retry.rules.map(({ set }) => set?.params ?? {});
   const everyParam = Object.fromEntries(paramNames(batch).map((name) => [name, own(first, name) ?? '']));
@@ -32,7 +33,7 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
     };
     if (axis.names.some((name) => inFields.includes(name) || typeof own(job.inputs, name) === 'object')) {
       for (const entry of entries(Math.ceil(MAX_TRIED / batch.jobs.length)))
-        yield* renderMistakes(job, { ...first, ...entry }, at);
+        yield* renderMistakes(job, { ...first, ...entry }, uploaded, at);
     }
     for (const name of axis.names) {
       const exposed = texts.find(({ text, path }) => isUnquotable(job, name, text, path));
@@ -48,10 +49,13 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
   }
 }
 
-function* renderMistakes(template: Job, params: Params, at: Path): Generator<Mistake> {
+/** The fields that the command line uploads for, by themselves or through a parameter's `uploads`. */
+const uploadedIn = (job: Job): Set<string> =>
+  new Set(localSites([job]).map(({ path }) => (path.at(-3) === 'uploads' ? path.toSpliced(-3, 2) : path).join()));
+
+function* renderMistakes(template: Job, params: Params, uploaded: Set<string>, at: Path): Generator<Mistake> {
   const job = fillParams(template, params);
-  const wasLocal = localSites([template]).map(({ path }) => path.join());
-  for (const { local, path } of localSites([job]).filter((site) => !wasLocal.includes(site.path.join()))) {
+  for (const { local, path } of localSites([job]).filter((site) => !uploaded.has(site.path.join()))) {
     const message = `A parameter makes this the local path ${quote(local)}.`;
     const remedy = 'Use an address or an asset. For local data, write the path as ./FOLDER/${{params.NAME}}.';
     yield { path: [...at, ...path.slice(2)], code: 'local_reference', message, remedy };

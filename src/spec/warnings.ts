@@ -1,11 +1,18 @@
 import type { Batch } from '../core/batch.ts';
+import { isCommand, variableName } from '../core/params.ts';
+import { textsIn } from '../core/records.ts';
+import { knowsParams, paramNames } from '../core/source.ts';
 import { unusedClusterSettings } from './cluster-unused.ts';
 import { PIPELINE_SETTINGS } from './job-schema.ts';
 import { quote } from './places.ts';
 import { suggest } from './suggest.ts';
 
 /** What a valid batch says that may have no effect, a line for each. */
-export const warningsOf = (batch: Batch): string[] => [...unusedClusterSettings(batch), ...unknownSettings(batch)];
+export const warningsOf = (batch: Batch): string[] => [
+  ...unusedClusterSettings(batch),
+  ...unknownSettings(batch),
+  ...strayVariables(batch),
+];
 
 function unknownSettings({ jobs }: Batch): string[] {
   const known = Object.keys(PIPELINE_SETTINGS);
@@ -15,4 +22,23 @@ function unknownSettings({ jobs }: Batch): string[] {
     .map(
       (key) => `The pipeline setting ${quote(key)} is not known, and goes to Azure as it is. ${suggest(key, known)}`,
     );
+}
+
+/** A shell puts nothing in place of a variable that is not set, so such a job succeeds on an empty value. */
+function strayVariables(batch: Batch): string[] {
+  if (!knowsParams(batch)) return [];
+  const known = paramNames(batch).map(variableName);
+  const stray = batch.jobs.flatMap((job) => {
+    const commands = [...textsIn(job)].flatMap(({ text, path }) => (isCommand(path) ? [text] : []));
+    const read = [...commands.join('\n').matchAll(/\$\{?(PARAM_\w+)/g)].map(([, name = '']) => name);
+    const isSetByJob = (name: string): boolean => new RegExp(`"${name}"|${name}:?[=-]`).test(JSON.stringify(job));
+    // Batch AI's maps also give `PARAM_X__key`.
+    const isParam = (name: string): boolean =>
+      known.includes(name) || (name.includes('__') && known.includes(name.replace('__', '_').toUpperCase()));
+    return read.filter((name) => !isParam(name) && !isSetByJob(name));
+  });
+  return [...new Set(stray)].map(
+    (name) =>
+      `The command reads ${name}, which is no parameter and will be empty. ${suggest(name, known, 'Give it values under "matrix".')}`,
+  );
 }

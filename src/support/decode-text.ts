@@ -1,19 +1,20 @@
 import { isUtf8 } from 'node:buffer';
 
-/** A file's text, however an editor or a shell encoded it. */
-export async function decodeText(bytes: Buffer): Promise<string> {
-  const encoding = wideEncoding(bytes);
-  if (!encoding && isUtf8(bytes)) return bytes.toString().replace(/^\uFEFF/, '');
-  // Node 20's own decoder reads windows-1252 as Latin-1.
-  const { default: iconv } = await import('iconv-lite');
-  return iconv.decode(bytes, encoding ?? 'windows-1252');
-}
+/** What a file is taken for when it is not Unicode, and nobody has named its encoding. */
+export const WESTERN = 'windows-1252';
 
-/** Told by the byte order mark, or else by the zeros around a first ASCII character. */
-function wideEncoding(bytes: Buffer): string | undefined {
-  const start = bytes.toString('hex', 0, 4);
-  if (/^(fffe|..00)0000/.test(start)) return 'utf-32le';
-  if (/^0000/.test(start)) return 'utf-32be';
-  if (/^(fffe|..00)/.test(start)) return 'utf-16le';
-  return /^(feff|00)/.test(start) ? 'utf-16be' : undefined;
-}
+/** How wide text starts, in hex: with a byte order mark, or else with the zeros around an ASCII character. */
+const WIDE: [start: RegExp, encoding: string][] = [
+  [/^(fffe|..00)0000/, 'utf-32le'],
+  [/^0000/, 'utf-32be'],
+  [/^(fffe|..00)/, 'utf-16le'],
+  [/^(feff|00)/, 'utf-16be'],
+];
+
+/** The web's standard decoders know neither UTF-32 nor UTF-16 without a mark, and users' files come in both. */
+export const encodingOf = (bytes: Buffer): string =>
+  WIDE.find(([start]) => start.test(bytes.toString('hex', 0, 4)))?.[1] ?? (isUtf8(bytes) ? 'utf-8' : WESTERN);
+
+/** The one place where a user's bytes become text. */
+export const decodeText = async (bytes: Buffer, encoding = encodingOf(bytes)): Promise<string> =>
+  (await import('iconv-lite')).default.decode(bytes, encoding);

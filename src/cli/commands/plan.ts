@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { reportUploads } from '../../azureml/upload-report.ts';
 import { type PlannedItem, planBatch } from '../../batches/plan.ts';
 import type { Problem } from '../../core/problem.ts';
-import { warningsOf } from '../../spec/warnings.ts';
 import { readBatchFile } from '../batch-file.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
@@ -26,7 +25,6 @@ export function define(command: Command, session: Session): void {
     .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
     .action(async (file: string, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
       const batch = await readBatchFile(session, file, { set, onUnrunnable });
-      for (const line of warningsOf(batch)) warn(line);
       const uploads = await reportUploads(batch);
       const { total, items, unlisted } = planBatch(batch, { limit });
       if (json) {

@@ -1,10 +1,8 @@
 import { type Command, Option } from 'commander';
 import { Problem } from '../../core/problem.ts';
-import { warningsOf } from '../../spec/warnings.ts';
 import { readBatchFile } from '../batch-file.ts';
 import { type FollowOptions, followToEnd } from '../follow.ts';
 import { addFollowOptions, addRehearsalOptions, checkRehearsal, keyOption, setOption } from '../options.ts';
-import { warn } from '../output.ts';
 import type { Session } from '../session.ts';
 import type { SettingFlags } from '../settings.ts';
 import { type StartOptions, startOrResume } from '../start.ts';
@@ -37,7 +35,6 @@ export function define(command: Command, session: Session): void {
       throw new Problem('invalid', { code: 'not_local', message, remedy: 'Give them to `amlherd serve --local`.' });
     }
     const batch = await readBatchFile(session, file, { set: options.set });
-    for (const line of warningsOf(batch)) warn(line);
     if (options.queue) return (await import('../enqueue.ts')).runByQueue(session, batch, options);
     await followToEnd(session, await startOrResume(session, batch, options), options);
   });

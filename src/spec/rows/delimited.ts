@@ -1,10 +1,10 @@
-// CSV and its kin, as spreadsheets save them and people type them. What could be read in two ways is refused.
+// CSV and its kin, as spreadsheets save them and people type them. What could be read in two ways is refused,
+// and a guess about a table that is valid as it stands is reported as a doubt.
 import { CsvError, parse } from 'csv-parse/sync';
-import { variableName } from '../../core/params.ts';
 import { quote } from '../places.ts';
 import { DECIMAL } from '../scalars.ts';
 import { findHeader, type Header, isBlank, isComment, SEPARATORS } from './header.ts';
-import { badRows, lineAfter, type Table } from './table.ts';
+import { badRows, type Doubt, lineAfter, type Table } from './table.ts';
 
 export interface DelimitedOptions {
   separator?: string | undefined;
@@ -18,21 +18,28 @@ const DECIMAL_COMMA = /^[-+]?(\d+|\d{1,3}([.\s]\d{3})+),\d+(e[-+]?\d+)?$/i;
 const THOUSANDS_POINTS = /^[-+]?[1-9]\d{0,2}(\.\d{3})+$/;
 const LINE_ENDS = ['\r\n', '\n', '\r'];
 
-/** `used` holds the variables of the parameters that the batch refers to, which tell a header from a title. */
-export function readDelimited(text: string, file: string, options: DelimitedOptions, used: Set<string>): Table {
+/** `isUsed` says whether the batch refers to a column of that name, which tells a header from a title. */
+export function readDelimited(
+  text: string,
+  file: string,
+  options: DelimitedOptions,
+  isUsed: (name: string) => boolean,
+): Table {
   // Excel's way to name the separator.
   const declared = /^"?sep=(.)/i.exec(text)?.[1];
   const chosen = options.separator ?? declared;
   const lines = text
     .split(/\r\n|\n|\r/, options.header_line ?? 100)
     .map((line, at) => (declared && at === 0 ? '' : line));
-  const isUsed = (name: string): boolean => used.has(variableName(name));
   const header = findHeader(lines, file, chosen ? [chosen] : SEPARATORS, isUsed, options.header_line);
 
   const [names = [], ...records] = parseFrom(text, file, header);
-  const refuse = (record: string[], message: string, remedy: string): never => {
+  const lineOf = (record: string[]): number => {
     const above = [names, ...records.slice(0, records.indexOf(record))];
-    throw badRows(file, header.line + lineAfter(above.map((cells) => cells.join()).join('\n')), message, remedy);
+    return header.line + lineAfter(above.map((cells) => cells.join()).join('\n'));
+  };
+  const refuse = (record: string[], message: string, remedy: string): never => {
+    throw badRows(file, lineOf(record), message, remedy);
   };
   const rows = records.filter((cells) => !isNoRow(cells, names));
   const kept = [...names.keys()].filter((at) => names[at]?.trim());
@@ -50,11 +57,13 @@ export function readDelimited(text: string, file: string, options: DelimitedOpti
       'Write rows: {file: PATH, decimal: comma} to make it a point, or "decimal: point" to keep it.',
     );
   };
-  const doubt = (row: string[] | undefined, message: string): void => {
+  const doubts = header.doubt ? [header.doubt] : [];
+  const doubt = (about: Doubt['about'], row: string[] | undefined, message: string): void => {
     if (!row || options.header_line !== undefined) return;
-    refuse(row, message, `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to run it as a row.`);
+    const remedy = `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to say that it is a row.`;
+    doubts.push({ about, line: lineOf(row), message, remedy });
   };
-  if (startsWithUnits(rows.slice(0, 20))) doubt(rows[0], 'This may be a row of units, or a second header.');
+  if (startsWithUnits(rows.slice(0, 20))) doubt('units', rows[0], 'This may be a row of units, or a second header.');
 
   const toRow = (row: string[]): string[] => {
     // pandas and R save their row numbers in a first column with no name.
@@ -67,8 +76,8 @@ export function readDelimited(text: string, file: string, options: DelimitedOpti
     return kept.map((at) => convert(row[at] ?? '', row));
   };
   const values = rows.map(toRow);
-  if (endsWithTotals(values)) doubt(rows.at(-1), 'This may be a row of totals.');
-  return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: values };
+  if (endsWithTotals(values)) doubt('totals', rows.at(-1), 'This may be a row of totals.');
+  return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: values, doubts };
 }
 
 const IN_PLACE_OF_A_NUMBER = /^(|none|null|auto|default|all|nan?|n\/a|-?inf(inity)?)$/i;
@@ -99,9 +108,6 @@ const isNoRow = (cells: string[], names: string[]): boolean =>
 
 function parseFrom(text: string, file: string, { line, separator }: Header): string[][] {
   const body = text.replace(new RegExp(`^(?:[^\\r\\n]*(?:\\r\\n|\\n|\\r)){${line - 1}}`), '');
-  // Several times faster, and with no quotes there is nothing more to it.
-  if (!body.includes('"'))
-    return body.split(/\r\n|\n|\r/).map((each) => each.split(separator).map((cell) => cell.trim()));
   try {
     const lenient = { relax_column_count: true, relax_quotes: true, trim: true };
     return parse(body, { ...lenient, delimiter: separator, record_delimiter: LINE_ENDS });

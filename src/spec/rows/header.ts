@@ -1,7 +1,7 @@
 // Finds the line that names the columns, and with it the separator: names seldom hold one, while values often do.
 import { parse } from 'csv-parse/sync';
 import { quote } from '../places.ts';
-import { badRows } from './table.ts';
+import { badRows, type Doubt } from './table.ts';
 
 export const SEPARATORS = [',', ';', '\t', '|'];
 
@@ -9,6 +9,11 @@ export interface Header {
   /** From 1. */
   line: number;
   separator: string;
+}
+
+interface FoundHeader extends Header {
+  /** Present unless the user named the line, or the batch uses one of its names. */
+  doubt?: Doubt;
 }
 
 interface Reading extends Header {
@@ -32,7 +37,7 @@ export function findHeader(
   separators: string[],
   isUsed: (name: string) => boolean,
   given: number | undefined,
-): Header {
+): FoundHeader {
   const filled = lines
     .map((text, at) => readingsOf(text, at + 1, separators))
     .filter(([{ names, line }]) => names.length > 0 && (given ?? line) === line);
@@ -66,7 +71,25 @@ export function findHeader(
   ) {
     throw badRows(file, best.line, 'This may be a title, or names with an unknown separator.', SAY_WHICH);
   }
-  return best;
+  const isConfirmed = given !== undefined || best.names.some(isUsed);
+  return isConfirmed ? best : { ...best, doubt: doubtAbout(best, first[0]) };
+}
+
+/** `first` is the first line that is neither empty nor a note. */
+function doubtAbout({ line, separator, names }: Reading, first: Reading): Doubt {
+  const taken = `Line ${line} (${quote(names.join(separator))}) was taken as the header, and is not run.`;
+  const confirm = `If it is the header, write rows: {file: PATH, header_line: ${line}}.`;
+  if (first.line >= line) {
+    return {
+      about: 'header',
+      line,
+      message: taken,
+      remedy: `If it is a row, add a line of names above it. ${confirm}`,
+    };
+  }
+  const message = `${taken} All above it was taken as a title.`;
+  const remedy = `${confirm} If line ${first.line} names a single column, write header_line: ${first.line}, separator: tab.`;
+  return { about: 'header', line, message, remedy };
 }
 
 /** Whether a line above the header can be passed over with no fear that it was a row, or the real header. */

@@ -1,17 +1,27 @@
-import { isUtf8 } from 'node:buffer';
 import { variableName } from '../../core/params.ts';
 import type { Rows } from '../../core/search/space.ts';
-import { decodeText } from '../../support/decode-text.ts';
-import { quote } from '../places.ts';
+import { decodeText, encodingOf, WESTERN } from '../../support/decode-text.ts';
+import { quote, type Warn } from '../places.ts';
 import { readBytes } from '../read-text.ts';
 import { toRows } from '../space-schema.ts';
+import { looseName } from './column-names.ts';
 import { type DelimitedOptions, readDelimited } from './delimited.ts';
 import { readJsonRows } from './json-lines.ts';
-import { badRows, lineAfter } from './table.ts';
+import { badRows, type Doubt, lineAfter } from './table.ts';
 
 export const MAX_ROWS_BYTES = 200_000_000;
 
-type RowsOptions = DelimitedOptions & { encoding?: string; mayBeEmpty?: boolean | undefined };
+type RowsOptions = DelimitedOptions & {
+  encoding?: string;
+  mayBeEmpty?: boolean | undefined;
+  onDoubt(doubt: Doubt): void;
+};
+
+/** For a reader that has someone to tell. */
+export const warnOfDoubt =
+  (file: string, warn: Warn) =>
+  ({ about, line, message, remedy }: Doubt): void =>
+    warn(`${file}:${line}: ${message} ${about === 'units' || about === 'totals' ? 'It will be run. ' : ''}${remedy}`);
 
 /** `users` are the parts of the batch that may refer to the columns. `place` is where the file was named. */
 export async function readRows(file: string, options: RowsOptions, users: unknown, place?: string): Promise<Rows> {
@@ -19,7 +29,7 @@ export async function readRows(file: string, options: RowsOptions, users: unknow
 }
 
 export async function parseRows(bytes: Buffer, file: string, options: RowsOptions, users: unknown): Promise<Rows> {
-  const text = (await decode(bytes, file, options.encoding)).replace(/\cZ\s*$/, '');
+  const text = (await textOf(bytes, file, options)).replace(/\cZ\s*$/, '');
   if (text.includes('\0')) {
     const line = lineAfter(text.slice(0, text.indexOf('\0')));
     const remedy = 'Remove it. If this is a workbook, save it as CSV, TSV or JSON Lines.';
@@ -27,28 +37,41 @@ export async function parseRows(bytes: Buffer, file: string, options: RowsOption
   }
   if (options.mayBeEmpty && /^(\[\s*\])?$/.test(text.trim())) return toRows([], []);
   const isJson = /\.(jsonl?|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{/.test(text);
-  const { columns, rows } = isJson ? readJsonRows(text, file) : readDelimited(text, file, options, usedIn(users));
+  const {
+    columns,
+    rows,
+    doubts = [],
+  } = isJson ? readJsonRows(text, file) : readDelimited(text, file, options, usedIn(users));
   if (rows.length === 0 ? !options.mayBeEmpty : columns.length === 0) {
     throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item, or add "allow_empty: true".');
   }
+  for (const doubt of doubts) options.onDoubt(doubt);
   return toRows(columns, rows);
 }
 
-/** What is not Unicode is taken for Western, unless it has a run of accents that only another script would make. */
-async function decode(bytes: Buffer, file: string, encoding: string | undefined): Promise<string> {
+/** Cells become the values of jobs, so an encoding that is only assumed is not assumed in silence. */
+async function textOf(bytes: Buffer, file: string, { encoding: named, onDoubt }: RowsOptions): Promise<string> {
   const remedy = 'Save it as UTF-8, or name its encoding, as in rows: {file: PATH, encoding: windows-1251}.';
-  if (encoding !== undefined) {
-    const { default: iconv } = await import('iconv-lite');
-    if (!iconv.encodingExists(encoding)) throw badRows(file, 1, `No encoding is named ${quote(encoding)}.`, remedy);
-    return iconv.decode(bytes, encoding);
-  }
-  const raw = isUtf8(bytes) || bytes.includes(0) ? '' : bytes.toString('latin1');
-  const at = raw.search(/[\x80-\xff]{3}/);
-  if (at >= 0) throw badRows(file, lineAfter(raw.slice(0, at)), 'The encoding of this text cannot be told.', remedy);
-  return decodeText(bytes);
+  const encoding = named ?? encodingOf(bytes);
+  const text = await decodeText(bytes, encoding).catch(() => {
+    throw badRows(file, 1, `No encoding is named ${quote(encoding)}.`, remedy);
+  });
+  if (named || encoding !== WESTERN || text.includes('\0')) return text;
+  // No Western word has three accents in a row, so this is another script, which would reach the jobs as nonsense.
+  const foreign = text.search(/\P{ASCII}{3}/u);
+  if (foreign >= 0)
+    throw badRows(file, lineAfter(text.slice(0, foreign)), 'The encoding of this text cannot be told.', remedy);
+  const { 0: word, index } = /\w{0,20}\P{ASCII}+\w*/u.exec(text) ?? { 0: '', index: 0 };
+  const message = `This is not Unicode, and was read as ${WESTERN}, which gives ${quote(word)}.`;
+  onDoubt({ about: 'encoding', line: lineAfter(text.slice(0, index)), message, remedy });
+  return text;
 }
 
-function usedIn(users: unknown): Set<string> {
-  const uses = (JSON.stringify(users) ?? '').matchAll(/\$\{\{\s*(?:params|inputs)\.([^{}]+)\}\}|\bPARAM_(\w+)/g);
-  return new Set([...uses].map(([, placed, variable]) => variableName((placed ?? variable ?? '').trim())));
+function usedIn(users: unknown): (column: string) => boolean {
+  const uses = (JSON.stringify(users) ?? '').matchAll(
+    /\$\{\{\s*(?:params|inputs|parent\.inputs)\.([^{}]+)\}\}|\bPARAM_(\w+)/g,
+  );
+  const key = (name: string): string => looseName(variableName(name));
+  const used = new Set([...uses].map(([, placed, variable]) => key(placed ?? variable ?? '')));
+  return (column) => used.has(key(column));
 }

@@ -4,6 +4,15 @@ import { invalid } from '../places.ts';
 export interface Table {
   columns: string[];
   rows: string[][];
+  doubts?: Doubt[];
+}
+
+/** A guess about a file that is read all the same. */
+export interface Doubt {
+  about: 'encoding' | 'header' | 'units' | 'totals';
+  line: number;
+  message: string;
+  remedy: string;
 }
 
 export const badRows = (file: string, line: number, message: string, remedy: string): Problem =>
