@@ -2,10 +2,12 @@ import type { Attempt } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
 import { own } from '../core/records.ts';
 import { HOUR, MINUTE } from '../core/time.ts';
+import { artifactsUri } from './artifacts.ts';
 import { type BlobFolder, blobCall, within } from './blob-upload.ts';
 import type { Call, Connection } from './connection.ts';
-import { ARTIFACT_DATASTORE, DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
+import { openDatastore } from './datastore.ts';
 import { logCall } from './log-range.ts';
+import { OutputFinder } from './output-places.ts';
 import { asFailed, type Failed, failed } from './reply.ts';
 import type { RunHistory } from './run-history.ts';
 import { isFailed } from './runs.ts';
@@ -25,12 +27,14 @@ export interface JobFile {
 export class JobFiles {
   readonly #connection: Connection;
   readonly #history: RunHistory;
+  #finder: OutputFinder;
   /** Opening a datastore spends one of Resource Manager's scarce writes. */
   readonly #datastores = new Map<string, { until: number; folder: Promise<BlobFolder> }>();
 
   constructor(connection: Connection, history: RunHistory) {
     this.#connection = connection;
     this.#history = history;
+    this.#finder = new OutputFinder(connection);
   }
 
   /** Without a `path`, the job's log. */
@@ -40,17 +44,24 @@ export class JobFiles {
       if (isFailed(log)) return log;
       return this.#file(log.url ? logCall(log.url) : undefined, log.hasEnded);
     }
-    const [, name = '', blob = ''] = DATASTORE_PATH.exec(uriOf(attempt, path)) ?? [];
     try {
-      const folder = name
-        ? await this.#datastore(name.replace('${{default_datastore}}', DEFAULT_DATASTORE))
-        : undefined;
+      const [, name, blob = ''] = DATASTORE_PATH.exec(await this.#uriOf(attempt, path)) ?? [];
+      const folder = name ? await this.#datastore(name) : undefined;
       return this.#file(folder && blobCall(within(folder, blob), {}), attempt.status === 'Completed');
     } catch (error) {
       this.#datastores.clear();
+      this.#finder = new OutputFinder(this.#connection);
       if (error instanceof Problem) return failed('server', error.message);
       throw error;
     }
+  }
+
+  /** A path starts with one of the job's outputs, or else is among the `outputs` and `logs` that Azure keeps of its folder. */
+  async #uriOf({ job, end }: Attempt, path: string): Promise<string> {
+    const [first = '', ...rest] = path.split('/');
+    const output = own(end?.outputs, first);
+    if (!output) return artifactsUri(job) + path;
+    return [(await this.#finder.findOrGuess(output)).replace(/\/$/, ''), ...rest].join('/');
   }
 
   #datastore(name: string): Promise<BlobFolder> {
@@ -86,13 +97,4 @@ export class JobFiles {
     };
     return { kind: 'file', tail, isWhole };
   }
-}
-
-/** A path starts with one of the job's outputs, or else is among the `outputs` and `logs` that Azure keeps of its folder. */
-function uriOf({ job, end }: Attempt, path: string): string {
-  const [first = '', ...rest] = path.split('/');
-  const output = own(end?.outputs, first);
-  if (!output) return `azureml://datastores/${ARTIFACT_DATASTORE}/paths/ExperimentRun/dcid.${job}/${path}`;
-  const byDefault = `azureml://datastores/${DEFAULT_DATASTORE}/paths/azureml/${job}/${first}`;
-  return [output.startsWith('azureml://jobs/') ? byDefault : output.replace(/\/$/, ''), ...rest].join('/');
 }

@@ -121,7 +121,10 @@ export class OutputFinder {
   /** As `get_job_output_uris_from_dataplane` in azure-ai-ml's `_job_ops_helper.py` does. */
   async #lookUp(job: string, output: string): Promise<string | undefined> {
     this.#planes ??= dataPlanes(this.#connection);
-    const plane = await this.#planes;
+    const plane = await this.#planes.catch((error) => {
+      this.#planes = undefined;
+      throw error;
+    });
     const post = async <T>(url: string, body: object, schema: z.ZodType<T>): Promise<T | undefined> => {
       const reply = await this.#connection.call({ method: 'POST', url, body });
       return reply.kind === 'accepted' ? schema.safeParse(reply.body).data : undefined;

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
 import { rerunBody } from '../../src/azureml/adoption.ts';
+import { putBlob, within } from '../../src/azureml/blob-upload.ts';
+import { openDatastore } from '../../src/azureml/datastore.ts';
 import { jobBody } from '../../src/azureml/job-body.ts';
 import { OutputFinder } from '../../src/azureml/output-places.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
@@ -76,6 +78,17 @@ it("keeps an adopted job's replacement out of its folder", () => {
   const definition = { tags: { amlherd_batch: 'b' }, outputs: { out: { uri: `${LAKE}/azureml/b-0-1/out/` } } };
   const { outputs } = rerunBody({ name: 'b-0-1', definition }, { name: 'c-0-2', tags: {}, variables: {} });
   expect(outputs.out.uri).toBe(`${LAKE}/azureml/c-0-2/out/`);
+});
+
+it("reads a metric from an output's file, wherever the default datastore is", async () => {
+  const w = lakeWorld();
+  const metric = { name: 'score', goal: 'maximize', file: 'model/score.txt', regex: 'score=(\\d+)' };
+  const id = await w.start(items(1, { job, metric }));
+  const { connection } = await w.services.connect();
+  const lake = await w.clock.run(openDatastore(connection, 'lake'));
+  await w.clock.run(putBlob(connection, within(lake, `azureml/${id}-0-1/model/score.txt`), Buffer.from('score=7\n')));
+  await w.finish(id);
+  expect((await w.results(id))[0].metric).toBe(7);
 });
 
 it('leaves a model its name, and looks for it in the usual place to download it', async () => {
