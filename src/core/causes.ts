@@ -4,6 +4,7 @@ import { azuresReason, programsError, programsReason } from './causes/headline.t
 import type { LogReading } from './causes/logs.ts';
 import { type Message, whoseFailure } from './causes/message.ts';
 import { quotaIn } from './causes/quota.ts';
+import { deathIn } from './causes/signals.ts';
 import { AZURE_SIGNS, NODE_SIGNS, PREEMPTED, PROGRAM_SIGNS, signIn, TIME_LIMIT, withoutNames } from './causes/signs.ts';
 import type { FailedNode } from './cluster/failed-node.ts';
 import type { Attempt, Failure } from './item.ts';
@@ -86,9 +87,10 @@ function judgeCommand(said: Message, { codes, log, node, refusal }: Evidence): V
   const own = log?.of === 'command' ? log : undefined;
   const error = programsError(said, own?.error);
   if (node?.vanished) {
-    // It left no status of its own, so the job's says nothing about the cause.
-    const sign = signIn(own?.error?.text ?? '', PROGRAM_SIGNS);
-    return sign ? { cause: sign.cause, reason: own?.error?.text } : { cause: 'unknown', reason: node.sentence };
+    // It left no status of its own, so neither the job's nor a shell's "Killed" says anything about the cause.
+    const reason = own?.error?.text ?? '';
+    const sign = deathIn(reason) ? undefined : signIn(reason, PROGRAM_SIGNS);
+    return sign ? { cause: sign.cause, reason } : { cause: 'unknown', reason: node.sentence };
   }
   const cause = (signIn(withoutNames(error ?? ''), PROGRAM_SIGNS) ?? ofNode)?.cause ?? 'program';
   const reason = programsReason(said, error ?? node?.sentence, own?.excerpt);

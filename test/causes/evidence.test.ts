@@ -66,6 +66,14 @@ it("the failed process's log is read, and is given as the reason", async () => {
   expect([cause, await read({ reason: true }), await read()]).toEqual(['out_of_memory', 'MemoryError', 'waiting']);
 });
 
+it('a node whose launcher was killed is not taken to be out of memory', async () => {
+  const log = 'amlherd: node main (rank 0) starts\nbash: line 1:    41 Killed   python3\n';
+  expect(await firstJob(scripts.exits(137, log))).toMatchObject({
+    cause: 'unknown',
+    line: expect.stringContaining('died'),
+  });
+});
+
 describe('a pipeline', () => {
   it('gives the log of the step that failed, even on a later page, and of any other', async () => {
     const done = Array.from({ length: 60 }, (_, n) => [`prepare_${n}`, { end: 'Completed', log: `part ${n}` }]);
