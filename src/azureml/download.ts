@@ -22,10 +22,16 @@ export interface Downloaded {
 }
 
 /** Where a job's outputs are, by name. `artifacts` is its logs and its `outputs` folder. */
-export async function outputsOf(connection: Connection, job: string): Promise<Record<string, string>> {
+export async function outputsOf(
+  connection: Connection,
+  job: string,
+): Promise<{ outputs: Record<string, string>; isPipeline: boolean }> {
   const reply = await connection.call({ url: jobUrl(job) });
   const definition = reply.kind === 'accepted' && (reply.body as { properties?: Definition } | null)?.properties;
-  if (definition) return { artifacts: artifactsUri(job), ...factsOf({ kind: 'found', name: job, definition }).outputs };
+  if (definition) {
+    const { outputs } = factsOf({ kind: 'found', name: job, definition });
+    return { outputs: { artifacts: artifactsUri(job), ...outputs }, isPipeline: definition.jobType === 'Pipeline' };
+  }
   const remedy = 'It may have been deleted. Try another attempt.';
   throw new Problem('not_found', { code: 'no_job', message: `The workspace has no job named ${job}.`, remedy });
 }

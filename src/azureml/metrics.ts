@@ -6,9 +6,12 @@ import type { Attempt } from '../core/item.ts';
 import type { Measure } from '../core/metric.ts';
 import { valuesIn } from '../core/results/log-values.ts';
 import type { Series } from '../core/results/reading.ts';
+import { noSuchStep, ofOneStep } from '../core/results/step-values.ts';
+import { namedBy, type StepKeys } from '../core/steps.ts';
 import { SECOND } from '../core/time.ts';
 import type { Run } from './mlflow.ts';
 import { type Failed, isDenied, troubleInWords } from './reply.ts';
+import type { StepRun } from './step-runs.ts';
 import type { Workspace } from './workspace.ts';
 
 const JOBS_IN_FLIGHT = 8;
@@ -23,11 +26,12 @@ const TAIL_BYTES = { first: 2 ** 18, most: 2 ** 24 };
 /** A measure, and whether all of its values are wanted or only the last. */
 export type Question = Measure & { wantsAll: boolean };
 
-/** By job: a series for each question. Jobs that there was no time for are left out. */
+/** By job: a series for each question. Jobs that there was no time for are left out. With `stepKeys`, any may be a pipeline. */
 export async function readMetrics(
   workspace: Workspace,
   attempts: Attempt[],
   questions: Question[],
+  stepKeys?: StepKeys,
 ): Promise<Map<string, Series[]>> {
   const lastOnly = questions.filter(({ regex, wantsAll }) => regex === undefined && !wantsAll);
   const searched = lastOnly.length > 0 && attempts.length > FEW_JOBS ? await search(workspace, attempts) : undefined;
@@ -39,18 +43,57 @@ export async function readMetrics(
     const found = searched?.get(attempt.job);
     let run: Run | Failed | undefined = lastOnly.every(({ name }) => found?.metrics.has(name)) ? found : undefined;
     const getRun = async (): Promise<Run | Failed> => (run ??= await workspace.mlflow.run(attempt.job));
+    let steps: StepRun[] | Failed | undefined;
     const series: Series[] = [];
     for (const question of questions) {
-      const { regex } = question;
-      series.push(
-        await (regex
-          ? fromText(workspace, attempt, question, regex)
-          : fromMlflow(workspace, attempt, question, getRun)),
-      );
+      const fromJob = (): Promise<Series> => fromRun(workspace, attempt, question, getRun);
+      const getSteps = async (): Promise<StepRun[] | Failed> =>
+        (steps ??= await workspace.history.steps(attempt.job, stepKeys));
+      series.push(await (stepKeys ? fromPipeline(workspace, attempt, question, fromJob, getSteps) : fromJob()));
     }
     answers.set(attempt.job, series);
   });
   return answers;
+}
+
+function fromRun(
+  workspace: Workspace,
+  attempt: Attempt,
+  question: Question,
+  getRun = (): Promise<Run | Failed> => workspace.mlflow.run(attempt.job),
+): Promise<Series> {
+  const { regex } = question;
+  return regex ? fromText(workspace, attempt, question, regex) : fromMlflow(workspace, attempt, question, getRun);
+}
+
+/** A pipeline has its outputs, and what its steps log to its run on purpose. All else is on the steps' own runs. */
+async function fromPipeline(
+  workspace: Workspace,
+  attempt: Attempt,
+  question: Question,
+  fromJob: () => Promise<Series>,
+  getSteps: () => Promise<StepRun[] | Failed>,
+): Promise<Series> {
+  const { name, regex, file, step: wanted } = question;
+  if (file && !/^(outputs|logs|user_logs)\//.test(file)) return fromJob();
+  const own = regex === undefined && wanted === undefined ? await fromJob() : undefined;
+  if (own && own.kind !== 'none') return own;
+
+  const steps = await getSteps();
+  if (!Array.isArray(steps)) return unreadable(name, steps);
+  if (steps.length === 0) {
+    // Run History may have yet to list them.
+    const series = own ?? (await fromJob());
+    return series.kind === 'none' ? { ...series, isWhole: false } : series;
+  }
+  const chosen = wanted === undefined ? steps : namedBy(wanted, steps);
+  if (wanted !== undefined && chosen.length === 0) return noSuchStep(wanted, steps);
+  const end = attempt.end && { at: attempt.end.at };
+  const found = [];
+  for (const { name, job, status } of chosen) {
+    found.push({ name, series: await fromRun(workspace, { ...attempt, job, status, end }, question) });
+  }
+  return ofOneStep(name, found);
 }
 
 /** A search needs an experiment's id, which one direct read supplies. */

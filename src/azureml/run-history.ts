@@ -3,11 +3,13 @@ import type { Evidence } from '../core/causes.ts';
 import { logOfRank } from '../core/cluster/failed-node.ts';
 import { isTerminal } from '../core/item.ts';
 import { Problem } from '../core/problem.ts';
+import type { StepKeys } from '../core/steps.ts';
 import type { Connection } from './connection.ts';
 import { gatherEvidence } from './evidence.ts';
 import { type LogRange, readRange } from './log-range.ts';
 import type { Failed } from './reply.ts';
 import { failedStep, isFailed, logNames, messageOf, type RunDetails, Runs, type Send, stepName } from './runs.ts';
+import { type StepRun, stepRunsOf } from './step-runs.ts';
 
 export type { LogRange };
 
@@ -50,6 +52,16 @@ export class RunHistory {
     if (isFailed(run)) return run;
     const url = run.logFiles?.[mainLog(run) ?? ''];
     return (!url && run.denial) || { url, hasEnded: isTerminal(run.status) };
+  }
+
+  /** A pipeline's steps, at any depth. One try. */
+  steps(job: string, keys: StepKeys = {}): Promise<StepRun[] | Failed> {
+    return stepRunsOf((run) => this.#runs.steps(run, this.#once), job, keys);
+  }
+
+  /** The same, for someone who is waiting. */
+  async allSteps(job: string): Promise<StepRun[]> {
+    return orThrow(await stepRunsOf((run) => this.#runs.steps(run, this.#patiently), job, {}));
   }
 
   /** `path` names the steps that lead from this job to the one that is wanted. */

@@ -18,6 +18,8 @@ export interface RunError {
 export interface Run {
   runId?: string;
   displayName?: string | null;
+  runType?: string | null;
+  properties?: Record<string, string> | null;
   status?: string;
   startTimeUtc?: string | null;
   endTimeUtc?: string | null;

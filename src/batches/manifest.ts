@@ -6,14 +6,13 @@ import type { Batch, Params } from '../core/batch.ts';
 import { halt } from '../core/control.ts';
 import { addressOf, bestNames, describeBest, manifestPath } from '../core/given-files.ts';
 import type { Head } from '../core/head.ts';
-import type { Item } from '../core/item.ts';
 import type { Job } from '../core/job.ts';
 import { isSealed, offer } from '../core/merge.ts';
 import { countPages, THEN_PAGE } from '../core/page.ts';
 import { Problem } from '../core/problem.ts';
 import { randomText } from '../core/random.ts';
 import { own } from '../core/records.ts';
-import { viewItem } from '../core/views.ts';
+import { type ItemView, viewItem } from '../core/views.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { problemAt } from '../spec/places.ts';
 import { bestMistakes } from '../spec/then-checks.ts';
@@ -50,15 +49,23 @@ async function* linesOf(ledger: Ledger, head: Head, spec: Batch, finder: OutputF
   for (let page = 0; page < countPages(head.total); page++) {
     const { items } = await readPage(ledger, head, page);
     const succeeded = items.filter(({ state }) => state === 'succeeded');
-    yield (await Promise.all(succeeded.map((item) => lineOf(item, spec, finder)))).join('');
+    yield (await Promise.all(succeeded.map((item) => lineOf(viewItem(item, head), spec, finder)))).join('');
   }
 }
 
 /** A checkpoint output is left out, since every attempt wrote to it. */
-async function lineOf(succeeded: Item, { checkpoint = [] }: Batch, finder: OutputFinder): Promise<string> {
-  const { item, params, metric, also, outputs, attempts } = viewItem(succeeded);
+async function lineOf(succeeded: ItemView, { checkpoint = [] }: Batch, finder: OutputFinder): Promise<string> {
+  const { item, jobLabel, params, metric, also, outputs, attempts } = succeeded;
   const whole = Object.fromEntries(Object.entries(outputs).filter(([name]) => !checkpoint.includes(name)));
-  const line = { item, job: attempts.at(-1)?.job, params, metric, also, outputs: await finder.findAll(whole) };
+  const line = {
+    item,
+    job: attempts.at(-1)?.job,
+    jobLabel,
+    params,
+    metric,
+    also,
+    outputs: await finder.findAll(whole),
+  };
   return `${JSON.stringify(line)}\n`;
 }
 

@@ -25,7 +25,7 @@ export async function measure(
   const { ledger, clock } = services;
   const { steering } = head;
   if (!steering || page.number === THEN_PAGE) return undefined;
-  const { metric, stopping } = steering;
+  const { metric, stopping, stepKeys } = steering;
   const isLast = head.halt !== undefined;
   const ended = unread(page.items).filter((entry) => isLast || isReadDue(entry, metric, clock.now()));
   const staleAt = clock.now() - MS_PER_CURVE * sumTallies(head, (tally) => tally.running);
@@ -44,8 +44,9 @@ export async function measure(
     workspace,
     attemptsOf(ended),
     stopping ? [curve, ...questions.slice(1)] : questions,
+    stepKeys,
   );
-  const curves = await readMetrics(workspace, attemptsOf(running), [curve]);
+  const curves = await readMetrics(workspace, attemptsOf(running), [curve], stepKeys);
 
   const now = clock.now();
   await changePage(ledger, head, page.number, ({ items }) => {

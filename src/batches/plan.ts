@@ -3,15 +3,20 @@ import { DEFAULT_DATASTORE_KEY } from '../azureml/output-places.ts';
 import type { Batch, Params } from '../core/batch.ts';
 import { type Cluster, describeCluster } from '../core/cluster/cluster.ts';
 import { renderJob } from '../core/job.ts';
-import { fillParams } from '../core/params.ts';
+import { jobLabelsOf } from '../core/job-labels.ts';
+import { fillParams, withParams } from '../core/params.ts';
 import { UNLISTED } from '../core/search/axis.ts';
 import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../core/source.ts';
+import { describePipeline, type PlannedPipeline } from '../core/steps.ts';
 
 export interface PlannedItem {
   item: number;
+  /** Which job it runs, if the batch has several. */
+  jobLabel?: string | undefined;
   params: Params;
   job: JobProperties;
   cluster?: Cluster;
+  pipeline?: PlannedPipeline;
   /** Its parameters will follow from other items' results. */
   undecided?: true | undefined;
 }
@@ -38,6 +43,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
   const addresses = [...folders.map(([, { files }]) => files), ...(table ? [table.file] : [])];
   const batch = withFiles(standIn, Object.fromEntries(folders.map(([name]) => [name, [UNLISTED]])));
   const total = countItems(batch);
+  const labels = jobLabelsOf(batch);
   const shared = {
     workspacePath,
     references: { ...(batch.then && { [DEFAULT_DATASTORE_KEY]: '${{default_datastore}}' }) },
@@ -52,16 +58,20 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
     for (let item = 0; item < Math.min(total, limit); item++) {
       const { params, template, undecided } = itemAt(batch, item);
       const job = batch.jobs[template];
+      if (!job) continue;
+      const rendered = renderJob(job, params, { compute: batch.targets?.[0]?.compute });
+      const given = rendered.type === 'pipeline' ? withParams(rendered, params, {}) : undefined;
       const context = { ...shared, batch: { id: '<batch>', name: batch.name }, item, params };
-      const cluster = job?.type === 'cluster' && { cluster: describeCluster(fillParams(job, params)) };
-      if (job)
-        yield {
-          item,
-          params,
-          job: jobBody(renderJob(job, params, { compute: batch.targets?.[0]?.compute }), context),
-          ...cluster,
-          ...(undecided && { undecided }),
-        };
+      const cluster = job.type === 'cluster' && { cluster: describeCluster(fillParams(job, params)) };
+      yield {
+        item,
+        ...(labels && { jobLabel: labels[template] }),
+        params,
+        job: jobBody(rendered, context),
+        ...cluster,
+        ...(given?.type === 'pipeline' && { pipeline: describePipeline(given) }),
+        ...(undecided && { undecided }),
+      };
     }
   }
   return {

@@ -6,6 +6,8 @@ export interface Measure {
   regex?: string;
   /** `outputs/scores.txt` in the job's working folder, or `NAME/scores.txt` in its output of that name. */
   file?: string;
+  /** In a pipeline, the step to read it from. By default, the only one that has it. */
+  step?: string;
   /** What stands for the whole series. By default, its last value. */
   take?: 'last' | 'min' | 'max' | 'mean';
 }

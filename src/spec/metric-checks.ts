@@ -1,7 +1,9 @@
 import type { Batch } from '../core/batch.ts';
+import type { Job } from '../core/job.ts';
 import { measuresOf } from '../core/results/reading.ts';
 import { paramNames } from '../core/source.ts';
-import { type Mistake, quote, wrong } from './places.ts';
+import { keyOf, namedBy, stepsIn } from '../core/steps.ts';
+import { type Mistake, type Path, quote, wrong } from './places.ts';
 import { suggest } from './suggest.ts';
 
 export function* metricMistakes(batch: Batch): Generator<Mistake> {
@@ -20,11 +22,26 @@ export function* metricMistakes(batch: Batch): Generator<Mistake> {
     yield wrong(['metric', 'mean_over', index], `No parameter is named ${quote(name)}.`, remedy);
   }
   const folders = ['outputs', 'logs', 'user_logs', ...jobs.flatMap((job) => Object.keys(job.outputs ?? {}))];
-  for (const [index, { file }] of (metric && !adopt ? measuresOf(metric) : []).entries()) {
+  for (const [index, { file, step }] of (metric && !adopt ? measuresOf(metric) : []).entries()) {
+    const at = ['metric', ...(index > 0 ? ['also', index - 1] : [])];
+    if (step !== undefined) yield* stepMistakes(step, jobs, [...at, 'step']);
     const folder = file?.split('/')[0];
     if (folder === undefined || folders.includes(folder)) continue;
-    const path = ['metric', ...(index > 0 ? ['also', index - 1] : []), 'file'];
     const message = `Azure keeps no ${quote(folder)} of a job: a file's path starts with a folder that it keeps, or an output.`;
-    yield wrong(path, message, suggest(folder, folders));
+    yield wrong([...at, 'file'], message, suggest(folder, folders));
   }
+}
+
+function* stepMistakes(wanted: string, jobs: Job[], path: Path): Generator<Mistake> {
+  const pipelines = jobs.filter((job) => job.type === 'pipeline');
+  if (pipelines.length === 0) yield wrong(path, 'Only a pipeline has steps, and the batch has none.', 'Remove "step".');
+  const steps = pipelines.flatMap(stepsIn);
+  // Only Azure knows the steps of a registered component.
+  const mayBeHidden =
+    pipelines.some(({ component }) => typeof component === 'string') ||
+    steps.some(({ name, component }) => component !== undefined && wanted.startsWith(`${name}/`));
+  if (mayBeHidden || namedBy(wanted, steps).length > 0) return;
+  const names = steps.map(({ name }) => name);
+  const remedy = suggest(wanted, [...new Set([...names, ...names.map(keyOf)])]);
+  yield wrong(path, `No step is named ${quote(wanted)}.`, remedy);
 }

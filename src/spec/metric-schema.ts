@@ -18,7 +18,10 @@ const file = f.filledText.refine(
   "a path that starts with outputs/, logs/ or the name of one of the job's outputs, such as outputs/scores.txt",
 );
 
-const source = { name: f.filledText, ...f.optional({ regex, file, take: f.oneOf('last', 'min', 'max', 'mean') }) };
+const source = {
+  name: f.filledText,
+  ...f.optional({ regex, file, step: f.filledText, take: f.oneOf('last', 'min', 'max', 'mean') }),
+};
 
 const fileHasRegex = z.refine<Measure>(
   (measure) => measure.file === undefined || measure.regex !== undefined,

@@ -1,6 +1,10 @@
 import { expect, it } from 'vitest';
+import { planBatch } from '../../src/batches/plan.ts';
 import { leaderLines } from '../../src/cli/show/leaders.ts';
+import { plannedItemLines } from '../../src/cli/show/plan.ts';
 import { jobLabelsOf } from '../../src/core/job-labels.ts';
+import { parseBatch } from '../../src/spec/read-batch.ts';
+import { MERGE, worldWithFiles } from '../merge/support.ts';
 import { JOB } from '../support/world.ts';
 import { LOSS, lab } from './support.ts';
 
@@ -45,4 +49,13 @@ it('shows no label in a batch with one job', async () => {
   const { run } = lab(() => ({ metrics: { loss: 1 } }));
   const summary = await run({ job: { ...JOB, display_name: 'onnx' }, metric: LOSS });
   expect(JSON.stringify(summary)).not.toContain('jobLabel');
+});
+
+it('names the job in the plan, and in the manifest of a then job', async () => {
+  const jobs = ['onnx', 'torch'].map((name) => ({ ...JOB, name }));
+  const [, second] = planBatch(parseBatch({ jobs })).items;
+  expect(plannedItemLines(second)[0]).toMatch(/item 1\S* +torch/);
+  const { run, manifest } = worldWithFiles();
+  await run({ jobs, then: MERGE });
+  expect(await manifest()).toMatchObject([{ jobLabel: 'onnx' }, { jobLabel: 'torch' }]);
 });

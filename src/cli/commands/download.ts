@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { artifactsUri } from '../../azureml/artifacts.ts';
 import { download, outputsOf } from '../../azureml/download.ts';
+import type { StepRun } from '../../azureml/step-runs.ts';
 import { Problem } from '../../core/problem.ts';
 import { suggest } from '../../spec/suggest.ts';
 import { batchArgument, wholeNumber } from '../options.ts';
@@ -32,17 +34,21 @@ export function define(command: Command, session: Session): void {
         const remedy = `\`amlherd status ${id} ${item}\` shows its attempts.`;
         throw new Problem('not_found', { code: 'no_job', message, remedy });
       }
-      const { connection } = await backend.view(workspace);
+      const { connection, history } = await backend.view(workspace);
+      const { outputs, isPipeline } = await outputsOf(connection, job);
+      const wanted = choose(outputs, output).map(([name, uri]) => ({ path: [name], uri }));
+      if (isPipeline && (output ?? 'artifacts') === 'artifacts')
+        wanted.push(...artifactsOf(await history.allSteps(job)));
       const draw = await openLive();
       const fetched = [];
       let received = 0;
-      for (const [name, uri] of choose(await outputsOf(connection, job), output)) {
-        const folder = join(to ?? toFolderName(job), toFolderName(name));
+      for (const { path, uri } of wanted) {
+        const folder = join(to ?? toFolderName(job), ...path.map(toFolderName));
         const onReceived = (bytes: number): void => {
           received += bytes;
           draw?.([`Downloaded ${bytesToWords(received)}  ${clean(folder)}`]);
         };
-        fetched.push({ name, folder, ...(await download(connection, uri, folder, onReceived)) });
+        fetched.push({ name: path.join('/'), folder, ...(await download(connection, uri, folder, onReceived)) });
       }
       closeLive();
       const rows = fetched.map(({ folder, files, bytes }) => [
@@ -52,6 +58,14 @@ export function define(command: Command, session: Session): void {
       ]);
       await (json ? printJson({ item, job, outputs: fetched }) : print(table(rows)));
     });
+}
+
+/** Steps can share a display name, and then their runs' ids keep their folders apart. */
+function artifactsOf(steps: StepRun[]): { path: string[]; uri: string }[] {
+  return steps.map(({ name, job }) => {
+    const isShared = steps.filter((other) => toFolderName(other.name) === toFolderName(name)).length > 1;
+    return { path: ['artifacts', 'steps', ...name.split('/'), ...(isShared ? [job] : [])], uri: artifactsUri(job) };
+  });
 }
 
 /** An adopted job's names are someone else's text. */

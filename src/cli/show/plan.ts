@@ -4,8 +4,9 @@ import type { PlannedItem } from '../../batches/plan.ts';
 import type { Batch } from '../../core/batch.ts';
 import { jobLabelsOf } from '../../core/job-labels.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/source.ts';
+import type { PlannedPipeline } from '../../core/steps.ts';
 import { clusterLines } from './cluster.ts';
-import { showChoice, showValue } from './item.ts';
+import { showChoice, showParams, showValue } from './item.ts';
 import { bytesToWords, clean, cleanLines, figure, indent, paint, plural, table } from './text.ts';
 
 const VALUES_SHOWN = 6;
@@ -57,18 +58,24 @@ export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadR
   ];
 }
 
-export function plannedItemLines({
-  item,
-  jobLabel,
-  params,
-  job,
-  cluster,
-  undecided,
-}: PlannedItem & { jobLabel?: string }): string[] {
+export function plannedItemLines({ item, jobLabel, params, job, cluster, pipeline, undecided }: PlannedItem): string[] {
   const title = `${paint('bold', `item ${item}`)}  ${showChoice(jobLabel, params)}`.trimEnd();
   if (undecided) return [`${title}  ${paint('dim', 'to be chosen from the results')}`];
   const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
   const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';
   const what = typeof command === 'string' ? cleanLines(ownCommand(command).trim()).split('\n') : [`${jobType} job`];
-  return [`${title}${paint('dim', compute)}`, ...indent(cluster ? clusterLines(cluster) : what)];
+  return [
+    `${title}${paint('dim', compute)}`,
+    ...indent(cluster ? clusterLines(cluster) : pipeline ? pipelineLines(pipeline) : what),
+  ];
+}
+
+function pipelineLines({ inputs, component, steps }: PlannedPipeline): string[] {
+  const given = (values: Record<string, string>): string[] =>
+    Object.keys(values).length > 0 ? [`${paint('dim', 'inputs')} ${showParams(values)}`] : [];
+  const stepLines = steps.flatMap((step) => [
+    `${paint('dim', 'step')} ${clean(step.name)}  ${paint('dim', clean(step.component ?? step.type))}`,
+    ...indent([...(step.command ? cleanLines(step.command.trim()).split('\n') : []), ...given(step.inputs)]),
+  ]);
+  return [`pipeline job${component ? ` of ${clean(component)}` : ''}`, ...given(inputs), ...stepLines];
 }

@@ -5,6 +5,7 @@ import type { Head } from '../head.ts';
 import type { Item } from '../item.ts';
 import type { EarlyStopping } from '../metric.ts';
 import { isAdaptive } from '../search/propose.ts';
+import { type StepKeys, stepKeysOf } from '../steps.ts';
 import type { Tally } from '../tally.ts';
 import type { ItemView } from '../views.ts';
 import { type Contest, canWin, compareStandings, type Standing, standingOf } from './ranking.ts';
@@ -12,6 +13,8 @@ import { unread } from './reading.ts';
 
 export interface Steering extends Contest {
   stopping?: EarlyStopping | undefined;
+  /** Present when its jobs may be pipelines. */
+  stepKeys?: StepKeys | undefined;
   /** Some of its items get their parameters from others' results. */
   adapts: boolean;
   /** Rises whenever a page's results change. */
@@ -36,11 +39,21 @@ export interface ResultTally {
 }
 
 export function startSteering(batch: Batch): Steering | undefined {
-  const { metric, early_stopping, search } = batch;
+  const { metric, early_stopping, search, jobs, adopt } = batch;
   const resource = search?.method === 'halving' ? search.resource : undefined;
   const done = { changes: 0, restUntil: 0 };
+  const stepKeys = adopt || jobs.some(({ type }) => type === 'pipeline') ? stepKeysOf(jobs) : undefined;
   return (
-    metric && { metric, resource, stopping: early_stopping, adapts: isAdaptive(batch), changes: 0, done, leaders: [] }
+    metric && {
+      metric,
+      resource,
+      stopping: early_stopping,
+      stepKeys,
+      adapts: isAdaptive(batch),
+      changes: 0,
+      done,
+      leaders: [],
+    }
   );
 }
 

@@ -26,7 +26,13 @@ export interface Script {
   /** No listing ever shows the job. */
   unlisted?: boolean;
   /** A pipeline's steps by name. They appear in Run History, as its children, when it ends. */
-  steps?: Record<string, { end: Ending; log?: string }>;
+  steps?: Record<string, StepScript>;
+}
+
+/** What a step logs is on its own run, and not on its pipeline's. */
+export interface StepScript extends Pick<Script, 'log' | 'metrics' | 'steps'> {
+  /** The default is `Completed`. */
+  end?: Ending;
 }
 
 export interface ScriptedJob {

@@ -2,7 +2,7 @@ import { SECOND } from '../../../core/time.ts';
 import { endJob } from '../end-job.ts';
 import { drawFault, JOB_FAULTS } from '../faults.ts';
 import type { Ending, Job, Runner } from '../job.ts';
-import { bareStep, timeLimitMs } from '../job-body.ts';
+import { bareStep, type JobBody, timeLimitMs } from '../job-body.ts';
 import { artifactsOf, MAIN_LOG } from '../locations.ts';
 import type { Service } from '../service.ts';
 import { guidOf } from '../signatures.ts';
@@ -115,7 +115,7 @@ export class SimulatedRunner implements Runner {
     this.#service.blobs.write(`${artifactsOf(name)}/${MAIN_LOG}`, [Buffer.from(text)]);
   }
 
-  #logMetric({ job, script }: Play, key: string, value: number, step: number): void {
+  #logMetric({ job, script }: Pick<Play, 'job' | 'script'>, key: string, value: number, step: number): void {
     const { records } = this.#service;
     const metrics = [{ key, value: Number.isFinite(value) ? value : `${value}`, step, timestamp: records.now() }];
     this.#agenda.after(script.metricsLagMs ?? 0, () => records.record({ type: 'log', name: job.name, metrics }));
@@ -125,17 +125,26 @@ export class SimulatedRunner implements Runner {
     if (!this.#live.delete(job)) return;
     const { records } = this.#service;
     if (script.log && job.startedAt === undefined && ending !== 'Canceled') this.#writeLog(job, script.log);
-    for (const [displayName, { end, log }] of Object.entries(script.steps ?? {})) {
-      const step = records.create(guidOf(`${job.name} ${displayName}`), bareStep(displayName), job.name);
-      if (log) this.#writeLog(step, log);
-      endJob(this.#service, step, end);
-    }
+    this.#runSteps(job, script.steps, script);
     endJob(this.#service, job, ending === 'vanished' ? 'Canceled' : ending);
     if (ending === 'vanished') {
       job.unlisted = true;
       records.record({ type: 'delete', name: job.name, at: records.now() });
     }
     if (this.#seated.delete(job)) this.#seatNext();
+  }
+
+  #runSteps(pipeline: Job, scripted: Script['steps'], script: Script): void {
+    for (const [displayName, { end = 'Completed', log, metrics, steps }] of Object.entries(scripted ?? {})) {
+      const body: JobBody = steps ? { jobType: 'Pipeline', displayName, jobs: {} } : bareStep(displayName);
+      const job = this.#service.records.create(guidOf(`${pipeline.name} ${displayName}`), body, pipeline.name);
+      if (log) this.#writeLog(job, log);
+      for (const [key, series] of Object.entries(metrics ?? {})) {
+        for (const [step, value] of [series].flat().entries()) this.#logMetric({ job, script }, key, value, step);
+      }
+      this.#runSteps(job, steps, script);
+      endJob(this.#service, job, end);
+    }
   }
 
   #seatNext(): void {
