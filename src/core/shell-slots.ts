@@ -10,6 +10,7 @@ const OPTIONAL = /\$\[\[(.{0,1000}?)\]\]/gs;
 const STAND_IN = /amlherd_slot_(\d+)_/g;
 
 const BARE: Slot = { quoting: 'bare', takes: 'anything' };
+const INERT: Slot = { quoting: 'bare', takes: 'inert' };
 export const WORD_ONLY: Slot = { quoting: 'bare', takes: 'word' };
 
 const MAX_REMEMBERED = 1000;
@@ -30,8 +31,14 @@ function read(script: string, count: number): Slot[] {
   const tree = parse(script);
   // A loop or a function can use a variable above the line that sets it, so the first pass only learns of variables.
   const reader = new Reader();
-  reader.visit(tree, tree, script, BARE);
-  reader.visit(tree, tree, script, BARE);
+  try {
+    reader.visit(tree, tree, script, BARE);
+    reader.visit(tree, tree, script, BARE);
+  } catch (error) {
+    // The command is nested more deeply than the stack allows.
+    if (!(error instanceof RangeError)) throw error;
+    reader.isLost = true;
+  }
   return Array.from({ length: count }, (_, index) => (reader.isLost ? undefined : reader.slots[index]) ?? WORD_ONLY);
 }
 
@@ -43,7 +50,7 @@ class Reader {
   readonly slots: Slot[] = [];
   /** The parser met something that it could not read, after which no slot is certain. */
   isLost = false;
-  /** The variables that arithmetic reads, those declared with `-i`, and those declared with `-A`. */
+  /** The variables that arithmetic or `${!x}` evaluates, those declared with `-i`, and those declared with `-A`. */
   readonly #counted = new Set<string>();
   readonly #integers = new Set<string>();
   readonly #maps = new Set<string>();
@@ -55,23 +62,26 @@ class Reader {
     if (node.type === 'Script' && node.errors?.length) this.isLost = true;
     if (node.type === 'Command') this.#noteDeclared(node);
     if (slot.takes === 'number') this.#noteCounted(node);
+    if (node.type === 'ParameterExpansion' && node.prefix === '!' && !node.index) this.#counted.add(node.parameter);
     // Other nodes can span the text of a here-document that is not theirs.
     if ('text' in node || node.type === 'Script' || node.type.startsWith('Arithmetic')) {
       const [from, to] = source === outerSource ? [node.pos, node.end] : [0, source.length];
-      if (node.type !== 'ArithmeticFor') this.#mark(source, from, to, slot);
+      if (node.type !== 'ArithmeticFor') this.#mark(source, from, to, slot, node.type === 'Script');
     }
     forEachChild(node, (child) => this.visit(child, node, source, slot));
   }
 
-  #mark(source: string, from: number, to: number, slot: Slot): void {
+  /** A stand-in that only its script marks is in a comment. */
+  #mark(source: string, from: number, to: number, slot: Slot, isComment: boolean): void {
     for (const { 1: number, index } of source.slice(from, to).matchAll(STAND_IN)) {
-      this.slots[Number(number)] = this.#slotAfter(source.slice(Math.max(0, from + index - 100), from + index), slot);
+      const before = source.slice(Math.max(0, from + index - 100), from + index);
+      this.slots[Number(number)] = isComment ? BARE : this.#slotAfter(before, slot);
     }
   }
 
   /** What the text just before a value makes of it. */
   #slotAfter(before: string, slot: Slot): Slot {
-    const unescaped = before.replace(/\\./gs, '  ');
+    const unescaped = before.replace(/\\.|\$\$/gs, '  ');
     if (slot.takes === 'number') {
       if (this.#maps.has(/(\w+)\[[^[\]]*$/.exec(before)?.[1] ?? '')) return WORD_ONLY;
       if (/\b(\d+#|0x)["']?$/.test(before)) return { ...slot, takes: 'digits' };
@@ -87,8 +97,9 @@ class Reader {
   #slotOf(node: SyntaxNode, slot: Slot): Slot {
     const isQuoted = slot.quoting === 'double' || slot.quoting === 'document';
     switch (node.type) {
+      // What a substitution prints may be the value itself.
       case 'Script':
-        return BARE;
+        return slot.takes === 'number' || slot.takes === 'inert' ? INERT : BARE;
       case 'SingleQuoted':
         return isQuoted ? slot : { ...slot, quoting: 'single' };
       case 'AnsiCQuoted':
@@ -123,25 +134,24 @@ class Reader {
       // A pattern needs quotes of its own, even inside double quotes.
       case 'Remove':
       case 'CaseModification':
-        return slot.quoting === 'document' ? WORD_ONLY : { ...BARE, syntax: /^[%,]/ };
+        return { ...BARE, syntax: /^[%,]/ };
       case 'Replace':
-        if (slot.quoting === 'document') return WORD_ONLY;
         return child === parent.pattern ? { ...BARE, syntax: /^%|\// } : { ...slot, quoting: 'bare' };
       case 'ArithmeticFor':
         return child === parent.body ? slot : taking('number');
       case 'TestBinary':
         return COMPARES_NUMBERS.test(parent.operator) ? taking('number') : slot;
       case 'TestUnary':
-        return parent.operator === '-v' ? taking('noSubscript') : slot;
+        return parent.operator === '-v' ? taking('inert') : slot;
       case 'For':
         if (child === parent.name) return WORD_ONLY;
         return child === parent.body ? slot : this.#slotInVariable(parent.name.value);
       case 'Assignment':
         return child === parent.index ? subscript(parent.name) : this.#slotInVariable(parent.name);
       case 'ArrayValue':
-        return 'text' in child && /^\[[^\]]*amlherd_slot_/.test(child.text) ? taking('noSubscript') : slot;
+        return 'text' in child && /^\[[^\]]*amlherd_slot_/.test(child.text) ? taking('inert') : slot;
       case 'Command':
-        return child.type === 'Word' && child !== parent.name ? taking(takenBy(parent, child)) : slot;
+        return child.type === 'Word' && child !== parent.name ? taking(takenBy(parent, child) ?? slot.takes) : slot;
       default:
         return slot;
     }
@@ -150,13 +160,14 @@ class Reader {
   /** The command may well test a variable before it counts with it, so text is refused only if it could be run. */
   #slotInVariable(name: string): Slot {
     if (this.#integers.has(name)) return { ...BARE, takes: 'number' };
-    return this.#counted.has(name) ? { ...BARE, takes: 'noSubscript' } : BARE;
+    return this.#counted.has(name) ? INERT : BARE;
   }
 
   #noteDeclared(command: Command): void {
     for (const argument of command.args) {
       const name = /^\w+/.exec(argument.type === 'Word' ? argument.value : argument.name)?.[0];
       if (name && declares(command, 'i')) this.#integers.add(name);
+      if (name && declares(command, 'a')) this.#counted.add(name);
       if (name && declares(command, 'A')) this.#maps.add(name);
     }
   }
@@ -169,14 +180,18 @@ class Reader {
   }
 }
 
-const declares = ({ name, args }: Command, option: string): boolean =>
-  DECLARES.includes(name?.value ?? '') && args.some(({ text }) => text.startsWith('-') && text.includes(option));
+const nameOf = ({ name, args }: Command): string =>
+  (name?.value === 'builtin' || name?.value === 'command' ? args[0]?.text : name?.value) ?? '';
+
+const declares = (command: Command, option: string): boolean =>
+  DECLARES.includes(nameOf(command)) && command.args.some(({ text }) => text.startsWith('-') && text.includes(option));
 
 /** Some of Bash's own commands take arithmetic, or the name of a variable, which may have a subscript. */
-function takenBy(command: Command, argument: SyntaxNode): Slot['takes'] {
-  const name = command.name?.value ?? '';
+function takenBy(command: Command, argument: SyntaxNode): Slot['takes'] | undefined {
+  const name = nameOf(command);
   if (name === 'let' || declares(command, 'i')) return 'number';
-  const before = command.args.find((_, index) => command.args[index + 1] === argument)?.text;
-  const followsV = before === '-v' && ['printf', 'test', '['].includes(name);
-  return followsV || [...DECLARES, 'read', 'unset'].includes(name) ? 'noSubscript' : 'anything';
+  const { args } = command;
+  const followsV =
+    ['printf', 'test', '['].includes(name) && args.some(({ text }, at) => text === '-v' && args[at + 1] === argument);
+  return followsV || [...DECLARES, 'read', 'unset'].includes(name) ? 'inert' : undefined;
 }

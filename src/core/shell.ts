@@ -14,8 +14,8 @@ export interface Slot {
 
 const TAKES = {
   anything: () => true,
-  /** Bash may evaluate the value later, and would then run any `$(…)` in a subscript. */
-  noSubscript: (value) => !value.includes('['),
+  /** Bash may evaluate the value later, and would then run any `$(…)` in a subscript or an array. */
+  inert: (value) => !/[$`]|[<>]\(/.test(/[[(].*/s.exec(value)?.[0] ?? ''),
   /** No variable expands here, or nobody knows whether one would. */
   word: isPlainWord,
   /** Arithmetic reads a word as a variable, which is 0, and `010` as 8. */

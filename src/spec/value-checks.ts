@@ -3,6 +3,7 @@ import type { Job } from '../core/job.ts';
 import { fillParams, hasVariables, inputName, isCommand, paramSlots, paramsIn, variableName } from '../core/params.ts';
 import { own, textsIn } from '../core/records.ts';
 import { fits, isPlainWord, type Slot } from '../core/shell.ts';
+import { slotsIn } from '../core/shell-slots.ts';
 import { localSites } from '../core/sites.ts';
 import { axesOf, itemAt, paramNames } from '../core/source.ts';
 import { explain } from './explain.ts';
@@ -22,7 +23,12 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
   const everyParam = Object.fromEntries(paramNames(batch).map((name) => [name, own(first, name) ?? '']));
   const narrowSlots = texts
     .filter(({ path }) => isCommand(path))
-    .flatMap((site) => paramSlots(job, site, everyParam).map((found) => ({ ...found, path: [...at, ...site.path] })))
+    .flatMap((site) =>
+      [...paramSlots(job, site, everyParam), ...evaluatedVariables(site.text, everyParam)].map((found) => ({
+        ...found,
+        path: [...at, ...site.path],
+      })),
+    )
     .filter(({ slot }) => slot.takes !== 'anything');
 
   for (const axis of axesOf(batch)) {
@@ -47,6 +53,15 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
       }
     }
   }
+}
+
+/** The parameters whose variables the command evaluates, as in `$((PARAM_N + 1))`. It is read as if it first set each. */
+function evaluatedVariables(command: string, params: Params): { name: string; slot: Slot }[] {
+  return Object.keys(params).flatMap((name) => {
+    const variable = variableName(name);
+    const [slot] = command.includes(variable) ? slotsIn(`${variable}=value\n${command}`, /(?<=^\w+=)value/) : [];
+    return slot?.takes === 'inert' ? { name, slot } : [];
+  });
 }
 
 /** The fields that the command line uploads for, by themselves or through a parameter's `uploads`. */
@@ -83,27 +98,29 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
 }
 
 function misfit(name: string, value: string, { takes }: Slot, path: Path): Mistake {
-  const mistake = (why: string, remedy: string): Mistake => ({
+  const { why, remedy } = MISFITS[takes === 'word' || takes === 'inert' ? takes : 'number'];
+  return {
     path,
     code: 'unsafe_value',
     message: `The parameter ${quote(name)} can be ${quote(value)}, ${why}.`,
-    remedy: `${remedy}, or have the program read ${variableName(name)}.`,
-  });
-  switch (takes) {
-    case 'word':
-      return mistake(
-        'which needs quotes, and the command has it where none work or is not valid Bash',
-        'Check the command with `bash -n`, and move the value out of any quoted here-document or name',
-      );
-    case 'noSubscript':
-      return mistake('and the shell could run what follows its "[" as a command', 'Give a value without "["');
-    default:
-      return mistake(
-        "but the command has it in the shell's arithmetic, where only a whole number is safe",
-        'Give whole numbers with no leading zero (a range takes "integer: true")',
-      );
-  }
+    remedy,
+  };
 }
+
+const MISFITS = {
+  word: {
+    why: 'which needs quotes, but the command has it where none work, or is not valid Bash',
+    remedy: 'Check the command with `bash -n`. In a quoted here-document, have the program read the PARAM_ variable.',
+  },
+  inert: {
+    why: 'and the shell would evaluate it, and run the command in it',
+    remedy: 'Give a value with no "$" or "`" after a bracket.',
+  },
+  number: {
+    why: "but the command has it in the shell's arithmetic, where only a whole number is safe",
+    remedy: 'Give whole numbers with no leading zero (a range takes "integer: true"), or calculate in the program.',
+  },
+};
 
 const unsafeValue = (name: string, value: string, path: Path): Mistake => ({
   path,

@@ -163,6 +163,9 @@ describe('arithmetic', () => {
     ['s=a/b/c; echo ${s/§/d}', 'a/b', 'd/c'],
     ['echo "${unset:-\'§\'}"', 'a  b', "'a  b'"],
     ['echo ok # §', 'a\necho ran', 'ok'],
+    ['s="a*c"; cat <<END\n${s#§} ${s/§/b} ${s/c/§}\nEND', 'a*', 'c bc a*a*'],
+    ['declare "v=§"; echo "$v"', '[1, 2]', '[1, 2]'],
+    ['echo ok # \\§', 'a b', 'ok'],
     ['echo $HOME§', 'a  b', 'a  b'],
   ])('and its neighbours still take what is safe: %j with %j', (command, value, output) => {
     expect(outputsOf(command, [value])).toEqual([`${output}\n`]);
@@ -176,6 +179,10 @@ describe('arithmetic', () => {
     '[[ -v § ]]',
     'printf -v § 1',
     'unset §',
+    'echo $(( $(echo §) ))',
+    'n=§; echo ${!n}',
+    'command let n=§',
+    'echo $((PARAM_X + 1))',
   ])('is not reached by way of a variable: %j', async (command) => {
     expect(await refusalOf(command, [INJECTION])).toMatchObject({ code: 'unsafe_value' });
   });
@@ -221,6 +228,10 @@ describe('where no variable would expand, or the command cannot be read', () => 
 });
 
 describe('a command', () => {
+  it('that is nested beyond all reason still takes a plain word', () => {
+    expect(bodiesOf(batchOf(`echo $((${'1+'.repeat(20_000)}§))`, ['2']))[0].command).toMatch(/1\+2\)\)$/);
+  });
+
   it.each([
     ['run § "§" \'§\'', 'run "${PARAM_X}" "${PARAM_X}" \'\'"${PARAM_X}"\'\''],
     ["bash -c 'run §'", "bash -c 'run '\"${PARAM_X}\"''"],
