@@ -6,7 +6,7 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 
 /** Stories of several real processes on the real clock. */
 const PROCESSES = [
-  'test/cli/{control,crashes,settings,workspace}.test.ts',
+  'test/cli/{az-habits,control,crashes,settings,workspace}.test.ts',
   'test/deployment/live.test.ts',
   'test/ledger/file-store.test.ts',
   'test/library.test.ts',

@@ -8,6 +8,7 @@ import { systemClock as clock } from '../support/clock.ts';
 import type { Backend } from './backend.ts';
 import { drive } from './drive.ts';
 import { exitStatusOf } from './exit.ts';
+import { logPrinter, openInStudio } from './first-job.ts';
 import { linkPrinter } from './job-links.ts';
 import { closeLive, isTerminal, note, print, printJson, widthOf } from './output.ts';
 import { openProgress } from './progress.ts';
@@ -23,10 +24,13 @@ export interface FollowOptions {
   /** In milliseconds, from the start of the command. */
   timeout?: number;
   detach?: boolean;
+  stream?: boolean;
+  web?: boolean;
 }
 
 /** How `run`, `resume`, `retry` and `adopt` end. It sets the exit status. */
-export async function followToEnd(session: Session, first: Summary, options: FollowOptions): Promise<void> {
+export async function followToEnd(session: Session, started: Summary, options: FollowOptions): Promise<void> {
+  const first = options.web ? await openInStudio(session, started, options.timeout) : started;
   if (options.detach && !isFinished(first.state)) return detach(session, first, options);
   const last = await follow(session, first, options);
   const summary = (!isFinished(last.state) && (await session.giveUp?.())) || last;
@@ -39,16 +43,21 @@ export async function followToEnd(session: Session, first: Summary, options: Fol
 export async function follow(
   session: Session,
   first: Summary,
-  { timeout }: FollowOptions,
+  { timeout, stream, json }: FollowOptions,
   isEnough?: (summary: Summary) => Promise<boolean>,
 ): Promise<Summary> {
-  if (isFinished(first.state)) return first;
   const backend = await session.backend();
+  const printLog = stream ? logPrinter(backend.herd, first.id, json) : undefined;
+  if (isFinished(first.state)) {
+    await printLog?.(first);
+    return first;
+  }
   const show = await openProgress(first, clock.now());
   const printLinks = linkPrinter(backend.herd);
   const onLook = async (summary: Summary): Promise<void> => {
     session.farewell = () => (session.giveUp ? ['Interrupted.'] : leavingLines('Interrupted', backend, summary));
     await printLinks(summary);
+    await printLog?.(summary);
     show(summary, clock.now());
   };
   const summary = await drive(backend, first, { signal: session.interrupted, onLook, timeout, isEnough });

@@ -84,7 +84,9 @@ export function addWorkspaceOptions(command: Command): Command {
   return command
     .option('--subscription <id>', "the workspace's subscription", filled)
     .option('-g, --resource-group <name>', "the workspace's resource group", filled)
-    .option('-w, --workspace <name>', 'the Azure ML workspace', filled);
+    .option('-w, --workspace <name>', 'the Azure ML workspace', filled)
+    .option('--workspace-name <name>', 'the same, as `az ml` takes it', filled)
+    .on('option:workspace-name', (name: string) => command.setOptionValue('workspace', name));
 }
 
 export const itemOrThen = (text: string): number => (text === 'then' ? THEN_ITEM : wholeNumber(0)(text));

@@ -54,8 +54,11 @@ export async function printJsonArray(pages: AsyncIterable<unknown[]> | Iterable<
   await write(separator === '[' ? '[]\n' : '\n]\n');
 }
 
+/** Makes way for other lines. The region comes back when it is next drawn. */
+export const clearLive = (): void => region?.clear();
+
 export function note(lines: string[]): void {
-  region?.clear();
+  clearLive();
   process.stderr.write(textFor(process.stderr, lines));
 }
 

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
+import { withAdvice } from './az-habits.ts';
 import { CHOOSING_WORKSPACE, COMMANDS, WITHOUT_SETTINGS } from './commands.ts';
 import { addWorkspaceOptions } from './options.ts';
 import { note } from './output.ts';
@@ -20,7 +21,7 @@ export async function buildProgram(session: Session, words: string[]): Promise<C
     .helpCommand(false)
     .addHelpText('after', EPILOGUE)
     .exitOverride()
-    .configureOutput({ outputError: (text) => note([cleanLines(text.trimEnd())]) })
+    .configureOutput({ outputError: (text) => note([cleanLines(withAdvice(text.trimEnd()))]) })
     .hook('preAction', async (_, command) => {
       session.flags = command.opts();
       if (!WITHOUT_SETTINGS.includes(words[0] ?? '')) await session.project();

@@ -1,8 +1,8 @@
-import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { baseOf } from '../../api/transport.ts';
+import { launch } from '../browser.ts';
 import { wholeNumber } from '../options.ts';
 import { note, print, printJson, warn } from '../output.ts';
 import type { Session } from '../session.ts';
@@ -58,16 +58,3 @@ function addressOf(base: string, fields: Record<string, string | undefined>): st
 }
 
 const show = (url: string, { json }: Options): Promise<void> => (json ? printJson({ url }) : print([url]));
-
-const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
-  darwin: ['open'],
-  win32: ['rundll32', 'url.dll,FileProtocolHandler'],
-};
-
-/** No shell reads the address. */
-async function launch(address: string): Promise<void> {
-  const { BROWSER } = process.env;
-  const [program = 'xdg-open', ...words] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
-  const child = spawn(program, [...words, address], { detached: true, stdio: 'ignore' });
-  await once(child, 'spawn').catch(() => note([`${clean(program)} did not start. Open that address in a browser.`]));
-}

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { reportUploads } from '../../azureml/upload-report.ts';
 import { type PlannedItem, planBatch } from '../../batches/plan.ts';
 import type { Problem } from '../../core/problem.ts';
+import { addFileArgument, fileOf } from '../az-habits.ts';
 import { readBatchFile } from '../batch-file.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
@@ -19,12 +20,11 @@ interface Options {
 }
 
 export function define(command: Command, session: Session): void {
-  command
-    .argument('<file>', 'a batch file, or an Azure ML job file')
+  addFileArgument(command)
     .addOption(setOption())
     .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
-    .action(async (file: string, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
-      const batch = await readBatchFile(session, file, { set, onUnrunnable });
+    .action(async (_, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
+      const batch = await readBatchFile(session, fileOf(command), { set, onUnrunnable });
       const uploads = await reportUploads(batch);
       const { total, items, unlisted } = planBatch(batch, { limit });
       if (json) {

@@ -1,5 +1,7 @@
 import { type Command, Option } from 'commander';
 import { Problem } from '../../core/problem.ts';
+import { MAX_NAME_LENGTH } from '../../spec/batch-schema.ts';
+import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
 import { readBatchFile } from '../batch-file.ts';
 import { type FollowOptions, followToEnd } from '../follow.ts';
 import { addFollowOptions, addRehearsalOptions, checkRehearsal, keyOption, setOption } from '../options.ts';
@@ -9,14 +11,17 @@ import { type StartOptions, startOrResume } from '../start.ts';
 
 interface Options extends FollowOptions, SettingFlags, StartOptions {
   set?: Record<string, string>;
+  name?: string;
 }
 
 export function define(command: Command, session: Session): void {
-  command
-    .argument('<file>', 'a batch file, or an Azure ML job file')
+  addFileArgument(command)
     .option('--local', "run the jobs' commands on this machine")
     .option('--queue', 'send it to the service as a message, through AzureWebJobsStorage')
     .addOption(setOption())
+    .addOption(nameOption(MAX_NAME_LENGTH))
+    .addOption(new Option('-s, --stream', "print the first item's log as it grows").conflicts('detach'))
+    .option('-e, --web', "open the first item's job in Studio")
     .addOption(keyOption())
     .addOption(
       new Option('--retry', 'with --key: if that batch has ended, run what did not succeed').conflicts('queue'),
@@ -24,7 +29,8 @@ export function define(command: Command, session: Session): void {
     .addOption(
       new Option('--cancel-on-exit', 'cancel the batch if this command ends first').conflicts(['detach', 'queue']),
     );
-  addRehearsalOptions(addFollowOptions(command)).action(async (file: string, options: Options) => {
+  addRehearsalOptions(addFollowOptions(command)).action(async (_, options: Options) => {
+    const file = fileOf(command);
     checkRehearsal(options);
     if (options.retry && options.key === undefined) {
       const remedy = 'Add --key KEY, or use `amlherd retry BATCH`.';
@@ -34,7 +40,7 @@ export function define(command: Command, session: Session): void {
       const message = 'A service keeps its own --faults and --slots.';
       throw new Problem('invalid', { code: 'not_local', message, remedy: 'Give them to `amlherd serve --local`.' });
     }
-    const batch = await readBatchFile(session, file, { set: options.set });
+    const batch = named(await readBatchFile(session, file, { set: options.set }), options.name);
     if (options.queue) return (await import('../enqueue.ts')).runByQueue(session, batch, options);
     await followToEnd(session, await startOrResume(session, batch, options), options);
   });
