@@ -185,7 +185,7 @@ function waitingOn({ troubles, tallies, hold, halt }: Head): string | undefined 
   );
 }
 
-export function viewItem(item: Item, { jobLabels }: Pick<Head, 'jobLabels'> = {}): ItemView {
+export function viewItem(item: Item, { jobLabels }: Pick<Head, 'jobLabels'>): ItemView {
   const { number, params, state, attempts, readyAt, reading } = item;
   return {
     item: number,
