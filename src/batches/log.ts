@@ -12,6 +12,7 @@ export const LEVELS = {
   'batch.driven': 'info',
   'batch.finished': 'info',
   'batch.silent': 'warn',
+  'rows.doubted': 'warn',
   'job.changed': 'info',
   'attempt.ended': 'info',
   'task.troubled': 'warn',

@@ -41,7 +41,7 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     const isComplete = !sent.adopt && !isUnlisted(sent);
     const listing = isComplete
       ? undefined
-      : await ledger.listings.create(head.id, await list(ledger, workspace, head.id, sent));
+      : await ledger.listings.create(head.id, await list(services, workspace, head.id, sent));
     const spec = listing ? withListing(sent, listing) : sent;
     await preflight(spec, workspace.connection);
     await checkStorageFor(spec, workspace.connection);
@@ -57,12 +57,14 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   return {};
 }
 
-async function list(ledger: Ledger, workspace: Workspace, id: string, spec: Batch): Promise<Listing> {
+async function list({ ledger, log }: Services, workspace: Workspace, id: string, spec: Batch): Promise<Listing> {
   const files: Listing['files'] = {};
   for (const [name, folder] of unlisted(spec)) {
     files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
   }
-  const rows = await fetchRows(workspace.connection, spec);
+  const rows = await fetchRows(workspace.connection, spec, ({ about, line }) =>
+    log?.({ event: 'rows.doubted', batch: id, message: `A guess was made about the ${about}, on line ${line}.` }),
+  );
   // These values are new to the checks that the batch has passed.
   const [mistake] = batchMistakes(withListing(spec, { files, rows }));
   if (mistake) throw problemAt(spec, mistake);

@@ -15,7 +15,11 @@ import { MAX_ROWS_BYTES, parseRows, warnOfDoubt } from '../spec/rows/read-rows.t
 import { badRows, type Doubt } from '../spec/rows/table.ts';
 
 /** A file that is missing is never an empty night: it may be a slip in the path, or a producer that is late. */
-export async function fetchRows(connection: Connection, spec: Batch, warn: Warn = () => {}): Promise<Rows | undefined> {
+export async function fetchRows(
+  connection: Connection,
+  spec: Batch,
+  tell: (doubt: Doubt) => void,
+): Promise<Rows | undefined> {
   const table = unreadRows(spec);
   if (!table) return undefined;
   const { file, ...options } = table;
@@ -38,11 +42,18 @@ export async function fetchRows(connection: Connection, spec: Batch, warn: Warn 
     throw unreadable(why, 'Check the path of "rows", or retry the batch once the file is there.');
   }
   const onDoubt = (doubt: Doubt): void => {
-    // Only a log hears of these rows, and that is too little before a sum runs as a job.
+    // Such a file may be read at night with nobody to warn, and a line in a log is too little before a sum runs as a job.
     if (doubt.about === 'totals') throw badRows(file, doubt.line, doubt.message, doubt.remedy);
-    warnOfDoubt(file, warn)(doubt);
+    tell(doubt);
   };
   return parseRows(reply.body as Buffer, file, { ...options, mayBeEmpty: spec.allow_empty, onDoubt }, spec.jobs);
+}
+
+/** Reads the rows ahead of the batch, for whoever is there to be warned. What is wrong is left for the batch to find. */
+export async function warnOfRows(connection: Connection, spec: Batch, warn: Warn): Promise<void> {
+  await fetchRows(connection, spec, warnOfDoubt(unreadRows(spec)?.file ?? '', warn)).catch((error) => {
+    if (!(error instanceof Problem)) throw error;
+  });
 }
 
 /** Straight to Blob Storage, which is outside Resource Manager's budget. Whoever repeats it writes the same bytes. */

@@ -7,6 +7,7 @@ import type { Workspace } from '../azureml/workspace.ts';
 import type { Batch } from '../core/batch.ts';
 import type { WorkspaceId } from '../core/workspace-id.ts';
 import type { StartRequest } from './intake.ts';
+import { warnOfRows } from './rows.ts';
 
 export interface StageOptions {
   /** The workspace of the batch that this one corrects. By default, where new batches run. */
@@ -14,6 +15,7 @@ export interface StageOptions {
   /** The batch will run with another credential and on another network, where storage may answer otherwise. */
   runsElsewhere?: boolean | undefined;
   onChecked?: ((computes: Compute[]) => void) | undefined;
+  onWarning?: ((message: string) => void) | undefined;
   onProgress?: ((progress: UploadProgress) => void) | undefined;
 }
 
@@ -25,6 +27,7 @@ export async function stageIn(workspace: Workspace, batch: Batch, options: Stage
   const computes = await preflight(batch, workspace.connection);
   options.onChecked?.(computes);
   if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
+  if (!options.runsElsewhere && options.onWarning) await warnOfRows(workspace.connection, batch, options.onWarning);
   const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
   await resolveReferences(uploaded, workspace.connection);
   return uploaded;

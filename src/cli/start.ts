@@ -5,7 +5,7 @@ import type { WorkspaceId } from '../core/workspace-id.ts';
 import type { Backend } from './backend.ts';
 import { cancelOnExit } from './cancel-on-exit.ts';
 import { retryIfOver, startOrJoin } from './drive.ts';
-import { closeLive, note, openLive } from './output.ts';
+import { closeLive, note, openLive, warn } from './output.ts';
 import type { Session } from './session.ts';
 import { countDone } from './show/batch.ts';
 import { computeLine } from './show/compute.ts';
@@ -20,6 +20,7 @@ export async function stage(session: Session, batch: Batch, workspace?: Workspac
   const staged = await backend.stage(batch, {
     workspace,
     onChecked: (computes) => session.settings.local || note(computes.map((each) => `Compute ${computeLine(each)}`)),
+    onWarning: warn,
     onProgress: ({ path, sentBytes, totalBytes }) =>
       draw?.([`Uploading ${bytesToWords(sentBytes)} of ${bytesToWords(totalBytes)}  ${clean(path)}`]),
   });

@@ -1,5 +1,6 @@
 import { readBatchFile } from '../cli/batch-file.ts';
 import { drive, startOrJoin } from '../cli/drive.ts';
+import { warn } from '../cli/output.ts';
 import { allOf } from '../cli/pages.ts';
 import { Session } from '../cli/session.ts';
 import type { ItemView, Summary } from '../core/views.ts';
@@ -40,11 +41,11 @@ export async function run(batch: string | BatchFile, options: RunOptions): Promi
 }
 
 async function runIn(session: Session, source: string | BatchFile, options: RunOptions): Promise<BatchResult> {
-  const { set, key, onProgress, onWarning } = options;
+  const { set, key, onProgress, onWarning = warn } = options;
   const signal = session.interrupted;
   const batch = await readBatchFile(session, source, { set, onWarning });
   const backend = await session.backend();
-  const staged = await backend.stage(batch, { onProgress: () => signal.throwIfAborted() });
+  const staged = await backend.stage(batch, { onWarning, onProgress: () => signal.throwIfAborted() });
   signal.throwIfAborted();
 
   let told = '';

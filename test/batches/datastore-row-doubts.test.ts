@@ -1,0 +1,30 @@
+import { expect, it } from 'vitest';
+import { putBlob, within } from '../../src/azureml/blob-upload.ts';
+import { openDatastore } from '../../src/azureml/datastore.ts';
+import { fetchRows, warnOfRows } from '../../src/batches/rows.ts';
+import { parseBatch } from '../../src/spec/read-batch.ts';
+import { JOB, problemOf, recordedWorkspace } from '../spec/support.ts';
+
+const FILE = 'azureml://datastores/workspaceblobstore/paths/rows.csv';
+const batch = parseBatch({ job: JOB, rows: FILE });
+
+async function holding(text) {
+  const { connection } = await recordedWorkspace();
+  const blob = within(await openDatastore(connection, 'workspaceblobstore'), 'rows.csv');
+  if (text) await putBlob(connection, blob, Buffer.from(text));
+  return connection;
+}
+
+it.each([
+  ['north\nsouth', [expect.stringContaining(`${FILE}:1: Line 1 ("north") was taken as the header`)]],
+  [undefined, []],
+])('warns ahead of a batch whose datastore holds %j', async (text, expected) => {
+  const warnings = [];
+  await warnOfRows(await holding(text), batch, (line) => warnings.push(line));
+  expect(warnings).toEqual(expected);
+});
+
+it('refuses a row of totals in a datastore, where nobody may be there to warn', async () => {
+  const connection = await holding('name,n\na,1\nb,2\nTotal,3');
+  expect((await problemOf(() => fetchRows(connection, batch, () => {}))).message).toContain('totals');
+});
