@@ -1,6 +1,6 @@
 // A parameter that gives a data input its path may name local files. Its values stay as typed, and the input lists,
 // under `uploads`, where each of those files is: first on this machine, and once it is uploaded, in the workspace.
-import type { Batch } from '../core/batch.ts';
+import { allJobs, type Batch } from '../core/batch.ts';
 import type { Data, Job } from '../core/job.ts';
 import { paramsIn } from '../core/params.ts';
 import { own } from '../core/records.ts';
@@ -9,12 +9,15 @@ import { axesOf, paramNames, unlisted } from '../core/source.ts';
 import { anchor } from './local-files.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 
-/** Lists in each such input the local files that its parameter names. It changes the batch. */
+/**
+ * Lists in each such input the local files that its parameter names, also for a `then` job that takes the best
+ * item's. It changes the batch.
+ */
 export async function anchorParamFiles(batch: Batch, written: Tree): Promise<void> {
-  for (const { input, param } of batch.jobs.flatMap((job) => inputsByParam(batch, job))) {
+  for (const { input, param } of allJobs(batch).flatMap((job) => inputsByParam(batch, job))) {
     const { type, datastore } = input;
     const uploads: [string, Data][] = [];
-    for (const [value, at] of localValues(batch, param, input)) {
+    for (const [value, at] of localValues(batch, param.replace(/^best\.params\./, ''), input)) {
       const path = await anchor(written, at, value, 'data');
       uploads.push([value, { path, ...(type && { type }), ...(datastore && { datastore }) }]);
     }
@@ -39,7 +42,10 @@ export function* paramFileMistakes(batch: Batch): Generator<Mistake> {
 /** The data inputs whose whole path is a parameter: one that has the input's name, or one that is placed there. */
 function inputsByParam(batch: Batch, job: Job): { input: Data; param: string }[] {
   const named = Object.entries(job.inputs ?? {}).flatMap(([param, input]) =>
-    isTree(input) && paramNames(batch).includes(param) && !paramsIn(String(input.path)).includes(param)
+    job !== batch.then &&
+    isTree(input) &&
+    paramNames(batch).includes(param) &&
+    !paramsIn(String(input.path)).includes(param)
       ? [{ input, param }]
       : [],
   );

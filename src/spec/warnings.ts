@@ -1,10 +1,11 @@
 import type { Batch } from '../core/batch.ts';
-import { isCommand, variableName } from '../core/params.ts';
+import { inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
 import { textsIn } from '../core/records.ts';
 import { knowsParams, paramNames } from '../core/source.ts';
 import { unusedClusterSettings } from './cluster-unused.ts';
 import { PIPELINE_SETTINGS } from './job-schema.ts';
 import { quote } from './places.ts';
+import { looseName } from './rows/column-names.ts';
 import { suggest } from './suggest.ts';
 
 /** What a valid batch says that may have no effect, a line for each. */
@@ -12,6 +13,7 @@ export const warningsOf = (batch: Batch): string[] => [
   ...unusedClusterSettings(batch),
   ...unknownSettings(batch),
   ...strayVariables(batch),
+  ...missedInputs(batch),
 ];
 
 function unknownSettings({ jobs }: Batch): string[] {
@@ -40,5 +42,24 @@ function strayVariables(batch: Batch): string[] {
   return [...new Set(stray)].map(
     (name) =>
       `The command reads ${name}, which is no parameter and will be empty. ${suggest(name, known, 'Give it values under "matrix".')}`,
+  );
+}
+
+/** An input that has a value of its own is valid, so it is not matched to a parameter that is spelt otherwise. */
+function missedInputs(batch: Batch): string[] {
+  const params = paramNames(batch);
+  const fixed = batch.jobs
+    .flatMap((job) => Object.entries(job.inputs ?? {}))
+    .filter(
+      ([name, input]) =>
+        !params.map(inputName).includes(inputName(name)) && paramsIn(JSON.stringify(input)).length === 0,
+    );
+  return [...new Set(fixed.map(([name]) => name))].flatMap((name) =>
+    params
+      .filter((param) => looseName(param) === looseName(name))
+      .map(
+        (param) =>
+          `The input ${quote(name)} is the same for every item. If ${quote(param)} should set it, give both one name.`,
+      ),
   );
 }

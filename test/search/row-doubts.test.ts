@@ -94,6 +94,13 @@ describe('a name that differs from a column in case and spacing', () => {
     expect([[...batchMistakes(listed)], bodiesOf(listed)[0].command]).toEqual([[], 'go a']);
   });
 
+  it('leaves an input that has a value of its own, with a warning', async () => {
+    const job = { ...JOB, command: 'go ${{inputs.site}}', inputs: { site: 'z' } };
+    const { batch, warnings } = await read(TABLE, '', {}, { job });
+    expect(bodiesOf(batch)[0].inputs.site.value).toBe('z');
+    expect(warnings).toEqual([expect.stringContaining('"site" is the same for every item')]);
+  });
+
   it('is refused where two columns could be meant', async () => {
     const problem = await problemOf(() => read('Run Id,RunId\n1,2', 'go ${{inputs.run_id}}'));
     expect(problem.code).toBe('unknown_placeholder');

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { hashLocalFiles, uploadLocalFiles } from '../../src/azureml/upload.ts';
+import { fillParams } from '../../src/core/params.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { paramsOf } from '../search/support.ts';
 import { project } from '../support/command-line.ts';
@@ -37,6 +38,12 @@ it('tells a batch whose file has changed from one that has only moved', async ()
   const hashOf = async (files) => hashLocalFiles(await read({ matrix: MATRIX }, files));
   expect(await hashOf(FILES)).toBe(await hashOf(FILES));
   expect(await hashOf({ ...FILES, 'in/y.txt': 'new' })).not.toBe(await hashOf(FILES));
+});
+
+it("gives a then job the best item's file", async () => {
+  const metric = { name: 'loss', goal: 'minimize' };
+  const { then } = await read({ matrix: MATRIX, metric, then: jobWith({ path: '${{best.params.doc}}' }) });
+  expect(fillParams(then, { 'best.params.doc': 'in/y.txt' }).inputs.doc.path).toMatch(/.[/\\]in[/\\]y.txt$/);
 });
 
 it('refuses a file that is missing', async () => {
