@@ -14,11 +14,13 @@ const PROGRAM = ['command', 'code', 'environment'];
 
 /** Removes the keys that `az ml` ignores, and tells of them and of repeated keys. It changes what was written. */
 export function passOverSlips(batch: Tree, warn: Warn): void {
+  // Many steps may name the same file.
+  const lines = new Set<string>();
   const tell = (slips: Iterable<Slip>): void => {
-    for (const [path, message] of slips) warn([placeOf(batch, path), message].filter(Boolean).join(': '));
+    for (const [path, message] of slips) lines.add([placeOf(batch, path), message].filter(Boolean).join(': '));
   };
   for (const [at, job] of writtenJobs(batch)) {
-    for (const line of repeatsIn(job)) warn(line);
+    for (const line of repeatsIn(job)) lines.add(line);
     for (const { kind, holder, key, path } of sitesOf(job, at)) {
       // A sweep job's `trial` is no component, though a sweep step's is.
       if (kind !== 'component' || (holder === job && key === 'trial')) continue;
@@ -27,6 +29,7 @@ export function passOverSlips(batch: Tree, warn: Warn): void {
       if (holder !== job && isNamed(component)) tell(stepSlips(holder, key, path.slice(0, -1)));
     }
   }
+  for (const line of lines) warn(line);
 }
 
 type Slip = [path: Path, message: string];

@@ -11,6 +11,8 @@ import { planLines, plannedItemLines, uploadLines } from '../show/plan.ts';
 import { figure, paint, paragraphs } from '../show/text.ts';
 
 const ITEMS_SHOWN = 10;
+/** A parameter may name a file for each item. */
+const UPLOADS_SHOWN = 30;
 const ITEMS_PER_WRITE = 200;
 
 interface Options {
@@ -34,7 +36,10 @@ export function define(command: Command, session: Session): void {
         await printJsonArray(inPages(items));
         await write('}\n');
       } else {
-        await print(paragraphs(planLines(batch, total), ...uploads.map(uploadLines)));
+        const shown = uploads.slice(0, UPLOADS_SHOWN).map(uploadLines);
+        const others = uploads.length - shown.length;
+        if (others > 0) shown.push([paint('dim', `and ${figure(others)} more to upload, which --json lists.`)]);
+        await print(paragraphs(planLines(batch, total), ...shown));
         for (const page of inPages(items)) await print(page.flatMap((item) => ['', ...plannedItemLines(item)]));
         const rest = `and ${figure(total - limit)} more. --limit shows more, and --json the whole of each job.`;
         if (total > limit) await print(['', paint('dim', rest)]);
