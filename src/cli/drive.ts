@@ -27,6 +27,8 @@ export async function retryIfOver(backend: Backend, found: Summary, signal: Abor
 
 export interface DriveOptions {
   signal: AbortSignal;
+  /** For a command that has handed the batch over. */
+  onlyLooks?: boolean | undefined;
   onLook?(summary: Summary): Promise<void>;
   /** In milliseconds, from the start of the process. */
   timeout?: number | undefined;
@@ -45,7 +47,7 @@ export async function drive(backend: Backend, first: Summary, options: DriveOpti
     if (isFinished(summary.state) || (await isEnough?.(summary))) return summary;
     signal.throwIfAborted();
     const began = clock.now();
-    await backend.keepDriven(summary).catch(waitOut);
+    if (!options.onlyLooks) await backend.keepDriven(summary).catch(waitOut);
     if (performance.now() >= timeout) return summary;
     // A large head is read less often.
     const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));

@@ -7,6 +7,7 @@ import { isFinished, type Summary } from '../core/views.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import { launch } from './browser.ts';
 import { drive } from './drive.ts';
+import type { FollowOptions } from './follow.ts';
 import { type Cursor, noteAttempt, readOn } from './log-reader.ts';
 import { clearLive, note, OutputClosed, print, warn } from './output.ts';
 import type { Session } from './session.ts';
@@ -61,15 +62,19 @@ export function logPrinter(herd: Herd, id: string, json = false): (summary: Summ
   };
 }
 
-/** Drives the batch until its first item has a job, and opens that in Studio. Gives the batch as it then stands. */
-export async function openInStudio(session: Session, first: Summary, timeout: number | undefined): Promise<Summary> {
+/** Waits until the first item has a job, and opens that in Studio. Gives the batch as it then stands. */
+export async function openInStudio(
+  session: Session,
+  first: Summary,
+  { timeout, detach }: Pick<FollowOptions, 'timeout' | 'detach'>,
+): Promise<Summary> {
   const backend = await session.backend();
   const findJob = async () => {
     const slice = await backend.herd.items(first.id, { limit: 1 }).catch(() => undefined);
     return slice?.value[0]?.attempts.findLast(({ job }) => job);
   };
   const isEnough = async (): Promise<boolean> => Boolean(await findJob());
-  const summary = await drive(backend, first, { signal: session.interrupted, timeout, isEnough });
+  const summary = await drive(backend, first, { signal: session.interrupted, timeout, isEnough, onlyLooks: detach });
   const link = (await findJob())?.studio;
   note([link ? `Opening ${link}` : `No job has a page in Studio. For the dashboard: amlherd open ${first.id}`]);
   if (link) await launch(link);

@@ -30,8 +30,8 @@ export interface FollowOptions {
 
 /** How `run`, `resume`, `retry` and `adopt` end. It sets the exit status. */
 export async function followToEnd(session: Session, started: Summary, options: FollowOptions): Promise<void> {
-  const first = options.web ? await openInStudio(session, started, options.timeout) : started;
-  if (options.detach && !isFinished(first.state)) return detach(session, first, options);
+  if (options.detach && !isFinished(started.state)) return detach(session, started, options);
+  const first = options.web ? await openInStudio(session, started, options) : started;
   const last = await follow(session, first, options);
   const summary = (!isFinished(last.state) && (await session.giveUp?.())) || last;
   session.giveUp = undefined;
@@ -93,7 +93,7 @@ function leavingLines(why: string, backend: Backend, summary: Summary): string[]
 }
 
 /** Leaves the batch with a `watch` of its own in the background, which ends when the batch does. */
-async function detach(session: Session, first: Summary, { json }: FollowOptions): Promise<void> {
+async function detach(session: Session, first: Summary, { json, web }: FollowOptions): Promise<void> {
   const backend = await session.backend();
   const { id } = first;
   await backend.close();
@@ -107,6 +107,8 @@ async function detach(session: Session, first: Summary, { json }: FollowOptions)
       await clock.sleep(25);
     }
   }
+  // This comes after the handover, which would stop a job that was running on this machine.
+  if (web) await openInStudio(session, first, { detach: true });
   const commands: [string, string][] = [
     [`watch ${id}`, 'follow it'],
     [`cancel ${id}`, 'end it'],

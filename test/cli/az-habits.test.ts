@@ -29,6 +29,13 @@ describe('the flags of az ml job create', () => {
     await eventually(() => lines('opened')).toEqual([expect.stringContaining(`https://ml.azure.com/runs/${id}-`)]);
   });
 
+  it('--web with --detach starts the job once', async () => {
+    const { amlherd, json } = project({ 'batch.yml': batchFile('sleep 2') });
+    const { stderr } = await amlherd('run', 'batch.yml', '--web', '--detach', '--local');
+    expect(stderr).toContain('No job has a page in Studio');
+    expect(await json('watch')).toMatchObject({ state: 'succeeded', attempts: 1 });
+  });
+
   it.each([
     ['run -f job.yml --query name', '--json | jq'],
     ['status -o tsv', 'Use --json'],
