@@ -1,7 +1,7 @@
 import type { Overrides, Params } from './batch.ts';
 import { compileCluster } from './cluster/compile.ts';
 import type { ClusterSpec } from './cluster/document.ts';
-import { fillParams } from './params.ts';
+import { fillParams } from './fill.ts';
 import { durationToMs, SECOND } from './time.ts';
 
 /**

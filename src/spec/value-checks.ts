@@ -1,6 +1,7 @@
 import type { Batch, Params } from '../core/batch.ts';
+import { fillParams, paramSlots } from '../core/fill.ts';
 import type { Job } from '../core/job.ts';
-import { fillParams, hasVariables, inputName, isCommand, paramSlots, paramsIn, variableName } from '../core/params.ts';
+import { hasVariables, inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
 import { own, textsIn } from '../core/records.ts';
 import { fits, isPlainWord, type Slot } from '../core/shell.ts';
 import { slotsIn } from '../core/shell-slots.ts';

@@ -2,8 +2,8 @@
 // point knows that it is a cluster.
 import { join, split } from 'shlex';
 import type { Params } from '../batch.ts';
+import { fillParams } from '../fill.ts';
 import type { ClusterJob, CommandJob, InlineEnvironment } from '../job.ts';
-import { fillParams } from '../params.ts';
 import { countNodes, describeCluster } from './cluster.ts';
 import { type Arguments, asDistributed } from './document.ts';
 import { FRAMEWORKS } from './frameworks/index.ts';

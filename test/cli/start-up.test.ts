@@ -1,0 +1,20 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, it } from 'vitest';
+
+/** The files and packages that loading these files loads at once. */
+function loadedBy(...files) {
+  const loaded = new Set(files);
+  for (const file of loaded) {
+    const text = file.endsWith('.ts') ? readFileSync(file, 'utf8') : '';
+    for (const [, target] of text.matchAll(/^(?:import|export) (?!type )[^;]*? from '([^']+)'/gm)) {
+      loaded.add(target.startsWith('.') ? join(dirname(file), target) : target);
+    }
+  }
+  return [...loaded];
+}
+
+it("`status` starts without the shell's parser", () => {
+  expect(loadedBy('src/cli/commands/plan.ts')).toContain('unbash');
+  expect(loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/cli/backend.ts')).not.toContain('unbash');
+});
