@@ -33,6 +33,7 @@ const compute = z.object({
   isSpot: z.boolean().optional(),
   minNodes: count.optional(),
   maxNodes: count.optional(),
+  pastQuota: count.optional(),
 }) satisfies z.ZodType<Compute>;
 
 export const check = z.object({ computes: z.array(compute) }).meta({ id: 'Check' });

@@ -5,8 +5,8 @@ import { Problem } from '../core/problem.ts';
 import { listingCall, readListing } from './blob-listing.ts';
 import { callBlob, within } from './blob-upload.ts';
 import type { Connection } from './connection.ts';
+import { DataPlanes } from './data-planes.ts';
 import { DEFAULT_DATASTORE, openDatastore } from './datastore.ts';
-import { dataPlanes } from './output-places.ts';
 import type { Failed } from './reply.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -75,8 +75,8 @@ const NO_JOB = 'amlherd-doctor';
 
 /** Whether Run History answers. Throws a Problem if it is closed to us. */
 export async function checkHistory({ connection }: Workspace): Promise<boolean> {
-  const plane = await dataPlanes(connection);
-  const reply = await connection.send({ url: `${plane('history')}/runs/${NO_JOB}/details` });
+  const call = { url: `/runs/${NO_JOB}/details` };
+  const reply = await new DataPlanes(connection).send('history', call, (each) => connection.send(each));
   return reply.kind !== 'failed' || throwIfClosed(reply, 'Failures will have no causes, and jobs no logs.');
 }
 
@@ -84,6 +84,23 @@ export async function checkHistory({ connection }: Workspace): Promise<boolean> 
 export async function checkMlflow({ mlflow }: Workspace): Promise<boolean> {
   const reply = await mlflow.run(NO_JOB);
   return reply.kind !== 'failed' || throwIfClosed(reply, 'Metrics that jobs log to it cannot be read.');
+}
+
+/**
+ * A warning, if the batch's metric will be refused to us. Otherwise its owner would learn of it only when a job ends.
+ * It is no reason to refuse the batch, since `retry` can read the values later.
+ */
+export async function metricRefusal({ metric }: Batch, workspace: Workspace): Promise<string | undefined> {
+  // A file is read from storage, and a log is found through Run History.
+  if (!metric || metric.file) return undefined;
+  try {
+    await (metric.regex === undefined ? checkMlflow : checkHistory)(workspace);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    if (error.code !== 'forbidden') return undefined;
+    return `The jobs will run, but cannot be ranked by ${metric.name}. ${error.message} ${error.remedy}`;
+  }
 }
 
 function throwIfClosed({ why, message, remedy }: Failed, consequence: string): false {

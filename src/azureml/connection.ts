@@ -45,8 +45,11 @@ export interface Call {
   body?: unknown;
   /** The token's scope: by default Resource Manager's, which the data planes take too. `none` for a signed address. */
   scope?: string;
-  /** Also sends the token that a `user_identity` job acts with, as azure-ai-ml's `_job_operations.py` does. */
-  asUser?: boolean;
+  /**
+   * Also sends the token that a `user_identity` job acts with, as azure-ai-ml's `_job_operations.py` does. With
+   * `if_possible`, the request goes without it where the credential has none for that audience.
+   */
+  asUser?: 'always' | 'if_possible' | undefined;
   /** Asks for the reply as a Buffer. */
   bytes?: boolean;
   timeoutMs?: number;
@@ -71,6 +74,8 @@ export class Connection {
   readonly #tokens: Tokens;
   readonly #random: Random;
   readonly #userScope: string | undefined;
+  /** A credential that gave no such token is left alone until then, since each try may start a process. */
+  #noUserTokenUntil = 0;
 
   constructor({ workspace, endpoint, credential, clock, random, httpClient, isPersonal }: ConnectionOptions) {
     this.workspace = workspace;
@@ -142,7 +147,8 @@ export class Connection {
     const headers = createHttpHeaders(call.headers);
     try {
       if (scope !== 'none') headers.set('authorization', `Bearer ${await this.#tokens.get(scope)}`);
-      if (call.asUser && this.#userScope) headers.set('x-azureml-token', await this.#tokens.get(this.#userScope));
+      const userToken = await this.#userToken(call, scope);
+      if (userToken) headers.set('x-azureml-token', userToken);
     } catch (error) {
       return { reply: failed('credential', `No credential worked: ${describe(error)}`) };
     }
@@ -174,6 +180,16 @@ export class Connection {
       // Without a reason, it would make an error and its stack for every request.
       timer.abort('answered');
     }
+  }
+
+  async #userToken({ asUser }: Call, ownScope: string): Promise<string | undefined> {
+    if (!asUser || !this.#userScope) return undefined;
+    if (asUser === 'always') return this.#tokens.get(this.#userScope);
+    if (this.clock.now() < this.#noUserTokenUntil) return undefined;
+    const token = await this.#tokens.get(this.#userScope).catch(() => undefined);
+    if (!token) this.#noUserTokenUntil = this.clock.now() + 5 * MINUTE;
+    // A ready token is the same for every scope, and its audience is Resource Manager.
+    return token === (await this.#tokens.get(ownScope)) ? undefined : token;
   }
 
   async #read(response: PipelineResponse, call: Call, url: URL): Promise<Advice & { reply: Reply }> {

@@ -1,3 +1,4 @@
+import { quotaIn } from '../core/causes/quota.ts';
 import type { Head } from '../core/head.ts';
 import type { JobFacts } from '../core/sighting.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../core/time.ts';
@@ -77,11 +78,17 @@ export class Jobs {
       query: versionFor(text),
       body: { properties },
       // azure-ai-ml sends it with every pipeline, since a registered component may hold a step that acts as the user.
-      asUser: actsAsUser(text) || (properties as Definition).jobType === 'Pipeline',
+      asUser: actsAsUser(text)
+        ? 'always'
+        : (properties as Definition).jobType === 'Pipeline'
+          ? 'if_possible'
+          : undefined,
       timeoutMs,
       notAfter,
     } as const;
-    return this.#withDatastore(readJob(name, await this.#connection.send(call)));
+    const reply = readJob(name, await this.#connection.send(call));
+    if (reply.kind !== 'refused' || !lacksRoute(reply)) return this.#withDatastore(reply);
+    return failed('intercepted', `Something before Azure ML answered 404: ${reply.message}`);
   }
 
   async get(name: string): Promise<Found | { kind: 'missing' } | Failed> {
@@ -139,9 +146,15 @@ export class Jobs {
   }
 }
 
+/** A gateway may copy the form of Azure's errors. Azure ML's own 404 is a `UserError`, with a code for what is missing. */
+const lacksRoute = ({ status, codes }: Refused): boolean =>
+  status === 404 && codes.every((code) => /^(404|(route|resource|path)?_?not_?found)$/i.test(code));
+
 /** Whether a PUT was refused for its name: https://github.com/Azure/azure-sdk-for-python/pull/47389 */
 export const isNameTaken = ({ status, codes, message }: Refused): boolean =>
-  status === 409 || codes.includes('JobPropertyImmutable') || /name already exists/i.test(message);
+  (status === 409 && !quotaIn(message)) ||
+  codes.includes('JobPropertyImmutable') ||
+  /name already exists/i.test(message);
 
 /** Wherever a job is named, InnerEye's recovery id, `experiment:job`, will do. */
 export const jobNamedBy = (text: string): string => text.trim().replace(/^[^:]*:/, '');

@@ -6,9 +6,10 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { AzureJob, Data } from '../core/job.ts';
+import { Problem } from '../core/problem.ts';
 import { mapValues } from '../core/records.ts';
-import { ask } from './ask.ts';
 import type { Connection } from './connection.ts';
+import { DataPlanes } from './data-planes.ts';
 import { DEFAULT_DATASTORE } from './datastore.ts';
 import type { References } from './links.ts';
 import type { Reply } from './reply.ts';
@@ -72,29 +73,21 @@ export function readDefaultDatastore(reply: Reply): string | undefined {
 export const defaultDatastore = async (connection: Connection): Promise<string> =>
   readDefaultDatastore(await connection.call(DEFAULT_DATASTORE_CALL)) ?? DEFAULT_DATASTORE;
 
-const workspaceReply = z.object({ properties: z.object({ discoveryUrl: z.string() }) });
 const runData = z.object({
   runMetadata: z.object({ outputs: z.record(z.string(), z.object({ assetId: z.string().nullish() })).nullish() }),
 });
 const resolvedUris = z.object({ values: z.record(z.string(), z.object({ uri: z.string().nullish() }).nullable()) });
 
-/** The address of one of the workspace's services outside Resource Manager, such as `history`. */
-export async function dataPlanes(connection: Connection): Promise<(service: string) => string> {
-  const { properties } = await ask(connection, { url: '' }, workspaceReply, 'show the workspace');
-  const call = { url: properties.discoveryUrl };
-  const { api } = await ask(connection, call, z.object({ api: z.string() }), "name the workspace's services");
-  return (service) => `${api.replace(/\/$/, '')}/${service}/v1.0${connection.path}`;
-}
-
 /** Turns the addresses that results hold into datastore paths. It remembers what is the same for every job. */
 export class OutputFinder {
   readonly #connection: Connection;
+  readonly #planes: DataPlanes;
   readonly #inTurn = pLimit(PARALLEL_CALLS);
   #datastore: Promise<string> | undefined;
-  #planes: ReturnType<typeof dataPlanes> | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
+    this.#planes = new DataPlanes(connection);
   }
 
   /** An output that Azure does not place, such as a model, keeps its job's name. Throws if Azure cannot be asked. */
@@ -120,23 +113,24 @@ export class OutputFinder {
 
   /** As `get_job_output_uris_from_dataplane` in azure-ai-ml's `_job_ops_helper.py` does. */
   async #lookUp(job: string, output: string): Promise<string | undefined> {
-    this.#planes ??= dataPlanes(this.#connection);
-    const plane = await this.#planes.catch((error) => {
-      this.#planes = undefined;
-      throw error;
-    });
-    const post = async <T>(url: string, body: object, schema: z.ZodType<T>): Promise<T | undefined> => {
-      const reply = await this.#connection.call({ method: 'POST', url, body });
-      return reply.kind === 'accepted' ? schema.safeParse(reply.body).data : undefined;
-    };
-    const run = await post(`${plane('history')}/rundata`, { runId: job, selectRunMetadata: true }, runData);
+    const run = await this.#post('history', '/rundata', { runId: job, selectRunMetadata: true }, runData);
     const id = run?.runMetadata.outputs?.[output]?.assetId;
     if (!id) return undefined;
-    const resolved = await post(`${plane('data')}/dataversion/batchGetResolvedUris`, { values: [id] }, resolvedUris);
+    const resolved = await this.#post('data', '/dataversion/batchGetResolvedUris', { values: [id] }, resolvedUris);
     // Azure gives the long form, which names the workspace too.
     return resolved?.values[id]?.uri?.replace(
       /^azureml:\/\/subscriptions\/.*?\/datastores\//i,
       'azureml://datastores/',
     );
+  }
+
+  async #post<T>(service: 'history' | 'data', url: string, body: object, schema: z.ZodType<T>): Promise<T | undefined> {
+    const reply = await this.#planes.send(service, { method: 'POST', url, body }, (call) =>
+      this.#connection.call(call),
+    );
+    if (reply.kind === 'failed') {
+      throw new Problem('unavailable', { code: reply.why, message: reply.message, remedy: reply.remedy });
+    }
+    return reply.kind === 'accepted' ? schema.safeParse(reply.body).data : undefined;
   }
 }

@@ -12,9 +12,9 @@ import { sitesOf } from '../core/sites.ts';
 import { itemAt, knowsParams } from '../core/source.ts';
 import { SECOND } from '../core/time.ts';
 import type { Connection } from './connection.ts';
-import { checkQuota, type Machines } from './quota.ts';
+import { checkQuota, type Machines, tooSmallQuotaIn } from './quota.ts';
 import { tellingParams, varying } from './references.ts';
-import type { Reply } from './reply.ts';
+import { isMissing, type Reply } from './reply.ts';
 
 /** A batch may name other data for every item. Beyond this many, a missing one costs its item one attempt. */
 const MAX_LOOKUPS = 100;
@@ -39,6 +39,8 @@ export interface Compute {
   isSpot?: boolean;
   minNodes?: number | undefined;
   maxNodes?: number | undefined;
+  /** A quota too small for the job, in cores, that the cluster once met. It may have been raised since. */
+  pastQuota?: number | undefined;
 }
 
 /** A compute as Azure shows it, with the nodes that a job needs of it. */
@@ -62,8 +64,18 @@ export async function preflight(batch: Batch, connection: Connection): Promise<C
   );
   const computes = found.flatMap((compute) => compute ?? []);
   await limit.map(assets, ([url, reference]) => checkAsset(connection, url, reference)).finally(limit.clearQueue);
-  await fitsQuota(connection, [...computes, ...[...largest.values()].filter(({ cluster }) => !cluster)]);
-  return computes.map(({ name, vmSize, isSpot, minNodes, maxNodes }) => ({ name, vmSize, isSpot, minNodes, maxNodes }));
+  const isShown = await fitsQuota(connection, [
+    ...computes,
+    ...[...largest.values()].filter(({ cluster }) => !cluster),
+  ]);
+  return computes.map(({ name, vmSize, isSpot, minNodes, maxNodes, pastQuota }) => ({
+    name,
+    vmSize,
+    isSpot,
+    minNodes,
+    maxNodes,
+    pastQuota: isShown ? undefined : pastQuota,
+  }));
 }
 
 /** Throws a Problem if a job could never start. False if Azure would not show the limits. */
@@ -134,6 +146,8 @@ const computeReply = z.object({
       vmSize: orAbsent(z.string()),
       vmPriority: orAbsent(z.string()),
       currentNodeCount: orAbsent(z.number()),
+      targetNodeCount: orAbsent(z.number()),
+      allocationState: orAbsent(z.string()),
       errors: orAbsent(z.array(z.unknown())),
       scaleSettings: orAbsent(z.object({ minNodeCount: orAbsent(z.number()), maxNodeCount: orAbsent(z.number()) })),
     }),
@@ -151,7 +165,15 @@ export async function checkCompute(connection: Connection, name: string, nodes: 
   }
   if (reply.kind !== 'accepted') return undefined;
   const shown = computeReply.safeParse(reply.body).data?.properties.properties;
-  const { vmSize, vmPriority, scaleSettings, currentNodeCount = 0, errors = [] } = shown ?? {};
+  const {
+    vmSize,
+    vmPriority,
+    scaleSettings,
+    currentNodeCount = 0,
+    targetNodeCount = 0,
+    allocationState,
+    errors = [],
+  } = shown ?? {};
   const { minNodeCount: minNodes, maxNodeCount: maxNodes } = scaleSettings ?? {};
   if (maxNodes !== undefined && nodes > maxNodes) {
     const message = `A job needs ${nodes} node${nodes > 1 ? 's' : ''}, and the cluster ${name} has at most ${maxNodes}.`;
@@ -159,8 +181,11 @@ export async function checkCompute(connection: Connection, name: string, nodes: 
     throw new Problem('invalid', { code: 'too_many_nodes', place, message, remedy });
   }
   // A cluster that already has the nodes has outlived its errors.
-  const said = currentNodeCount < nodes ? errors.map((error) => JSON.stringify(error)) : [];
-  return { name, vmSize, isSpot: vmPriority === 'LowPriority', minNodes, maxNodes, cluster: name, nodes, errors: said };
+  const [pastQuota] =
+    currentNodeCount < nodes ? errors.flatMap((error) => tooSmallQuotaIn(JSON.stringify(error), nodes) ?? []) : [];
+  const isStunted = targetNodeCount > currentNodeCount && allocationState !== 'Resizing';
+  const isSpot = vmPriority === 'LowPriority';
+  return { name, vmSize, isSpot, minNodes, maxNodes, cluster: name, nodes, pastQuota, isStunted };
 }
 
 async function checkAsset(connection: Connection, url: string, place: string): Promise<void> {
@@ -170,18 +195,12 @@ async function checkAsset(connection: Connection, url: string, place: string): P
   throw new Problem('invalid', { code: 'missing_asset', place, message, remedy });
 }
 
-/** A 404 must be about the thing itself. One that only repeats the address may come from a gateway that lacks the route. */
-function isMissing(reply: Reply, name: string): boolean {
-  if (reply.kind !== 'refused' || reply.status !== 404) return false;
-  const words = reply.message.replace(/\/subscriptions\/\S+/gi, '').split(/\.?(?:[^\w.-]+|$)/);
-  return words.includes(name) || reply.codes.some((code) => /^(Compute|Environment|Asset|Data)\w*NotFound/.test(code));
-}
-
 /** A check is worth a moment's patience, and no more. */
 async function look(connection: Connection, url: string): Promise<Reply> {
   for (let tries = 1; ; tries++) {
     const reply = await connection.send({ url });
-    if (reply.kind !== 'failed' || !['server', 'throttled'].includes(reply.why) || tries === TRIES) return reply;
+    if (reply.kind !== 'failed' || !['server', 'intercepted', 'throttled'].includes(reply.why) || tries === TRIES)
+      return reply;
     await connection.clock.sleep(Math.min(reply.retryAfterMs ?? 200, 2 * SECOND));
   }
 }

@@ -11,8 +11,10 @@ export interface Machines {
   vmSize?: string | undefined;
   isSpot?: boolean | undefined;
   nodes: number;
-  /** What Azure said when the cluster last failed to grow. */
-  errors?: string[] | undefined;
+  /** A quota too small for these machines, in cores, that the cluster met when it last failed to grow. */
+  pastQuota?: number | undefined;
+  /** The cluster wants more nodes now, and has given up on getting them. */
+  isStunted?: boolean | undefined;
 }
 
 /** A row of a strange shape is left out, and the rest still count. */
@@ -65,23 +67,21 @@ export async function checkQuota(
     for (const { limit, name } of [...ofFamily, ...ofRegion]) {
       if (limit >= 0) refuseBelow(limit, machines, vCPUs, `The quota "${name.value}" is`, ASK_FOR_MORE);
     }
-    // A cluster's error may be older than the present limits, so it counts only where those are hidden.
+    // A cluster's error may be older than the present limits, so it counts only where those are hidden and it still bites.
     if (ofFamily.length > 0 || (machines.isSpot && ofRegion.length > 0)) continue;
     isAllShown = false;
-    for (const error of machines.errors ?? []) {
-      const [, limit] = /quota.*?maximum allowed:? (\d+)/is.exec(error) ?? /vCPU quota of (\d+)/i.exec(error) ?? [];
-      const ifRaised = `If it has been raised since, let the cluster start a node: az ml compute update --name ${machines.cluster} --min-instances 1`;
-      if (limit)
-        refuseBelow(
-          Number(limit),
-          machines,
-          vCPUs,
-          'When it last tried to grow, its quota was',
-          `${ASK_FOR_MORE}\n${ifRaised}`,
-        );
-    }
+    if (machines.pastQuota === undefined || !machines.isStunted) continue;
+    const ifRaised = `If it has been raised since, let the cluster start a node: az ml compute update --name ${machines.cluster} --min-instances 1`;
+    const said = 'When it last tried to grow, its quota was';
+    refuseBelow(machines.pastQuota, machines, vCPUs, said, `${ASK_FOR_MORE}\n${ifRaised}`);
   }
   return isAllShown;
+}
+
+/** The limit that a cluster's error names, if it would not hold these nodes even at one core each. */
+export function tooSmallQuotaIn(error: string, nodes: number): number | undefined {
+  const [, limit] = /quota.*?maximum allowed:? (\d+)/is.exec(error) ?? /vCPU quota of (\d+)/i.exec(error) ?? [];
+  return Number(limit) < nodes ? Number(limit) : undefined;
 }
 
 /** A machine of an unknown size has at least one core. */

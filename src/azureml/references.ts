@@ -27,6 +27,9 @@ export type { References };
 const MAX_REFERENCES = 2000;
 const PARALLEL_CALLS = 8;
 
+/** A page may be empty and still link to another, but not for ever. */
+const MAX_EMPTY_PAGES = 50;
+
 /**
  * Looks up each `@latest` and registers each inline environment and component, once, so that every item of a revision
  * runs the same thing. Names follow from content, so doing it again makes nothing new.
@@ -153,10 +156,18 @@ const versionsPage = z.object({ value: z.array(asset).nullish(), nextLink: z.str
 async function findLatest(connection: Connection, collection: string, name: string): Promise<string> {
   const url = `/${collection}/${encodeURIComponent(name)}/versions`;
   let reply = await connection.call({ url, query: { $orderBy: 'createdtime desc', $top: '1' } });
-  while (reply.status !== 404) {
+  for (let pages = 1; reply.status !== 404; pages++) {
     const { value, nextLink } = readReply(reply, versionsPage, `list the versions of ${name}`);
     if (value?.[0]) return value[0].id;
     if (!nextLink) break;
+    if (pages === MAX_EMPTY_PAGES) {
+      const message = `Azure's listing of the versions of ${name} goes on from page to page, and shows none.`;
+      throw new Problem('unavailable', {
+        code: 'server',
+        message,
+        remedy: `Name a version, as azureml:${name}:VERSION.`,
+      });
+    }
     reply = await connection.call({ url: nextLink });
   }
   throw new Problem('invalid', {

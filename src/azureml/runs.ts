@@ -2,7 +2,10 @@ import { ownLog } from '../core/causes/logs.ts';
 import { redact } from '../core/redact.ts';
 import { Artifacts } from './artifacts.ts';
 import type { Call, Connection } from './connection.ts';
-import { asFailed, type Failed, failed, isDenied, type Reply } from './reply.ts';
+import { bodyOf, DataPlanes, isFailed, type Send } from './data-planes.ts';
+import { type Failed, isDenied } from './reply.ts';
+
+export { isFailed, type Send };
 
 /** A reply that gives a `continuationToken` for ever must not hold up a look. */
 const MAX_PAGES_OF_STEPS = 20;
@@ -37,11 +40,6 @@ export interface RunDetails extends Run {
   denial?: Failed;
 }
 
-/** One try, or as many as someone who is waiting can bear. */
-export type Send = (call: Call) => Promise<Reply>;
-
-export const isFailed = (answer: object): answer is Failed => 'kind' in answer && answer.kind === 'failed';
-
 export const errorsOf = (run: Run): RunError[] => flatten(run.error?.error);
 
 function flatten(error: RunError | null | undefined): RunError[] {
@@ -69,12 +67,11 @@ export function failedStep(steps: Run[]): Run | undefined {
  * not know yet reads as an empty one.
  */
 export class Runs {
-  readonly #path: string;
+  readonly #planes: DataPlanes;
   readonly #artifacts: Artifacts;
-  #base: Promise<string | Failed> | undefined;
 
   constructor(connection: Connection) {
-    this.#path = connection.path;
+    this.#planes = new DataPlanes(connection);
     this.#artifacts = new Artifacts(connection);
   }
 
@@ -115,28 +112,7 @@ export class Runs {
     send: Send,
     query?: Call['query'],
   ): Promise<Partial<T> | Failed> {
-    this.#base ??= this.#discover(send);
-    let base: string | Failed | undefined;
-    try {
-      base = await this.#base;
-    } finally {
-      if (typeof base !== 'string') this.#base = undefined;
-    }
-    if (typeof base !== 'string') return base;
-    const reply = await send({ url: `${base}/runs/${encodeURIComponent(run)}${part}`, query });
+    const reply = await this.#planes.send('history', { url: `/runs/${encodeURIComponent(run)}${part}`, query }, send);
     return reply.kind === 'refused' && reply.status === 404 ? {} : bodyOf<T>(reply);
   }
-
-  async #discover(send: Send): Promise<string | Failed> {
-    const workspace = bodyOf<{ properties: { discoveryUrl?: string } }>(await send({ url: '' }));
-    if (isFailed(workspace)) return workspace;
-    const url = workspace.properties?.discoveryUrl;
-    const services = url ? bodyOf<{ api: string }>(await send({ url })) : {};
-    if (isFailed(services)) return services;
-    if (!services.api) return failed('server', 'The workspace does not say where its Run History is');
-    return `${services.api.replace(/\/$/, '')}/history/v1.0${this.#path}`;
-  }
 }
-
-const bodyOf = <T>(reply: Reply): Partial<T> | Failed =>
-  reply.kind === 'accepted' ? ((reply.body ?? {}) as T) : asFailed(reply);

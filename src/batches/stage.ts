@@ -1,5 +1,5 @@
 // Gets a batch that was read from a file ready to be sent. It runs where the files are, with the caller's own credential.
-import { checkStorageFor } from '../azureml/access.ts';
+import { checkStorageFor, metricRefusal } from '../azureml/access.ts';
 import { type Compute, preflight } from '../azureml/preflight.ts';
 import { resolveReferences } from '../azureml/references.ts';
 import { type UploadProgress, uploadLocalFiles } from '../azureml/upload.ts';
@@ -28,6 +28,8 @@ export async function stageIn(workspace: Workspace, batch: Batch, options: Stage
   options.onChecked?.(computes);
   if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
   if (!options.runsElsewhere && options.onWarning) await warnOfRows(workspace.connection, batch, options.onWarning);
+  const refusal = !options.runsElsewhere && options.onWarning && (await metricRefusal(batch, workspace));
+  if (refusal) options.onWarning?.(refusal);
   const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
   await resolveReferences(uploaded, workspace.connection);
   return uploaded;

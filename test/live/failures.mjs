@@ -1,10 +1,11 @@
 // What Azure says when a job, or a request, goes wrong.
 import assert from 'node:assert/strict';
-import { dataPlanes } from '../../dist/src/azureml/output-places.js';
+import { DataPlanes } from '../../dist/src/azureml/data-planes.js';
 import { attemptOf, Item, Untried } from './support.mjs';
 
 async function runOf({ workspace: { connection } }, job, part = '') {
-  const reply = await connection.call({ url: `${(await dataPlanes(connection))('history')}/runs/${job}${part}` });
+  const send = (call) => connection.call(call);
+  const reply = await new DataPlanes(connection).send('history', { url: `/runs/${job}${part}` }, send);
   assert.equal(reply.kind, 'accepted', reply.message);
   return reply.body;
 }

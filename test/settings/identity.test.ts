@@ -60,6 +60,16 @@ it('shows a device code in a terminal, as a last resort', async () => {
   expect(shown).toEqual(['Enter ABC']);
 });
 
+it.each([
+  ['gives one token for every audience', async () => TOKEN],
+  ['has none for Azure ML', async (scope) => (scope.includes('ml.azure') ? Promise.reject(new Error('No')) : TOKEN)],
+])('sends a pipeline with no user token if the credential %s', async (_, getToken) => {
+  const { workspace, endpoint, puts } = await recordedWorkspace();
+  const options = { workspace: workspace.id, endpoint, clock: systemClock, random: seededRandom(1), isPersonal: true };
+  await new Workspace({ ...options, credential: { getToken } }).jobs.put('a', { jobType: 'Pipeline' }, 0, Infinity);
+  expect(puts(/jobs/).map(({ headers }) => headers['x-azureml-token'])).toEqual([undefined]);
+});
+
 const asUser = { identity: { type: 'user_identity' } };
 
 it.each([

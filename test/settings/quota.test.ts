@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { preflight } from '../../src/azureml/preflight.ts';
+import { computeLine } from '../../src/cli/show/compute.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { problemOf, recordedWorkspace } from '../spec/support.ts';
 import { items, JOB, world } from '../support/world.ts';
@@ -8,9 +9,10 @@ const V100 = 'Standard_NC6s_v3';
 const computes = { gpu: { vmSize: V100.toUpperCase() }, spot: { vmSize: V100, vmPriority: 'LowPriority' } };
 const on = (name, instance_count = 1) => ({ ...JOB, compute: `azureml:${name}`, resources: { instance_count } });
 const serverless = (more) => ({ ...JOB, compute: 'serverless', resources: { instance_type: V100 }, ...more });
-const stunted = (allowed) => {
+const stunted = (allowed, state = { targetNodeCount: 1, allocationState: 'Steady' }) => {
   const message = `Operation results in exceeding quota limits of Standard NCSv3 Family Cluster Dedicated vCPUs. Maximum allowed: ${allowed}, Current in use: ${allowed}, Additional requested: 60.`;
-  return { computes: { gpu: { vmSize: V100, errors: [{ error: { code: 'ClusterCoreQuotaReached', message } }] } } };
+  const properties = { vmSize: V100, ...state, errors: [{ error: { code: 'ClusterCoreQuotaReached', message } }] };
+  return { answer: ({ url }) => url.pathname.endsWith('/computes/gpu') && { body: { properties: { properties } } } };
 };
 const usages = (...value) => ({
   quota: {},
@@ -49,6 +51,13 @@ it.each([
   ['a complaint from before the quota was raised', on('gpu'), { ...stunted(0), quota: { standardNCSv3Family: 6 } }],
 ])('lets pass %s', async (_, job, options) => {
   await expect(check(job, options)).resolves.toBeInstanceOf(Array);
+});
+
+it.each([
+  ['is idle', { targetNodeCount: 0, allocationState: 'Steady' }],
+  ['is growing', { targetNodeCount: 1, allocationState: 'Resizing' }],
+])('only shows the complaint of a cluster that %s, since it may be stale', async (_, state) => {
+  expect((await check(on('gpu'), stunted(0, state))).map(computeLine)).toEqual([expect.stringMatching(/quota of 0/)]);
 });
 
 it('the service fails a batch with no quota without making a job', async () => {

@@ -25,7 +25,9 @@ export function define(command: Command, session: Session): void {
     const { herd } = await session.backend();
     const before = await herd.get(batch);
     const summary = await herd.retry(before.id, { items, ...(await readFix(session, before, options)) });
-    const what = plural(items?.length ?? before.counts.failed + before.counts.canceled, 'item');
+    const count = items?.length ?? before.counts.failed + before.counts.canceled;
+    // With no failed item, it is the metrics that are read again, or the `then` job that runs again.
+    const what = count > 0 ? plural(count, 'item') : 'what is left';
     const how = file !== undefined || set ? ', as corrected' : '';
     note([
       isFinished(summary.state) ? `${before.id} has nothing to retry.` : `Retrying ${what} of ${before.id}${how}.`,
