@@ -9,7 +9,7 @@ const PREFIX =
 
 /** A line that the program wrote and then went on from. */
 const REMARK =
-  /^[WI]\d{0,4} |^\[[WI][\d ]|^.{0,60}\b(WARN(ING)?|INFO|DEBUG)\b|^\S*\s?\w*Warning\b|^(warning|note|hint|wandb)\b|not a failure|\b(retrying|skipping|falling back|trying again|continuing)\b/i;
+  /^[WI]\d{0,4} |^\[[WI][\d ]|^.{0,60}\b(WARN(ING)?|INFO|DEBUG)\b|^(\S*|\S*\s\w*)Warning\b|^(warning|note|hint|wandb)\b|not a failure|\b(retrying|skipping|falling back|trying again|continuing)\b/i;
 const PROGRESS = /^\W{0,3}(train(ing)? )?(epoch|step|iter(ation)?|batch|trial|fold)\W{0,3}\d/i;
 /** Another process may get this many lines out before it learns of the failure. */
 const MAX_LATE_PROGRESS = 2;
@@ -22,22 +22,26 @@ const FRAME = /^\s*(File "|at \S+|frame #\d|raise |throw |except\b|Traceback \()
 
 /** An uncaught error, as Python, Node, Java, R, Julia, C++, Rust, Go, argparse, a shell and the loader print one. */
 const UNCAUGHT =
-  /^\s*(Uncaught |Caused by: |ERROR: (?=\w+Error))?[\w.$]*(Error|Exception|Interrupt|NotFound)(\(\w+\))?( \[\w+\])?(:(?! ?\d*\.\d+$)|$)|^Error in |^Exception in thread "|terminated with exception: |^\s*what\(\):|^terminate called after|^(FATAL ERROR|Fatal Python error|fatal error|panic):|panicked at|^\S+: error: |: (command )?not found$|can't open file|error while loading shared|Assertion .* failed/;
+  /^\s*(Uncaught |Caused by: |ERROR: (?=\w+Error))?[\w.$]*(Error|Exception|Interrupt|NotFound)(\(\w+\))?( \[\w+\])?(:(?! ?\d*\.\d+$)|$)|^Error in |^Exception in thread "|terminated with exception: |^\s*what\(\):|^(FATAL ERROR|Fatal Python error|fatal error|panic):|panicked at|^\S+: error: |: (command )?not found$|can't open file|error while loading shared|Assertion .* failed/;
 
-/** A line that only passes on that something else failed, in a launcher, a builder or a process left without its peer. */
+/** A line of a launcher or a builder that only passes on that something else failed. */
 const ECHO =
-  /ChildFailedError|CalledProcessError|Process(Raised|Exited)Exception|SignalException|TrainingFailedError|TuneError|worker \(pid.{0,40}exited unexpectedly|(exit(s|ed)?|return(ed)?|failed) (with )?(a )?(non-zero )?(exit |return |status )?(code|status)|exitcode|error_file|sigkill_handler|^\W*(\w+: )?(the )?\S+ (job |run )?(has )?failed\W*$|^Failures:|observed failure|^Execution halted|^npm (ERR!|error)|^make.*\*\*\*|closed by (remote )?peer|remote process exited|gloo.*(reset by peer|Connection closed)|Pip subprocess error|subprocess-exited-with-error|metadata-generation-failed|^Exception raised from|kernel errors might be/i;
+  /ChildFailedError|CalledProcessError|Process(Raised|Exited)Exception|SignalException|TrainingFailedError|TuneError|worker \(pid.{0,40}exited unexpectedly|(exit(s|ed)?|return(ed)?|failed) (with )?(a )?(non-zero )?(exit |return |status )?(code|status)|exitcode|error_file|sigkill_handler|^\W*(\w+: )?(the )?(\S+ )?(job |run )?(has )?failed\W*$|^Failures:|observed failure|^Execution halted|^npm (ERR!|error)|^make.*\*\*\*|Pip subprocess error|pip returned an error|subprocess-exited-with-error|metadata-generation-failed|^Exception raised from|kernel errors might be/i;
+
+/** What follows from an earlier error, as in a process left without its peer. It is shown if the log holds no other. */
+const SYMPTOM =
+  /closed by (remote )?peer|remote process exit|gloo.*(reset by peer|Connection closed)|collective operation timeout|^terminate called after|(see|check) (the )?(root cause|errors?|logs?) above/i;
 
 const COMPLAINT =
   /(?<![\w=-])(errors?|exception|fatal|fail(ed|ure)?|cannot|not found|denied|no such file)\b(?!\s*[=:]\s*[\d.]+(?![\d.]| \w))|^E: /i;
 
 /** Lines that are not about the first failure: Python's clean-up, and torchrun's list of the processes that it ended. */
-const ASIDES = /^Exception ignored.*\n(Traceback.*\n([ \t].*\n)*.*\n?)?|^Failures:\n(?:[ [].*\n)*/gm;
+const ASIDES = /^(Exception ignored|Error in atexit).*\n(Traceback.*\n([ \t].*\n)*.*\n?)?|^Failures:\n(?:[ [].*\n)*/gm;
 
 export interface FatalError {
   /** One line. */
   text: string;
-  /** It is only a line that complains, or an echo, so more of the log may hold a better one. */
+  /** It is only a line that complains, or a symptom, so more of the log may hold a better one. */
   isGuess?: true;
 }
 
@@ -54,6 +58,7 @@ export function fatalError(log: string): FatalError | undefined {
   const fault = lines.findLast((line) => BROKEN_MACHINE.pattern.test(line));
   if (fault) return { text: fault.trim() };
 
+  let symptom: string | undefined;
   let complaint: string | undefined;
   for (let at = lines.length - 1; at >= 0; at--) {
     const line = lines[at] ?? '';
@@ -61,10 +66,12 @@ export function fatalError(log: string): FatalError | undefined {
     const death = deathIn(line);
     if (death) return { text: death };
     if (ECHO.test(line) && !hasSign(line)) continue;
-    if (isUncaught(lines, at) || hasSign(line)) return { text: rootOf(lines, at) };
-    if (COMPLAINT.test(line)) complaint ??= whole(lines, at);
+    if (SYMPTOM.test(line) && !hasSign(line)) symptom ??= line.trim();
+    else if (isUncaught(lines, at) || hasSign(line)) return { text: rootOf(lines, at) };
+    else if (COMPLAINT.test(line)) complaint ??= whole(lines, at);
   }
-  return complaint ? { text: complaint, isGuess: true } : undefined;
+  const guess = symptom ?? complaint;
+  return guess ? { text: guess, isGuess: true } : undefined;
 }
 
 const hasSign = (line: string): boolean => Boolean(signIn(withoutNames(line), PROGRAM_SIGNS));
@@ -85,9 +92,10 @@ function sinceLastProgress(lines: string[]): string[] {
 }
 
 /** An error that was raised from a lack of memory is only a wrapper around it. */
-function rootOf(lines: string[], at: number): string {
+function rootOf(lines: string[], at: number, linksLeft = 10): string {
   const link = lines.slice(0, at).findLastIndex((line) => !/^\s|^Traceback/.test(line));
-  const root = link > 0 && /was the direct cause of/.test(lines[link] ?? '') ? rootOf(lines, link - 1) : '';
+  const isChained = link > 0 && linksLeft > 0 && /was the direct cause of/.test(lines[link] ?? '');
+  const root = isChained ? rootOf(lines, link - 1, linksLeft - 1) : '';
   return hasSign(root) ? root : whole(lines, at);
 }
 

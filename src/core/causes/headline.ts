@@ -9,7 +9,7 @@ const MAX_LENGTH = 200;
 
 /** Words that Azure puts around many reasons. */
 const WRAPPING =
-  /AzureMLCompute job failed\.|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error Message:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
+  /AzureML ?(Compute|Kubernetes) job failed[.: ]*(\d+:\{"Msg":")?|","Code":\d+\}|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error Message:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
 
 /** A failure that was stored without its `reason` gets one from what was stored. */
 export function headline({ reason, cause, message, log = '' }: Failure): string {
@@ -64,12 +64,12 @@ function shorten(line: string): string {
 
 /** A number that names a kind of failure, such as an HTTP status, an errno or a signal, and then any other. */
 const NUMBER =
-  /(\b(?:HTTP(?: Error)?|status(?:[ _]?code)?|(?:error|exit|return) ?code|errno|signal|Xid)[\s:=(]{1,3}-?\d{1,3}\b|\b(?:error|response|returned|got|code|failed with)[\s:=('"]{1,3}[45]\d\d\b(?![.,]\d)|\b[45]\d\d\W{1,2}(?:(?:Client|Server) Error|Bad |Unauthorized|Forbidden|Not Found|Conflict|Too Many|Internal|Service|Gateway))|0x[\da-f]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?/gi;
+  /(\b(?:HTTP\w*(?: Error|\/[\d.]+)?|status(?:[ _]?code)?|(?:error|exit|return) ?code|errno|signal|Xid)[\s:=('"]{1,3}-?\d{1,3}\b|\b(?:error|response|returned|got|code|failed(?: with)?)[\s:=(['"]{1,3}[45]\d\d\b(?![.,]\d)|\b[45]\d\d\W{1,2}(?:(?:Client|Server) Error|Bad |Unauthorized|Forbidden|Not Found|Conflict|Too Many|Internal|Service|Gateway))|0x[\da-f]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?/gi;
 
 /** Takes out what differs between two failures of one kind: addresses, paths, ids and measures. */
 export function mask(text: string): string {
   return text
-    .replace(/(?<![\w/\\.~-])[\w:.~-]*[/\\][^\s'"`,)]+/g, '<path>')
+    .replace(/(?<![\w/\\.~-])(?!HTTP\/\d)[\w:.~-]*[/\\][^\s'"`,)]+/g, '<path>')
     .replace(/\b[\da-f]{8}[\da-f-]*\b|\b[\w-]+-\d+-\d+\b/gi, '<id>')
     .replace(NUMBER, (_, telling: string | undefined) => telling ?? '<n>');
 }

@@ -20,7 +20,7 @@ export const PREEMPTED: Sign = {
 const OUT_OF_MEMORY: Sign = {
   cause: 'out_of_memory',
   pattern:
-    /out[ _]?of[ _]?(\w+ )?memory|out-of-memory(?![\w.-]\w)|\bOOM(Killed|[ _-]kill| when| error)|MemoryError|exceed\w*.{0,20}memory limit|memory limit (was )?exceeded|low on memory/i,
+    /out[ _]?of[ _]?(\w+ )?memory|out-of-memory(?![\w.-]\w)|\bOOM(Killed|[ _-]kill| when| error)|MemoryError|(exceed|reach)\w*.{0,20}memory limit|memory limit (was )?exceeded|low on memory/i,
   example: ['OOM when allocating tensor', 'microsoft/azure-iot-edge-cv-model-samples#2'],
 };
 
@@ -39,7 +39,7 @@ export const PROGRAM_SIGNS: Sign[] = [
   {
     cause: 'out_of_memory',
     pattern:
-      /(can(no|')t|could not|unable to|failed to) allocate (memory|vector|enough|(request for )?[\d.]+ ?([KMGTPE]i?B|bytes))|(insufficient|not enough) (\w+ )?memory|memory (allocation (of \d+ bytes )?fail|exhausted)|bad[_ ]alloc|cudaErrorMemoryAllocation|\bENOMEM\b|ResourceExhaustedError/i,
+      /(can(no|')t|could not|unable to|failed to) allocate (memory|vector|enough|(request for )?[\d.]+ ?([KMGTPE]i?B|bytes))|(insufficient|not enough) (\w+ )?memory|memory (allocation (of \d+ bytes )?fail|exhausted)|bad[_ ]alloc|cudaErrorMemoryAllocation|\bENOMEM\b|ResourceExhaustedError|RESOURCE_EXHAUSTED.{0,60}allocat/i,
     example: ["DefaultCPUAllocator: can't allocate memory", 'HaoMood/blinear-cnn-faster#4'],
   },
   {
@@ -68,12 +68,12 @@ export const NODE_SIGNS: Sign[] = [
   {
     cause: 'infrastructure',
     pattern:
-      /\bnodes?\b[^.\n]{0,40}\b(lost|unusable|unhealthy|reboot|not ?ready)|Node(Lost|Fail|Unusable)|(unusable|unhealthy) (node|state)|\bnode (has )?fail|(no|miss\w+|lost) heartbeat|heartbeats? (time|lost|miss|fail|was|not)|Allocation ?Failed|sufficient capacity/i,
+      /\bnodes?\b([^.\n]|\.\d){0,100}\b(lost|unusable|unhealthy|reboot|deallocated|not ?ready)|Node(Lost|Fail|Unusable)|(unusable|unhealthy) (node|state|GPU)|\blost (\w+ ){0,4}(node|daemon)|hardware (fail|fault|error)|\bnode (has )?fail|(no|miss\w+|lost) heartbeat|heartbeats? (time|lost|miss|fail|was|not)|Allocation ?Failed|sufficient capacity/i,
     example: ['Allocation failed. We do not have sufficient capacity', 'Azure/AKS#1272'],
   },
   {
     cause: 'invalid',
-    pattern: /Disk ?full|no space left on device|(not enough|insufficient) disk space/i,
+    pattern: /Disk ?full|filled ?(the )?disk|no space left on device|(not enough|insufficient) disk space/i,
     example: ['Disk full while running job.', 'FGA-DIKU/BONSAI#77'],
   },
   OUT_OF_MEMORY,
@@ -83,7 +83,7 @@ const NETWORK: Sign = {
   cause: 'infrastructure',
   setUp: true,
   pattern:
-    /connection ?(was )?(reset|refused|timed out|aborted|broken|failed|failure|error)|(read|connect|handshake|i\/o|client\.|gateway|operation|request) ?time[d ]{0,2}out|time[d ]{0,2}out (while |when )?(mount|download|connect|wait|pull)|deadline exceeded|temporar(il)?y (unavailable|failure)|(cannot|could not|unable to) (connect|resolve host)|network is unreachable|no such host|unexpected EOF|IncompleteRead|Hash Sum mismatch|throttl|too ?many ?request|Server ?Busy|Service ?Unavailable|Bad Gateway|HTTP (error )?(429|5\d\d)|5\d\d (Internal )?Server Error/i,
+    /connection ?(was )?(reset|refused|timed out|aborted|broken|failed|failure|error)|(read|connect|handshake|i\/o|client\.|gateway|operation|request|invocation) ?time[d ]{0,2}out|time[d ]{0,2}out (while |when )?(mount|download|connect|wait|pull)|deadline exceeded|temporar(il)?y (unavailable|failure)|(cannot|could not|unable to) (connect|resolve host)|network is unreachable|no such host|unexpected EOF|IncompleteRead|Hash Sum mismatch|throttl(ed|ing)|too ?many ?request|Server ?Busy|Service ?Unavailable|Bad Gateway|HTTP (error )?(429|5\d\d)|5\d\d (Internal )?Server Error/i,
   example: ['CondaHTTPError: HTTP 000 CONNECTION FAILED for url', 'ucbrise/clipper#367'],
 };
 
@@ -103,26 +103,26 @@ export const AZURE_SIGNS: Sign[] = [
   {
     cause: 'invalid',
     pattern:
-      /unauthori[sz]ed|not authori[sz]ed|authenticat(e|ion)|Authorization(Fail|Permission)|(permission|access) ?(is )?denied|denied:|forbidden|CredentialUnavailable|NoIdentity|not have (\w+ )?(permission|access|authorization)|(Disallowed|denied) ?by ?Policy/i,
+      /unauthori[sz]ed|not authori[sz]ed|authenticat(e|ion)|Authorization ?(Fail|Permission)|account key or SAS|x509: |(permission|access) ?(is )?denied|denied:|forbidden|CredentialUnavailable|NoIdentity|not have (\w+ )?(permission|access|authorization)|(Disallowed|denied) ?by ?Policy/i,
     example: ['unauthorized: authentication required', 'Azure/MachineLearningNotebooks#1371'],
   },
   {
     cause: 'invalid',
     pattern:
-      /not ?found|manifest unknown|no matching manifest|does(n't| not) exist|is missing|(could not|cannot) (be found|find)/i,
+      /not ?found|manifest unknown|no matching manifest|does(n't| not) exist|is missing|unknown compute|(could not|cannot) (be found|find)/i,
     example: ['Identity not found', 'Azure/azure-dev#7927'],
   },
   {
     cause: 'invalid',
     pattern:
-      /(not|n't|un) ?support|cannot be run|is in failed state|exceed(s|ed) .{0,30}(size|length)|too (large|long)/i,
+      /(not|n't|un) ?support|not (enabled|allowed|permitted)|cannot be run|is (in failed state|stopped)|exceed(s|ed) .{0,30}(size|length)|(size|length) exceed|too (large|long)/i,
     example: ["Selected VM image doesn't support containers mounting", 'Azure/azure-storage-fuse#862'],
   },
   {
     cause: 'infrastructure',
     setUp: true,
     pattern:
-      /execute command group|OrchestrateJob|Failed(Starting|Creating)Container|(start|create) (the )?(docker )?container|OCI runtime|(environment|job) ?preparation/i,
+      /execute command group|OrchestrateJob|Failed(Starting|Creating)Container|(start|create) (the )?(docker )?container|OCI runtime|nvidia-container|(environment|job) ?preparation/i,
     example: ['FailedStartingContainer - unable to start docker container', 'MicrosoftDocs/azure-docs#15559'],
   },
   {
@@ -141,17 +141,17 @@ export const AZURE_SIGNS: Sign[] = [
     cause: 'infrastructure',
     setUp: true,
     pattern:
-      /\b(Service|System) ?Error\b|internal ?(server ?)?error|transient|(unable|failed) to (mount|pull|download)/i,
+      /\b(Service|System) ?Error\b|internal ?(server ?)?error|transient|(unable|failed|attempting) to (mount|pull|download|upload|connect)|(not |un)reachable/i,
     example: ['InternalServerError', 'Azure/azureml-previews#258'],
   },
 ];
 
 export const TIME_LIMIT = /time[d ]{0,2}out|time limit|max(imum)?[ _]?(run|allowed)[\w ]{0,15}(time|duration)/i;
 
-/** Messages quote names that users chose, and a batch called `quota-study` or `oom` must not pass for a sign. */
+/** Messages quote names and paths that users chose, and a batch called `quota-study` or `oom` must not pass for a sign. */
 export const withoutNames = (text: string): string =>
   text.replace(
-    /(?<![\w-])[\w-]+-\d+-\d+\b|\b(azureml|https?|wasbs|abfss):\S+|\/subscriptions\/\S+|\.azurecr\.io\/\S+|Failed nodes: \/.*/g,
+    /(?<![\w-])[\w-]+-\d+-\d+\b|\b(azureml|https?|wasbs|abfss):\S+|\/subscriptions\/\S+|(?<=[\s'"])\/[\w.-]+\/[\w./-]*|\.azurecr\.io\/\S+|Failed nodes: \/.*/g,
     '',
   );
 
