@@ -20,7 +20,7 @@ describe('the default policy', () => {
     ['canceled', scripts.canceledByPerson(), 1],
     ['preempted', scripts.preempted(), 9],
     ['infrastructure', scripts.nodeLost(), 9],
-    ['infrastructure', scripts.imagePull(), 9],
+    ['infrastructure', scripts.imagePull(), 3],
     ['timeout', scripts.completes(HOUR), 1],
   ])('knows a failure of cause %s (%#), and bounds its attempts', async (cause, life, attempts) => {
     const item = await runOne(() => life, { job: LIMITED });
