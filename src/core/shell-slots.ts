@@ -1,5 +1,5 @@
 // Reads a command with a parser of Bash, to learn what kind of place each parameter's value goes in.
-import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
+import { type Command, forEachChild, parse, type SyntaxNode, type Word } from 'unbash';
 import type { Slot } from './shell.ts';
 
 /** Azure's placeholders and ours, and the brackets around an optional input. None of them reaches the shell. */
@@ -151,7 +151,8 @@ class Reader {
       case 'ArrayValue':
         return 'text' in child && /^\[[^\]]*amlherd_slot_/.test(child.text) ? taking('inert') : slot;
       case 'Command':
-        return child.type === 'Word' && child !== parent.name ? taking(takenBy(parent, child) ?? slot.takes) : slot;
+        if (child.type !== 'Word' || child === parent.name) return slot;
+        return { ...taking(takenBy(parent, child) ?? slot.takes), isReread: isScript(parent, child) };
       default:
         return slot;
     }
@@ -185,6 +186,16 @@ const nameOf = ({ name, args }: Command): string =>
 
 const declares = (command: Command, option: string): boolean =>
   DECLARES.includes(nameOf(command)) && command.args.some(({ text }) => text.startsWith('-') && text.includes(option));
+
+/** Whether a shell reads this argument as a script. One that is a value and no more is meant to be run. */
+function isScript(command: Command, argument: Word): boolean {
+  if (!argument.text.includes('amlherd_slot_')) return false;
+  const at = command.args.indexOf(argument);
+  const isWhole = /^amlherd_slot_\d+_$/.test(argument.value);
+  if (nameOf(command) === 'eval') return !isWhole || at > 0;
+  const before = [nameOf(command), ...command.args.slice(Math.max(0, at - 5), at).map(({ text }) => text)];
+  return !isWhole && /(^|[ /])(ba|da|z)?sh( -\S+)* -[a-z]*c$/.test(before.join(' '));
+}
 
 /** Some of Bash's own commands take arithmetic, or the name of a variable, which may have a subscript. */
 function takenBy(command: Command, argument: SyntaxNode): Slot['takes'] | undefined {

@@ -10,6 +10,8 @@ export interface Slot {
   takes: keyof typeof TAKES;
   /** Finds what is syntax in this slot, though it is plain in others. */
   syntax?: RegExp;
+  /** The value becomes part of a script for `sh -c` or `eval`, where its spaces and quotes are syntax again. */
+  isReread?: boolean;
 }
 
 const TAKES = {

@@ -1,19 +1,22 @@
 import type { Batch } from '../core/batch.ts';
+import { paramSlots } from '../core/fill.ts';
 import { inputName, isCommand, paramsIn, variableName } from '../core/params.ts';
-import { textsIn } from '../core/records.ts';
-import { knowsParams, paramNames } from '../core/source.ts';
+import { own, textsIn } from '../core/records.ts';
+import { isPlainWord } from '../core/shell.ts';
+import { axesOf, knowsParams, paramNames } from '../core/source.ts';
 import { unusedClusterSettings } from './cluster-unused.ts';
 import { PIPELINE_SETTINGS } from './job-schema.ts';
 import { quote } from './places.ts';
 import { looseName } from './rows/column-names.ts';
 import { suggest } from './suggest.ts';
 
-/** What a valid batch says that may have no effect, a line for each. */
+/** What a valid batch says that may not have the effect that was meant, a line for each. */
 export const warningsOf = (batch: Batch): string[] => [
   ...unusedClusterSettings(batch),
   ...unknownSettings(batch),
   ...strayVariables(batch),
   ...missedInputs(batch),
+  ...rereadValues(batch),
 ];
 
 function unknownSettings({ jobs }: Batch): string[] {
@@ -43,6 +46,25 @@ function strayVariables(batch: Batch): string[] {
     (name) =>
       `The command reads ${name}, which is no parameter and will be empty. ${suggest(name, known, 'Give it values under "matrix".')}`,
   );
+}
+
+/** A second shell splits a value, and runs what is in it. That is also how one value is made into several arguments. */
+function* rereadValues(batch: Batch): Generator<string> {
+  if (!knowsParams(batch)) return;
+  const params = Object.fromEntries(paramNames(batch).map((name) => [name, '']));
+  const slots = batch.jobs.flatMap((job) =>
+    [...textsIn(job)].flatMap((site) => (isCommand(site.path) ? paramSlots(job, site, params) : [])),
+  );
+  for (const name of new Set(slots.filter(({ slot }) => slot.isReread).map(({ name }) => name))) {
+    const axis = axesOf(batch).find(({ names, scale }) => names.includes(name) && !scale);
+    for (let n = 0; axis && n < axis.length; n++) {
+      const value = own(axis.at(n), name);
+      if (value === undefined || isPlainWord(value)) continue;
+      const remedy = `To keep it whole, write "$${variableName(name)}" in a script between single quotes.`;
+      yield `The parameter ${quote(name)} can be ${quote(value)}, which a second shell will parse again. ${remedy}`;
+      break;
+    }
+  }
 }
 
 /** An input that has a value of its own is valid, so it is not matched to a parameter that is spelt otherwise. */

@@ -6,6 +6,7 @@ import { paramSlots } from '../../src/core/fill.ts';
 import { renderJob } from '../../src/core/job.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bestMistakes } from '../../src/spec/then-checks.ts';
+import { warningsOf } from '../../src/spec/warnings.ts';
 import { bodiesOf, JOB, problemOf } from './support.ts';
 
 const withBash = it.runIf(existsSync('/bin/bash'));
@@ -251,4 +252,23 @@ describe('a command', () => {
     const slotFor = (params) => paramSlots(job, { text: job.command, path: ['command'] }, params)[1].slot;
     expect(slotFor({ seed: '1', x: 'a b' })).toBe(slotFor({ seed: '2', x: 'c' }));
   });
+});
+
+describe('a value that a second shell parses', () => {
+  it.each(["bash -c 'run §'", 'conda run -n e /bin/bash -e -lc "cd a && run §"', 'eval run --x §'])(
+    'is warned of in %s, if it needs quotes',
+    (command) => {
+      for (const placeholder of ['${{params.x}}', '${{inputs.x}}', '${{inputs.carrier}}']) {
+        expect(warningsOf(batchOf(command, ['a', 'b c'], placeholder))).toEqual([expect.stringContaining('"b c"')]);
+      }
+      expect(warningsOf(batchOf(command, ['a', '0.1']))).toEqual([]);
+    },
+  );
+
+  it.each(['bash -c "§"', `bash -c 'run "$1"' _ §`, 'bash run.sh -c a/§', 'python -c a/§'])(
+    'is not in %s',
+    (command) => {
+      expect(warningsOf(batchOf(command, ['b c']))).toEqual([]);
+    },
+  );
 });
