@@ -19,6 +19,9 @@ const FREE_MAPS = ['inputs', 'tags', 'properties', 'environment_variables'];
 export const isCommand = (path: readonly PropertyKey[]): boolean =>
   path.at(-1) === 'command' && !FREE_MAPS.includes(String(path.at(-2)));
 
+/** Whether this path in a cluster job leads to what its program is started with. */
+export const isArgument = (path: string[]): boolean => /^(args|kwargs|entryPoint)$/i.test(path[3] ?? '');
+
 /** Whether the command at this path gets the job's variables. In a pipeline, only those of its own command steps do. */
 export const hasVariables = (job: Job, path: readonly string[]): boolean =>
   job.type !== 'pipeline' || (path[0] === 'jobs' && path.length <= 4 && path[2] !== 'trial');

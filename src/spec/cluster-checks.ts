@@ -3,6 +3,7 @@ import { hasNodes } from '../core/cluster/cluster.ts';
 import { asDistributed, ROLES } from '../core/cluster/document.ts';
 import { FRAMEWORKS } from '../core/cluster/frameworks/index.ts';
 import type { ClusterJob } from '../core/job.ts';
+import { isArgument } from '../core/params.ts';
 import { textsIn } from '../core/records.ts';
 import { type Mistake, type Path, quote, wrong } from './places.ts';
 
@@ -28,8 +29,6 @@ export function* clusterMistakes(job: ClusterJob): Generator<Mistake> {
     yield wrong(path, message, 'Pass it in "args", or write ${{params.NAME}} for a parameter.');
   }
 }
-
-export const isArgument = (path: string[]): boolean => /^(args|kwargs|entryPoint)$/i.test(path[3] ?? '');
 
 function* imageMistakes({ spec, environment }: ClusterJob): Generator<Mistake> {
   const cluster = asDistributed(spec).cluster.spec;

@@ -1,9 +1,9 @@
 import type { Component, Job, PipelineJob } from '../core/job.ts';
-import { inputName, paramsIn } from '../core/params.ts';
+import { inputName, isArgument, paramsIn } from '../core/params.ts';
 import { textsIn } from '../core/records.ts';
 import { isLocal } from '../core/sites.ts';
 import { componentOf, portMistakes, wiringMistakes } from './bindings.ts';
-import { clusterMistakes, isArgument } from './cluster-checks.ts';
+import { clusterMistakes } from './cluster-checks.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { suggest } from './suggest.ts';
 

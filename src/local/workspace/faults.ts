@@ -1,7 +1,25 @@
 import { Problem } from '../../core/problem.ts';
 import type { Random } from '../../core/random.ts';
 import { durationToMs, SECOND } from '../../core/time.ts';
-import { OUTAGE_NAMES, type Outage } from './outages.ts';
+
+/** Every command reads these names. Only a running workspace loads their replies, from `outages.ts`. */
+export const OUTAGE_NAMES = [
+  'unauthorized',
+  'forbidden',
+  'unreachable',
+  'quota',
+  'history',
+  'gateway',
+  'portal',
+  'private',
+  'firewall',
+  'keyless',
+  'storage_role',
+  'cancel_role',
+  'endless_listing',
+  'come_back_tomorrow',
+] as const;
+export type Outage = (typeof OUTAGE_NAMES)[number];
 
 /** How unkind a workspace is. A share runs from 0 to 1. */
 export interface Faults {

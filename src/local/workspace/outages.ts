@@ -1,5 +1,6 @@
 // The faults that last: what a workspace, or the network before it, answers until someone puts it right.
 import { quotaExceeded } from './failures.ts';
+import type { Outage } from './faults.ts';
 import { type Routed, unauthorized } from './gateway.ts';
 import { armError, json, type Reply, type Request, userError } from './http.ts';
 
@@ -38,7 +39,7 @@ function emptyPage({ url }: Request): Reply {
   return json({ value: [], nextLink: next.href });
 }
 
-const OUTAGES = {
+const OUTAGES: Record<Outage, Fault> = {
   unauthorized: { meets: ALL_BUT_STORAGE, reply: unauthorized },
   forbidden: { meets: ALL_BUT_STORAGE, reply: () => noPermission('this action') },
   unreachable: { meets: EVERYTHING, reply: () => 'ECONNREFUSED' },
@@ -69,10 +70,7 @@ const OUTAGES = {
     meets: /^job\.put$/,
     reply: () => armError(503, 'ServiceUnavailable', 'The service is unavailable.', { 'retry-after': '86400' }),
   },
-} satisfies Record<string, Fault>;
-
-export type Outage = keyof typeof OUTAGES;
-export const OUTAGE_NAMES = Object.keys(OUTAGES) as Outage[];
+};
 
 /** Undefined for a request that the outage spares. */
 export function replyInOutage(
@@ -80,6 +78,6 @@ export function replyInOutage(
   kind: Routed['kind'],
   request: Request,
 ): ReturnType<Fault['reply']> | undefined {
-  const fault: Fault = OUTAGES[outage];
+  const fault = OUTAGES[outage];
   return fault.meets.test(kind) ? fault.reply(request) : undefined;
 }

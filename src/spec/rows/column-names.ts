@@ -2,10 +2,9 @@
 import type { Batch } from '../../core/batch.ts';
 import { tableOf } from '../../core/chunks.ts';
 import type { Job } from '../../core/job.ts';
-import { inputName, isCommand } from '../../core/params.ts';
+import { inputName, isArgument, isCommand } from '../../core/params.ts';
 import { isTree } from '../../core/sites.ts';
 import { paramNames } from '../../core/source.ts';
-import { isArgument } from '../cluster-checks.ts';
 
 /** What is left of a name without its case and spacing. */
 export const looseName = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
