@@ -10,7 +10,8 @@ import { Problem } from '../core/problem.ts';
 import { BATCH_STATES } from '../core/views.ts';
 import { label } from '../spec/batch-schema.ts';
 import * as f from '../spec/fields.ts';
-import { check, key, keyedSubmission, readStart, readSubmission } from '../spec/requests.ts';
+import { check, key, keyedSubmission, readStart, readSubmission, type Start } from '../spec/requests.ts';
+import { warningsOf } from '../spec/warnings.ts';
 import { accepted } from './outcome.ts';
 import { listReply, paging, type Route, route, type ShapeOf } from './route.ts';
 import * as schemas from './schemas.ts';
@@ -28,6 +29,12 @@ export function idempotencyKey(request: Request): string | undefined {
   return check(z.object(keyHeader).partial(), sent)['Idempotency-Key'];
 }
 
+function readWithWarnings(document: unknown): Start & { warnings: string[] } {
+  const slips: string[] = [];
+  const start = readStart(document, (line) => slips.push(line));
+  return { ...start, warnings: 'template' in start.batch ? [] : [...slips, ...warningsOf(start.batch)] };
+}
+
 export const batchRoutes: Route[] = [
   route({
     at: 'POST /batches',
@@ -35,7 +42,7 @@ export const batchRoutes: Route[] = [
     summary: 'Start a batch. The same key gives the same batch, and 409 if the content differs.',
     query: { resume: f.flag.meta({ description: 'With no key: join an unfinished batch of the same content.' }) },
     headers: keyHeader,
-    body: { schema: z.union([schemas.submission, keyedSubmission]), read: readStart },
+    body: { schema: z.union([schemas.submission, keyedSubmission]), read: readWithWarnings },
     replies: { 202: ['Accepted. Location tells how it ends, and needs no key.', schemas.summary] },
     async handle({ services, request, query, body }) {
       const key = idempotencyKey(request) ?? body.key;
@@ -45,7 +52,7 @@ export const batchRoutes: Route[] = [
       }
       const asked = { ...services, caller: body.owner ?? services.caller };
       const { head } = await startSubmission(asked, { batch: body.batch, key, resume: query.resume });
-      return accepted(request, head);
+      return accepted(request, head, body.warnings);
     },
   }),
   route({

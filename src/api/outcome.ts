@@ -9,10 +9,14 @@ import { addressOf, problemReply, route } from './route.ts';
 import * as schemas from './schemas.ts';
 
 const POLL_SECONDS = 10;
+const MAX_WARNINGS = 20;
 
-export function accepted(request: Request, head: Head): Response {
+/** `slips` are warnings about what this request sent. */
+export function accepted(request: Request, head: Head, slips: string[] = []): Response {
   const location = addressOf(request, `/api/outcomes/${head.id}`, new URLSearchParams({ token: head.token }));
-  return Response.json(summarize(head), { status: 202, headers: { location, 'retry-after': String(POLL_SECONDS) } });
+  const summary = summarize(head);
+  if (slips.length > 0) summary.warnings = [...(summary.warnings ?? []), ...slips].slice(0, MAX_WARNINGS);
+  return Response.json(summary, { status: 202, headers: { location, 'retry-after': String(POLL_SECONDS) } });
 }
 
 export const outcomeRoute = route({

@@ -12,11 +12,12 @@ import { halt } from '../core/control.ts';
 import type { Head } from '../core/head.ts';
 import { Problem } from '../core/problem.ts';
 import { takeInPages } from '../core/round.ts';
-import { countItems, isUnlisted, unlisted } from '../core/source.ts';
+import { countItems, isUnlisted, unlisted, unreadRows } from '../core/source.ts';
 import type { AdoptedJob, Ledger, Listing } from '../ledger/ledger.ts';
 import { batchMistakes } from '../spec/batch-checks.ts';
 import { chooseFiles } from '../spec/file-filter.ts';
-import { problemAt } from '../spec/places.ts';
+import { problemAt, type Warn } from '../spec/places.ts';
+import { warnOfDoubt } from '../spec/rows/read-rows.ts';
 import { unfinishedIds, unfinishedNamed } from './intake.ts';
 import { readSpec, withListing } from './pages.ts';
 import { reuseJobs } from './reuse.ts';
@@ -39,9 +40,14 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   const workspace = await services.connect(head.workspace);
   try {
     const isComplete = !sent.adopt && !isUnlisted(sent);
+    const warnings: string[] = [];
     const listing = isComplete
       ? undefined
-      : await ledger.listings.create(head.id, await list(services, workspace, head.id, sent));
+      : await ledger.listings.create(
+          head.id,
+          await list(services, workspace, head.id, sent, (line) => warnings.push(line)),
+        );
+    if (warnings.length > 0) await settle((latest) => Object.assign(latest, { warnings }));
     const spec = listing ? withListing(sent, listing) : sent;
     await preflight(spec, workspace.connection);
     await checkStorageFor(spec, workspace.connection);
@@ -57,14 +63,22 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   return {};
 }
 
-async function list({ ledger, log }: Services, workspace: Workspace, id: string, spec: Batch): Promise<Listing> {
+async function list(
+  { ledger, log }: Services,
+  workspace: Workspace,
+  id: string,
+  spec: Batch,
+  warn: Warn,
+): Promise<Listing> {
   const files: Listing['files'] = {};
   for (const [name, folder] of unlisted(spec)) {
     files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
   }
-  const rows = await fetchRows(workspace.connection, spec, ({ about, line }) =>
-    log?.({ event: 'rows.doubted', batch: id, message: `A guess was made about the ${about}, on line ${line}.` }),
-  );
+  const rows = await fetchRows(workspace.connection, spec, (doubt) => {
+    const message = `A guess was made about the ${doubt.about}, on line ${doubt.line}.`;
+    log?.({ event: 'rows.doubted', batch: id, message });
+    warnOfDoubt(unreadRows(spec)?.file ?? '', warn)(doubt);
+  });
   // These values are new to the checks that the batch has passed.
   const [mistake] = batchMistakes(withListing(spec, { files, rows }));
   if (mistake) throw problemAt(spec, mistake);

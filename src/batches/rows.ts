@@ -12,13 +12,13 @@ import { lacksRows, unreadRows } from '../core/source.ts';
 import { MINUTE } from '../core/time.ts';
 import type { Warn } from '../spec/places.ts';
 import { MAX_ROWS_BYTES, parseRows, warnOfDoubt } from '../spec/rows/read-rows.ts';
-import { badRows, type Doubt } from '../spec/rows/table.ts';
+import type { Doubt } from '../spec/rows/table.ts';
 
 /** A file that is missing is never an empty night: it may be a slip in the path, or a producer that is late. */
 export async function fetchRows(
   connection: Connection,
   spec: Batch,
-  tell: (doubt: Doubt) => void,
+  onDoubt: (doubt: Doubt) => void,
 ): Promise<Rows | undefined> {
   const table = unreadRows(spec);
   if (!table) return undefined;
@@ -41,11 +41,6 @@ export async function fetchRows(
     const why = reply.status === 404 ? 'does not exist.' : `cannot be read: ${reply.message}`;
     throw unreadable(why, 'Check the path of "rows", or retry the batch once the file is there.');
   }
-  const onDoubt = (doubt: Doubt): void => {
-    // Such a file may be read at night with nobody to warn, and a line in a log is too little before a sum runs as a job.
-    if (doubt.about === 'totals') throw badRows(file, doubt.line, doubt.message, doubt.remedy);
-    tell(doubt);
-  };
   return parseRows(reply.body as Buffer, file, { ...options, mayBeEmpty: spec.allow_empty, onDoubt }, spec.jobs);
 }
 

@@ -105,6 +105,8 @@ export interface Head {
   adopts?: true;
   /** Present when the batch has several jobs: what each was called when the batch began. */
   jobLabels?: string[];
+  /** What was guessed about rows that came from a datastore: a line each for their encoding, header and units. */
+  warnings?: string[];
   /** What new attempts run. */
   revision: string;
   prepared: boolean;

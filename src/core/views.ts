@@ -52,6 +52,8 @@ export interface Summary {
   waitingOn?: string;
   /** What Azure will not do for it, such as cancel its jobs or give its metrics, each with the remedy. */
   refusals?: string[];
+  /** Guesses about rows in a datastore. The reply to a start also has what may be a slip in the batch that was sent. */
+  warnings?: string[];
   /** How many live jobs are flagged as stuck. */
   stuck?: number;
   /** Jobs that would not be canceled, and may still be running. */
@@ -146,6 +148,7 @@ export function summarize(head: Head): Summary {
     reason: head.halt?.reason,
     waitingOn: head.end ? undefined : waitingOn(head),
     refusals: refusalsInWords(Object.values(head.tallies).map((tally) => tally.refusals)),
+    warnings: head.warnings,
     stuck: sumTallies(head, (tally) => tally.stuck) || undefined,
     strays: strays.length > 0 ? strays : undefined,
     setbacks: head.setbacks.map((setback) => ({ ...setback, at: iso(setback.at) })),

@@ -61,7 +61,7 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
 }
 
 function noticesOf({ summary, isAbandoned }: Overview): string[] {
-  const { reason, waitingOn, refusals = [], stuck, strays, unranked, then } = summary;
+  const { reason, waitingOn, refusals = [], warnings = [], stuck, strays, unranked, then } = summary;
   return [
     isAbandoned && 'No command is running this batch, so it stands as it was left. Resume goes on with it from here.',
     reason,
@@ -69,6 +69,7 @@ function noticesOf({ summary, isAbandoned }: Overview): string[] {
     then?.state === 'failed' && `The "then" job failed. ${then.message ?? ''}`,
     !isAbandoned && waitingOn && `Waiting on: ${waitingOn}`,
     ...refusals,
+    ...warnings,
     stuck && `${plural(stuck, 'live job')} flagged as stuck.`,
     strays &&
       `${plural(strays.length, 'job')} would not be canceled, and may still run: ${strays.slice(0, 5).join(', ')}`,

@@ -4,7 +4,7 @@ import { own } from '../core/records.ts';
 import type { Entry } from './setting.ts';
 
 /** The innermost first, since a default may name another variable. */
-const VARIABLE = /\$\{\s*oc\.env:\s*(\w+)\s*(?:,\s*([^{}]*?)\s*)?\}/g;
+const VARIABLE = /\$\{\s*oc\.env:\s*["']?(\w+)["']?\s*(?:,\s*([^{}]*?)\s*)?\}/g;
 const MAX_NESTING = 5;
 
 /** The text with its variables filled in from the environment of the command line, the only reader of settings files. */

@@ -88,11 +88,11 @@ export function parseBatch(textOrValue: unknown, options: ReadOptions = {}): Bat
 /** The same, for what `parseText` gave, or a part of that. `name` is for a batch that gives none. */
 export function settleSent(
   document: unknown,
-  { set = {}, name = 'batch' }: ReadOptions & { name?: string } = {},
+  { set = {}, name = 'batch', onWarning = () => {} }: ReadOptions & { name?: string } = {},
 ): Batch {
   const written = toBatchForm(document, name);
   applySet(written, set);
-  passOverSlips(written, () => {});
+  passOverSlips(written, onWarning);
   refuseLocalFiles(written);
   refuseLocalSpace(written);
   const batch = settle(written);

@@ -10,7 +10,7 @@ import { parseBatchText } from './batch-form.ts';
 import { batchName, label, tolerate } from './batch-schema.ts';
 import { explain } from './explain.ts';
 import * as f from './fields.ts';
-import { problemAt } from './places.ts';
+import { problemAt, type Warn } from './places.ts';
 import { settleSent } from './read-batch.ts';
 import { asText } from './scalars.ts';
 
@@ -38,9 +38,11 @@ const templateShape = { template: batchName, set };
 export const templateUse = f.fields(templateShape);
 
 /** `name` is for a batch that gives none. */
-export function readSubmission(document: unknown, name?: string): Submission {
+export function readSubmission(document: unknown, name?: string, onWarning?: Warn): Submission {
   const written = typeof document === 'string' ? parseBatchText(document) : document;
-  return isTree(written) && 'template' in written ? check(templateUse, written) : settleSent(written, { name });
+  return isTree(written) && 'template' in written
+    ? check(templateUse, written)
+    : settleSent(written, { name, onWarning });
 }
 
 /** Only its presence is checked here: `readSubmission` then checks it, with places and remedies. */
@@ -59,14 +61,14 @@ export interface Start {
 }
 
 /** A batch, `{key?, owner?, batch}` or `{key?, owner?, template, set?}`. */
-export function readStart(document: unknown): Start {
+export function readStart(document: unknown, onWarning?: Warn): Start {
   if (isTree(document) && 'template' in document) {
     const { key, owner, ...batch } = check(keyedTemplateUse, document);
     return { key, owner, batch };
   }
-  if (!isTree(document) || !('batch' in document)) return { batch: settleSent(document) };
+  if (!isTree(document) || !('batch' in document)) return { batch: settleSent(document, { onWarning }) };
   const { key, owner, batch } = check(keyedSubmission, document);
-  return { key, owner, batch: readSubmission(batch) };
+  return { key, owner, batch: readSubmission(batch, undefined, onWarning) };
 }
 
 const items = f.listOf(f.whole(0)).optional();

@@ -24,7 +24,7 @@ it.each([
   expect(warnings).toEqual(expected);
 });
 
-it('refuses a row of totals in a datastore, where nobody may be there to warn', async () => {
+it('refuses a row of totals in a datastore', async () => {
   const connection = await holding('name,n\na,1\nb,2\nTotal,3');
   expect((await problemOf(() => fetchRows(connection, batch, () => {}))).message).toContain('totals');
 });

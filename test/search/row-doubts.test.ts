@@ -18,14 +18,35 @@ async function read(content, command, options = {}, more = {}) {
 }
 
 describe('a guess about a valid table', () => {
-  it.each([
-    ['kernel,gamma\nrbf,scale\npoly,0.1\nlinear,1', /^rows.csv:2: .*units.*will be run/],
-    ['kernel,n\nrbf,2\npoly,3\nTotal,5\n\n', /^rows.csv:4: .*totals.*will be run/],
-    ['n;kernel;note\n3;a;x\n4;b;y\n7;Gesamt:;', /^rows.csv:4: .*totals/],
-  ])('about %j is a warning, which header_line settles', async (content, words) => {
-    const { params, warnings } = await read(content, 'fit ${{inputs.kernel}}');
-    expect([params.length, warnings]).toEqual([3, [expect.stringMatching(words)]]);
-    expect(await read(content, 'fit', { header_line: 1 })).toMatchObject({ params, warnings: [] });
+  it.each([['kernel,gamma\nrbf,scale\npoly,0.1\nlinear,1', /^rows.csv:2: .*units.*will be run/]])(
+    'about %j is a warning, which header_line settles',
+    async (content, words) => {
+      const { params, warnings } = await read(content, 'fit ${{inputs.kernel}}');
+      expect([params.length, warnings]).toEqual([3, [expect.stringMatching(words)]]);
+      expect(await read(content, 'fit', { header_line: 1 })).toMatchObject({ params, warnings: [] });
+    },
+  );
+
+  it.each(['kernel,n\nrbf,2\npoly,3\nTotal,5\n\n', 'n;kernel;note\n3;a;x\n4;b;y\n7;Gesamt:;'])(
+    'is a refusal for the totals in %j, which header_line settles',
+    async (content) => {
+      const problem = await problemOf(() => read(content, 'fit ${{inputs.kernel}}'));
+      expect(problem).toMatchObject({
+        place: expect.stringMatching(/rows.csv:4$/),
+        message: expect.stringContaining('totals'),
+      });
+      expect((await read(content, 'fit', { header_line: 1 })).params).toHaveLength(3);
+    },
+  );
+
+  it('tells of the lines above a single name, which may be a value', async () => {
+    const { warnings } = await read('search term\nred shoes\nquery\nhats', 'find ${{params.query}}');
+    expect(warnings).toEqual([expect.stringMatching(/Line 3 .* title/)]);
+  });
+
+  it('says how to keep the commas in one column', async () => {
+    const problem = await problemOf(() => read('prompt\nYes, please\nNo', 'ask ${{params.prompt}}'));
+    expect(problem.remedy).toContain('separator: tab');
   });
 
   it('names the line of a header that nothing confirms, and a variable that is no parameter', async () => {

@@ -11,7 +11,7 @@ import {
   titleLine,
 } from './batch.ts';
 import { leaderLines } from './leaders.ts';
-import { fit, indent, paint, paragraphs } from './text.ts';
+import { clean, fit, indent, paint, paragraphs } from './text.ts';
 
 const RETRIES_SHOWN = 5;
 
@@ -38,6 +38,7 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
       countsLine(summary) + tolerated,
       ...thenLines(summary, width),
       ...remarks(summary, width),
+      ...(summary.warnings ?? []).map((line) => `${paint('yellow', 'warning:')} ${clean(line)}`),
     ],
     retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
     failureLines(groups, width),

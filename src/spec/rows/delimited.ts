@@ -4,7 +4,7 @@ import { CsvError, parse } from 'csv-parse/sync';
 import { quote } from '../places.ts';
 import { DECIMAL } from '../scalars.ts';
 import { findHeader, type Header, isBlank, isComment, SEPARATORS } from './header.ts';
-import { badRows, type Doubt, lineAfter, type Table } from './table.ts';
+import { badRows, lineAfter, type Table } from './table.ts';
 
 export interface DelimitedOptions {
   separator?: string | undefined;
@@ -58,12 +58,12 @@ export function readDelimited(
     );
   };
   const doubts = header.doubt ? [header.doubt] : [];
-  const doubt = (about: Doubt['about'], row: string[] | undefined, message: string): void => {
-    if (!row || options.header_line !== undefined) return;
+  const mayGuess = options.header_line === undefined;
+  if (mayGuess && rows[0] && startsWithUnits(rows.slice(0, 20))) {
+    const message = 'This may be a row of units, or a second header.';
     const remedy = `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to say that it is a row.`;
-    doubts.push({ about, line: lineOf(row), message, remedy });
-  };
-  if (startsWithUnits(rows.slice(0, 20))) doubt('units', rows[0], 'This may be a row of units, or a second header.');
+    doubts.push({ about: 'units', line: lineOf(rows[0]), message, remedy });
+  }
 
   const toRow = (row: string[]): string[] => {
     // pandas and R save their row numbers in a first column with no name.
@@ -71,12 +71,18 @@ export function readDelimited(
     if (stray !== undefined || row.length < width) {
       const what = stray === undefined ? `only ${row.length} of ${width} cells` : `${quote(stray)} under no name`;
       const remedy = `Give it one cell for each name, and put a value that holds ${quote(header.separator)} in quotes. If the names are on another line, write rows: {file: PATH, header_line: N}.`;
-      refuse(row, `This row has ${what}, going by the header on line ${header.line}.`, remedy);
+      const orWhole =
+        width === 1 && header.separator !== '\t' ? ' If each line is one value, add "separator: tab".' : '';
+      refuse(row, `This row has ${what}, going by the header on line ${header.line}.`, remedy + orWhole);
     }
     return kept.map((at) => convert(row[at] ?? '', row));
   };
   const values = rows.map(toRow);
-  if (endsWithTotals(values)) doubt('totals', rows.at(-1), 'This may be a row of totals.');
+  // A label and a sum together are too much for chance, and such a row would cost a job and spoil a ranking.
+  if (mayGuess && endsWithTotals(values)) {
+    const remedy = `Remove it, or write rows: {file: PATH, header_line: ${header.line}} to run it as a row.`;
+    refuse(rows.at(-1) ?? [], 'This may be a row of totals.', remedy);
+  }
   return { columns: kept.map((at) => names[at]?.trim() ?? ''), rows: values, doubts };
 }
 

@@ -12,7 +12,7 @@ export interface Header {
 }
 
 interface FoundHeader extends Header {
-  /** Present unless the user named the line, or the batch uses one of its names. */
+  /** Present unless the user named the line, or the batch's use of its names confirms it. */
   doubt?: Doubt;
 }
 
@@ -71,7 +71,9 @@ export function findHeader(
   ) {
     throw badRows(file, best.line, 'This may be a title, or names with an unknown separator.', SAY_WHICH);
   }
-  const isConfirmed = given !== undefined || best.names.some(isUsed);
+  // In one column, a value may happen to be a name that the job uses, and the rows above it would pass for titles.
+  const mayBeValue = best.names.length === 1 && first[0].line < best.line;
+  const isConfirmed = given !== undefined || (best.names.some(isUsed) && !mayBeValue);
   return isConfirmed ? best : { ...best, doubt: doubtAbout(best, first[0]) };
 }
 

@@ -21,7 +21,7 @@ type RowsOptions = DelimitedOptions & {
 export const warnOfDoubt =
   (file: string, warn: Warn) =>
   ({ about, line, message, remedy }: Doubt): void =>
-    warn(`${file}:${line}: ${message} ${about === 'units' || about === 'totals' ? 'It will be run. ' : ''}${remedy}`);
+    warn(`${file}:${line}: ${message} ${about === 'units' ? 'It will be run. ' : ''}${remedy}`);
 
 /** `users` are the parts of the batch that may refer to the columns. `place` is where the file was named. */
 export async function readRows(file: string, options: RowsOptions, users: unknown, place?: string): Promise<Rows> {

@@ -9,7 +9,7 @@ export interface Table {
 
 /** A guess about a file that is read all the same. */
 export interface Doubt {
-  about: 'encoding' | 'header' | 'units' | 'totals';
+  about: 'encoding' | 'header' | 'units';
   line: number;
   message: string;
   remedy: string;
