@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { hashLocalFiles, uploadLocalFiles } from '../../src/azureml/upload.ts';
-import { fillParams } from '../../src/core/params.ts';
+import { fillParams } from '../../src/core/fill.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { paramsOf } from '../search/support.ts';
 import { project } from '../support/command-line.ts';
