@@ -53,7 +53,7 @@ export async function readBatch(source: string | object, options: ReadOptions = 
   // `set` may reach into a named file, and may name one.
   await inlineFiles(written);
   await inlineMatrix(written);
-  applySet(written, set);
+  applySet(written, set, onWarning);
   await inlineFiles(written);
   await inlineMatrix(written);
   passOverSlips(written, onWarning);

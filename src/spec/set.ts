@@ -4,7 +4,7 @@ import { BATCH_KEYS, batchSchema } from './batch-schema.ts';
 import { copyValue, parseText } from './document.ts';
 import { withinUnions } from './explain.ts';
 import { JOB_KEYS } from './job-schema.ts';
-import { invalid, origins, quote } from './places.ts';
+import { invalid, origins, quote, type Warn } from './places.ts';
 import { bare } from './scalars.ts';
 import { suggest } from './suggest.ts';
 
@@ -12,14 +12,35 @@ import { suggest } from './suggest.ts';
 const FLAT_MAPS = ['matrix', 'params', 'tags', 'properties', 'environment_variables', 'conf'];
 
 /** Applies `--set key=value` to a batch in its one form. */
-export function applySet(batch: Tree, set: Record<string, string>): void {
+export function applySet(batch: Tree, set: Record<string, string>, warn: Warn = () => {}): void {
   for (const [key, text] of Object.entries(set)) {
     const place = `--set ${key}`;
-    for (const path of targetsOf(batch, key, readCollection(text, place), place)) {
+    const targets = targetsOf(batch, key, readCollection(text, place), place);
+    const slip = targets.map((path) => slipIn(batch, key, text, path)).find(Boolean);
+    if (slip) warn(`${place}: ${slip}`);
+    for (const path of targets) {
       assign(batch, path, readValue(text, path, place), place);
       if (/^[[{]/.test(text) && wantsText(batch, path)) assign(batch, path, text, place);
     }
   }
+}
+
+/** Why a setting that is valid may not do what was meant. */
+function slipIn(batch: Tree, key: string, text: string, path: string[]): string | undefined {
+  const [top, index, field, name = '', ...deeper] = path;
+  const isInput = top === 'jobs' && field === 'inputs' && deeper.length === 0;
+  const collection = readCollection(text, key);
+  const takesList = top === 'matrix' || (isInput && key === name && text.includes(','));
+  if (takesList && /^[[{]/.test(text) && collection === undefined) {
+    return `${quote(text)} is no valid list or map, so it is one value. For several, write [a, b].`;
+  }
+  if (!isInput || isDataInput(collection)) return undefined;
+  if (isTree(batch.matrix) && Object.hasOwn(batch.matrix, name)) {
+    return `The matrix gives each item its own ${quote(name)}. To change that, write --set ${name}=VALUE.`;
+  }
+  const input: unknown = Object(batch.jobs)[Number(index)]?.inputs?.[name];
+  if (!isTree(input) || !('path' in input)) return undefined;
+  return `This turns a data input into text. To change its data, write --set ${key}.path=PATH.`;
 }
 
 /** Only a list or a map is read as YAML, so that a command needs no second layer of quotes. */

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseBatch } from '../../src/spec/read-batch.ts';
+import { parseBatch, readBatch } from '../../src/spec/read-batch.ts';
 import { readMessage } from '../../src/spec/requests.ts';
 import { nearest } from '../../src/spec/suggest.ts';
 import { bodiesOf, JOB, problemOf } from './support.ts';
@@ -97,5 +97,28 @@ describe('a suggestion', () => {
 
   it('for the key "include" lists the keys', async () => {
     expect((await problemOf(() => parseBatch({ job, include: [] }))).remedy).toMatch(/^Use one of/);
+  });
+});
+
+describe('a setting that may be a slip', () => {
+  async function warningsFor(set) {
+    const warnings = [];
+    await readBatch({ job, matrix: { lr: [1] } }, { set, onWarning: (line) => warnings.push(line) });
+    return warnings;
+  }
+
+  it.each([
+    ['lr', '[0.1,0.2', 'no valid list'],
+    ['matrix.lr', '{from: 1, to: 3', 'no valid list'],
+    ['mode', '[a,,b]', 'no valid list'],
+    ['inputs.lr', '5', '--set lr=VALUE'],
+    ['inputs.data', 'azureml:d:2', '--set inputs.data.path=PATH'],
+  ])('is warned of: %s=%s', async (key, text, advice) => {
+    expect(await warningsFor({ [key]: text })).toEqual([expect.stringContaining(advice)]);
+  });
+
+  it('is told from one that is plain', async () => {
+    const set = { lr: '[1, 2]', mode: '[draft] a.txt', 'inputs.mode': '[a,b', data: 'azureml:d:2', description: '[a,' };
+    expect(await warningsFor(set)).toEqual([]);
   });
 });
