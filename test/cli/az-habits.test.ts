@@ -15,6 +15,12 @@ describe('the flags of az ml job create', () => {
     expect(await json('status', 'Build_7')).toMatchObject({ name: 'Build_7', state: 'succeeded' });
   });
 
+  it('plan takes --name as run does', async () => {
+    const { json } = project({ 'batch.yml': batchFile('true', 1, { matrix: undefined }) });
+    const { items } = await json('plan', '-f', 'batch.yml', '--name', 'Build_7');
+    expect(items[0].job.displayName).toBe('Build_7');
+  });
+
   it('--web opens the job in Studio, and --stream leaves --json alone', async () => {
     const { amlherd, serve, variables, path, lines } = project({
       'batch.yml': batchFile('echo hello'),

@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import { reportUploads } from '../../azureml/upload-report.ts';
 import { type PlannedItem, planBatch } from '../../batches/plan.ts';
 import type { Problem } from '../../core/problem.ts';
-import { addFileArgument, fileOf } from '../az-habits.ts';
+import { MAX_NAME_LENGTH } from '../../spec/batch-schema.ts';
+import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
 import { readBatchFile } from '../batch-file.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
@@ -17,6 +18,7 @@ const ITEMS_PER_WRITE = 200;
 
 interface Options {
   set?: Record<string, string>;
+  name?: string;
   limit?: number;
   json?: boolean;
 }
@@ -24,9 +26,10 @@ interface Options {
 export function define(command: Command, session: Session): void {
   addFileArgument(command)
     .addOption(setOption())
+    .addOption(nameOption(MAX_NAME_LENGTH))
     .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
-    .action(async (_, { set, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
-      const batch = await readBatchFile(session, fileOf(command), { set, onUnrunnable });
+    .action(async (_, { set, name, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
+      const batch = named(await readBatchFile(session, fileOf(command), { set, onUnrunnable }), name);
       const uploads = await reportUploads(batch);
       const { total, items, unlisted } = planBatch(batch, { limit });
       if (json) {
