@@ -51,7 +51,8 @@ export const batchRoutes: Route[] = [
         throw new Problem('invalid', { code: 'two_keys', message, remedy: 'Send one of them.' });
       }
       const asked = { ...services, caller: body.owner ?? services.caller };
-      const { head } = await startSubmission(asked, { batch: body.batch, key, resume: query.resume });
+      const onWarning = (line: string): number => body.warnings.push(line);
+      const { head } = await startSubmission(asked, { batch: body.batch, key, resume: query.resume, onWarning });
       return accepted(request, head, body.warnings);
     },
   }),

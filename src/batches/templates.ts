@@ -2,6 +2,7 @@
 import type { Batch, Submission } from '../core/batch.ts';
 import { Problem } from '../core/problem.ts';
 import type { Ledger, Template } from '../ledger/ledger.ts';
+import type { Warn } from '../spec/places.ts';
 import { parseBatch } from '../spec/read-batch.ts';
 import { claimOfKey, digest, type Started, startBatch } from './intake.ts';
 import { readSpec } from './pages.ts';
@@ -17,30 +18,39 @@ export async function findTemplate(ledger: Ledger, name: string): Promise<Templa
   });
 }
 
-export async function toBatch(ledger: Ledger, submission: Submission): Promise<Batch> {
+export async function toBatch(ledger: Ledger, submission: Submission, onWarning?: Warn): Promise<Batch> {
   if (!('template' in submission)) return submission;
-  return parseBatch((await findTemplate(ledger, submission.template)).batch, { set: submission.set });
+  return parseBatch((await findTemplate(ledger, submission.template)).batch, { set: submission.set, onWarning });
 }
 
 export interface SubmissionRequest {
   batch: Submission;
   key?: string | undefined;
   resume?: boolean | undefined;
+  /** Hears of what may be a slip in a template's `set`. */
+  onWarning?: Warn | undefined;
 }
 
 /** Starts what another system sent. It runs in the operator's workspace, and its content is not the sender's to say. */
-export async function startSubmission(services: Services, { batch, key, resume }: SubmissionRequest): Promise<Started> {
+export async function startSubmission(services: Services, request: SubmissionRequest): Promise<Started> {
+  const { batch, key, resume, onWarning } = request;
   if (key === undefined || !('template' in batch)) {
-    return startBatch(services, { batch: await toBatch(services.ledger, batch), key, resume });
+    return startBatch(services, { batch: await toBatch(services.ledger, batch, onWarning), key, resume });
   }
   const values = Object.entries(batch.set ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  return startOnce(services, batch, key, digest('template', batch.template.toLowerCase(), values));
+  return startOnce(services, batch, key, digest('template', batch.template.toLowerCase(), values), onWarning);
 }
 
 /** For a key that stands for what was asked, not for what that came to: the template may since have changed or gone. */
-export async function startOnce(services: Services, sent: Submission, key: string, content: string): Promise<Started> {
+export async function startOnce(
+  services: Services,
+  sent: Submission,
+  key: string,
+  content: string,
+  onWarning?: Warn,
+): Promise<Started> {
   const { ledger } = services;
   const first = (await ledger.claims.read(claimOfKey(key)))?.head;
-  const batch = await (first ? readSpec(ledger, first.id, first.revision) : toBatch(ledger, sent));
+  const batch = await (first ? readSpec(ledger, first.id, first.revision) : toBatch(ledger, sent, onWarning));
   return startBatch(services, { batch, key, content });
 }

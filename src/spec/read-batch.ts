@@ -91,7 +91,7 @@ export function settleSent(
   { set = {}, name = 'batch', onWarning = () => {} }: ReadOptions & { name?: string } = {},
 ): Batch {
   const written = toBatchForm(document, name);
-  applySet(written, set);
+  applySet(written, set, onWarning);
   passOverSlips(written, onWarning);
   refuseLocalFiles(written);
   refuseLocalSpace(written);
