@@ -15,7 +15,11 @@ describe.each(['left-by-0.1.0'])('the ledger %s', (name) => {
   it('shows all that its release showed', async () => {
     const app = await takeUp(folder);
     expect((await app.batches()).map(({ id }) => id)).toEqual(Object.values(ids));
-    for (const before of shown) expect(await show(app, before.summary.id)).toMatchObject(before);
+    // A group's one line is worked out when it is shown, and may now leave out Azure's preamble.
+    const inShort = (group) => ({ ...group, message: group.message.replace('AzureMLCompute job failed. ', '') });
+    for (const before of shown) {
+      expect(await show(app, before.summary.id)).toMatchObject({ ...before, failures: before.failures.map(inShort) });
+    }
     expect((await app.call('GET /api/poisoned')).body.value).toMatchObject([{ message: '{"template":"train"}' }]);
     expect(await isLeased(app.services, ids.targets)).toBe(true);
   });
