@@ -6,23 +6,20 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 
 /** Stories of several real processes on the real clock. */
 const PROCESSES = [
-  'test/cli/{az-habits,control,crashes,settings,workspace}.test.ts',
-  'test/deployment/live.test.ts',
+  'test/cli/{az-habits,control,crashes,live-suite,pull-request,results,settings,shared-cluster,workspace}.test.ts',
+  'test/engine/then/example.test.ts',
+  'test/hosting/serve.test.ts',
   'test/ledger/file-store.test.ts',
-  'test/library.test.ts',
-  'test/merge/example.test.ts',
-  'test/results/command-line.test.ts',
-  'test/runner/pull-request.test.ts',
-  'test/secrets/{example,node-fetcher,planted}.test.ts',
-  'test/service/serve.test.ts',
+  'test/library/library.test.ts',
+  'test/on-node/{node-fetcher,planted}.test.ts',
 ];
 
 /** A process has one Functions app, and these make their own. */
-const OWN_APP = 'test/host/{orchestrations,triggers}.test.ts';
+const OWN_APP = 'test/hosting/functions-host/{orchestrations,triggers}.test.ts';
 
 const FOLDERS = {
   browser: { expect: { poll: { timeout: 60_000 } } },
-  engine: { globalSetup: 'test/engine/build.ts', testTimeout: 420_000 },
+  engine: { globalSetup: 'test/tiers/engine/build.ts', testTimeout: 420_000 },
   frameworks: { testTimeout: 300_000 },
   infra: {},
   mlflow: {},
@@ -34,14 +31,14 @@ const TIERS = {
   // Its files share a process, since loading the app takes longer than most of them do.
   fast: {
     include: ['test/**/*.test.ts'],
-    exclude: [...PROCESSES, OWN_APP, ...Object.keys(FOLDERS).map((name) => `test/${name}/**`)],
+    exclude: [...PROCESSES, OWN_APP, 'test/tiers/**'],
     isolate: false,
   },
   host: { include: [OWN_APP] },
   processes: { include: PROCESSES },
-  bench: { include: ['bench/scale/*.bench.ts'], globalSetup: 'test/engine/build.ts' },
+  bench: { include: ['bench/scale/*.bench.ts'], globalSetup: 'test/tiers/engine/build.ts' },
   ...Object.fromEntries(
-    Object.entries(FOLDERS).map(([name, options]) => [name, { include: [`test/${name}/*.test.ts`], ...options }]),
+    Object.entries(FOLDERS).map(([name, options]) => [name, { include: [`test/tiers/${name}/*.test.ts`], ...options }]),
   ),
 };
 

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 
 const RUNS = 9;
 const program = `
-  import { loadApp } from './dist/src/local/host/app.js';
+  import { loadApp } from './dist/src/hosting/functions-host/app.js';
   await loadApp(() => import('./dist/app/index.js'));
   const { user, system } = process.cpuUsage();
   console.log(JSON.stringify({ wall: performance.now(), processor: (user + system) / 1000 }));`;

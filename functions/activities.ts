@@ -1,13 +1,13 @@
 import * as df from 'durable-functions';
-import { type AggregateInput, aggregate } from '../src/batches/aggregate.ts';
-import { announce } from '../src/batches/announce.ts';
-import { manifest } from '../src/batches/manifest.ts';
-import { observe } from '../src/batches/observe.ts';
-import { prepare } from '../src/batches/prepare.ts';
-import { steer } from '../src/batches/steer.ts';
-import { submit } from '../src/batches/submit.ts';
-import { runTask, type TaskBody, type TaskInput } from '../src/batches/task.ts';
-import type { TaskName } from '../src/core/head.ts';
+import type { TaskName } from '../src/core/state/head.ts';
+import { type AggregateInput, aggregate } from '../src/engine/tasks/aggregate.ts';
+import { announce } from '../src/engine/tasks/announce.ts';
+import { manifest } from '../src/engine/tasks/manifest.ts';
+import { observe } from '../src/engine/tasks/observe.ts';
+import { prepare } from '../src/engine/tasks/prepare.ts';
+import { steer } from '../src/engine/tasks/steer.ts';
+import { submit } from '../src/engine/tasks/submit.ts';
+import { runTask, type TaskBody, type TaskInput } from '../src/engine/tasks/task.ts';
 import { logTo, servicesOf } from './services.ts';
 
 df.app.activity('aggregate', { handler: (input: AggregateInput, context) => aggregate(servicesOf(context), input) });

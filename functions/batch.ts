@@ -1,6 +1,6 @@
 import * as df from 'durable-functions';
-import type { Outcome, Step } from '../src/core/round.ts';
-import { MINUTE, SECOND } from '../src/core/time.ts';
+import { MINUTE, SECOND } from '../src/core/base/time.ts';
+import type { Outcome, Step } from '../src/core/loop/round.ts';
 
 /** Replay costs grow with the square of a history, so each generation is kept short. */
 const TASKS_PER_GENERATION = 24;

@@ -1,6 +1,6 @@
 import { app } from '@azure/functions';
-import { handleJobEvents, textOf } from '../src/batches/messages.ts';
-import { QUEUES } from '../src/batches/services.ts';
+import { handleJobEvents, textOf } from '../src/batches/queues/messages.ts';
+import { QUEUES } from '../src/engine/services.ts';
 import { queueOptions } from './queue-options.ts';
 import { logTo, starterServicesOf } from './services.ts';
 

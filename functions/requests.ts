@@ -1,7 +1,7 @@
 import { app, type InvocationContext } from '@azure/functions';
-import { handleRequest, keepPoisoned, textOf } from '../src/batches/messages.ts';
-import type { Message } from '../src/batches/rejection.ts';
-import { QUEUES } from '../src/batches/services.ts';
+import { handleRequest, keepPoisoned, textOf } from '../src/batches/queues/messages.ts';
+import type { Message } from '../src/batches/queues/rejection.ts';
+import { QUEUES } from '../src/engine/services.ts';
 import { queueOptions } from './queue-options.ts';
 import { logTo, servicesOf, starterServicesOf } from './services.ts';
 

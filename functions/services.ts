@@ -1,8 +1,8 @@
 import type { InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
-import { servicesFromSettings } from '../src/batches/deployed.ts';
-import { LEVELS, type LogEntry, logLine } from '../src/batches/log.ts';
-import type { Orchestrations, Services } from '../src/batches/services.ts';
+import { LEVELS, type LogEntry, logLine } from '../src/engine/log.ts';
+import type { Orchestrations, Services } from '../src/engine/services.ts';
+import { servicesFromSettings } from '../src/hosting/deployed.ts';
 import type { BatchInput } from './batch.ts';
 
 let deployed: Services | undefined;

@@ -1,6 +1,6 @@
 import { app } from '@azure/functions';
 import * as df from 'durable-functions';
-import { sweep } from '../src/batches/sweep.ts';
+import { sweep } from '../src/engine/sweeper.ts';
 import { logTo, starterServicesOf } from './services.ts';
 
 app.timer('sweeper', {

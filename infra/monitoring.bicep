@@ -1,4 +1,4 @@
-// Where the app's log goes, and the alerts that read it. src/batches/log.ts lists the events.
+// Where the app's log goes, and the alerts that read it. src/engine/log.ts lists the events.
 import { grant, roles } from 'roles.bicep'
 
 param name string

@@ -3,8 +3,8 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { propose } from '../../dist/src/core/search/propose.js';
-import { itemAt } from '../../dist/src/core/source.js';
+import { itemAt } from '../../dist/src/core/batch/layout.js';
+import { propose } from '../../dist/src/core/results/propose.js';
 import { FUNCTIONS } from './functions.mjs';
 
 const [SEEDS, TRIALS, AT_ONCE] = [20, 100, 4];

@@ -1,7 +1,7 @@
 // Our models of the two usual ways to run many jobs. Their client does no pacing. After a 429 it waits for
 // Retry-After, or for a pause that doubles up to 15 s if that is longer.
 import { createHttpHeaders, createPipelineRequest } from '@azure/core-rest-pipeline';
-import { workspacePath } from '../../dist/src/core/workspace-id.js';
+import { workspacePath } from '../../dist/src/core/base/workspace-id.js';
 
 const ATTEMPTS = 3;
 const hasEnded = (status) => status === 'Completed' || status === 'Failed';

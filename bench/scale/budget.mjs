@@ -1,6 +1,6 @@
 // How well each contender spends Azure's request budget. Requests are counted at the server.
 import assert from 'node:assert/strict';
-import { VirtualClock } from '../../dist/src/local/virtual-clock.js';
+import { VirtualClock } from '../../dist/test/support/doubles/virtual-clock.js';
 import { BASELINES, ideal } from './baselines.mjs';
 import { amlherdOn, azureOn, fates, jobsOf, MINUTE } from './rig.mjs';
 

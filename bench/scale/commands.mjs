@@ -4,12 +4,12 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { findHead } from '../../dist/src/batches/lookup.js';
-import { changePage } from '../../dist/src/batches/pages.js';
-import { countPages } from '../../dist/src/core/page.js';
-import { tallyPage } from '../../dist/src/core/tally.js';
-import { FileStore } from '../../dist/src/ledger/file-store.js';
+import { countPages } from '../../dist/src/core/state/page.js';
+import { tallyPage } from '../../dist/src/core/state/tally.js';
+import { findHead } from '../../dist/src/engine/lookup.js';
+import { changePage } from '../../dist/src/engine/pages.js';
 import { Ledger } from '../../dist/src/ledger/ledger.js';
+import { FileStore } from '../../dist/src/ledger/stores/file-store.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/bin/main.js', import.meta.url));
 const SLOTS = 4;

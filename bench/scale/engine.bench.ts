@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { deploy } from '../../test/engine/deployment.ts';
+import { deploy } from '../../test/tiers/engine/deployment.ts';
 
 const JOBS = 10_000;
 const IDLE_MS = 120_000;

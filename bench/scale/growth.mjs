@@ -2,8 +2,8 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { MemoryStore } from '../../dist/src/ledger/memory-store.js';
-import { VirtualClock } from '../../dist/src/local/virtual-clock.js';
+import { MemoryStore } from '../../dist/test/support/doubles/memory-store.js';
+import { VirtualClock } from '../../dist/test/support/doubles/virtual-clock.js';
 import { remoteAzure } from './remote-azure.mjs';
 import { amlherdOn } from './rig.mjs';
 

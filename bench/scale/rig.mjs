@@ -1,14 +1,14 @@
 // The real orchestrator, ledger and client, against the simulated workspace, on a virtual clock.
-import { fixedCredential } from '../../dist/src/azureml/tokens.js';
+import { fixedCredential } from '../../dist/src/azureml/auth/tokens.js';
 import { Workspace } from '../../dist/src/azureml/workspace.js';
 import { herdOf } from '../../dist/src/batches/herd.js';
-import { seededRandom } from '../../dist/src/core/random.js';
+import { seededRandom } from '../../dist/src/core/base/random.js';
+import { loadApp } from '../../dist/src/hosting/functions-host/app.js';
+import { Host } from '../../dist/src/hosting/functions-host/host.js';
 import { Ledger } from '../../dist/src/ledger/ledger.js';
-import { MemoryStore } from '../../dist/src/ledger/memory-store.js';
-import { loadApp } from '../../dist/src/local/host/app.js';
-import { Host } from '../../dist/src/local/host/host.js';
-import { failures, simulatedWorkspace } from '../../dist/src/local/workspace/index.js';
 import { parseBatch } from '../../dist/src/spec/read-batch.js';
+import { failures, simulatedWorkspace } from '../../dist/test/support/doubles/azure.js';
+import { MemoryStore } from '../../dist/test/support/doubles/memory-store.js';
 
 export const MINUTE = 60_000;
 export const LAG_MS = 30_000;

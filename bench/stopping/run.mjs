@@ -1,10 +1,10 @@
 // What halving and each stopping policy save, and what they cost, beside running everything. See docs/results.md.
 //   npm run build && node bench/stopping/run.mjs
-import { seededRandom } from '../../dist/src/core/random.js';
+import { seededRandom } from '../../dist/src/core/base/random.js';
+import { countItems, itemAt } from '../../dist/src/core/batch/layout.js';
+import { propose } from '../../dist/src/core/results/propose.js';
 import { laggards, marksOf } from '../../dist/src/core/results/stopping.js';
-import { normalQuantile } from '../../dist/src/core/search/distribution.js';
-import { propose } from '../../dist/src/core/search/propose.js';
-import { countItems, itemAt } from '../../dist/src/core/source.js';
+import { normalQuantile } from '../../dist/src/core/space/distribution.js';
 
 const [SEEDS, CONFIGURATIONS, EPOCHS, AT_ONCE] = [100, 81, 81, 8];
 const METRIC = { goal: 'minimize' };

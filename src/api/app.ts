@@ -3,18 +3,18 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { Hono } from 'hono';
 import { z } from 'zod';
-import type { Services } from '../batches/services.ts';
-import { OWNER_HEADER, readOwner } from '../core/owner.ts';
-import { Problem } from '../core/problem.ts';
-import { reportOf } from '../core/problem-report.ts';
-import { redact } from '../core/redact.ts';
-import { batchRoutes } from './batch-routes.ts';
-import { catalogRoutes } from './catalog-routes.ts';
-import { controlRoutes } from './control-routes.ts';
-import { dashboardRoutes, pageRoute } from './dashboard-routes.ts';
-import { logRoute } from './log-route.ts';
+import { Problem } from '../core/base/problem.ts';
+import { reportOf } from '../core/base/problem-report.ts';
+import { redact } from '../core/base/redact.ts';
+import { OWNER_HEADER, readOwner } from '../core/batch/owner.ts';
+import type { Services } from '../engine/services.ts';
 import { outcomeRoute } from './outcome.ts';
 import { problemReply, type Route, route } from './route.ts';
+import { batchRoutes } from './routes/batches.ts';
+import { catalogRoutes } from './routes/catalog.ts';
+import { controlRoutes } from './routes/control.ts';
+import { dashboardRoutes, pageRoute } from './routes/dashboard.ts';
+import { logRoute } from './routes/log.ts';
 
 export interface Surroundings {
   services: Services;

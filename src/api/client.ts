@@ -1,14 +1,14 @@
 // A running service, behind the same `Herd` that the routes themselves use. It imports no schema
 // and no SDK, so that it loads at once.
 import { randomUUID } from 'node:crypto';
-import type { Compute } from '../azureml/preflight.ts';
-import type { Shelf } from '../batches/catalog.ts';
+import type { Compute } from '../azureml/checks/preflight.ts';
+import type { Shelf } from '../batches/catalog/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
-import type { Slice } from '../batches/read.ts';
-import { Problem } from '../core/problem.ts';
-import type { Schedule, ScheduleView } from '../core/schedule.ts';
-import type { FailureGroup, Summary } from '../core/views.ts';
-import type { WorkspaceId } from '../core/workspace-id.ts';
+import type { Slice } from '../batches/queries/read.ts';
+import { Problem } from '../core/base/problem.ts';
+import type { WorkspaceId } from '../core/base/workspace-id.ts';
+import type { Schedule, ScheduleView } from '../core/schedules/schedule.ts';
+import type { FailureGroup, Summary } from '../core/views/summary.ts';
 import type { Template } from '../ledger/ledger.ts';
 import { type Call, CHECK_URL, type ClientOptions, transport } from './transport.ts';
 

@@ -1,7 +1,7 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import { batchShape } from '../spec/batch-schema.ts';
-import { jobSchema } from '../spec/job-schema.ts';
+import { batchShape } from '../spec/batch/batch-schema.ts';
+import { jobSchema } from '../spec/job/job-schema.ts';
 import { MAX_BODY_BYTES, type Route } from './route.ts';
 
 export function describeApi(keyedRoutes: Route[], openRoutes: Route[]): object {

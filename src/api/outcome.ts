@@ -1,10 +1,10 @@
 // The address that a start answers with, for callers that poll until it is not 202, as Data Factory and Logic Apps do.
 // They send no key when they follow it, so it holds a token that opens this one view of this one batch.
 import { createHash, timingSafeEqual } from 'node:crypto';
-import type { Head } from '../core/head.ts';
-import { Problem } from '../core/problem.ts';
-import { type Summary, summarize } from '../core/views.ts';
-import * as f from '../spec/fields.ts';
+import { Problem } from '../core/base/problem.ts';
+import type { Head } from '../core/state/head.ts';
+import { type Summary, summarize } from '../core/views/summary.ts';
+import * as f from '../spec/document/fields.ts';
 import { addressOf, problemReply, route } from './route.ts';
 import * as schemas from './schemas.ts';
 

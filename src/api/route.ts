@@ -1,15 +1,15 @@
 // A route is declared once. The same schemas check its requests and describe it in the OpenAPI document.
 import type { RouteConfig } from '@hono/zod-openapi';
 import { z } from 'zod';
-import type { Slice } from '../batches/read.ts';
-import type { Services } from '../batches/services.ts';
-import { Problem } from '../core/problem.ts';
-import { TOO_LARGE_REMEDY } from '../core/problem-report.ts';
-import { mapValues } from '../core/records.ts';
-import { isTree } from '../core/sites.ts';
-import { parseBatchText } from '../spec/batch-form.ts';
-import { MAX_DOCUMENT_LENGTH } from '../spec/document.ts';
-import * as f from '../spec/fields.ts';
+import type { Slice } from '../batches/queries/read.ts';
+import { mapValues } from '../core/base/objects.ts';
+import { Problem } from '../core/base/problem.ts';
+import { TOO_LARGE_REMEDY } from '../core/base/problem-report.ts';
+import { isTree } from '../core/job/file-fields.ts';
+import type { Services } from '../engine/services.ts';
+import { parseBatchText } from '../spec/batch/batch-form.ts';
+import { MAX_DOCUMENT_LENGTH } from '../spec/document/document.ts';
+import * as f from '../spec/document/fields.ts';
 import { check } from '../spec/requests.ts';
 import { decodeText } from '../support/decode-text.ts';
 import { problem } from './schemas.ts';

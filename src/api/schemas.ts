@@ -1,12 +1,12 @@
 // What the routes answer with, for the OpenAPI document. Each is held to the type that it describes.
 import { z } from 'zod';
-import type { Compute } from '../azureml/preflight.ts';
-import type { Deletion } from '../batches/delete.ts';
-import { CAUSES } from '../core/batch.ts';
-import { ITEM_STATES } from '../core/item.ts';
-import type { ProblemReport } from '../core/problem-report.ts';
-import { OVERLAPS, type ScheduleView } from '../core/schedule.ts';
-import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views.ts';
+import type { Compute } from '../azureml/checks/preflight.ts';
+import type { Deletion } from '../batches/control/delete.ts';
+import type { ProblemReport } from '../core/base/problem-report.ts';
+import { CAUSES } from '../core/batch/batch.ts';
+import { OVERLAPS, type ScheduleView } from '../core/schedules/schedule.ts';
+import { ITEM_STATES } from '../core/state/item.ts';
+import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views/summary.ts';
 import type { Template } from '../ledger/ledger.ts';
 import { templateUse } from '../spec/requests.ts';
 

@@ -1,10 +1,10 @@
 // The typed client's requests: where the key may go, what is sent again, and what a reply that is no success means.
-import { isLoopback } from '../azureml/cloud.ts';
-import { OWNER_HEADER, readOwner } from '../core/owner.ts';
-import { Problem } from '../core/problem.ts';
-import { type ProblemReport, problemOf } from '../core/problem-report.ts';
-import { backoffMs } from '../core/random.ts';
-import { MINUTE, SECOND } from '../core/time.ts';
+import { isLoopback } from '../azureml/transport/cloud.ts';
+import { Problem } from '../core/base/problem.ts';
+import { type ProblemReport, problemOf } from '../core/base/problem-report.ts';
+import { backoffMs } from '../core/base/random.ts';
+import { MINUTE, SECOND } from '../core/base/time.ts';
+import { OWNER_HEADER, readOwner } from '../core/batch/owner.ts';
 import { type Clock, systemClock } from '../support/clock.ts';
 
 export interface ClientOptions {

@@ -1,12 +1,12 @@
 // From settings to a workspace. The SDKs are slow to load, so they are loaded only when a workspace is needed.
 import type { TokenCredential } from '@azure/identity';
-import { Problem } from '../core/problem.ts';
-import { type WorkspaceId, workspacePath } from '../core/workspace-id.ts';
+import { Problem } from '../core/base/problem.ts';
+import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
-import { cloudOf, PUBLIC_CLOUD, parseEndpoint } from './cloud.ts';
-import type { Credential, Person } from './credential.ts';
-import { fixedCredential } from './tokens.ts';
+import type { Credential, Person } from './auth/credential.ts';
+import { fixedCredential } from './auth/tokens.ts';
+import { cloudOf, PUBLIC_CLOUD, parseEndpoint } from './transport/cloud.ts';
 import type { Workspace } from './workspace.ts';
 
 export type Variables = Record<string, string | undefined>;
@@ -64,7 +64,7 @@ export async function credentialFor(
 
 /** For any of Azure's services, which a ready token is not. */
 export async function signIn(variables: Variables, person: Person | undefined): Promise<Credential> {
-  const [library, { Credential }] = await Promise.all([import('@azure/identity'), import('./credential.ts')]);
+  const [library, { Credential }] = await Promise.all([import('@azure/identity'), import('./auth/credential.ts')]);
   const authorityHost = cloudOf(endpointNamedBy(variables))?.authority;
   return new Credential({ ...person, library, variables, authorityHost, clock: systemClock });
 }

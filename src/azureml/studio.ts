@@ -1,6 +1,6 @@
-import type { ItemView } from '../core/views.ts';
-import { studioLink, type WorkspaceId } from '../core/workspace-id.ts';
-import { cloudOf, PUBLIC_CLOUD } from './cloud.ts';
+import { studioLink, type WorkspaceId } from '../core/base/workspace-id.ts';
+import type { ItemView } from '../core/views/summary.ts';
+import { cloudOf, PUBLIC_CLOUD } from './transport/cloud.ts';
 
 /** Where Azure ML Studio is. `endpoint` is Resource Manager's address, where that is set. */
 export const studioOf = (endpoint = ''): string =>

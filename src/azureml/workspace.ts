@@ -1,10 +1,10 @@
-import { Problem } from '../core/problem.ts';
-import { Connection, type ConnectionOptions } from './connection.ts';
-import { noWorkspace } from './error-replies.ts';
-import { JobFiles } from './job-files.ts';
-import { Jobs } from './jobs.ts';
-import { Mlflow } from './mlflow.ts';
-import { RunHistory } from './run-history.ts';
+import { Problem } from '../core/base/problem.ts';
+import { Jobs } from './jobs/jobs.ts';
+import { JobFiles } from './results/job-files.ts';
+import { Mlflow } from './results/mlflow.ts';
+import { RunHistory } from './results/run-history.ts';
+import { Connection, type ConnectionOptions } from './transport/connection.ts';
+import { noWorkspace } from './transport/error-replies.ts';
 
 /** One Azure ML workspace. Keep one for each process, since it holds the pacers. */
 export class Workspace {

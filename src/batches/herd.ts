@@ -1,17 +1,17 @@
-import type { LogChoice, LogRange } from '../azureml/run-history.ts';
-import { setPaused, type Update, update } from '../core/control.ts';
-import type { Head } from '../core/head.ts';
-import type { Job } from '../core/job.ts';
-import { Problem } from '../core/problem.ts';
-import { type FailureGroup, type ItemView, type Summary, summarize } from '../core/views.ts';
-import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control.ts';
-import { type DeleteRequest, type Deletion, deleteBatch } from './delete.ts';
-import { type StartRequest, startBatch } from './intake.ts';
-import { jobOfItem } from './item-job.ts';
-import { findHead } from './lookup.ts';
-import { type BatchQuery, type ItemQuery, readItem, type Slice } from './read.ts';
-import { readerOf } from './reader.ts';
-import type { Services } from './services.ts';
+import type { LogChoice, LogRange } from '../azureml/results/run-history.ts';
+import { Problem } from '../core/base/problem.ts';
+import type { Job } from '../core/job/job.ts';
+import { setPaused, type Update, update } from '../core/loop/control.ts';
+import type { Head } from '../core/state/head.ts';
+import { type FailureGroup, type ItemView, type Summary, summarize } from '../core/views/summary.ts';
+import { findHead } from '../engine/lookup.ts';
+import type { Services } from '../engine/services.ts';
+import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control/control.ts';
+import { type DeleteRequest, type Deletion, deleteBatch } from './control/delete.ts';
+import { type StartRequest, startBatch } from './intake/intake.ts';
+import { jobOfItem } from './queries/item-job.ts';
+import { type BatchQuery, type ItemQuery, readItem, type Slice } from './queries/read.ts';
+import { readerOf } from './queries/reader.ts';
 
 const MAX_LOG_BYTES = 1 << 20;
 

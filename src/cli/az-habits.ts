@@ -1,7 +1,7 @@
 // What fingers that know `az ml job create` will type: https://learn.microsoft.com/cli/azure/ml/job
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Batch } from '../core/batch.ts';
-import { areOpposites } from '../spec/suggest.ts';
+import type { Batch } from '../core/batch/batch.ts';
+import { areOpposites } from '../spec/document/suggest.ts';
 
 const FILE = 'a batch file, or an Azure ML job file';
 

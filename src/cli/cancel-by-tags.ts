@@ -1,10 +1,10 @@
 import { connector, workspaceNamedBy } from '../azureml/connector.ts';
-import { cancelByTags } from '../batches/cancel-by-tags.ts';
+import { cancelByTags } from '../batches/control/cancel-by-tags.ts';
+import type { Session } from '../client/session.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import { EXIT } from './exit.ts';
-import type { FollowOptions } from './follow.ts';
+import type { FollowOptions } from './following/follow.ts';
 import { note, print, printJson } from './output.ts';
-import type { Session } from './session.ts';
 import { clean, figure, plural } from './show/text.ts';
 
 /** `cancel --by-tags`. It opens no ledger and calls no service. */

@@ -2,22 +2,22 @@
 
 import { existsSync } from 'node:fs';
 import { access, constants } from 'node:fs/promises';
-import { checkHistory, checkMlflow, checkStorage, lackingActions } from '../azureml/access.ts';
+import { checkHistory, checkMlflow, checkStorage, lackingActions } from '../azureml/checks/access.ts';
+import { checkCompute, fitsQuota } from '../azureml/checks/preflight.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
-import { checkCompute, fitsQuota } from '../azureml/preflight.ts';
 import { Workspace } from '../azureml/workspace.ts';
-import { parseCaps } from '../core/caps.ts';
-import { computeName } from '../core/job.ts';
-import { Problem, type ProblemKind } from '../core/problem.ts';
-import { redact } from '../core/redact.ts';
-import { workspacePath } from '../core/workspace-id.ts';
+import { openBackend } from '../client/backend.ts';
+import type { Settings } from '../client/settings.ts';
+import { parseCaps } from '../core/admission/caps.ts';
+import { Problem, type ProblemKind } from '../core/base/problem.ts';
+import { redact } from '../core/base/redact.ts';
+import { workspacePath } from '../core/base/workspace-id.ts';
+import { computeName } from '../core/job/job.ts';
 import { upFrom } from '../settings/files.ts';
 import type { Values } from '../settings/setting.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
 import { blobService, namesStorage, storageProblem } from '../support/storage-account.ts';
-import { openBackend } from './backend.ts';
-import type { Settings } from './settings.ts';
 import { computeLine } from './show/compute.ts';
 
 export type Finding = { check: string; message: string } & (

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Session } from './session.ts';
+import type { Session } from '../client/session.ts';
 
 export interface Entry {
   name: string;

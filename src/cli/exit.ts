@@ -1,6 +1,6 @@
-import { Problem } from '../core/problem.ts';
-import { redact } from '../core/redact.ts';
-import type { BatchState } from '../core/views.ts';
+import { Problem } from '../core/base/problem.ts';
+import { redact } from '../core/base/redact.ts';
+import type { BatchState } from '../core/views/summary.ts';
 import { note } from './output.ts';
 import { cleanLines, paint } from './show/text.ts';
 

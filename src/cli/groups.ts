@@ -1,8 +1,9 @@
 // `results --groups`: a ranking's folds, gathered into the configurations that they repeat.
-import type { Params } from '../core/batch.ts';
-import { type ItemState, ranWith } from '../core/item.ts';
-import { mapValues, own } from '../core/records.ts';
-import type { ItemView } from '../core/views.ts';
+
+import { mapValues, own } from '../core/base/objects.ts';
+import type { Params } from '../core/batch/batch.ts';
+import { type ItemState, ranWith } from '../core/state/item.ts';
+import type { ItemView } from '../core/views/summary.ts';
 
 /** Its `item` is that of its first fold, and its `metric` and `also` are means. A public contract, as an item's view is. */
 export interface Configuration

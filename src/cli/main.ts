@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import { once } from 'node:events';
 import { CommanderError } from 'commander';
+import { Session } from '../client/session.ts';
 import { EXIT, reportError } from './exit.ts';
 import { repeatSet } from './options.ts';
 import { closeLive, flush, note, OutputClosed } from './output.ts';
 import { buildProgram } from './program.ts';
-import { Session } from './session.ts';
 
 async function runCommand(session: Session, typed: string[]): Promise<void> {
   const words = typed[0] === 'help' ? [...typed.slice(1), '--help'] : repeatSet(typed);

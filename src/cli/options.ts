@@ -1,10 +1,10 @@
 // Arguments and options that several commands share, and the parsers of their values.
 
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
-import { THEN_ITEM } from '../core/item.ts';
-import { Problem } from '../core/problem.ts';
-import { durationToMs } from '../core/time.ts';
-import type { SettingFlags } from './settings.ts';
+import type { SettingFlags } from '../client/settings.ts';
+import { Problem } from '../core/base/problem.ts';
+import { durationToMs } from '../core/base/time.ts';
+import { THEN_ITEM } from '../core/state/item.ts';
 
 const MAX_NAMED_ITEMS = 10_000;
 const BATCH = 'an id, a unique prefix of one, or @latest';

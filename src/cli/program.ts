@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
+import type { Session } from '../client/session.ts';
 import { withAdvice } from './az-habits.ts';
 import { CHOOSING_WORKSPACE, COMMANDS, WITHOUT_SETTINGS } from './commands.ts';
 import { addWorkspaceOptions } from './options.ts';
 import { note } from './output.ts';
-import type { Session } from './session.ts';
 import { cleanLines } from './show/text.ts';
 
 const EPILOGUE = `

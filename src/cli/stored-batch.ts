@@ -1,9 +1,9 @@
-import type { Batch } from '../core/batch.ts';
-import { SERVICE_WORKSPACE } from '../local/service-workspace.ts';
+import { readBatchFile } from '../client/batch-file.ts';
+import type { Session } from '../client/session.ts';
+import type { Batch } from '../core/batch/batch.ts';
+import { SERVICE_WORKSPACE } from '../hosting/service-workspace.ts';
 import { parseBatch } from '../spec/read-batch.ts';
-import { readBatchFile } from './batch-file.ts';
-import type { Session } from './session.ts';
-import { stage } from './start.ts';
+import { stage } from './following/start.ts';
 
 /** A file as the service will keep it: its code uploaded to where the service runs, and held to the service's rules. */
 export async function readForService(

@@ -1,10 +1,10 @@
 // `--where`: conditions on an item's parameters and metrics.
 import { InvalidArgumentError, Option } from 'commander';
-import { ranWith } from '../core/item.ts';
-import { Problem } from '../core/problem.ts';
-import { own } from '../core/records.ts';
-import type { ItemView, Summary } from '../core/views.ts';
-import { suggest } from '../spec/suggest.ts';
+import { own } from '../core/base/objects.ts';
+import { Problem } from '../core/base/problem.ts';
+import { ranWith } from '../core/state/item.ts';
+import type { ItemView, Summary } from '../core/views/summary.ts';
+import { suggest } from '../spec/document/suggest.ts';
 import type { Names, Row } from './show/results.ts';
 
 const TESTS = {

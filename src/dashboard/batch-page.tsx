@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { ranWith } from '../core/item.ts';
-import type { Overview } from '../core/overview/overview.ts';
-import type { Summary } from '../core/views.ts';
+import { ranWith } from '../core/state/item.ts';
+import type { Overview } from '../core/views/overview/overview.ts';
+import type { Summary } from '../core/views/summary.ts';
 import { HistoryChart } from './charts/history.tsx';
 import { ScatterPlots } from './charts/scatter.tsx';
 import { Timeline } from './charts/timeline.tsx';

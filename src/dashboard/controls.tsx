@@ -1,8 +1,8 @@
 // Acting on a batch or an item. Whatever ends jobs or spends money asks first.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Overview } from '../core/overview/overview.ts';
-import type { ItemView } from '../core/views.ts';
+import type { Overview } from '../core/views/overview/overview.ts';
+import type { ItemView } from '../core/views/summary.ts';
 import { Dialog, Trouble } from './parts.tsx';
 import { call, pathOf } from './service.ts';
 import { lookAgain } from './use-live.ts';

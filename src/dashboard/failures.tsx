@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Overview } from '../core/overview/overview.ts';
+import type { Overview } from '../core/views/overview/overview.ts';
 import { Card } from './parts.tsx';
 import { linkTo } from './place.ts';
 import { causeInWords, figure, someOf } from './words.ts';

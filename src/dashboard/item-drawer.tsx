@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { ranWith } from '../core/item.ts';
-import type { Overview } from '../core/overview/overview.ts';
-import type { AttemptView, ItemView, Summary } from '../core/views.ts';
-import { studioLink } from '../core/workspace-id.ts';
+import { studioLink } from '../core/base/workspace-id.ts';
+import { ranWith } from '../core/state/item.ts';
+import type { Overview } from '../core/views/overview/overview.ts';
+import type { AttemptView, ItemView, Summary } from '../core/views/summary.ts';
 import { ItemControls } from './controls.tsx';
 import { Log } from './log.tsx';
 import { Badge, Dialog, Loading, Trouble } from './parts.tsx';

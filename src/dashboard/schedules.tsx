@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ScheduleView } from '../core/schedule.ts';
+import type { ScheduleView } from '../core/schedules/schedule.ts';
 import { Card, Trouble } from './parts.tsx';
 import { linkTo } from './place.ts';
 import type { List } from './service.ts';

@@ -1,5 +1,5 @@
 // Calls to the app that served the page. The key is kept for this tab alone, and travels only in a header.
-import type { ProblemReport } from '../core/problem-report.ts';
+import type { ProblemReport } from '../core/base/problem-report.ts';
 
 export const KEY_CHANGED = 'amlherd:key';
 const STORED_AS = 'amlherd-key';

@@ -1,7 +1,8 @@
 // Numbers and times, for people to read.
-import type { Params } from '../core/batch.ts';
-import { own } from '../core/records.ts';
-import { msToWords } from '../core/time.ts';
+
+import { own } from '../core/base/objects.ts';
+import { msToWords } from '../core/base/time.ts';
+import type { Params } from '../core/batch/batch.ts';
 
 export const figure = (count: number): string => count.toLocaleString('en');
 

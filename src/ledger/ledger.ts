@@ -1,10 +1,10 @@
-import type { Batch, Params } from '../core/batch.ts';
-import type { Head } from '../core/head.ts';
-import type { Page } from '../core/page.ts';
-import type { ScheduleState } from '../core/schedule.ts';
-import type { Rows } from '../core/search/space.ts';
-import type { Seating } from '../core/seats.ts';
-import type { Store } from './store.ts';
+import type { Seating } from '../core/admission/seats.ts';
+import type { Batch, Params } from '../core/batch/batch.ts';
+import type { ScheduleState } from '../core/schedules/schedule.ts';
+import type { Rows } from '../core/space/space.ts';
+import type { Head } from '../core/state/head.ts';
+import type { Page } from '../core/state/page.ts';
+import type { Store } from './stores/store.ts';
 import { Table } from './table.ts';
 
 /** What makes two requests one batch. It holds the first head, so that anyone can finish an intake that died. */

@@ -1,5 +1,5 @@
-import { Problem } from '../core/problem.ts';
-import type { Store } from './store.ts';
+import { Problem } from '../core/base/problem.ts';
+import type { Store } from './stores/store.ts';
 
 /** Raise it, and migrate in `open`, when an older release would misread a record. */
 const FORMAT = 1;

@@ -1,6 +1,6 @@
-import type { Batch, RetryPolicy, StuckPolicy } from '../core/batch.ts';
-import type { CommandJob, Job } from '../core/job.ts';
-import type { Dimension, SearchSettings } from '../core/search/space.ts';
+import type { Batch, RetryPolicy, StuckPolicy } from '../core/batch/batch.ts';
+import type { CommandJob, Job } from '../core/job/job.ts';
+import type { Dimension, SearchSettings } from '../core/space/space.ts';
 
 type Scalar = string | number | boolean;
 type Values = Record<string, Scalar>;

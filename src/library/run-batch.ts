@@ -1,9 +1,9 @@
-import { readBatchFile } from '../cli/batch-file.ts';
-import { drive, startOrJoin } from '../cli/drive.ts';
 import { warn } from '../cli/output.ts';
-import { allOf } from '../cli/pages.ts';
-import { Session } from '../cli/session.ts';
-import type { ItemView, Summary } from '../core/views.ts';
+import { readBatchFile } from '../client/batch-file.ts';
+import { drive, startOrJoin } from '../client/drive.ts';
+import { allOf } from '../client/pages.ts';
+import { Session } from '../client/session.ts';
+import type { ItemView, Summary } from '../core/views/summary.ts';
 import type { ProjectFlags } from '../settings/project.ts';
 import type { BatchFile } from './batch-file.ts';
 

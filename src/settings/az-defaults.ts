@@ -3,9 +3,9 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { CLOUDS } from '../azureml/cloud.ts';
 import type { Variables } from '../azureml/connector.ts';
-import { readText } from '../spec/read-text.ts';
+import { CLOUDS } from '../azureml/transport/cloud.ts';
+import { readText } from '../spec/document/read-text.ts';
 import { shortest, upFrom } from './files.ts';
 import type { Entry, Layer, SettingName } from './setting.ts';
 

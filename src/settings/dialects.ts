@@ -1,11 +1,11 @@
 // The settings files that amlherd reads, and what each of their keys means here.
 import { dirname, resolve } from 'node:path';
 import type { Variables } from '../azureml/connector.ts';
-import { own } from '../core/records.ts';
-import { isTree, type Tree } from '../core/sites.ts';
-import { invalid, placeOf, quote } from '../spec/places.ts';
-import { asText, asValue } from '../spec/scalars.ts';
-import { nearest, suggest } from '../spec/suggest.ts';
+import { own } from '../core/base/objects.ts';
+import { isTree, type Tree } from '../core/job/file-fields.ts';
+import { invalid, placeOf, quote } from '../spec/document/places.ts';
+import { asText, asValue } from '../spec/document/scalars.ts';
+import { nearest, suggest } from '../spec/document/suggest.ts';
 import { withVariables } from './interpolate.ts';
 import { toExperimentName } from './provenance.ts';
 import { type Layer, SETTING_NAMES, type SettingName } from './setting.ts';

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Variables } from '../azureml/connector.ts';
-import { parseText } from '../spec/document.ts';
-import { readText } from '../spec/read-text.ts';
+import { parseText } from '../spec/document/document.ts';
+import { readText } from '../spec/document/read-text.ts';
 import { type Family, familyOf, readDialect } from './dialects.ts';
 import type { Layer } from './setting.ts';
 

@@ -1,6 +1,6 @@
 // Kedro's files are read by OmegaConf, in which `${oc.env:NAME}` is a variable and `${oc.env:NAME,other}` has a default.
 import type { Variables } from '../azureml/connector.ts';
-import { own } from '../core/records.ts';
+import { own } from '../core/base/objects.ts';
 import type { Entry } from './setting.ts';
 
 /** The innermost first, since a default may name another variable. */

@@ -1,6 +1,7 @@
 // A project's settings: flags, then variables, then private files, then the project's files, then the defaults of `az`.
-import { CLOUDS } from '../azureml/cloud.ts';
+
 import type { Variables } from '../azureml/connector.ts';
+import { CLOUDS } from '../azureml/transport/cloud.ts';
 import { readAzDefaults } from './az-defaults.ts';
 import { readFiles } from './files.ts';
 import { type Entry, type Layer, type Resolved, resolveLayers, type SettingName } from './setting.ts';

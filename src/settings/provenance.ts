@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
-import type { Provenance } from '../core/batch.ts';
-import { redact } from '../core/redact.ts';
-import { SECOND } from '../core/time.ts';
+import { redact } from '../core/base/redact.ts';
+import { SECOND } from '../core/base/time.ts';
+import type { Provenance } from '../core/batch/batch.ts';
 import type { Values } from './setting.ts';
 
 /** Each is undefined where git is missing or cannot say. */

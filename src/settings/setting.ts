@@ -1,11 +1,11 @@
 // What can be set, and how layers of settings become one.
 import type { z } from 'zod';
-import { CLOUDS } from '../azureml/cloud.ts';
-import { own } from '../core/records.ts';
-import { redact } from '../core/redact.ts';
-import * as f from '../spec/fields.ts';
-import { experimentName } from '../spec/job-parts.ts';
-import { invalid, quote } from '../spec/places.ts';
+import { CLOUDS } from '../azureml/transport/cloud.ts';
+import { own } from '../core/base/objects.ts';
+import { redact } from '../core/base/redact.ts';
+import * as f from '../spec/document/fields.ts';
+import { invalid, quote } from '../spec/document/places.ts';
+import { experimentName } from '../spec/job/job-parts.ts';
 
 const name = f.textLike(/^[\p{L}\p{N}_.()-]+$/u, 'a name or an id, with no spaces or placeholders');
 const resource = f.textLike(/^(azureml:)?[\w./-]+$/, 'a name, with no spaces or placeholders');

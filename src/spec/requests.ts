@@ -1,18 +1,18 @@
 // What other systems send: the bodies of HTTP requests, and queue messages. All are read from their text by the reader
 // of batch files, since JSON.parse would turn a parameter `1.10` into 1.1 and a key `1e3` into 1000.
 import { z } from 'zod';
-import type { Submission } from '../core/batch.ts';
-import { OVERLAPS, type Schedule } from '../core/schedule.ts';
-import { isTree } from '../core/sites.ts';
-import { isCron, isTimeZone } from '../core/slots.ts';
-import { DAY, durationToMs, MINUTE } from '../core/time.ts';
-import { parseBatchText } from './batch-form.ts';
-import { batchName, label, tolerate } from './batch-schema.ts';
-import { explain } from './explain.ts';
-import * as f from './fields.ts';
-import { problemAt, type Warn } from './places.ts';
+import { DAY, durationToMs, MINUTE } from '../core/base/time.ts';
+import type { Submission } from '../core/batch/batch.ts';
+import { isTree } from '../core/job/file-fields.ts';
+import { isCron, isTimeZone } from '../core/schedules/cron.ts';
+import { OVERLAPS, type Schedule } from '../core/schedules/schedule.ts';
+import { parseBatchText } from './batch/batch-form.ts';
+import { batchName, label, tolerate } from './batch/batch-schema.ts';
+import { explain } from './document/explain.ts';
+import * as f from './document/fields.ts';
+import { problemAt, type Warn } from './document/places.ts';
+import { asText } from './document/scalars.ts';
 import { settleSent } from './read-batch.ts';
-import { asText } from './scalars.ts';
 
 export function check<T>(schema: z.ZodType<T>, document: unknown): T {
   const { data, error } = schema.safeParse(document);

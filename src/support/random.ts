@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import type { Random } from '../core/random.ts';
+import type { Random } from '../core/base/random.ts';
 
 const RANGE = 2 ** 47;
 

@@ -3,7 +3,7 @@
 import type { TokenCredential } from '@azure/identity';
 import type { BlobServiceClient } from '@azure/storage-blob';
 import type { QueueServiceClient } from '@azure/storage-queue';
-import { Problem } from '../core/problem.ts';
+import { Problem } from '../core/base/problem.ts';
 
 type Variables = Record<string, string | undefined>;
 

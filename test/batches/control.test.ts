@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { hint } from '../../src/batches/hint.ts';
-import { sweep } from '../../src/batches/sweep.ts';
-import { HOUR, MINUTE, SECOND } from '../../src/core/time.ts';
-import { scripts } from '../../src/local/workspace/index.ts';
+import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { hint } from '../../src/engine/hint.ts';
+import { sweep } from '../../src/engine/sweeper.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
+import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
 
 const long = () => scripts.completes(10 * HOUR);

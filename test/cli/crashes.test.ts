@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { seededRandom } from '../../src/core/random.ts';
+import { seededRandom } from '../../src/core/base/random.ts';
 import { batchFile, eventually, project, waitFor } from '../support/command-line.ts';
 
 const MARK = 'echo $AMLHERD_ITEM/$AMLHERD_ATTEMPT >> "$HERE/ran"';

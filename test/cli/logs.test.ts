@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { RunHistory } from '../../src/azureml/run-history.ts';
-import { followLog } from '../../src/cli/log-reader.ts';
-import { MINUTE } from '../../src/core/time.ts';
-import { scripts } from '../../src/local/workspace/index.ts';
+import { RunHistory } from '../../src/azureml/results/run-history.ts';
+import { followLog } from '../../src/cli/following/log-reader.ts';
+import { MINUTE } from '../../src/core/base/time.ts';
 import { recordedWorkspace } from '../spec/support.ts';
+import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, JOB, world } from '../support/world.ts';
 
 it('follows a log through reset connections and an outage, and gives each byte once', async () => {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { accessSync, constants, readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { Embedded } from '../../src/local/embedded.ts';
+import { Embedded } from '../../src/hosting/embedded/embedded.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { batchFile, MAIN, project } from '../support/command-line.ts';
 

@@ -16,10 +16,10 @@ function loadedBy(...files) {
 
 it("`status` starts without the shell's parser", () => {
   expect(loadedBy('src/cli/commands/plan.ts')).toContain('unbash');
-  expect(loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/cli/backend.ts')).not.toContain('unbash');
+  expect(loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/client/backend.ts')).not.toContain('unbash');
 });
 
 it("`status` starts without the cluster frameworks and the local workspace's gateway", () => {
-  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/cli/backend.ts');
+  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/client/backend.ts');
   expect(loaded.filter((file) => /frameworks|gateway/.test(file))).toEqual([]);
 });

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { FileStore } from '../../src/ledger/file-store.ts';
+import { FileStore } from '../../src/ledger/stores/file-store.ts';
 import { scratch } from '../support/scratch.ts';
 import { built, runScript } from '../support/script.ts';
 
@@ -10,7 +10,7 @@ vi.mock('node:fs/promises', { spy: true });
 
 const withStore = (folder, body) =>
   runScript(`
-    import { FileStore } from ${built('src/ledger/file-store.js')};
+    import { FileStore } from ${built('src/ledger/stores/file-store.js')};
     const store = new FileStore(${JSON.stringify(folder)});
     ${body}`);
 

@@ -3,9 +3,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { sep } from 'node:path';
 import { expect, it } from 'vitest';
-import { HOUR } from '../../src/core/time.ts';
-import { FileStore } from '../../src/ledger/file-store.ts';
-import { service } from '../service/support.ts';
+import { HOUR } from '../../src/core/base/time.ts';
+import { FileStore } from '../../src/ledger/stores/file-store.ts';
+import { service } from '../api/support.ts';
 import { byAttempt, items } from '../support/world.ts';
 
 const FIXTURE = 'test/ledger/format-1';

@@ -3,13 +3,13 @@
 // at that release, and add the folder to the list in upgrade.test.ts. A folder that is kept is never written again.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
-import { catalogOf } from '../../src/batches/catalog.ts';
+import { catalogOf } from '../../src/batches/catalog/catalog.ts';
 import { herdOf } from '../../src/batches/herd.ts';
-import { hint } from '../../src/batches/hint.ts';
-import { Leases } from '../../src/batches/leases.ts';
-import { MINUTE, SECOND } from '../../src/core/time.ts';
+import { MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { hint } from '../../src/engine/hint.ts';
+import { Leases } from '../../src/hosting/ownership/leases.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
-import { MERGE, STORE, worldWithFiles } from '../merge/support.ts';
+import { MERGE, STORE, worldWithFiles } from '../engine/then/support.ts';
 import { items, JOB } from '../support/world.ts';
 import { CAPS, life, show, takeUp } from './left-ledger.ts';
 

@@ -4,9 +4,9 @@
 //   shown.jsonl       what that release showed for each batch
 //   endings.jsonl     how that release went on to end each batch, and the jobs that it created on the way
 import { readFileSync } from 'node:fs';
-import { MINUTE } from '../../src/core/time.ts';
-import { scripts } from '../../src/local/workspace/index.ts';
-import { service } from '../service/support.ts';
+import { MINUTE } from '../../src/core/base/time.ts';
+import { service } from '../api/support.ts';
+import { scripts } from '../support/doubles/azure.ts';
 
 export const CAPS = { gpu: 2 };
 

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { RestError } from '@azure/core-rest-pipeline';
 import { ContainerClient } from '@azure/storage-blob';
 import { afterAll, describe, expect, it } from 'vitest';
-import { BlobStore } from '../../src/ledger/blob-store.ts';
-import { FileStore } from '../../src/ledger/file-store.ts';
-import { MemoryStore } from '../../src/ledger/memory-store.ts';
+import { BlobStore } from '../../src/ledger/stores/blob-store.ts';
+import { FileStore } from '../../src/ledger/stores/file-store.ts';
 import { startAzurite } from '../support/azurite.ts';
+import { MemoryStore } from '../support/doubles/memory-store.ts';
 import { scratch } from '../support/scratch.ts';
 
 const azurite = await startAzurite();

@@ -1,9 +1,9 @@
 // Users have ledgers like these, so none is ever written again. If a change fails here, migrate in `Table`.
 // leave-ledger.test.ts tells what each batch was doing when its ledger was left.
 import { describe, expect, it } from 'vitest';
-import { isLeased } from '../../src/batches/leases.ts';
-import { DAY, MINUTE } from '../../src/core/time.ts';
-import { hasEnded } from '../../src/local/workspace/index.ts';
+import { DAY, MINUTE } from '../../src/core/base/time.ts';
+import { isLeased } from '../../src/hosting/ownership/leases.ts';
+import { hasEnded } from '../support/doubles/azure.ts';
 import { JOB } from '../support/world.ts';
 import { CAPS, readLines, show, takeUp } from './left-ledger.ts';
 

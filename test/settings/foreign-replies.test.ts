@@ -1,9 +1,9 @@
 // Replies in words that the local workspace does not use.
 import { expect, it } from 'vitest';
-import { isNameTaken, Jobs } from '../../src/azureml/jobs.ts';
-import { preflight } from '../../src/azureml/preflight.ts';
-import { resolveReferences } from '../../src/azureml/references.ts';
-import { stageIn } from '../../src/batches/stage.ts';
+import { resolveReferences } from '../../src/azureml/assets/references.ts';
+import { preflight } from '../../src/azureml/checks/preflight.ts';
+import { isNameTaken, Jobs } from '../../src/azureml/jobs/jobs.ts';
+import { stageIn } from '../../src/batches/intake/check-and-upload.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { problemOf, recordedWorkspace } from '../spec/support.ts';
 import { items, JOB, world } from '../support/world.ts';

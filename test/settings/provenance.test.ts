@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { hashLocalFiles } from '../../src/azureml/upload.ts';
+import { hashLocalFiles } from '../../src/azureml/assets/upload.ts';
 import { readProvenance } from '../../src/settings/provenance.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bodyOf } from '../spec/support.ts';

@@ -1,4 +1,4 @@
-import { seededRandom } from '../../src/core/random.ts';
+import { seededRandom } from '../../src/core/base/random.ts';
 
 export function dice(seed) {
   const random = seededRandom(seed);

@@ -1,9 +1,9 @@
 // The six invariants of docs/architecture.md. They are judged from outside the code under test: by what the workspace
 // sees happen to its jobs, and by what reaches the store.
 
-import { summarize } from '../../src/core/views.ts';
-import { hasEnded } from '../../src/local/workspace/index.ts';
-import { artifactsOf, MAIN_LOG } from '../../src/local/workspace/locations.ts';
+import { summarize } from '../../src/core/views/summary.ts';
+import { artifactsOf, MAIN_LOG } from '../../src/emulator/model/locations.ts';
+import { hasEnded } from '../support/doubles/azure.ts';
 import { isMergePage, Merges } from './merges.ts';
 
 const isLive = (job) => !hasEnded(job.status) && job.deletedAt === undefined;

@@ -1,6 +1,6 @@
 // What the invariants come to for a `then` job: it succeeds at most once for each ending, starts only after the items
 // are within tolerance, and counts in the verdict.
-import { THEN_PAGE } from '../../src/core/page.ts';
+import { THEN_PAGE } from '../../src/core/state/page.ts';
 
 export const isMergePage = (key) => key.endsWith(`/${THEN_PAGE}`);
 

@@ -1,10 +1,10 @@
 // One amlherd process, with everything that can go wrong with it.
-import { fixedCredential } from '../../src/azureml/tokens.ts';
+import { fixedCredential } from '../../src/azureml/auth/tokens.ts';
 import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
-import { MINUTE } from '../../src/core/time.ts';
+import { MINUTE } from '../../src/core/base/time.ts';
+import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
-import { Host } from '../../src/local/host/host.ts';
 import { app, orchestrationsOf } from '../support/app.ts';
 
 const never = () => new Promise(() => {});

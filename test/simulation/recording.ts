@@ -1,5 +1,5 @@
 // All that can be seen of a run from outside, as text. Two trees behave alike if `diff -r` finds their recordings equal.
-import { readerOf } from '../../src/batches/reader.ts';
+import { readerOf } from '../../src/batches/queries/reader.ts';
 
 /** Gives a list that gains a line for each request that the workspace is sent from now on. */
 export function recordRequests({ httpClient }, clock) {

@@ -1,7 +1,7 @@
 // What a seed picks: the batch, how its jobs behave, and how unkind everything around it is.
-import { MINUTE, SECOND } from '../../src/core/time.ts';
-import { OUTAGE_NAMES } from '../../src/local/workspace/faults.ts';
-import { scripts } from '../../src/local/workspace/index.ts';
+import { MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { OUTAGE_NAMES } from '../../src/emulator/model/faults.ts';
+import { scripts } from '../support/doubles/azure.ts';
 
 const STUCK = ['Starting', 'Preparing', 'Queued', 'Finalizing', 'NotResponding'];
 

@@ -1,14 +1,14 @@
 // One simulated run: the real functions, ledger and Azure client, in a storm that a seed picks, on a virtual clock.
 import { createHash } from 'node:crypto';
-import { hint } from '../../src/batches/hint.ts';
-import { instanceId } from '../../src/core/head.ts';
-import { Problem } from '../../src/core/problem.ts';
-import { HOUR, MINUTE, SECOND } from '../../src/core/time.ts';
+import { Problem } from '../../src/core/base/problem.ts';
+import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { instanceId } from '../../src/core/state/head.ts';
+import { hint } from '../../src/engine/hint.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
-import { MemoryStore } from '../../src/ledger/memory-store.ts';
-import { VirtualClock } from '../../src/local/virtual-clock.ts';
-import { NO_FAULTS, scripts, simulatedWorkspace } from '../../src/local/workspace/index.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
+import { NO_FAULTS, scripts, simulatedWorkspace } from '../support/doubles/azure.ts';
+import { MemoryStore } from '../support/doubles/memory-store.ts';
+import { VirtualClock } from '../support/doubles/virtual-clock.ts';
 import { dice as newDice } from './dice.ts';
 import { playGroup } from './group.ts';
 import { Invariants } from './invariants.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { DEFAULTS } from '../../src/core/batch.ts';
+import { DEFAULTS } from '../../src/core/batch/batch.ts';
 import { parseBatch, readBatch } from '../../src/spec/read-batch.ts';
 import { scratch } from '../support/scratch.ts';
 import { bodiesOf, bodyOf, JOB, problemOf, readFiles } from './support.ts';

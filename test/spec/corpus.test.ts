@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import { expect, it } from 'vitest';
-import { jobBody } from '../../src/azureml/job-body.ts';
-import { resolveReferences } from '../../src/azureml/references.ts';
-import { contentHash, takeSnapshot } from '../../src/azureml/snapshot.ts';
-import { uploadLocalFiles } from '../../src/azureml/upload.ts';
-import { localSites } from '../../src/core/sites.ts';
+import { resolveReferences } from '../../src/azureml/assets/references.ts';
+import { contentHash, takeSnapshot } from '../../src/azureml/assets/snapshot.ts';
+import { uploadLocalFiles } from '../../src/azureml/assets/upload.ts';
+import { jobBody } from '../../src/azureml/jobs/job-body.ts';
+import { localSites } from '../../src/core/job/file-fields.ts';
 import { parseBatch, readBatch } from '../../src/spec/read-batch.ts';
 import { describeOutside, outside } from '../support/outside-files.ts';
 import { schemaErrors } from './azure-schema.ts';

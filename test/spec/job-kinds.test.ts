@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { Jobs } from '../../src/azureml/jobs.ts';
-import { resolveReferences } from '../../src/azureml/references.ts';
+import { resolveReferences } from '../../src/azureml/assets/references.ts';
+import { Jobs } from '../../src/azureml/jobs/jobs.ts';
+import { warningsOf } from '../../src/spec/batch/warnings.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
-import { warningsOf } from '../../src/spec/warnings.ts';
 import { describeOutside } from '../support/outside-files.ts';
 import { schemaErrors } from './azure-schema.ts';
 import { bodiesOf, bodyOf, JOB, problemOf, readFiles, recordedWorkspace } from './support.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { batchJsonSchema } from '../../src/spec/json-schema.ts';
+import { batchJsonSchema } from '../../src/spec/batch/json-schema.ts';
 import { readBatch } from '../../src/spec/read-batch.ts';
 import { describeOutside, outside } from '../support/outside-files.ts';
 import { JOB } from './support.ts';

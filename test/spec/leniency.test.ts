@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { readProject } from '../../src/settings/project.ts';
+import { warningsOf } from '../../src/spec/batch/warnings.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { readMessage } from '../../src/spec/requests.ts';
-import { warningsOf } from '../../src/spec/warnings.ts';
 import { scratch } from '../support/scratch.ts';
 import { bodiesOf, problemOf, readFiles } from './support.ts';
 

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { hashLocalFiles, uploadLocalFiles } from '../../src/azureml/upload.ts';
-import { fillParams } from '../../src/core/fill.ts';
+import { hashLocalFiles, uploadLocalFiles } from '../../src/azureml/assets/upload.ts';
+import { fillParams } from '../../src/core/job/fill.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
-import { paramsOf } from '../search/support.ts';
+import { paramsOf } from '../core/space/support.ts';
 import { project } from '../support/command-line.ts';
 import { bodiesOf, JOB, problemOf, readFiles, recordedWorkspace } from './support.ts';
 

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { jobBody } from '../../src/azureml/job-body.ts';
-import { planBatch } from '../../src/batches/plan.ts';
-import { jobFacts, renderJob } from '../../src/core/job.ts';
-import { rangeValues } from '../../src/core/range.ts';
-import { countItems, itemAt } from '../../src/core/source.ts';
+import { jobBody } from '../../src/azureml/jobs/job-body.ts';
+import { planBatch } from '../../src/batches/intake/plan.ts';
+import { countItems, itemAt } from '../../src/core/batch/layout.ts';
+import { jobFacts, renderJob } from '../../src/core/job/job.ts';
+import { rangeValues } from '../../src/core/space/range.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bodiesOf, bodyOf, JOB, problemOf } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { nearest } from '../../src/spec/document/suggest.ts';
 import { parseBatch, readBatch } from '../../src/spec/read-batch.ts';
 import { readMessage } from '../../src/spec/requests.ts';
-import { nearest } from '../../src/spec/suggest.ts';
 import { bodiesOf, JOB, problemOf } from './support.ts';
 
 const job = { ...JOB, inputs: { mode: 'fast', data: { type: 'uri_file', path: 'azureml:d:1' } } };

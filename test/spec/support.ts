@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { createHttpHeaders, createPipelineRequest } from '@azure/core-rest-pipeline';
 import { onTestFinished } from 'vitest';
-import { Connection } from '../../src/azureml/connection.ts';
-import { planBatch } from '../../src/batches/plan.ts';
-import { Problem } from '../../src/core/problem.ts';
-import { seededRandom } from '../../src/core/random.ts';
-import { simulatedWorkspace } from '../../src/local/workspace/index.ts';
+import { Connection } from '../../src/azureml/transport/connection.ts';
+import { planBatch } from '../../src/batches/intake/plan.ts';
+import { Problem } from '../../src/core/base/problem.ts';
+import { seededRandom } from '../../src/core/base/random.ts';
 import { parseBatch, readBatch } from '../../src/spec/read-batch.ts';
 import { systemClock } from '../../src/support/clock.ts';
+import { simulatedWorkspace } from '../support/doubles/azure.ts';
 import { scratch } from '../support/scratch.ts';
 
 export const JOB = { command: 'python train.py', environment: 'azureml:sklearn:3' };

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
-import { serveWorkspace } from '../../src/local/workspace/index.ts';
+import { serveWorkspace } from './doubles/azure.ts';
 import { scratch } from './scratch.ts';
 
 export const MAIN = fileURLToPath(new URL('../../dist/bin/main.js', import.meta.url));

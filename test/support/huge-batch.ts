@@ -1,10 +1,10 @@
 import { herdOf } from '../../src/batches/herd.ts';
-import { changePage } from '../../src/batches/pages.ts';
-import { findLeaders } from '../../src/batches/rank.ts';
-import { PAGE_SIZE } from '../../src/core/page.ts';
+import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { tallyResults } from '../../src/core/results/steering.ts';
-import { tallyPage } from '../../src/core/tally.ts';
-import { MINUTE, SECOND } from '../../src/core/time.ts';
+import { PAGE_SIZE } from '../../src/core/state/page.ts';
+import { tallyPage } from '../../src/core/state/tally.ts';
+import { changePage } from '../../src/engine/pages.ts';
+import { findLeaders } from '../../src/engine/rank.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { JOB } from './world.ts';
 

@@ -1,17 +1,17 @@
 import { onTestFinished } from 'vitest';
-import { fixedCredential } from '../../src/azureml/tokens.ts';
+import { fixedCredential } from '../../src/azureml/auth/tokens.ts';
 import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
-import { seededRandom } from '../../src/core/random.ts';
-import { DAY, SECOND } from '../../src/core/time.ts';
-import { isFinished } from '../../src/core/views.ts';
+import { seededRandom } from '../../src/core/base/random.ts';
+import { DAY, SECOND } from '../../src/core/base/time.ts';
+import { isFinished } from '../../src/core/views/summary.ts';
+import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
-import { MemoryStore } from '../../src/ledger/memory-store.ts';
-import { Host } from '../../src/local/host/host.ts';
-import { VirtualClock } from '../../src/local/virtual-clock.ts';
-import { simulatedWorkspace } from '../../src/local/workspace/index.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { app, orchestrationsOf } from './app.ts';
+import { simulatedWorkspace } from './doubles/azure.ts';
+import { MemoryStore } from './doubles/memory-store.ts';
+import { VirtualClock } from './doubles/virtual-clock.ts';
 
 export const JOB = { command: 'python train.py', environment: 'azureml:env:1', compute: 'azureml:cpu' };
 

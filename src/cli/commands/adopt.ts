@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { Problem } from '../../core/problem.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
-import { type FollowOptions, followToEnd } from '../follow.ts';
+import { type FollowOptions, followToEnd } from '../following/follow.ts';
+import { startOrResume } from '../following/start.ts';
 import { addFollowOptions, keyOption, setOption } from '../options.ts';
-import type { Session } from '../session.ts';
-import { startOrResume } from '../start.ts';
 
 interface Options extends FollowOptions {
   experiment?: string;

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
 import type { Herd } from '../../batches/herd.ts';
-import { MINUTE } from '../../core/time.ts';
-import { isFinished } from '../../core/views.ts';
+import type { Session } from '../../client/session.ts';
+import { MINUTE } from '../../core/base/time.ts';
+import { isFinished } from '../../core/views/summary.ts';
 import { EXIT } from '../exit.ts';
-import { conclude, type FollowOptions, follow } from '../follow.ts';
+import { conclude, type FollowOptions, follow } from '../following/follow.ts';
 import { batchArgument, itemsOption, timeoutOption } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
-import type { Session } from '../session.ts';
 import { countsLine } from '../show/batch.ts';
 import { plural } from '../show/text.ts';
 

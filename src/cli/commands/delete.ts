@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import type { Deletion } from '../../batches/delete.ts';
-import { Problem } from '../../core/problem.ts';
+import type { Deletion } from '../../batches/control/delete.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
 import { batchArgument } from '../options.ts';
 import { print, printJson } from '../output.ts';
-import type { Session } from '../session.ts';
 import { plural } from '../show/text.ts';
 
 interface Options {

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { artifactsUri } from '../../azureml/artifacts.ts';
-import { download, outputsOf } from '../../azureml/download.ts';
-import type { StepRun } from '../../azureml/step-runs.ts';
-import { Problem } from '../../core/problem.ts';
-import { suggest } from '../../spec/suggest.ts';
+import { artifactsUri } from '../../azureml/results/artifacts.ts';
+import { download, outputsOf } from '../../azureml/results/download.ts';
+import type { StepRun } from '../../azureml/results/step-runs.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { suggest } from '../../spec/document/suggest.ts';
 import { batchArgument, wholeNumber } from '../options.ts';
 import { closeLive, openLive, print, printJson } from '../output.ts';
-import type { Session } from '../session.ts';
 import { bytesToWords, clean, plural, table } from '../show/text.ts';
 
 interface Options {

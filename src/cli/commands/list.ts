@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import { msToWords } from '../../core/time.ts';
-import { BATCH_STATES, type BatchState, type Summary } from '../../core/views.ts';
+import { pagesOf } from '../../client/pages.ts';
+import type { Session } from '../../client/session.ts';
+import { msToWords } from '../../core/base/time.ts';
+import { BATCH_STATES, type BatchState, type Summary } from '../../core/views/summary.ts';
 import { wholeNumber } from '../options.ts';
 import { note, print, printJsonArray, widthOf } from '../output.ts';
-import { pagesOf } from '../pages.ts';
-import type { Session } from '../session.ts';
 import { countDone, elapsed, paintState } from '../show/batch.ts';
 import { clean, figure, fit, paint, table } from '../show/text.ts';
 

@@ -1,9 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
 import { type Command, Option } from 'commander';
-import { followLog, noteAttempt, readOn, type Sink } from '../log-reader.ts';
+import type { Session } from '../../client/session.ts';
+import { followLog, noteAttempt, readOn, type Sink } from '../following/log-reader.ts';
 import { itemOrThen, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { printJson, write } from '../output.ts';
-import type { Session } from '../session.ts';
 import { cleanLines } from '../show/text.ts';
 
 interface Options {

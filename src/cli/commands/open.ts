@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { baseOf } from '../../api/transport.ts';
+import type { Session } from '../../client/session.ts';
 import { launch } from '../browser.ts';
 import { wholeNumber } from '../options.ts';
 import { note, print, printJson, warn } from '../output.ts';
-import type { Session } from '../session.ts';
 import { clean } from '../show/text.ts';
 
 interface Options {
@@ -38,7 +38,7 @@ export function define(command: Command, session: Session): void {
 }
 
 async function serveLedger(session: Session, batch: string | undefined, options: Options): Promise<void> {
-  const { startViewer } = await import('../../local/viewer.ts');
+  const { startViewer } = await import('../../hosting/viewer.ts');
   const { settings } = session;
   const key = randomBytes(24).toString('hex');
   const url = await startViewer({ ...settings, port: options.port, key, warn }, (cleanUp) => session.onClose(cleanUp));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { Session } from '../../client/session.ts';
 import { batchArgument } from '../options.ts';
 import { print, printJson, widthOf } from '../output.ts';
-import type { Session } from '../session.ts';
 import { commandLines } from '../show/batch.ts';
 
 export function define(command: Command, session: Session): void {

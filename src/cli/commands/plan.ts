@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { reportUploads } from '../../azureml/upload-report.ts';
-import { type PlannedItem, planBatch } from '../../batches/plan.ts';
-import type { Problem } from '../../core/problem.ts';
-import { MAX_NAME_LENGTH } from '../../spec/batch-schema.ts';
+import { reportUploads } from '../../azureml/assets/upload-report.ts';
+import { type PlannedItem, planBatch } from '../../batches/intake/plan.ts';
+import { readBatchFile } from '../../client/batch-file.ts';
+import type { Session } from '../../client/session.ts';
+import type { Problem } from '../../core/base/problem.ts';
+import { MAX_NAME_LENGTH } from '../../spec/batch/batch-schema.ts';
 import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
-import { readBatchFile } from '../batch-file.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
-import type { Session } from '../session.ts';
 import { planLines, plannedItemLines, uploadLines } from '../show/plan.ts';
 import { figure, paint, paragraphs } from '../show/text.ts';
 

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
-import { Problem } from '../../core/problem.ts';
-import { countItems } from '../../core/source.ts';
+import { allOf } from '../../client/pages.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { countItems } from '../../core/batch/layout.ts';
 import type { Template } from '../../ledger/ledger.ts';
 import { checkName } from '../../spec/requests.ts';
 import { setOption } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
-import { allOf } from '../pages.ts';
-import type { Session } from '../session.ts';
 import { figure, paint, plural, table } from '../show/text.ts';
 import { readForService } from '../stored-batch.ts';
 

@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
 import type { Herd } from '../../batches/herd.ts';
-import { ITEM_STATES, type ItemState } from '../../core/item.ts';
-import { Problem } from '../../core/problem.ts';
-import type { Summary } from '../../core/views.ts';
+import { pagesOf } from '../../client/pages.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
+import type { Summary } from '../../core/views/summary.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
 import { optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, write } from '../output.ts';
-import { pagesOf } from '../pages.ts';
-import type { Session } from '../session.ts';
 import {
   type Column,
   columnsForPeople,

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { isFinished } from '../../core/views.ts';
-import { type FollowOptions, followToEnd } from '../follow.ts';
+import type { Session } from '../../client/session.ts';
+import { isFinished } from '../../core/views/summary.ts';
+import { type FollowOptions, followToEnd } from '../following/follow.ts';
 import { addFollowOptions, batchArgument } from '../options.ts';
 import { note } from '../output.ts';
-import type { Session } from '../session.ts';
 
 export function define(command: Command, session: Session): void {
   addFollowOptions(command.addArgument(batchArgument())).action(async (batch: string, options: FollowOptions) => {

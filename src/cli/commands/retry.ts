@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import type { RetryRequest } from '../../batches/control.ts';
-import { isFinished, type Summary } from '../../core/views.ts';
-import { type FollowOptions, followToEnd } from '../follow.ts';
+import type { RetryRequest } from '../../batches/control/control.ts';
+import type { Session } from '../../client/session.ts';
+import { isFinished, type Summary } from '../../core/views/summary.ts';
+import { type FollowOptions, followToEnd } from '../following/follow.ts';
+import { stage } from '../following/start.ts';
 import { addFollowOptions, batchArgument, itemsOption, setOption } from '../options.ts';
 import { note } from '../output.ts';
-import type { Session } from '../session.ts';
 import { plural } from '../show/text.ts';
-import { stage } from '../start.ts';
 
 interface Options extends FollowOptions {
   items?: number[];
@@ -38,7 +38,7 @@ export function define(command: Command, session: Session): void {
 
 async function readFix(session: Session, { workspace }: Summary, { file, set }: Options): Promise<RetryRequest> {
   if (file === undefined) return { set };
-  const { readBatchFile } = await import('../batch-file.ts');
+  const { readBatchFile } = await import('../../client/batch-file.ts');
   const { batch, content } = await stage(session, await readBatchFile(session, file, { set }), workspace);
   return { batch, content };
 }

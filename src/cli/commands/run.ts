@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
-import { Problem } from '../../core/problem.ts';
-import { MAX_NAME_LENGTH } from '../../spec/batch-schema.ts';
+import { readBatchFile } from '../../client/batch-file.ts';
+import type { Session } from '../../client/session.ts';
+import type { SettingFlags } from '../../client/settings.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { MAX_NAME_LENGTH } from '../../spec/batch/batch-schema.ts';
 import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
-import { readBatchFile } from '../batch-file.ts';
-import { type FollowOptions, followToEnd } from '../follow.ts';
+import { type FollowOptions, followToEnd } from '../following/follow.ts';
+import { type StartOptions, startOrResume } from '../following/start.ts';
 import { addFollowOptions, addRehearsalOptions, checkRehearsal, keyOption, setOption } from '../options.ts';
-import type { Session } from '../session.ts';
-import type { SettingFlags } from '../settings.ts';
-import { type StartOptions, startOrResume } from '../start.ts';
 
 interface Options extends FollowOptions, SettingFlags, StartOptions {
   set?: Record<string, string>;
@@ -41,7 +41,7 @@ export function define(command: Command, session: Session): void {
       throw new Problem('invalid', { code: 'not_local', message, remedy: 'Give them to `amlherd serve --local`.' });
     }
     const batch = named(await readBatchFile(session, file, { set: options.set }), options.name);
-    if (options.queue) return (await import('../enqueue.ts')).runByQueue(session, batch, options);
+    if (options.queue) return (await import('../following/enqueue.ts')).runByQueue(session, batch, options);
     await followToEnd(session, await startOrResume(session, batch, options), options);
   });
 }

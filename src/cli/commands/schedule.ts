@@ -1,12 +1,12 @@
 import { Argument, type Command, Option } from 'commander';
-import type { Submission } from '../../core/batch.ts';
-import { Problem } from '../../core/problem.ts';
-import { OVERLAPS, type Schedule } from '../../core/schedule.ts';
+import { allOf } from '../../client/pages.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { Submission } from '../../core/batch/batch.ts';
+import { OVERLAPS, type Schedule } from '../../core/schedules/schedule.ts';
 import { check, checkName, scheduleBody } from '../../spec/requests.ts';
 import { setOption } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
-import { allOf } from '../pages.ts';
-import type { Session } from '../session.ts';
 import { scheduleLines, scheduleTable } from '../show/schedule.ts';
 import { readForService } from '../stored-batch.ts';
 

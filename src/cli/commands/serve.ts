@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { type CloudEvent, QUEUES } from '../../batches/services.ts';
-import type { ProblemReport } from '../../core/problem-report.ts';
-import type { Summary } from '../../core/views.ts';
-import { startService } from '../../local/service.ts';
+import type { Session } from '../../client/session.ts';
+import type { SettingFlags } from '../../client/settings.ts';
+import type { ProblemReport } from '../../core/base/problem-report.ts';
+import type { Summary } from '../../core/views/summary.ts';
+import { type CloudEvent, QUEUES } from '../../engine/services.ts';
+import { startService } from '../../hosting/serve.ts';
 import { namesStorage } from '../../support/storage-account.ts';
 import { addRehearsalOptions, checkRehearsal, wholeNumber } from '../options.ts';
 import { note, print, printJson, warn } from '../output.ts';
-import type { Session } from '../session.ts';
-import type { SettingFlags } from '../settings.ts';
 import { clean, timeOfDay } from '../show/text.ts';
 
 interface Options extends SettingFlags {

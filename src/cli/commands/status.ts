@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { isFinished } from '../../core/views.ts';
+import type { Session } from '../../client/session.ts';
+import { isFinished } from '../../core/views/summary.ts';
 import { itemOrThen, optionalBatchArgument } from '../options.ts';
 import { print, printJson, widthOf } from '../output.ts';
-import type { Session } from '../session.ts';
 import { timelineLines } from '../show/item.ts';
 import { reportLines } from '../show/report.ts';
 

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Batch } from '../../core/batch.ts';
-import type { Update } from '../../core/control.ts';
-import { Problem } from '../../core/problem.ts';
+import type { Session } from '../../client/session.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import type { Update } from '../../core/loop/control.ts';
 import { batchArgument, wholeNumber } from '../options.ts';
 import { print, printJson } from '../output.ts';
-import type { Session } from '../session.ts';
 
 export function define(command: Command, session: Session): void {
   command

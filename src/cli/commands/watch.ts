@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { isFinished } from '../../core/views.ts';
+import type { Session } from '../../client/session.ts';
+import { isFinished } from '../../core/views/summary.ts';
 import { exitStatusOf } from '../exit.ts';
-import { conclude, type FollowOptions, follow } from '../follow.ts';
+import { conclude, type FollowOptions, follow } from '../following/follow.ts';
 import { optionalBatchArgument, timeoutOption } from '../options.ts';
-import type { Session } from '../session.ts';
 
 export function define(command: Command, session: Session): void {
   command

@@ -1,8 +1,9 @@
 // A batch in words: the parts that the live view, `status` and the closing report share.
-import { type ItemState, itemInWords } from '../../core/item.ts';
-import type { Counts } from '../../core/tally.ts';
-import { msToWords } from '../../core/time.ts';
-import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
+
+import { msToWords } from '../../core/base/time.ts';
+import { type ItemState, itemInWords } from '../../core/state/item.ts';
+import type { Counts } from '../../core/state/tally.ts';
+import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views/summary.ts';
 import { clean, figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay, wrap } from './text.ts';
 
 export type Setback = Summary['setbacks'][number];

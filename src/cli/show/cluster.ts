@@ -1,4 +1,4 @@
-import { type Cluster, countNodes } from '../../core/cluster/cluster.ts';
+import { type Cluster, countNodes } from '../../core/job/cluster/cluster.ts';
 import { showValue } from './item.ts';
 import { clean, indent, paint, plural } from './text.ts';
 

@@ -1,9 +1,9 @@
 // One item in words: its history as a timeline.
 
-import type { Params } from '../../core/batch.ts';
-import { itemInWords } from '../../core/item.ts';
-import { msToWords, SECOND } from '../../core/time.ts';
-import type { AttemptView, ItemView } from '../../core/views.ts';
+import { msToWords, SECOND } from '../../core/base/time.ts';
+import type { Params } from '../../core/batch/batch.ts';
+import { itemInWords } from '../../core/state/item.ts';
+import type { AttemptView, ItemView } from '../../core/views/summary.ts';
 import { paintState } from './batch.ts';
 import { clean, cleanLines, indent, paint, paragraphs, table, timeOfDay, wrap } from './text.ts';
 

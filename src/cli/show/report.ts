@@ -1,4 +1,4 @@
-import { type FailureGroup, isFinished, type Summary } from '../../core/views.ts';
+import { type FailureGroup, isFinished, type Summary } from '../../core/views/summary.ts';
 import {
   barLine,
   commandLines,

@@ -1,11 +1,11 @@
 // Items as rows: of a table for a terminal, of Markdown, and of CSV.
 
-import type { Params } from '../../core/batch.ts';
-import { headline } from '../../core/causes.ts';
-import { ranWith } from '../../core/item.ts';
-import { own } from '../../core/records.ts';
-import { msToWords, SECOND } from '../../core/time.ts';
-import type { ItemView, Summary } from '../../core/views.ts';
+import { headline } from '../../core/attempts/diagnose.ts';
+import { own } from '../../core/base/objects.ts';
+import { msToWords, SECOND } from '../../core/base/time.ts';
+import type { Params } from '../../core/batch/batch.ts';
+import { ranWith } from '../../core/state/item.ts';
+import type { ItemView, Summary } from '../../core/views/summary.ts';
 import type { Configuration } from '../groups.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';

@@ -1,4 +1,4 @@
-import type { ScheduleView } from '../../core/schedule.ts';
+import type { ScheduleView } from '../../core/schedules/schedule.ts';
 import { clean, indent, paint, table } from './text.ts';
 
 /** On the schedule's own clocks, as in `Mon 2030-03-11 02:30 GMT+1`. */

@@ -1,5 +1,5 @@
 import { RE2JS } from 're2js';
-import { redact } from '../redact.ts';
+import { redact } from '../base/redact.ts';
 
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 

@@ -1,7 +1,8 @@
 // Best first. Only a succeeded item with a value can win; then come other items that have one, then the rest.
-import type { Item } from '../item.ts';
-import type { Metric } from '../metric.ts';
-import { own } from '../records.ts';
+
+import { own } from '../base/objects.ts';
+import type { Metric } from '../batch/metric.ts';
+import type { Item } from '../state/item.ts';
 import { metricOf } from './reading.ts';
 import { toScore } from './stopping.ts';
 

@@ -1,7 +1,8 @@
 // What a job's metrics came to. They are read after its attempt has ended, so waiting for a late one holds no slot.
-import type { Attempt, Item, Live } from '../item.ts';
-import type { Measure, Metric } from '../metric.ts';
-import { durationToMs, MINUTE, SECOND } from '../time.ts';
+
+import { durationToMs, MINUTE, SECOND } from '../base/time.ts';
+import type { Measure, Metric } from '../batch/metric.ts';
+import type { Attempt, Item, Live } from '../state/item.ts';
 
 /** By default a job's metrics are waited for as long as the job itself took, within these bounds. */
 const WAIT_MS = { least: 15 * SECOND, most: 2 * MINUTE };

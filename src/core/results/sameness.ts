@@ -1,7 +1,8 @@
 // When two jobs do the same work. In doubt they do not: a needless run costs less than a stale result.
-import type { Params } from '../batch.ts';
-import type { Job } from '../job.ts';
-import { textsIn } from '../records.ts';
+
+import { textsIn } from '../base/objects.ts';
+import type { Params } from '../batch/batch.ts';
+import type { Job } from '../job/job.ts';
 
 /** Fields that name no input. A conda file may name an index, but its environment is built once. */
 const UNREAD_FIELDS = ['$schema', 'description', 'tags', 'properties', 'services', 'conda_file', 'outputs'];

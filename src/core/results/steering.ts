@@ -1,13 +1,13 @@
 // What the head knows of a batch with a metric, and when its pages must be looked across again.
 
-import type { Batch } from '../batch.ts';
-import type { Head } from '../head.ts';
-import type { Item } from '../item.ts';
-import type { EarlyStopping } from '../metric.ts';
-import { isAdaptive } from '../search/propose.ts';
-import { type StepKeys, stepKeysOf } from '../steps.ts';
-import type { Tally } from '../tally.ts';
-import type { ItemView } from '../views.ts';
+import type { Batch } from '../batch/batch.ts';
+import type { EarlyStopping } from '../batch/metric.ts';
+import { type StepKeys, stepKeysOf } from '../job/steps.ts';
+import type { Head } from '../state/head.ts';
+import type { Item } from '../state/item.ts';
+import type { Tally } from '../state/tally.ts';
+import type { ItemView } from '../views/summary.ts';
+import { isAdaptive } from './propose.ts';
 import { type Contest, canWin, compareStandings, type Standing, standingOf } from './ranking.ts';
 import { unread } from './reading.ts';
 

@@ -1,5 +1,5 @@
 // Azure ML's early termination policies: https://learn.microsoft.com/azure/machine-learning/how-to-tune-hyperparameters
-import type { EarlyStopping, Metric } from '../metric.ts';
+import type { EarlyStopping, Metric } from '../batch/metric.ts';
 
 /** After this many evaluations they are spaced out, so that a curve stays small however much a job logs. */
 const DENSE = { evaluations: 100, growth: 1.05 };

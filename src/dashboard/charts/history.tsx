@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { type Moment, PHASES, type Phase } from '../../core/overview/history.ts';
-import type { Overview } from '../../core/overview/overview.ts';
+import { type Moment, PHASES, type Phase } from '../../core/views/overview/history.ts';
+import type { Overview } from '../../core/views/overview/overview.ts';
 import { Card, Legend } from '../parts.tsx';
 import { figure, lasting } from '../words.ts';
 import { Frame, percent } from './frame.tsx';

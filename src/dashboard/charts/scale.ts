@@ -1,5 +1,5 @@
 // A scale places values from 0 to 1 along an axis, and chooses its ticks.
-import { DAY, HOUR, MINUTE, msToWords, SECOND } from '../../core/time.ts';
+import { DAY, HOUR, MINUTE, msToWords, SECOND } from '../../core/base/time.ts';
 import { decimal } from '../words.ts';
 
 export interface Tick {

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Lane, Overview } from '../../core/overview/overview.ts';
-import { OUTCOMES, type Span } from '../../core/overview/spans.ts';
-import { SECOND } from '../../core/time.ts';
+import { SECOND } from '../../core/base/time.ts';
+import type { Lane, Overview } from '../../core/views/overview/overview.ts';
+import { OUTCOMES, type Span } from '../../core/views/overview/spans.ts';
 import { Card, Legend } from '../parts.tsx';
 import { linkTo } from '../place.ts';
 import { lasting, someOf } from '../words.ts';

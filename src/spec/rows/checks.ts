@@ -1,11 +1,11 @@
-import type { Batch } from '../../core/batch.ts';
-import { chunksAxis } from '../../core/chunks.ts';
-import { GIVEN_PATHS } from '../../core/given-files.ts';
-import type { Job } from '../../core/job.ts';
-import { own } from '../../core/records.ts';
-import { isDatastorePath } from '../../core/search/space.ts';
-import { lacksRows, paramNames, unreadRows } from '../../core/source.ts';
-import { type Mistake, type Path, quote, wrong } from '../places.ts';
+import { own } from '../../core/base/objects.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { chunksAxis } from '../../core/batch/chunks.ts';
+import { GIVEN_PATHS } from '../../core/batch/given-files.ts';
+import { lacksRows, paramNames, unreadRows } from '../../core/batch/layout.ts';
+import type { Job } from '../../core/job/job.ts';
+import { isDatastorePath } from '../../core/space/space.ts';
+import { type Mistake, type Path, quote, wrong } from '../document/places.ts';
 
 /** Their files are all written before the first job is submitted. */
 const MAX_CHUNKS = 20_000;

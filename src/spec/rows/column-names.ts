@@ -1,10 +1,10 @@
 // A spreadsheet's columns are named for people ("Start Date"), and a job's inputs for programs ("start_date").
-import type { Batch } from '../../core/batch.ts';
-import { tableOf } from '../../core/chunks.ts';
-import type { Job } from '../../core/job.ts';
-import { inputName, isArgument, isCommand } from '../../core/params.ts';
-import { isTree } from '../../core/sites.ts';
-import { paramNames } from '../../core/source.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { tableOf } from '../../core/batch/chunks.ts';
+import { paramNames } from '../../core/batch/layout.ts';
+import { isTree } from '../../core/job/file-fields.ts';
+import type { Job } from '../../core/job/job.ts';
+import { inputName, isArgument, isCommand } from '../../core/job/params.ts';
 
 /** What is left of a name without its case and spacing. */
 export const looseName = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');

@@ -1,8 +1,8 @@
 // CSV and its kin, as spreadsheets save them and people type them. What could be read in two ways is refused,
 // and a guess about a table that is valid as it stands is reported as a doubt.
 import { CsvError, parse } from 'csv-parse/sync';
-import { quote } from '../places.ts';
-import { DECIMAL } from '../scalars.ts';
+import { quote } from '../document/places.ts';
+import { DECIMAL } from '../document/scalars.ts';
 import { findHeader, type Header, isBlank, isComment, SEPARATORS } from './header.ts';
 import { badRows, lineAfter, type Table } from './table.ts';
 

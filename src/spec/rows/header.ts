@@ -1,6 +1,6 @@
 // Finds the line that names the columns, and with it the separator: names seldom hold one, while values often do.
 import { parse } from 'csv-parse/sync';
-import { quote } from '../places.ts';
+import { quote } from '../document/places.ts';
 import { badRows, type Doubt } from './table.ts';
 
 export const SEPARATORS = [',', ';', '\t', '|'];

@@ -1,5 +1,5 @@
 import { parse } from 'lossless-json';
-import { quote } from '../places.ts';
+import { quote } from '../document/places.ts';
 import { badRows, lineAfter, type Table } from './table.ts';
 
 /** A text in quotes, which may hold any of the rest; a bracket; or a number that Python's `json` writes and JSON lacks. */

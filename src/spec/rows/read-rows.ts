@@ -1,9 +1,9 @@
-import { variableName } from '../../core/params.ts';
-import type { Rows } from '../../core/search/space.ts';
+import { variableName } from '../../core/job/params.ts';
+import type { Rows } from '../../core/space/space.ts';
 import { decodeText, encodingOf, WESTERN } from '../../support/decode-text.ts';
-import { quote, type Warn } from '../places.ts';
-import { readBytes } from '../read-text.ts';
-import { toRows } from '../space-schema.ts';
+import { quote, type Warn } from '../document/places.ts';
+import { readBytes } from '../document/read-text.ts';
+import { toRows } from '../space/space-schema.ts';
 import { looseName } from './column-names.ts';
 import { type DelimitedOptions, readDelimited } from './delimited.ts';
 import { readJsonRows } from './json-lines.ts';

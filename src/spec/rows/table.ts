@@ -1,5 +1,5 @@
-import type { Problem } from '../../core/problem.ts';
-import { invalid } from '../places.ts';
+import type { Problem } from '../../core/base/problem.ts';
+import { invalid } from '../document/places.ts';
 
 export interface Table {
   columns: string[];

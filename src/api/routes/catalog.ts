@@ -1,0 +1,119 @@
+// What the service stores beside batches: templates, schedules, and the messages that it could not handle.
+import type { z } from 'zod';
+import { catalogOf, type Shelf, sliceOf } from '../../batches/catalog/catalog.ts';
+import { echoOf } from '../../batches/queues/rejection.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { Services } from '../../engine/services.ts';
+import type { Poisoned } from '../../ledger/ledger.ts';
+import * as f from '../../spec/document/fields.ts';
+import { checkName, readSchedule, readSubmission, scheduleBody } from '../../spec/requests.ts';
+import { listReply, paging, type Route, route } from '../route.ts';
+import * as schemas from '../schemas.ts';
+
+const params = { name: f.text };
+const deleted = (): Response => new Response(null, { status: 204 });
+
+interface ShelfRoutes<Sent> {
+  noun: 'Template' | 'Schedule';
+  shelf(services: Services): Shelf<Sent, unknown>;
+  sent: z.ZodType;
+  read(document: unknown, name: string): Sent;
+  shown: z.ZodType;
+}
+
+function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>): Route[] {
+  const word = noun.toLowerCase();
+  return [
+    route({
+      at: `GET /${word}s`,
+      name: `list${noun}s`,
+      summary: `List the ${word}s.`,
+      query: paging,
+      replies: { 200: ['A page of them.', schemas.listOf(shown)] },
+      handle: async ({ services, request, query }) => listReply(request, await shelf(services).list(query)),
+    }),
+    route({
+      at: `PUT /${word}s/{name}`,
+      name: `put${noun}`,
+      summary: `Store a ${word}, in place of any other of that name.`,
+      params,
+      body: { schema: sent, read: (document, { name = '' }) => read(document, checkName(name)) },
+      replies: { 200: [`The ${word}.`, shown] },
+      handle: async ({ services, params, body }) => Response.json(await shelf(services).put(params.name, body)),
+    }),
+    route({
+      at: `GET /${word}s/{name}`,
+      name: `get${noun}`,
+      summary: `One ${word}.`,
+      params,
+      replies: { 200: [`The ${word}.`, shown] },
+      handle: async ({ services, params }) => Response.json(await shelf(services).get(params.name)),
+    }),
+    route({
+      at: `DELETE /${word}s/{name}`,
+      name: `delete${noun}`,
+      summary: `Delete a ${word}. Batches that it started go on.`,
+      params,
+      replies: { 204: ['Deleted.'] },
+      handle: ({ services, params }) => shelf(services).delete(params.name).then(deleted),
+    }),
+  ];
+}
+
+const showPoisoned = ({ at, text }: Poisoned, id: string): z.output<typeof schemas.poisoned> => ({
+  id,
+  at: new Date(at).toISOString(),
+  ...echoOf(text),
+});
+
+async function findPoisoned({ ledger }: Services, id: string): Promise<Poisoned> {
+  const found = await ledger.poisoned.read(id);
+  if (found) return found;
+  const message = `No message is kept as ${id}.`;
+  throw new Problem('not_found', { code: 'no_such_message', message, remedy: '/api/poisoned lists those that are.' });
+}
+
+export const catalogRoutes: Route[] = [
+  ...shelfRoutes({
+    noun: 'Template',
+    shelf: (services) => catalogOf(services).templates,
+    sent: schemas.submission,
+    read: readSubmission,
+    shown: schemas.template,
+  }),
+  ...shelfRoutes({
+    noun: 'Schedule',
+    shelf: (services) => catalogOf(services).schedules,
+    sent: scheduleBody,
+    read: readSchedule,
+    shown: schemas.schedule,
+  }),
+  route({
+    at: 'GET /poisoned',
+    name: 'listPoisoned',
+    summary: 'List the requests that reached the poison queue.',
+    query: paging,
+    replies: { 200: ['A page of them.', schemas.listOf(schemas.poisoned)] },
+    handle: async ({ services, request, query }) =>
+      listReply(request, await sliceOf(services.ledger.poisoned, showPoisoned, query)),
+  }),
+  route({
+    at: 'GET /poisoned/{id}',
+    name: 'getPoisoned',
+    summary: 'One such request, with what may be a secret masked.',
+    params: { id: f.text },
+    replies: { 200: ['The request.', schemas.poisoned] },
+    handle: async ({ services, params: { id } }) => Response.json(showPoisoned(await findPoisoned(services, id), id)),
+  }),
+  route({
+    at: 'DELETE /poisoned/{id}',
+    name: 'deletePoisoned',
+    summary: 'Forget such a request.',
+    params: { id: f.text },
+    replies: { 204: ['Deleted.'] },
+    async handle({ services, params: { id } }) {
+      await findPoisoned(services, id);
+      return services.ledger.poisoned.delete(id).then(deleted);
+    },
+  }),
+];

@@ -1,0 +1,89 @@
+// Acting on a batch. An Idempotency-Key makes a cancel or a retry that is sent twice count once.
+import { retryBatch } from '../../batches/control/control.ts';
+import { herdOf } from '../../batches/herd.ts';
+import { toBatch } from '../../batches/intake/templates.ts';
+import * as f from '../../spec/document/fields.ts';
+import { cancelBody, deleteBody, readSubmission, retryBody, updateBody } from '../../spec/requests.ts';
+import { accepted } from '../outcome.ts';
+import { checked, type Route, route } from '../route.ts';
+import * as schemas from '../schemas.ts';
+import { batchParams, idempotencyKey, keyHeader } from './batches.ts';
+
+/** A pipeline may send its run's id with every call, and its retry is no repeat of its cancel. */
+function nameOf(verb: string, request: Request): string | undefined {
+  const key = idempotencyKey(request);
+  return key && `${verb} ${key}`;
+}
+
+export const controlRoutes: Route[] = [
+  route({
+    at: 'POST /batches/{id}/cancel',
+    name: 'cancelBatch',
+    summary: 'Cancel a batch, or some of its items. It stays running until Azure has confirmed.',
+    params: batchParams,
+    headers: keyHeader,
+    body: checked(cancelBody),
+    replies: { 200: ['The summary.', schemas.summary] },
+    handle: async ({ services, request, params, body }) =>
+      Response.json(await herdOf(services).cancel(params.id, { ...body, request: nameOf('cancel', request) })),
+  }),
+  route({
+    at: 'POST /batches/{id}/pause',
+    name: 'pauseBatch',
+    summary: 'Start no more jobs. Those that are live go on.',
+    params: batchParams,
+    replies: { 200: ['The summary.', schemas.summary] },
+    handle: async ({ services, params }) => Response.json(await herdOf(services).pause(params.id)),
+  }),
+  route({
+    at: 'POST /batches/{id}/resume',
+    name: 'resumeBatch',
+    summary: 'Go on after a pause.',
+    params: batchParams,
+    replies: { 200: ['The summary.', schemas.summary] },
+    handle: async ({ services, params }) => Response.json(await herdOf(services).resume(params.id)),
+  }),
+  route({
+    at: 'POST /batches/{id}/retry',
+    name: 'retryBatch',
+    summary: 'Run again what did not succeed, or the named items. `batch` or `set` corrects the code or the settings.',
+    params: batchParams,
+    headers: keyHeader,
+    body: checked(retryBody),
+    replies: { 202: ['Accepted, with a Location as for a start.', schemas.summary] },
+    async handle({ services, request, params, body }) {
+      const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, readSubmission(body.batch));
+      const retry = { ...body, batch, request: nameOf('retry', request) };
+      return accepted(request, await retryBatch(services, params.id, retry));
+    },
+  }),
+  route({
+    at: 'PATCH /batches/{id}',
+    name: 'updateBatch',
+    summary: 'Change the settings of an unfinished batch.',
+    params: batchParams,
+    body: checked(updateBody),
+    replies: { 200: ['The summary.', schemas.summary] },
+    handle: async ({ services, params, body }) => Response.json(await herdOf(services).update(params.id, body)),
+  }),
+  route({
+    at: 'DELETE /batches/{id}',
+    name: 'deleteBatch',
+    summary: "Delete a finished batch's record, and with `jobs=true` its jobs too.",
+    params: batchParams,
+    query: { jobs: f.flag },
+    replies: { 200: ['What was deleted.', schemas.deletion] },
+    handle: async ({ services, params, query }) =>
+      Response.json(await herdOf(services).delete(params.id, { jobs: query.jobs ? {} : undefined })),
+  }),
+  // A proxy may drop the body of a DELETE, and with it the `dryRun` or the selection.
+  route({
+    at: 'POST /batches/{id}/delete',
+    name: 'deleteSelection',
+    summary: 'Delete as DELETE does, but choose jobs by state or name, keep the record, or only ask what would go.',
+    params: batchParams,
+    body: checked(deleteBody),
+    replies: { 200: ['What was deleted, or would be.', schemas.deletion] },
+    handle: async ({ services, params, body }) => Response.json(await herdOf(services).delete(params.id, body)),
+  }),
+];

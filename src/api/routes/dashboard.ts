@@ -1,0 +1,78 @@
+// The dashboard: one page, which holds no data and so needs no key, and the routes that it draws from, which do.
+import { z } from 'zod';
+import { readLeaderboard, readOverview } from '../../batches/queries/overview.ts';
+import { ITEM_STATES } from '../../core/state/item.ts';
+import { PHASES } from '../../core/views/overview/history.ts';
+import { COLUMNS, type Column, type Leaderboard } from '../../core/views/overview/leaderboard.ts';
+import type { Overview } from '../../core/views/overview/overview.ts';
+import { OUTCOMES } from '../../core/views/overview/spans.ts';
+import * as f from '../../spec/document/fields.ts';
+import { paging, type Route, route } from '../route.ts';
+import * as schemas from '../schemas.ts';
+import { batchParams } from './batches.ts';
+
+export const pageRoute = route({
+  at: 'GET /dashboard',
+  name: 'getDashboard',
+  summary: 'The dashboard: a web page, which asks for the key.',
+  replies: { 200: ['HTML, with its script and style in it.'] },
+  async handle() {
+    const { html, policy } = await import('#dashboard');
+    const headers = { 'content-type': 'text/html; charset=utf-8', 'content-security-policy': policy };
+    return new Response(html, { headers: { ...headers, 'referrer-policy': 'no-referrer' } });
+  },
+});
+
+const [whole, number, text] = [z.int(), z.number(), z.string()];
+const sampleOf = <T>(entry: z.ZodType<T>) => z.object({ of: whole, shown: z.array(entry) });
+const span = z.object({ submittedAt: whole, startedAt: whole, endedAt: whole, outcome: z.enum(OUTCOMES) });
+
+const overview = z.object({
+  summary: schemas.summary,
+  isAbandoned: z.boolean(),
+  studio: text.optional(),
+  history: z.array(z.record(z.enum(['at', ...PHASES]), whole)),
+  timeline: sampleOf(z.object({ item: whole, spans: z.array(span) })),
+  plotted: z.array(text),
+  points: sampleOf(z.object({ item: whole, metric: number, values: z.array(text) })),
+  failures: sampleOf(schemas.failureGroup),
+}) satisfies z.ZodType<Overview>;
+
+const row = schemas.item.pick({ item: true, state: true, params: true, group: true }).extend({
+  written: schemas.item.shape.params.optional(),
+  attempts: whole,
+  rank: whole.optional(),
+  metric: number.optional(),
+  time: whole.optional(),
+});
+
+const leaderboard = z.object({ count: whole, rows: z.array(row) }) satisfies z.ZodType<Leaderboard>;
+
+const isColumn = (name: string): name is Column => name.startsWith('params.') || COLUMNS.some((each) => each === name);
+const column = text.refine(isColumn, `${COLUMNS.join(', ')} or params.NAME`);
+
+export const dashboardRoutes: Route[] = [
+  route({
+    at: 'GET /batches/{id}/overview',
+    name: 'getOverview',
+    summary: "A batch's counts over time, with samples of its attempts and results. Times are milliseconds since 1970.",
+    params: batchParams,
+    replies: { 200: ['The overview.', overview] },
+    handle: async ({ services, params }) => Response.json(await readOverview(services, params.id)),
+  }),
+  route({
+    at: 'GET /batches/{id}/leaderboard',
+    name: 'getLeaderboard',
+    summary: "A batch's items in brief, sorted by any column.",
+    params: batchParams,
+    query: {
+      sort: column,
+      descending: f.flag,
+      state: f.oneOf(...ITEM_STATES),
+      offset: f.whole(0),
+      limit: paging.limit,
+    },
+    replies: { 200: ['The rows from `offset` on.', leaderboard] },
+    handle: async ({ services, params, query }) => Response.json(await readLeaderboard(services, params.id, query)),
+  }),
+];

@@ -1,0 +1,185 @@
+import { createHash } from 'node:crypto';
+import pLimit from 'p-limit';
+import { stringify } from 'yaml';
+import { z } from 'zod';
+import { textsIn } from '../../core/base/objects.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { Batch, Params } from '../../core/batch/batch.ts';
+import { axesOf, itemAt, knowsParams } from '../../core/batch/layout.ts';
+import { sitesOf } from '../../core/job/file-fields.ts';
+import { type InlineEnvironment, type Job, renderJob } from '../../core/job/job.ts';
+import { hasVariables, isCommand, paramsIn } from '../../core/job/params.ts';
+import { product } from '../../core/space/grid.ts';
+import { jobFields } from '../jobs/job-body.ts';
+import { asGuid, digest, Links, type Need, type References } from '../jobs/links.ts';
+import { componentSpec } from '../jobs/pipeline-body.ts';
+import { camelKeys, spell } from '../jobs/wire.ts';
+import { DEFAULT_DATASTORE_KEY, defaultDatastore } from '../results/output-places.ts';
+import { putBlob, within } from '../storage/blob-upload.ts';
+import { ask, readReply } from '../transport/ask.ts';
+import type { Connection } from '../transport/connection.ts';
+import { asset, ensureCode, registerCode } from './code-asset.ts';
+import { createMissingDataset } from './dataset.ts';
+
+export type { References };
+
+/** The references are stored with the batch, and each takes a call to make. */
+const MAX_REFERENCES = 2000;
+const PARALLEL_CALLS = 8;
+
+/** A page may be empty and still link to another, but not for ever. */
+const MAX_EMPTY_PAGES = 50;
+
+/**
+ * Looks up each `@latest` and registers each inline environment and component, once, so that every item of a revision
+ * runs the same thing. Names follow from content, so doing it again makes nothing new.
+ */
+export async function resolveReferences(batch: Batch, connection: Connection): Promise<References> {
+  const references: References = batch.then ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
+  const links = new Links(connection.path, references);
+  if (batch.then) jobFields(renderJob(batch.then, {}), links);
+  for (const job of knowsParams(batch) ? batch.jobs : []) {
+    for (const params of tellingParams(batch, job)) {
+      jobFields(renderJob(job, params), links);
+      if (links.unmet.size > MAX_REFERENCES) throw tooMany();
+    }
+  }
+  // A component is registered in the round after the things that it names.
+  while (links.unmet.size > 0) {
+    const ready = [...links.unmet].filter(([, need]) => !waitsForOthers(need, links, connection.path, references));
+    const ids = await pLimit(PARALLEL_CALLS).map(ready, ([, need]) => meet(need, links, connection));
+    for (const [index, [placeholder]] of ready.entries()) {
+      references[placeholder] = ids[index] ?? placeholder;
+      links.unmet.delete(placeholder);
+    }
+  }
+  return references;
+}
+
+const tooMany = (): Problem =>
+  new Problem('invalid', {
+    code: 'too_many_references',
+    message: `The batch names more than ${MAX_REFERENCES} inline environments, components and latest versions.`,
+    remedy: 'Name versions, as azureml:NAME:VERSION, or split the batch.',
+  });
+
+/** Enough sets of parameters to show every form that the job's references take, a retry rule's included. */
+export function* tellingParams(batch: Batch, job: Job): Generator<Params> {
+  const first = itemAt(batch, 0).params;
+  yield first;
+  for (const { holder, key, path: at } of sitesOf(job)) {
+    const texts = [...textsIn(holder[key], at)].filter(({ path }) => !isCommand(path) || !hasVariables(job, path));
+    const isAddress = key === 'path' && /^\w+:\/\//.test(String(holder[key]));
+    if (!isAddress)
+      yield* varying(
+        batch,
+        texts.flatMap(({ text }) => paramsIn(text)),
+        first,
+      );
+  }
+  if (job.type === 'cluster') {
+    const images = [...textsIn(job.spec)].filter(({ path }) => path.at(-1) === 'image');
+    yield* varying(
+      batch,
+      images.flatMap(({ text }) => paramsIn(text)),
+      first,
+    );
+  }
+  for (const [name, input] of Object.entries(job.inputs ?? {})) {
+    if (typeof input === 'object') yield* varying(batch, [name], first);
+  }
+}
+
+/** Every combination of the named parameters, with the others as in `first`. */
+export function* varying(batch: Batch, names: string[], first: Params): Generator<Params> {
+  const axes = axesOf(batch).filter((axis) => axis.names.some((name) => names.includes(name)));
+  if (axes.length === 0) return;
+  const ruled = batch.retry.rules.map(({ set }) => set?.params).filter(Boolean);
+  const { length, at } = product(axes);
+  for (let index = 0; index < length; index++) {
+    for (const changed of [{}, ...ruled]) yield { ...first, ...at(index), ...changed };
+  }
+}
+
+/** Adds what a component needs to `links`, and says whether there was anything. */
+function waitsForOthers(need: Need, links: Links, workspacePath: string, references: References): boolean {
+  if (need.kind !== 'component') return false;
+  const inner = new Links(workspacePath, references);
+  componentSpec(need.component, inner);
+  for (const [placeholder, each] of inner.unmet) links.unmet.set(placeholder, each);
+  return inner.unmet.size > 0;
+}
+
+async function meet(need: Need, links: Links, connection: Connection): Promise<string> {
+  const register = async (url: string, properties: object, what: string): Promise<string> => {
+    const body = { properties: { isAnonymous: true, ...properties } };
+    return (await ask(connection, { method: 'PUT', url, body }, asset, `register ${what}`)).id;
+  };
+  switch (need.kind) {
+    case 'latest':
+      return (
+        (need.datastore && (await createMissingDataset(connection, need.name, need.datastore))) ||
+        findLatest(connection, need.collection, need.name)
+      );
+    case 'environment': {
+      const properties = environmentProperties(need.environment);
+      const url = `/environments/CliV2AnonymousEnvironment/versions/${digest(properties).slice(0, 32)}`;
+      return register(url, properties, 'an inline environment');
+    }
+    case 'component': {
+      const spec = componentSpec(need.component, links);
+      const url = `/components/azureml_anonymous/versions/${asGuid(digest(spec))}`;
+      return register(url, { componentSpec: spec }, `the component ${need.component.name ?? 'of a step'}`);
+    }
+    case 'code':
+      return need.uri ? registerCode(connection, digest(need.uri), need.uri) : ensureStandInCode(connection);
+  }
+}
+
+function environmentProperties(environment: InlineEnvironment): object {
+  const { image, conda_file, build, os_type, description, tags, inference_config } = environment;
+  const condaStyle = { version: '1.1', sortMapEntries: true, indentSeq: false, lineWidth: 0 } as const;
+  return {
+    image,
+    condaFile: conda_file && stringify(conda_file, condaStyle),
+    build: build && { contextUri: build.path, dockerfilePath: build.dockerfile_path },
+    osType: spell(os_type),
+    description,
+    tags,
+    inferenceConfig: camelKeys(inference_config),
+  };
+}
+
+const versionsPage = z.object({ value: z.array(asset).nullish(), nextLink: z.string().nullish() });
+
+/** Latest means newest created, as it does to azure-ai-ml: versions are free text. */
+async function findLatest(connection: Connection, collection: string, name: string): Promise<string> {
+  const url = `/${collection}/${encodeURIComponent(name)}/versions`;
+  let reply = await connection.call({ url, query: { $orderBy: 'createdtime desc', $top: '1' } });
+  for (let pages = 1; reply.status !== 404; pages++) {
+    const { value, nextLink } = readReply(reply, versionsPage, `list the versions of ${name}`);
+    if (value?.[0]) return value[0].id;
+    if (!nextLink) break;
+    if (pages === MAX_EMPTY_PAGES) {
+      const message = `Azure's listing of the versions of ${name} goes on from page to page, and shows none.`;
+      throw new Problem('unavailable', {
+        code: 'server',
+        message,
+        remedy: `Name a version, as azureml:${name}:VERSION.`,
+      });
+    }
+    reply = await connection.call({ url: nextLink });
+  }
+  throw new Problem('invalid', {
+    code: 'missing_asset',
+    place: `azureml:${name}@latest`,
+    message: `The workspace has no ${JSON.stringify(name)} among its ${collection}.`,
+    remedy: 'Check the name, or create it first.',
+  });
+}
+
+function ensureStandInCode(connection: Connection): Promise<string> {
+  const [path, text] = ['no-code.txt', 'This step has no code of its own.\n'];
+  const hash = createHash('sha256').update(`1#${path}#${text.length}${text}`).digest('hex');
+  return ensureCode(connection, hash, (folder) => putBlob(connection, within(folder, path), Buffer.from(text)));
+}

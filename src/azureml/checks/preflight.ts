@@ -1,0 +1,206 @@
+// Checks before spending: that what a batch names exists, and that its clusters and its quota are large enough.
+
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { textsIn } from '../../core/base/objects.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { SECOND } from '../../core/base/time.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { itemAt, knowsParams } from '../../core/batch/layout.ts';
+import { sitesOf } from '../../core/job/file-fields.ts';
+import { computeName, type Job, renderJob, type Step } from '../../core/job/job.ts';
+import { paramsIn } from '../../core/job/params.ts';
+import { DATASTORE_PATH } from '../../core/space/space.ts';
+import { tellingParams, varying } from '../assets/references.ts';
+import type { Connection } from '../transport/connection.ts';
+import { isMissing, type Reply } from '../transport/reply.ts';
+import { checkQuota, type Machines, tooSmallQuotaIn } from './quota.ts';
+
+/** A batch may name other data for every item. Beyond this many, a missing one costs its item one attempt. */
+const MAX_LOOKUPS = 100;
+const PARALLEL_CALLS = 8;
+const TRIES = 3;
+
+const COLLECTIONS = { environment: 'environments', data: 'data', component: 'components', code: 'codes' };
+const PLACING_KEYS = [
+  'compute',
+  'default_compute',
+  'instance_count',
+  'instance_type',
+  'job_tier',
+  'replicas',
+  'numWorkers',
+];
+
+/** What Azure says of a compute. Only a cluster has a range of nodes. */
+export interface Compute {
+  name: string;
+  vmSize?: string | undefined;
+  isSpot?: boolean;
+  minNodes?: number | undefined;
+  maxNodes?: number | undefined;
+  /** A quota too small for the job, in cores, that the cluster once met. It may have been raised since. */
+  pastQuota?: number | undefined;
+}
+
+/** A compute as Azure shows it, with the nodes that a job needs of it. */
+type Checked = Compute & Machines;
+
+/** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
+export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
+  const largest = new Map<string, Machines>();
+  const assets = new Map<string, string>();
+  for (const job of tellingJobs(batch)) {
+    for (const machines of demandsOf(job)) {
+      const key = machines.cluster ?? `${machines.vmSize} ${machines.isSpot}`;
+      if (machines.nodes > (largest.get(key)?.nodes ?? 0)) largest.set(key, machines);
+    }
+    for (const [url, reference] of [...assetsOf(job), ...datastoresOf(job)]) assets.set(url, reference);
+    if (largest.size + assets.size >= MAX_LOOKUPS) break;
+  }
+  const limit = pLimit(PARALLEL_CALLS);
+  const found = await limit.map(largest.values(), ({ cluster, nodes }) =>
+    cluster ? checkCompute(connection, cluster, nodes) : undefined,
+  );
+  const computes = found.flatMap((compute) => compute ?? []);
+  await limit.map(assets, ([url, reference]) => checkAsset(connection, url, reference)).finally(limit.clearQueue);
+  const isShown = await fitsQuota(connection, [
+    ...computes,
+    ...[...largest.values()].filter(({ cluster }) => !cluster),
+  ]);
+  return computes.map(({ name, vmSize, isSpot, minNodes, maxNodes, pastQuota }) => ({
+    name,
+    vmSize,
+    isSpot,
+    minNodes,
+    maxNodes,
+    pastQuota: isShown ? undefined : pastQuota,
+  }));
+}
+
+/** Throws a Problem if a job could never start. False if Azure would not show the limits. */
+export const fitsQuota = (connection: Connection, wanted: Machines[]): Promise<boolean> =>
+  checkQuota(connection, wanted, (url) => look(connection, url));
+
+/** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
+function* tellingJobs(batch: Batch): Generator<Job> {
+  // It comes first, since a slip in it would otherwise show only once all the items have been paid for.
+  if (batch.then) yield renderJob(batch.then, {});
+  if (!knowsParams(batch)) return;
+  const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
+  const moves = [...(batch.targets?.map(({ compute }) => ({ compute })) ?? [{}]), ...ruled];
+  for (const job of batch.jobs) {
+    const first = itemAt(batch, 0).params;
+    const placing = [...textsIn(job)].filter(({ path }) => PLACING_KEYS.includes(path.at(-1) ?? ''));
+    const names = placing.flatMap(({ text }) => paramsIn(text));
+    for (const move of moves) {
+      yield renderJob(job, first, move);
+      for (const params of varying(batch, names, first)) yield renderJob(job, params, move);
+    }
+  }
+  for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield renderJob(job, params, moves[0]);
+}
+
+/** The nodes that a job, or each of its steps, needs of a compute in this workspace or of serverless compute. */
+function* demandsOf(job: Job | Step, inherited?: string): Generator<Machines> {
+  const compute = ('settings' in job && job.settings?.default_compute) || job.compute || inherited;
+  const inner = [job, 'component' in job && job.component, 'trial' in job && job.trial].filter(isDefinition);
+  const nodes = Number(inner.find(({ resources }) => resources?.instance_count)?.resources?.instance_count) || 1;
+  const vmSize = inner.find(({ resources }) => resources?.instance_type)?.resources?.instance_type;
+  const name = computeName(compute);
+  if (name && /^(azureml:)?[\w.-]+$/.test(compute ?? '')) yield { cluster: name, nodes };
+  // Spark runs on machines that have a quota of their own.
+  if (!name && vmSize && job.type !== 'spark') {
+    yield { vmSize, isSpot: job.queue_settings?.job_tier?.toLowerCase() === 'spot', nodes };
+  }
+  for (const { jobs } of inner) for (const step of Object.values(jobs ?? {})) yield* demandsOf(step, compute);
+}
+
+type Definition = Pick<Step, 'resources'> & { jobs?: Record<string, Step> };
+
+const isDefinition = <T>(value: T): value is T & Definition => typeof value === 'object';
+
+/** Labels are looked up with the references. Curated environments and registries are not the workspace's to know. */
+function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
+  for (const { kind, holder, key } of sitesOf(job)) {
+    const [reference, name = '', version = ''] = /^azureml:([^/:@]+):([^/]+)$/.exec(String(holder[key])) ?? [];
+    if (!reference || name.startsWith('AzureML-') || kind === 'build' || kind === 'conda') continue;
+    const collection = kind === 'data' && String(holder.type).endsWith('_model') ? 'models' : COLLECTIONS[kind];
+    yield [`/${collection}/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`, reference];
+  }
+}
+
+/** The paths in them are not checked, since a job may be yet to write there. */
+function* datastoresOf({ inputs, outputs }: Job): Generator<[url: string, name: string]> {
+  for (const { text } of textsIn([inputs, outputs])) {
+    const [, name = ''] = DATASTORE_PATH.exec(text) ?? [];
+    if (/^\w+$/.test(name)) yield [`/datastores/${name}`, name];
+  }
+}
+
+const orAbsent = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
+
+const computeReply = z.object({
+  properties: z.object({
+    properties: z.object({
+      vmSize: orAbsent(z.string()),
+      vmPriority: orAbsent(z.string()),
+      currentNodeCount: orAbsent(z.number()),
+      targetNodeCount: orAbsent(z.number()),
+      allocationState: orAbsent(z.string()),
+      errors: orAbsent(z.array(z.unknown())),
+      scaleSettings: orAbsent(z.object({ minNodeCount: orAbsent(z.number()), maxNodeCount: orAbsent(z.number()) })),
+    }),
+  }),
+});
+
+/** Undefined if Azure would not say. */
+export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Checked | undefined> {
+  const place = `azureml:${name}`;
+  const reply = await look(connection, `/computes/${encodeURIComponent(name)}`);
+  if (isMissing(reply, name)) {
+    const message = `The workspace has no compute named ${name}.`;
+    const remedy = 'Check the name against `az ml compute list`, or write `compute: serverless`.';
+    throw new Problem('invalid', { code: 'missing_compute', place, message, remedy });
+  }
+  if (reply.kind !== 'accepted') return undefined;
+  const shown = computeReply.safeParse(reply.body).data?.properties.properties;
+  const {
+    vmSize,
+    vmPriority,
+    scaleSettings,
+    currentNodeCount = 0,
+    targetNodeCount = 0,
+    allocationState,
+    errors = [],
+  } = shown ?? {};
+  const { minNodeCount: minNodes, maxNodeCount: maxNodes } = scaleSettings ?? {};
+  if (maxNodes !== undefined && nodes > maxNodes) {
+    const message = `A job needs ${nodes} node${nodes > 1 ? 's' : ''}, and the cluster ${name} has at most ${maxNodes}.`;
+    const remedy = `Ask for fewer, or: az ml compute update --name ${name} --max-instances ${nodes}`;
+    throw new Problem('invalid', { code: 'too_many_nodes', place, message, remedy });
+  }
+  // A cluster that already has the nodes has outlived its errors.
+  const [pastQuota] =
+    currentNodeCount < nodes ? errors.flatMap((error) => tooSmallQuotaIn(JSON.stringify(error), nodes) ?? []) : [];
+  const isStunted = targetNodeCount > currentNodeCount && allocationState !== 'Resizing';
+  const isSpot = vmPriority === 'LowPriority';
+  return { name, vmSize, isSpot, minNodes, maxNodes, cluster: name, nodes, pastQuota, isStunted };
+}
+
+async function checkAsset(connection: Connection, url: string, place: string): Promise<void> {
+  if (!isMissing(await look(connection, url), place.split(':')[1] ?? '')) return;
+  const message = `The workspace has no ${place.replace('azureml:', '')} among its ${url.split('/')[1]}.`;
+  const remedy = 'Check the name and the version, or create it first.';
+  throw new Problem('invalid', { code: 'missing_asset', place, message, remedy });
+}
+
+/** A check is worth a moment's patience, and no more. */
+async function look(connection: Connection, url: string): Promise<Reply> {
+  for (let tries = 1; ; tries++) {
+    const reply = await connection.send({ url });
+    if (reply.kind !== 'failed' || !['server', 'intercepted', 'throttled'].includes(reply.why) || tries === TRIES)
+      return reply;
+    await connection.clock.sleep(Math.min(reply.retryAfterMs ?? 200, 2 * SECOND));
+  }
+}

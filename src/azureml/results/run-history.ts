@@ -1,0 +1,113 @@
+import { logWithReason, ownLog } from '../../core/attempts/causes/logs.ts';
+import type { Evidence } from '../../core/attempts/diagnose.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { logOfRank } from '../../core/job/cluster/failed-node.ts';
+import type { StepKeys } from '../../core/job/steps.ts';
+import { isTerminal } from '../../core/state/item.ts';
+import type { Connection } from '../transport/connection.ts';
+import type { Failed } from '../transport/reply.ts';
+import { gatherEvidence } from './evidence.ts';
+import { type LogRange, readRange } from './log-range.ts';
+import { failedStep, isFailed, logNames, messageOf, type RunDetails, Runs, type Send, stepName } from './runs.ts';
+import { type StepRun, stepRunsOf } from './step-runs.ts';
+
+export type { LogRange };
+
+/** Which of a job's logs is wanted. By default its main one, which stays the same while a reader follows it. */
+export interface LogChoice {
+  /** Which process of a job on several nodes, from 0. */
+  rank?: number | undefined;
+  /** Which step of a pipeline. One inside another is `outer/inner`. */
+  step?: string | undefined;
+  /** Of a job that has failed, the log that says why: that of the failed step or process, the build or the mount. */
+  reason?: boolean | undefined;
+}
+
+/** What the rest of amlherd asks of Run History: why a job ended, and its logs. */
+export class RunHistory {
+  readonly #runs: Runs;
+  readonly #once: Send;
+  readonly #patiently: Send;
+
+  constructor(connection: Connection) {
+    this.#runs = new Runs(connection);
+    this.#once = (call) => connection.send(call);
+    this.#patiently = (call) => connection.call(call);
+  }
+
+  /** What is known of why a job ended. One try: undefined if Run History does not answer. */
+  evidence(job: string, hasSteps: boolean): Promise<Evidence | undefined> {
+    return gatherEvidence(this.#runs, job, hasSteps, this.#once);
+  }
+
+  /** Up to `length` bytes of one of the job's logs. Empty while it has none. */
+  async log(job: string, from: number, length: number, choice: LogChoice = {}): Promise<LogRange> {
+    const url = await this.#choose(job, choice.step?.split('/') ?? [], choice);
+    return orThrow(await readRange(url, from, length, this.#patiently));
+  }
+
+  /** The main log's signed address, which is a secret, if the job has one. One try. */
+  async findLog(job: string): Promise<{ url: string | undefined; hasEnded: boolean } | Failed> {
+    const run = await this.#runs.details(job, this.#once);
+    if (isFailed(run)) return run;
+    const url = run.logFiles?.[mainLog(run) ?? ''];
+    return (!url && run.denial) || { url, hasEnded: isTerminal(run.status) };
+  }
+
+  /** A pipeline's steps, at any depth. One try. */
+  steps(job: string, keys: StepKeys = {}): Promise<StepRun[] | Failed> {
+    return stepRunsOf((run) => this.#runs.steps(run, this.#once), job, keys);
+  }
+
+  /** The same, for someone who is waiting. */
+  async allSteps(job: string): Promise<StepRun[]> {
+    return orThrow(await stepRunsOf((run) => this.#runs.steps(run, this.#patiently), job, {}));
+  }
+
+  /** `path` names the steps that lead from this job to the one that is wanted. */
+  async #choose(job: string, [name, ...inner]: string[], choice: LogChoice): Promise<string | undefined> {
+    const run = orThrow(await this.#runs.details(job, this.#patiently));
+    const wantsReason = Boolean(choice.reason) && run.status === 'Failed';
+    const steps = name !== undefined || wantsReason ? orThrow(await this.#runs.steps(job, this.#patiently)) : [];
+    const step = name === undefined ? failedStep(steps) : steps.find((each) => stepName(each) === name);
+    if (step?.runId) return this.#choose(step.runId, inner, choice);
+    if (name !== undefined) {
+      const remedy = steps.length > 0 ? `Name one of ${steps.map(stepName).join(', ')}.` : 'Leave the step out.';
+      return absent(run, `The job ran no step called "${name}".`, remedy);
+    }
+
+    const { rank } = choice;
+    const names = logNames(run);
+    const log =
+      rank !== undefined ? logOfRank(names, rank) : wantsReason ? logWithReason(names, messageOf(run)) : mainLog(run);
+    if (log) return run.logFiles?.[log];
+    if (run.denial) return orThrow<never>(run.denial);
+    if (rank === undefined) return undefined;
+    const remedy = 'Ranks count its processes from 0. Leave the rank out for its main log.';
+    return absent(run, `The job left no log of rank ${rank}.`, remedy);
+  }
+}
+
+/**
+ * Another log, such as that of the image's build, stands in for the job's own only once none can follow. A reader
+ * that had gone part of the way through it would otherwise skip as much of the real one.
+ */
+function mainLog(run: RunDetails): string | undefined {
+  const names = logNames(run);
+  return ownLog(names) ?? (isTerminal(run.status) ? logWithReason(names, messageOf(run)) : undefined);
+}
+
+/** What a live job lacks may yet come. */
+function absent({ status }: RunDetails, message: string, remedy: string): undefined {
+  if (isTerminal(status)) throw new Problem('not_found', { code: 'no_log', message, remedy });
+  return undefined;
+}
+
+function orThrow<T extends object>(answer: T | Failed): T {
+  if (!isFailed(answer)) return answer;
+  throw new Problem('unavailable', {
+    code: 'no_log',
+    message: `The log could not be read. ${answer.message}`,
+    remedy: answer.remedy,
+  });
+}

@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { DAY } from '../../core/base/time.ts';
+import { ask } from '../transport/ask.ts';
+import type { Connection } from '../transport/connection.ts';
+import type { BlobFolder } from './blob-upload.ts';
+
+export const DEFAULT_DATASTORE = 'workspaceblobstore';
+export const ARTIFACT_DATASTORE = 'workspaceartifactstore';
+
+const datastoreReply = z.object({
+  properties: z.object({
+    accountName: z.string(),
+    containerName: z.string().nullish(),
+    /** Data Lake's word for a container. */
+    filesystem: z.string().nullish(),
+    endpoint: z.string(),
+    protocol: z.string().nullish(),
+    credentials: z.object({ credentialsType: z.string() }).nullish(),
+  }),
+});
+
+const secretsReply = z.object({ key: z.string().nullish(), sasToken: z.string().nullish() });
+
+/** A datastore's container. `rights` are the letters of a signature: by default, to write. */
+export async function openDatastore(connection: Connection, name: string, rights = 'rcw'): Promise<BlobFolder> {
+  const path = `/datastores/${encodeURIComponent(name)}`;
+  const { properties } = await ask(connection, { url: path }, datastoreReply, `show the datastore ${name}`);
+  const { accountName, endpoint, protocol, credentials } = properties;
+  const containerName = properties.containerName ?? properties.filesystem ?? '';
+  // An address has no subdomains, so storage at one puts the account in the path.
+  const isAddress = /^([\d.]+|localhost|\[.*\])(:\d+)?$/.test(endpoint);
+  const account = isAddress ? `${endpoint}/${accountName}` : `${accountName}.blob.${endpoint}`;
+  const url = `${protocol ?? 'https'}://${account}/${containerName}`;
+  if (!/^(AccountKey|Sas)$/i.test(credentials?.credentialsType ?? '')) return { url, signature: undefined };
+
+  const call = { method: 'POST', url: `${path}/listSecrets` } as const;
+  const { key, sasToken } = await ask(connection, call, secretsReply, `open the datastore ${name}`);
+  if (!key) return { url, signature: sasToken ?? undefined };
+  const blobs = await import('@azure/storage-blob');
+  const permissions = blobs.ContainerSASPermissions.parse(rights);
+  const grant = { containerName, permissions, expiresOn: new Date(connection.clock.now() + DAY) };
+  const signed = blobs.generateBlobSASQueryParameters(grant, new blobs.StorageSharedKeyCredential(accountName, key));
+  return { url, signature: signed.toString() };
+}

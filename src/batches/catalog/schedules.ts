@@ -1,0 +1,44 @@
+import { isSendersFault } from '../../core/base/problem-report.ts';
+import {
+  admit,
+  type ScheduleState,
+  type SlotOutcome,
+  slotKey,
+  slotToStart,
+  strikeOff,
+} from '../../core/schedules/schedule.ts';
+import type { Services } from '../../engine/services.ts';
+import { digest } from '../intake/intake.ts';
+import { startOnce } from '../intake/templates.ts';
+import { reject } from '../queues/rejection.ts';
+
+/** Starts what is due. `core/schedule.ts` says why this may run twice at once, or die at any step. */
+export async function fireSchedule(services: Services, name: string): Promise<void> {
+  const { ledger, clock } = services;
+  const isBusy = async ({ lastBatch }: ScheduleState): Promise<boolean> => {
+    const head = lastBatch === undefined ? undefined : await ledger.heads.read(lastBatch);
+    return head !== undefined && !head.end;
+  };
+  let state = await ledger.schedules.update(
+    name,
+    async (found) => found && admit(found, clock.now(), await isBusy(found)),
+  );
+  while (state) {
+    const slot = slotToStart(state, await isBusy(state));
+    if (slot === undefined) return;
+    const outcome = await startSlot(services, state, slot);
+    state = await ledger.schedules.update(name, (found) => found && strikeOff(found, slot, outcome));
+  }
+}
+
+async function startSlot(services: Services, { name, schedule }: ScheduleState, slot: number): Promise<SlotOutcome> {
+  const key = slotKey(name, slot);
+  try {
+    const scheduled = { ...services, caller: 'schedule' };
+    return { batch: (await startOnce(scheduled, schedule.batch, key, digest('slot', key))).head.id };
+  } catch (error) {
+    if (!isSendersFault(error)) throw error;
+    await reject(services, { id: key, text: JSON.stringify({ key, batch: schedule.batch }) }, error);
+    return { problem: error.message };
+  }
+}

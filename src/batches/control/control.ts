@@ -1,0 +1,105 @@
+// Commands are facts written to the head. Any driver acts on them: this process's, another's, or one not yet started.
+
+import { resolveReferences } from '../../azureml/assets/references.ts';
+import { preflight } from '../../azureml/checks/preflight.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { randomText } from '../../core/base/random.ts';
+import { type Batch, contentOf } from '../../core/batch/batch.ts';
+import * as control from '../../core/loop/control.ts';
+import { type Head, splitBatch } from '../../core/state/head.ts';
+import { rouse } from '../../engine/driver.ts';
+import { regainTurn, settleGroup } from '../../engine/groups.ts';
+import { findHead, noSuchBatch } from '../../engine/lookup.ts';
+import { asListed, readSpec } from '../../engine/pages.ts';
+import type { Services } from '../../engine/services.ts';
+import { markerName } from '../../ledger/ledger.ts';
+import { parseBatch } from '../../spec/read-batch.ts';
+import { digest } from '../intake/intake.ts';
+
+export interface CancelRequest {
+  /** Absent for the whole batch. */
+  items?: number[] | undefined;
+  /** Names the request, where it may be delivered twice. */
+  request?: string | undefined;
+}
+
+export interface RetryRequest extends CancelRequest {
+  /** Corrected code or settings, with local files already uploaded. It must have the same items. */
+  batch?: Batch | undefined;
+  /** With no `batch`: corrections to the stored one, as `--set` takes them. */
+  set?: Record<string, string> | undefined;
+  /** As for a new batch. */
+  content?: string | undefined;
+}
+
+export async function command(
+  services: Services,
+  reference: string,
+  change: (head: Head) => unknown | Promise<unknown>,
+): Promise<Head> {
+  const { id } = await findHead(services.ledger, reference, services.caller);
+  const head = await services.ledger.heads.update(id, async (head) => {
+    if (!head) throw noSuchBatch(id);
+    await change(head);
+    head.commands++;
+    return head;
+  });
+  await rouse(services, head);
+  return head;
+}
+
+export function cancelBatch(services: Services, reference: string, request: CancelRequest): Promise<Head> {
+  const selection = { ...request, request: request.request ?? randomText(services.random, 12) };
+  return command(services, reference, (head) => control.cancel(head, selection));
+}
+
+export async function retryBatch(services: Services, reference: string, request: RetryRequest): Promise<Head> {
+  const { ledger, clock, random } = services;
+  const selection = { items: request.items, request: request.request ?? randomText(random, 12) };
+  const found = await findHead(ledger, reference, services.caller);
+  const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
+  const fix = corrected && (await prepareFix(services, found, corrected, request.content));
+  const retried = await command(services, found.id, async (head) => {
+    const orders = head.orders.length;
+    const before = head.opening.number;
+    control.retry(head, selection, clock.now(), fix);
+    if (head.orders.length > orders) await regainTurn(ledger, head);
+    const opening = head.opening.number;
+    // The marker goes first, so that no batch is ever open without the sweeper knowing.
+    if (opening > before) {
+      await ledger.markers.update(markerName(head.id, opening), () => ({ batch: head.id, opening, at: clock.now() }));
+    }
+  });
+  await settleGroup(services, retried);
+  return retried;
+}
+
+/** The policy is the head's, so that what `update` changed in flight is kept. */
+async function correct({ ledger }: Services, head: Head, set: Record<string, string>): Promise<Batch> {
+  const stored = { ...(await readSpec(ledger, head.id, head.revision)), ...head.policy };
+  return parseBatch(stored, { set });
+}
+
+/** A fix is checked in full before it is ordered, so a bad one changes nothing. */
+async function prepareFix(services: Services, head: Head, sent: Batch, content?: string): Promise<control.Fix> {
+  const { ledger } = services;
+  const batch = await asListed(ledger, head.id, sent);
+  const itemsOf = (spec: Batch): string => {
+    const { name: _name, group: _group, secrets: _secrets, jobs, then, ...source } = splitBatch(spec).work;
+    return digest(jobs.length, Boolean(then), source);
+  };
+  if (itemsOf(batch) !== itemsOf(await readSpec(ledger, head.id, head.revision))) {
+    throw new Problem('invalid', {
+      code: 'other_items',
+      message: `A retry may correct the jobs and settings of ${head.id}, but these have other items.`,
+      remedy: 'Keep the parameters and the number of jobs as they were, or run this as a new batch.',
+    });
+  }
+  const { connection } = await services.connect(head.workspace);
+  await preflight(batch, connection);
+  const references = await resolveReferences(batch, connection);
+  const revision = digest(batch, references).slice(0, 8);
+  await ledger.specs(head.id).create(revision, batch);
+  await ledger.references(head.id).create(revision, references);
+  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(contentOf(sent), head.workspace) };
+}

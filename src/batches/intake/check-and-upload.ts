@@ -1,0 +1,46 @@
+// Gets a batch that was read from a file ready to be sent. It runs where the files are, with the caller's own credential.
+
+import { resolveReferences } from '../../azureml/assets/references.ts';
+import { type UploadProgress, uploadLocalFiles } from '../../azureml/assets/upload.ts';
+import { checkStorageFor, metricRefusal } from '../../azureml/checks/access.ts';
+import { type Compute, preflight } from '../../azureml/checks/preflight.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
+import type { WorkspaceId } from '../../core/base/workspace-id.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { warnOfRows } from '../../engine/rows.ts';
+import type { StartRequest } from './intake.ts';
+
+export interface StageOptions {
+  /** The workspace of the batch that this one corrects. By default, where new batches run. */
+  workspace?: WorkspaceId | undefined;
+  /** The batch will run with another credential and on another network, where storage may answer otherwise. */
+  runsElsewhere?: boolean | undefined;
+  onChecked?: ((computes: Compute[]) => void) | undefined;
+  onWarning?: ((message: string) => void) | undefined;
+  onProgress?: ((progress: UploadProgress) => void) | undefined;
+}
+
+export type Staged = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
+
+/** Uploads the batch's local files. Throws a Problem if the workspace, or anything that the batch names, is missing. */
+export async function stageIn(workspace: Workspace, batch: Batch, options: StageOptions): Promise<Batch> {
+  await workspace.check();
+  const computes = await preflight(batch, workspace.connection);
+  options.onChecked?.(computes);
+  if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
+  if (!options.runsElsewhere && options.onWarning) await warnOfRows(workspace.connection, batch, options.onWarning);
+  const refusal = !options.runsElsewhere && options.onWarning && (await metricRefusal(batch, workspace));
+  if (refusal) options.onWarning?.(refusal);
+  const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
+  await resolveReferences(uploaded, workspace.connection);
+  return uploaded;
+}
+
+/** The same checks, for a batch with nothing to upload. */
+export async function checkIn(workspace: Workspace, batch: Batch): Promise<Compute[]> {
+  await workspace.check();
+  const computes = await preflight(batch, workspace.connection);
+  await checkStorageFor(batch, workspace.connection);
+  await resolveReferences(batch, workspace.connection);
+  return computes;
+}

@@ -1,0 +1,156 @@
+// The one way in. Queue messages, HTTP calls, schedules and the command line all start batches here.
+
+import { createHash } from 'node:crypto';
+import { Problem } from '../../core/base/problem.ts';
+import { randomText } from '../../core/base/random.ts';
+import type { WorkspaceId } from '../../core/base/workspace-id.ts';
+import { type Batch, contentOf } from '../../core/batch/batch.ts';
+import { jobLabelsOf } from '../../core/batch/job-labels.ts';
+import { countItems } from '../../core/batch/layout.ts';
+import { ANONYMOUS } from '../../core/batch/owner.ts';
+import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
+import { startSteering } from '../../core/results/steering.ts';
+import { firstLook, type Head, splitBatch } from '../../core/state/head.ts';
+import { ensureDriven } from '../../engine/driver.ts';
+import { drawTurn, settleGroup } from '../../engine/groups.ts';
+import { listBatchIds, mayBeNamed, newBatchId } from '../../engine/lookup.ts';
+import type { Services } from '../../engine/services.ts';
+import { type Ledger, markerName } from '../../ledger/ledger.ts';
+
+export interface StartRequest {
+  /** With its local files already uploaded. */
+  batch: Batch;
+  /** The same key gives the same batch, for as long as that batch is stored. */
+  key?: string | undefined;
+  /** With no key: join the caller's unfinished batch of the same content, and refuse while one of this name has other content. */
+  resume?: boolean | undefined;
+  /** For a caller who knows better than the defaults where it runs, and what makes it the same batch. */
+  workspace?: WorkspaceId | undefined;
+  content?: string | undefined;
+}
+
+export interface Started {
+  head: Head;
+  isNew: boolean;
+}
+
+export const digest = (...parts: unknown[]): string => createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+
+export const claimOfKey = (key: string): string => digest('key', key);
+
+export async function startBatch(services: Services, request: StartRequest): Promise<Started> {
+  const draft = draftHead(services, request);
+  const { batch, key, resume } = request;
+  services.vet?.(batch, draft.workspace);
+  const started =
+    key === undefined && resume
+      ? await resumeOrCreate(services, draft, batch)
+      : await create(services, { ...draft, claim: key === undefined ? undefined : claimOfKey(key) }, batch);
+  await settleGroup(services, started.head);
+  await ensureDriven(services, started.head);
+  return started;
+}
+
+/** Each step can be the last: until the claim is written the sweeper clears up, and from then on it carries on. */
+async function create({ ledger }: Services, draft: Head, batch: Batch): Promise<Started> {
+  const { id, claim } = draft;
+  let first = claim === undefined ? undefined : (await ledger.claims.read(claim))?.head;
+  if (!first) {
+    await ledger.markers.create(markerName(id, 1), { batch: id, opening: 1, claim, at: draft.createdAt });
+    await ledger.specs(id).create(draft.revision, batch);
+    const head = { ...draft, group: batch.group === undefined ? undefined : await drawTurn(ledger, batch.group) };
+    first = claim === undefined ? head : (await ledger.claims.create(claim, { head })).head;
+    if (first.id !== id) {
+      await ledger.clearContents(id);
+      await ledger.markers.delete(markerName(id, 1));
+    }
+  }
+  if (first.content !== draft.content) {
+    throw new Problem('conflict', {
+      code: 'key_in_use',
+      message: `The key ${JSON.stringify(draft.key)} already stands for ${first.id}, which has other content.`,
+      remedy: 'Use a new key for a new batch.',
+    });
+  }
+  return { head: await ledger.heads.create(first.id, first), isNew: first.id === id };
+}
+
+async function resumeOrCreate(services: Services, draft: Head, batch: Batch): Promise<Started> {
+  let previous = (await listBatchIds(services.ledger)).find((id) => mayBeNamed(id, draft.name));
+  // In a group, a new batch takes the place of whatever it cannot join.
+  const isDone = ({ end, halt }: Head): boolean => Boolean(end ?? (batch.group && halt));
+  const unfinished = (await unfinishedNamed(services, draft.name)).filter(
+    (head) => head.owner === draft.owner && head.group?.name === batch.group && !isDone(head),
+  );
+  const same = unfinished.find(({ content }) => content === draft.content);
+  if (same) return { head: same, isNew: false };
+  if (unfinished[0] && !batch.group) throw otherContent(unfinished[0]);
+
+  // Two callers who race see the same previous batch, so they make the same claim and share the new one.
+  for (;;) {
+    const claim = digest('after', previous, draft.content, draft.owner);
+    const started = await create(services, { ...draft, claim }, batch);
+    if (started.isNew || !isDone(started.head)) return started;
+    previous = started.head.id;
+  }
+}
+
+/** With those that are just beginning or ending. */
+export async function unfinishedIds(ledger: Ledger): Promise<string[]> {
+  return [...new Set((await ledger.markers.list()).map((marker) => marker.replace(/_\d+$/, '')))];
+}
+
+export async function unfinishedNamed({ ledger }: Services, name: string): Promise<Head[]> {
+  const ids = await unfinishedIds(ledger);
+  const heads = await Promise.all(ids.filter((id) => mayBeNamed(id, name)).map((id) => ledger.heads.read(id)));
+  return heads.flatMap((head) => (head?.name === name && !head.end ? [head] : []));
+}
+
+function otherContent({ id, name }: Head): Problem {
+  return new Problem('conflict', {
+    code: 'other_content',
+    message: `The batch ${id} is unfinished, and its settings, code or workspace differ from these.`,
+    remedy: [
+      'Choose one:',
+      `  amlherd resume ${id}    go on with it as it was`,
+      `  amlherd cancel ${id}    end it, then run this again`,
+      `  add --set name=${name}-2 or --key KEY    run this beside it`,
+    ].join('\n'),
+  });
+}
+
+function draftHead({ clock, random, defaultWorkspace, caller }: Services, request: StartRequest): Head {
+  const { batch, key, workspace = defaultWorkspace(), content = digest(contentOf(batch), workspace) } = request;
+  const now = clock.now();
+  return {
+    id: newBatchId(batch.name, now, random),
+    name: batch.name,
+    key,
+    owner: caller ?? ANONYMOUS,
+    content,
+    workspace,
+    token: randomText(random, 32),
+    createdAt: now,
+    total: countItems(batch),
+    adopts: batch.adopt && true,
+    jobLabels: jobLabelsOf(batch),
+    revision: '1',
+    prepared: false,
+    policy: splitBatch(batch).policy,
+    steering: startSteering(batch),
+    merge: batch.then && { sealedIn: 0 },
+    opening: { number: 1, at: now, nodeMsBefore: 0 },
+    orders: [],
+    paused: false,
+    commands: 0,
+    outbox: [],
+    tallies: {},
+    grants: {},
+    lastGrant: 0,
+    look: firstLook(now),
+    busyAt: {},
+    troubles: {},
+    setbacks: [],
+    driver: { number: 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false },
+  };
+}

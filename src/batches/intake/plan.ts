@@ -1,0 +1,83 @@
+import { type JobProperties, jobBody } from '../../azureml/jobs/job-body.ts';
+import { DEFAULT_DATASTORE_KEY } from '../../azureml/results/output-places.ts';
+import type { Batch, Params } from '../../core/batch/batch.ts';
+import { jobLabelsOf } from '../../core/batch/job-labels.ts';
+import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../../core/batch/layout.ts';
+import { type Cluster, describeCluster } from '../../core/job/cluster/cluster.ts';
+import { fillParams } from '../../core/job/fill.ts';
+import { renderJob } from '../../core/job/job.ts';
+import { withParams } from '../../core/job/params.ts';
+import { describePipeline, type PlannedPipeline } from '../../core/job/steps.ts';
+import { UNLISTED } from '../../core/space/axis.ts';
+
+export interface PlannedItem {
+  item: number;
+  /** Which job it runs, if the batch has several. */
+  jobLabel?: string | undefined;
+  params: Params;
+  job: JobProperties;
+  cluster?: Cluster;
+  pipeline?: PlannedPipeline;
+  /** Its parameters will follow from other items' results. */
+  undecided?: true | undefined;
+}
+
+export interface Plan {
+  total: number;
+  /** What only the workspace can list. Until then one file or row stands for them all, here and in `total`. */
+  unlisted?: string[] | undefined;
+  /** Made one at a time as they are read. `JSON.stringify` writes them as an array. */
+  items: Iterable<PlannedItem> & { toJSON(): PlannedItem[] };
+}
+
+export interface PlanOptions {
+  /** How many items to show. By default, all. */
+  limit?: number | undefined;
+  workspacePath?: string | undefined;
+}
+
+/** What a batch would submit, with placeholders for what only the workspace can resolve. It contacts nothing. */
+export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions = {}): Plan {
+  const folders = unlisted(sent);
+  const table = unreadRows(sent);
+  const standIn = table ? { ...sent, rows: { columns: [], lines: '[]' } } : sent;
+  const addresses = [...folders.map(([, { files }]) => files), ...(table ? [table.file] : [])];
+  const batch = withFiles(standIn, Object.fromEntries(folders.map(([name]) => [name, [UNLISTED]])));
+  const total = countItems(batch);
+  const labels = jobLabelsOf(batch);
+  const shared = {
+    workspacePath,
+    references: { ...(batch.then && { [DEFAULT_DATASTORE_KEY]: '${{default_datastore}}' }) },
+    name: '<name>',
+    attempt: 1,
+    tags: {},
+    checkpoint: batch.checkpoint ?? [],
+    secrets: batch.secrets,
+    provenance: batch.provenance,
+  };
+  function* items(): Generator<PlannedItem> {
+    for (let item = 0; item < Math.min(total, limit); item++) {
+      const { params, template, undecided } = itemAt(batch, item);
+      const job = batch.jobs[template];
+      if (!job) continue;
+      const rendered = renderJob(job, params, { compute: batch.targets?.[0]?.compute });
+      const given = rendered.type === 'pipeline' ? withParams(rendered, params, {}) : undefined;
+      const context = { ...shared, batch: { id: '<batch>', name: batch.name }, item, params };
+      const cluster = job.type === 'cluster' && { cluster: describeCluster(fillParams(job, params)) };
+      yield {
+        item,
+        ...(labels && { jobLabel: labels[template] }),
+        params,
+        job: jobBody(rendered, context),
+        ...cluster,
+        ...(given?.type === 'pipeline' && { pipeline: describePipeline(given) }),
+        ...(undecided && { undecided }),
+      };
+    }
+  }
+  return {
+    total,
+    ...(addresses.length > 0 && { unlisted: addresses }),
+    items: { [Symbol.iterator]: items, toJSON: () => [...items()] },
+  };
+}

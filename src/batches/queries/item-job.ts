@@ -1,0 +1,50 @@
+import { Links } from '../../azureml/jobs/links.ts';
+import { withSecrets } from '../../azureml/jobs/with-secrets.ts';
+import { overridesOf } from '../../core/admission/seats.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { workspacePath } from '../../core/base/workspace-id.ts';
+import { templateOf } from '../../core/batch/given-files.ts';
+import { sitesOf } from '../../core/job/file-fields.ts';
+import { type Job, renderJob } from '../../core/job/job.ts';
+import { withParams } from '../../core/job/params.ts';
+import type { Head } from '../../core/state/head.ts';
+import { readSpec } from '../../engine/pages.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { readItem } from './read.ts';
+
+/** An item as a job of its own, as its last attempt ran: with its parameters, its uploaded code and its versions. */
+export async function jobOfItem(ledger: Ledger, head: Head, number: number): Promise<Job> {
+  const item = await readItem(ledger, head, number);
+  const last = item.attempts.at(-1);
+  const revision = last?.revision ?? head.revision;
+  const spec = await readSpec(ledger, head.id, revision);
+  const overrides = last && overridesOf(last, spec);
+  const template = templateOf(spec, head.id, item);
+  if (!template || item.undecided) {
+    throw new Problem('not_found', {
+      code: 'no_job_file',
+      message: `Item ${number} ${template ? 'has no parameters' : 'was adopted'}, so there is no job file for it.`,
+      remedy: template ? 'Choose an item that has run.' : 'Clone its job in Studio.',
+    });
+  }
+  const params = { ...item.params, ...overrides?.params };
+  // Azure takes a job's `name` only once.
+  const { name, ...job } = withSecrets(
+    withParams(renderJob(template, item.params, overrides), params, {}),
+    spec.secrets,
+  );
+  const links = new Links(workspacePath(head.workspace), (await ledger.references(head.id).read(revision)) ?? {});
+  for (const { kind, holder, key } of sitesOf(job)) {
+    const reference = holder[key];
+    if (typeof reference !== 'string' || !reference.endsWith('@latest')) continue;
+    const id =
+      kind === 'data'
+        ? links.data(reference, String(holder.type))
+        : kind === 'environment'
+          ? links.environment(reference)
+          : links.component(reference);
+    const version = /\/versions\/([^/<]+)$/.exec(id)?.[1];
+    if (version) holder[key] = `${reference.slice(0, -'@latest'.length)}:${version}`;
+  }
+  return { ...job, display_name: job.display_name ?? name };
+}

@@ -1,0 +1,101 @@
+// Looking at batches. Nothing here writes, and no more than a page of items is in memory at a time.
+
+import { checkItems } from '../../core/loop/control.ts';
+import type { Head } from '../../core/state/head.ts';
+import { type Item, type ItemState, THEN_ITEM } from '../../core/state/item.ts';
+import { countPages, PAGE_SIZE, pageOf } from '../../core/state/page.ts';
+import { untouchedState } from '../../core/state/tally.ts';
+import {
+  type BatchState,
+  type FailureGroup,
+  groupFailure,
+  type ItemView,
+  type Summary,
+  summarize,
+  viewItem,
+} from '../../core/views/summary.ts';
+import { listBatchIds, stampOf } from '../../engine/lookup.ts';
+import { readPage } from '../../engine/pages.ts';
+import { rankItems } from '../../engine/rank.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { claimOfKey } from '../intake/intake.ts';
+
+/** A stretch of a list. Pass `next` as `cursor` to go on. */
+export interface Slice<T> {
+  value: T[];
+  next?: string | undefined;
+}
+
+export interface Paging {
+  cursor?: string | undefined;
+  limit?: number | undefined;
+}
+
+export interface BatchQuery extends Paging {
+  state?: BatchState | undefined;
+  key?: string | undefined;
+  owner?: string | undefined;
+}
+
+export interface ItemQuery extends Paging {
+  state?: ItemState | undefined;
+  /** `rank` puts the best first, if the batch has a metric. By default, `item`. */
+  order?: 'item' | 'rank' | undefined;
+}
+
+/** Newest first. */
+export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {
+  const { state, key, owner, cursor, limit = 50 } = query;
+  const claimed = key === undefined ? undefined : await ledger.claims.read(claimOfKey(key));
+  const ids = key === undefined ? await listBatchIds(ledger) : claimed ? [claimed.head.id] : [];
+  const value: Summary[] = [];
+  for (const id of ids.filter((id) => !cursor || stampOf(id) <= cursor)) {
+    if (value.length >= limit) return { value, next: stampOf(id) };
+    const head = await ledger.heads.read(id);
+    const summary = head && (!owner || head.owner === owner) && summarize(head);
+    if (summary && (!state || summary.state === state)) value.push(summary);
+  }
+  return { value };
+}
+
+export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
+  if (query.order === 'rank' && head.steering) return rankItems(ledger, head, head.steering, query);
+  const { state, cursor, limit = PAGE_SIZE } = query;
+  const from = Math.max(0, Math.trunc(Number(cursor)) || 0);
+  const mayHold = (page: number): boolean => {
+    const tally = head.tallies[page];
+    if (!state || page in head.grants || tally?.live || (tally && tally.orders < head.orders.length)) return true;
+    return tally ? state in tally.counts : head.adopts || state === untouchedState(head.orders);
+  };
+  const value: ItemView[] = [];
+  for await (const item of itemsOf(ledger, head, (page) => page >= pageOf(from) && mayHold(page))) {
+    if (item.number < from || (state && item.state !== state)) continue;
+    value.push(viewItem(item, head));
+    if (value.length >= limit && item.number + 1 < head.total) return { value, next: String(item.number + 1) };
+  }
+  return { value };
+}
+
+export async function readItem(ledger: Ledger, head: Head, number: number): Promise<Item> {
+  if (number !== THEN_ITEM || !head.merge) checkItems(head, [number]);
+  return (await readPage(ledger, head, pageOf(number))).items[number % PAGE_SIZE] as Item;
+}
+
+/** The largest group first. */
+export async function groupFailures(ledger: Ledger, head: Head): Promise<FailureGroup[]> {
+  const groups = new Map<string, FailureGroup>();
+  const mayHold = (page: number): boolean => {
+    const tally = head.tallies[page];
+    return Boolean(
+      tally && (tally.counts.failed || tally.endedJobs + (tally.reused ?? 0) > (tally.counts.succeeded ?? 0)),
+    );
+  };
+  for await (const item of itemsOf(ledger, head, mayHold)) groupFailure(groups, item);
+  return [...groups.values()].sort((a, b) => b.count - a.count);
+}
+
+async function* itemsOf(ledger: Ledger, head: Head, isWanted: (page: number) => boolean): AsyncGenerator<Item> {
+  for (let page = 0; page < countPages(head.total); page++) {
+    if (isWanted(page)) yield* (await readPage(ledger, head, page)).items;
+  }
+}

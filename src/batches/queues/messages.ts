@@ -1,0 +1,87 @@
+// What arrives on the queues. A handler that throws gets its message again after a pause, so only a passing fault may.
+
+import { Problem } from '../../core/base/problem.ts';
+import { isSendersFault } from '../../core/base/problem-report.ts';
+import { isTree } from '../../core/job/file-fields.ts';
+import type { Head } from '../../core/state/head.ts';
+import { hint } from '../../engine/hint.ts';
+import { noSuchBatch } from '../../engine/lookup.ts';
+import type { Services } from '../../engine/services.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { type Action, readMessage } from '../../spec/requests.ts';
+import { cancelBatch, retryBatch } from '../control/control.ts';
+import { claimOfKey, digest } from '../intake/intake.ts';
+import { startSubmission } from '../intake/templates.ts';
+import { type Message, reject } from './rejection.ts';
+
+/** A message's text, from its bytes, or from whatever the Functions library has made of it. */
+export function textOf(body: unknown): string {
+  const text = Buffer.isBuffer(body) || typeof body === 'string' ? body.toString() : (JSON.stringify(body) ?? '');
+  // Some senders encode and some do not. No request is only such characters, since each holds a colon.
+  const decoded = /^[\w+/\r\n-]+=*\s*$/.test(text) ? Buffer.from(text, 'base64').toString() : '';
+  return decoded.includes(':') ? decoded : text;
+}
+
+export async function handleRequest(services: Services, message: Message): Promise<void> {
+  try {
+    const request = readMessage(message.text);
+    if ('action' in request) {
+      const { id } = await targetOf(services.ledger, request);
+      const act = request.action === 'retry' ? retryBatch : cancelBatch;
+      await act(services, id, { items: request.items, request: message.id });
+    } else {
+      const { batch, key = message.id, owner } = request;
+      await startSubmission({ ...services, caller: owner }, { batch, key });
+    }
+  } catch (error) {
+    if (!isSendersFault(error)) throw error;
+    await reject(services, message, error);
+  }
+}
+
+/** Neither a prefix nor `@latest` will do: delivered again, it could name another batch. */
+async function targetOf(ledger: Ledger, { id = '', key }: Action): Promise<Head> {
+  const head = await (key === undefined
+    ? ledger.heads.read(id)
+    : ledger.claims.read(claimOfKey(key)).then((claim) => claim?.head));
+  if (head) return head;
+  throw noSuchBatch(key === undefined ? `with the id ${JSON.stringify(id)}` : `with the key ${JSON.stringify(key)}`);
+}
+
+/** Moves a message from the poison queue, where it would expire unseen, to the ledger, and reports it. */
+export async function keepPoisoned(services: Services, message: Message): Promise<void> {
+  const id = digest(message.id).slice(0, 16);
+  await services.ledger.poisoned.create(id, { at: services.clock.now(), text: message.text });
+  const problem = new Problem('unavailable', {
+    code: 'poisoned',
+    message: `Every try at this message met a fault. It is kept at /api/poisoned/${id}.`,
+    remedy: "Find the fault in the service's log. Send the message again, under the same key if it had one.",
+  });
+  await reject(services, message, problem);
+}
+
+/** Takes an Azure ML event in Event Grid's schema or as a CloudEvent, or a list of them. Anything else is dropped. */
+export async function handleJobEvents(services: Services, text: string): Promise<void> {
+  for (const job of new Set([parseJson(text)].flat().flatMap(jobNamedBy))) await hint(services, job);
+}
+
+/** No slot is freed by these, and a look at each would outrun the read budget. */
+const UNDER_WAY = /^(NotStarted|Starting|Provisioning|Preparing|Queued|Running|Finalizing|CancelRequested)$/i;
+
+/** Azure's documents spell keys and statuses in either case: https://learn.microsoft.com/azure/event-grid/event-schema-machine-learning */
+function jobNamedBy(event: unknown): string[] {
+  if (!isTree(event)) return [];
+  const data = new Map(Object.entries(Object(event.data)).map(([name, value]) => [name.toLowerCase(), value]));
+  const status = data.get('runstatus');
+  if (typeof status === 'string' && UNDER_WAY.test(status)) return [];
+  const job = data.get('runid') ?? (typeof event.subject === 'string' && /\/runs\/([^/]+)$/.exec(event.subject)?.[1]);
+  return typeof job === 'string' ? [job] : [];
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

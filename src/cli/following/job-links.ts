@@ -1,0 +1,25 @@
+import type { Herd } from '../../batches/herd.ts';
+import type { Summary } from '../../core/views/summary.ts';
+import { note } from '../output.ts';
+import { paint } from '../show/text.ts';
+
+/** More would bury the progress. `status` and `results --json` have the links of all. */
+const ITEMS_LINKED = 10;
+
+/** Gives a function that prints the Studio link of each job of the first items, once. */
+export function linkPrinter(herd: Herd): (summary: Summary) => Promise<void> {
+  const printed = new Set<string>();
+  let jobs = 0;
+  return async ({ id, attempts }) => {
+    if (attempts === jobs) return;
+    // A link is not worth an end to following.
+    const slice = await herd.items(id, { limit: ITEMS_LINKED }).catch(() => undefined);
+    if (slice) jobs = attempts;
+    for (const { item, attempts } of slice?.value ?? []) {
+      const link = attempts.at(-1)?.studio;
+      if (!link || printed.has(link)) continue;
+      printed.add(link);
+      note([paint('dim', `item ${item}, attempt ${attempts.length}: ${link}`)]);
+    }
+  };
+}

@@ -1,0 +1,37 @@
+import type { Workspace } from '../azureml/workspace.ts';
+import type { Catalog } from '../batches/catalog/catalog.ts';
+import type { Herd } from '../batches/herd.ts';
+import type { Staged, StageOptions } from '../batches/intake/check-and-upload.ts';
+import { warn } from '../cli/output.ts';
+import type { WorkspaceId } from '../core/base/workspace-id.ts';
+import type { Batch } from '../core/batch/batch.ts';
+import type { Summary } from '../core/views/summary.ts';
+import { Embedded } from '../hosting/embedded/embedded.ts';
+import type { Settings } from './settings.ts';
+
+/** Where batches are kept and driven. Every command works through this, and none asks what is behind it. */
+export interface Backend {
+  herd: Herd;
+  catalog(): Promise<Catalog>;
+  /** How long a follower waits between looks, at the least. */
+  leastPauseMs?: number | undefined;
+  /** Checks the workspace and uploads the batch's local files. No batch is stored. */
+  stage(batch: Batch, options?: StageOptions): Promise<Staged>;
+  /** A way into a batch's workspace with the user's own credential, for looking only. */
+  view(workspace: WorkspaceId): Promise<Workspace>;
+  /** A command that follows an unfinished batch calls this each time round. */
+  keepDriven(summary: Summary): Promise<void>;
+  /** Whether the batch moves without this process. */
+  isDriven(summary: Summary): Promise<boolean>;
+  /** What becomes of an unfinished batch when this command ends, in words. */
+  whatGoesOn(summary: Summary): string;
+  /** Lets go of every batch, and ends the local processes. It may be called again. */
+  close(): Promise<void>;
+}
+
+export async function openBackend(settings: Settings): Promise<Backend> {
+  if (!settings.isRemote) return new Embedded({ ...settings, warn });
+  const { overHttp, throughStorage } = await import('./remote.ts');
+  const url = settings.variables.AMLHERD_URL;
+  return url ? overHttp(settings, url) : throughStorage(settings);
+}

@@ -1,0 +1,70 @@
+// Starting a batch and seeing it through, with nothing said. The commands and `runBatch` both go this way.
+import type { Staged } from '../batches/intake/check-and-upload.ts';
+import { Problem } from '../core/base/problem.ts';
+import { SECOND } from '../core/base/time.ts';
+import { isFinished, type Summary } from '../core/views/summary.ts';
+import { systemClock as clock } from '../support/clock.ts';
+import type { Backend } from './backend.ts';
+
+const PAUSE_MS = { least: 150, most: SECOND };
+
+/** Starts the batch, or joins the one that it already is. */
+export async function startOrJoin({ herd }: Backend, staged: Staged, key: string | undefined): Promise<Summary> {
+  const summary = await herd.start({ ...staged, key, resume: true });
+  // A request with a key may be a mere repeat, which must not undo someone's pause.
+  return summary.state === 'paused' && key === undefined ? herd.resume(summary.id) : summary;
+}
+
+/** Runs again what did not succeed, if the batch has ended or is being ended. Undefined if that is nothing. */
+export async function retryIfOver(backend: Backend, found: Summary, signal: AbortSignal): Promise<Summary | undefined> {
+  if (!(found.endedAt ?? found.reason)) return undefined;
+  // A retry is refused while a `then` job is under way, even one that is being canceled.
+  const { id, state, counts, endedAt } = found.then ? await drive(backend, found, { signal }) : found;
+  if (state === 'succeeded' && counts.succeeded + counts.stopped === counts.total) return undefined;
+  // Two runners that find the same ending make one retry.
+  return backend.herd.retry(id, { request: endedAt && `after ${endedAt}` });
+}
+
+export interface DriveOptions {
+  signal: AbortSignal;
+  /** For a command that has handed the batch over. */
+  onlyLooks?: boolean | undefined;
+  onLook?(summary: Summary): Promise<void>;
+  /** In milliseconds, from the start of the process. */
+  timeout?: number | undefined;
+  isEnough?: ((summary: Summary) => Promise<boolean>) | undefined;
+}
+
+/**
+ * Looks at the batch again and again, and drives it too if nobody else does. Gives it as it stands when it has ended,
+ * when `isEnough` says so, or when the time is up.
+ */
+export async function drive(backend: Backend, first: Summary, options: DriveOptions): Promise<Summary> {
+  const { signal, onLook, timeout = Infinity, isEnough } = options;
+  for (let summary = first; ; summary = await lookAgain(backend, summary)) {
+    signal.throwIfAborted();
+    await onLook?.(summary);
+    if (isFinished(summary.state) || (await isEnough?.(summary))) return summary;
+    signal.throwIfAborted();
+    const began = clock.now();
+    if (!options.onlyLooks) await backend.keepDriven(summary).catch(waitOut);
+    if (performance.now() >= timeout) return summary;
+    // A large head is read less often.
+    const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
+    await clock.sleep(Math.min(Math.max(pauseMs, backend.leastPauseMs ?? 0), timeout - performance.now()), signal);
+  }
+}
+
+/** The batch has begun, so a service that does not answer is something to wait out. */
+async function lookAgain({ herd }: Backend, last: Summary): Promise<Summary> {
+  try {
+    return await herd.get(last.id);
+  } catch (error) {
+    return { ...last, waitingOn: waitOut(error).message };
+  }
+}
+
+function waitOut(error: unknown): Problem {
+  if (error instanceof Problem && error.kind === 'unavailable') return error;
+  throw error;
+}

@@ -1,0 +1,152 @@
+import { backoffMs, seededRandom } from '../base/random.ts';
+import { durationToMs, MINUTE, msToWords, SECOND } from '../base/time.ts';
+import type { Cause, Overrides, Params, Rule } from '../batch/batch.ts';
+import type { Policy } from '../state/head.ts';
+import { type Attempt, type End, type Failure, type Item, recentFailures, THEN_ITEM } from '../state/item.ts';
+import { headline, mask } from './diagnose.ts';
+
+const MAX_BACKOFF_MS = 15 * MINUTE;
+
+/** Which budget a cause spends, and whether an unchanged attempt could end otherwise. */
+const TREATMENT: Record<Cause, 'retry' | 'interruption' | 'needs_checkpoint' | 'final'> = {
+  program: 'retry',
+  unknown: 'retry',
+  stuck: 'retry',
+  preempted: 'interruption',
+  infrastructure: 'interruption',
+  out_of_memory: 'needs_checkpoint',
+  timeout: 'needs_checkpoint',
+  invalid: 'final',
+  canceled: 'final',
+};
+
+type Decision = { retry: true; why: string; pauseMs: number; overrides?: Overrides } | { retry: false; why: string };
+
+/** What a decision about one item needs to know of its batch. */
+export interface Circumstances {
+  policy: Policy;
+  /** By compute: when the batch last had a job running there. Until then its queued jobs only waited their turn. */
+  busyAt: Record<string, number>;
+  /** Whether any item has, which shows that Azure can set these jobs up. */
+  hasSucceeded: boolean;
+}
+
+/** Ends an item's live attempt, and decides what becomes of the item. */
+export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances: Circumstances): void {
+  attempt.end = end;
+  delete attempt.resend;
+  delete attempt.missing;
+  if (!end.failure) {
+    item.state = 'succeeded';
+    return;
+  }
+  const decision = decide(item, attempt, end.failure, circumstances);
+  if (item.stopAs && (decision.retry || end.failure.cause === 'canceled')) {
+    item.state = item.stopAs;
+    if (item.state === 'stopped' && end.failure.cause === 'canceled') {
+      end.failure.message = 'Stopped early, because its metric fell behind.';
+    }
+    return;
+  }
+  end.decision = decision.why;
+  if (decision.retry) {
+    item.state = 'waiting';
+    item.readyAt = end.at + decision.pauseMs;
+    item.overrides = decision.overrides ?? item.overrides;
+  } else {
+    item.state = end.failure.cause === 'canceled' ? 'canceled' : 'failed';
+  }
+}
+
+/** Whether the item's own failures have used up `attempts`, which an update may have lowered while it waited. */
+export function isOutOfAttempts(item: Item, { retry }: Policy): boolean {
+  return spent(item).attempts >= retry.attempts;
+}
+
+function spent(item: Item): { attempts: number; interruptions: number; quota: number } {
+  const failures = recentFailures(item);
+  const quota = failures.filter((failure) => failure.quota).length;
+  const interruptions = failures.filter(({ cause }) => TREATMENT[cause] === 'interruption').length - quota;
+  return { attempts: failures.length - interruptions - quota, interruptions, quota };
+}
+
+function decide(item: Item, attempt: Attempt, failure: Failure, { policy, hasSucceeded }: Circumstances): Decision {
+  const { retry } = policy;
+  const used = spent(item);
+  const pauseMs = (failures: number): number =>
+    backoffMs(failures, durationToMs(retry.backoff), MAX_BACKOFF_MS, seededRandom(item.number * 64 + failures));
+
+  if (recentFailures(item).length === 0) return { retry: true, why: 'retrying, as ordered', pauseMs: 0 };
+  if (failure.quota) return { retry: true, why: 'waiting for quota', pauseMs: pauseMs(used.quota) };
+
+  const ruleAt = retry.rules.findIndex((rule) => matches(rule, failure));
+  const rule = retry.rules[ruleAt];
+  if (rule?.action === 'give_up') return { retry: false, why: `rule ${ruleAt + 1} gives up` };
+  const { overrides, changes } = applyRule(rule, item, attempt);
+  const changed = changes.length > 0 ? `, with ${changes.join(', ')}` : '';
+
+  const treatment = TREATMENT[failure.cause];
+  if (treatment === 'interruption') {
+    const tally = `interruption ${used.interruptions} of ${retry.interruptions}`;
+    if (used.interruptions > retry.interruptions) return { retry: false, why: 'interrupted too often' };
+    if (!hasSucceeded && !changed && setUpFailuresLike(failure, item) >= Math.max(2, retry.attempts)) {
+      return { retry: false, why: 'its set-up fails the same way each time' };
+    }
+    const pause = pauseMs(used.interruptions);
+    return { retry: true, why: `retrying in ${msToWords(pause)}${changed} (${tally})`, pauseMs: pause, overrides };
+  }
+
+  const insists = rule !== undefined && !rule.set && !rule.scale;
+  const resumes = treatment === 'needs_checkpoint' && Boolean(policy.checkpoint?.length);
+  if (treatment !== 'retry' && !insists && !resumes && !changed) {
+    return { retry: false, why: failure.cause === 'canceled' ? 'it stays canceled' : 'a retry would end the same way' };
+  }
+  if (used.attempts >= retry.attempts) return { retry: false, why: 'no attempts left' };
+  const why = `retrying${resumes ? ' from its checkpoint' : ''}${changed} (try ${used.attempts + 1} of ${retry.attempts})`;
+  return { retry: true, why, pauseMs: 0, overrides };
+}
+
+/** Azure's words often do not tell a broken image from a passing fault. One that keeps coming back is not passing. */
+function setUpFailuresLike(failure: Failure, item: Item): number {
+  const reason = mask(headline(failure));
+  return failure.setUp
+    ? recentFailures(item).filter((each) => each.setUp && mask(headline(each)) === reason).length
+    : 0;
+}
+
+function matches({ when }: Rule, { cause, exitCode, message, log = '' }: Failure): boolean {
+  // A job that a person canceled comes back only by a rule that names that cause.
+  if (when.cause ? !when.cause.includes(cause) : cause === 'canceled') return false;
+  if (when.exit_code && !when.exit_code.some((code) => code === exitCode)) return false;
+  return `${message}\n${log}`.toLowerCase().includes(when.message?.toLowerCase() ?? '');
+}
+
+/** The overrides for the next attempt, and in words how they differ from what the failed one ran with. */
+function applyRule(rule: Rule | undefined, item: Item, ran: Attempt): { overrides?: Overrides; changes: string[] } {
+  if (!rule?.set && !rule?.scale) return { changes: [] };
+  const ranWith = { ...item.params, ...ran.overrides?.params };
+  const { params: setParams, ...settings } = rule.set ?? {};
+  if (rule.scale?.timeout && ran.limitMs) {
+    settings.timeout = `${Math.ceil((ran.limitMs * rule.scale.timeout) / SECOND)}s`;
+  }
+  const scaled = Object.entries(rule.scale?.params ?? {}).map(([name, by]) => [name, scale(ranWith[name] ?? '', by)]);
+  // The parameters are the items'. A `then` job may have an input of the same name, which is its own.
+  const params: Params = item.number === THEN_ITEM ? {} : { ...setParams, ...Object.fromEntries(scaled) };
+
+  const differences = (next: object, before: object = {}): string[] => {
+    const previous = new Map(Object.entries(before));
+    return Object.entries(next).flatMap(([name, value]) => (previous.get(name) === value ? [] : `${name}=${value}`));
+  };
+  const allParams = { ...ran.overrides?.params, ...params };
+  return {
+    overrides: { ...ran.overrides, ...settings, ...(Object.keys(allParams).length > 0 && { params: allParams }) },
+    changes: [...differences(settings, ran.overrides), ...differences(params, ranWith)],
+  };
+}
+
+/** A whole number stays whole and above 0, so halving a batch size ends at 1. Text that is no number stays as it is. */
+function scale(value: string, factor: number): string {
+  if (/^[1-9]\d*$/.test(value)) return String(Math.max(1, Math.floor(Number(value) * factor)));
+  const scaled = value.trim() === '' ? Number.NaN : Number(value) * factor;
+  return Number.isFinite(scaled) ? String(Number(scaled.toPrecision(12))) : value;
+}

@@ -1,0 +1,55 @@
+// What amlherd itself gives a job as inputs: a chunk's rows, and for `then` the manifest and the best item.
+
+import { own, textsIn } from '../base/objects.ts';
+import type { Job } from '../job/job.ts';
+import { paramsIn } from '../job/params.ts';
+import { type Item, THEN_ITEM } from '../state/item.ts';
+import type { ItemView } from '../views/summary.ts';
+import type { Batch, Params } from './batch.ts';
+
+/** Paths within the workspace's default datastore. */
+export const chunkPath = (batch: string, span: string): string => `amlherd/${batch}/chunks/${span}.jsonl`;
+export const manifestPath = (batch: string, name: string): string => `amlherd/${batch}/manifests/${name}.jsonl`;
+export const addressOf = (path: string): string => `azureml://datastores/workspaceblobstore/paths/${path}`;
+
+const chunkAddress = (batch: string): string => addressOf(chunkPath(batch, '${{params.rows}}'));
+
+/** A batch is settled before it has an id, so a word stands in. */
+export const GIVEN_PATHS = { chunk: chunkAddress('BATCH'), manifest: addressOf(manifestPath('BATCH', 'ENDING')) };
+
+/** A job may declare the input itself, to choose its `mode`. */
+function withInput(job: Job, name: keyof typeof GIVEN_PATHS, forced?: string): Job {
+  const written = own(job.inputs, name) ?? {};
+  if (typeof written === 'string') return job;
+  const path = forced ?? written.path ?? GIVEN_PATHS[name];
+  return { ...job, inputs: { ...job.inputs, [name]: { ...written, type: 'uri_file', path } } };
+}
+
+export function withGivenFiles({ jobs, chunk, then }: Batch): Pick<Batch, 'jobs' | 'then'> {
+  return { jobs: chunk ? jobs.map((job) => withInput(job, 'chunk')) : jobs, then: then && withInput(then, 'manifest') };
+}
+
+/** The job that an item runs, which an adopted one lacks. The merge's parameter `manifest` becomes that input's path. */
+export function templateOf({ jobs, chunk, then }: Batch, batch: string, item: Item): Job | undefined {
+  const job = jobs[item.template];
+  if (item.number === THEN_ITEM) return then;
+  return job && chunk ? withInput(job, 'chunk', chunkAddress(batch)) : job;
+}
+
+/** What a `then` job asks to know of the best item. */
+export function bestNames(then: Job): string[] {
+  const names = [...textsIn(then)].flatMap(({ text }) => paramsIn(text));
+  return [...new Set(names.filter((name) => name.startsWith('best.')))];
+}
+
+/** With its parameters as they ran, after any retry rule. Its metric is the figure that won: with `mean_over`, the mean. */
+export function describeBest({ item, metric, group, params, outputs, attempts }: ItemView): Params {
+  const under = (prefix: string, values: Params): [string, string][] =>
+    Object.entries(values).map(([name, value]) => [`best.${prefix}${name}`, value]);
+  const last = attempts.at(-1);
+  return Object.fromEntries([
+    ...under('', { item: String(item), metric: String(group?.mean ?? metric), job: last?.job ?? '' }),
+    ...under('params.', { ...params, ...last?.overrides?.params }),
+    ...under('outputs.', outputs),
+  ]);
+}

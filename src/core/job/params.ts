@@ -1,0 +1,72 @@
+import type { Params } from '../batch/batch.ts';
+import type { AzureJob, Job, Placed } from './job.ts';
+
+export const PARAM = /\$\{\{\s*params\.([^{}]{0,300}?)\s*\}\}/g;
+export const INPUT = /\$\{\{\s*inputs\.([^{}]{0,300}?)\s*\}\}/g;
+
+/** The parameters that a text places with `${{params.x}}`. */
+export const paramsIn = (text: string): string[] => [...text.matchAll(PARAM)].map(([, name = '']) => name);
+
+/** Azure allows only letters, digits and `_` in an input's name. */
+export const inputName = (name: string): string => name.replace(/\W/g, '_');
+
+export const variableName = (param: string): string => `PARAM_${inputName(param).toUpperCase()}`;
+
+/** Key `k` of a map named as Batch AI names parameters. Scripts that were written for it read `PARAM_X__k`. */
+const BATCH_AI_KEY = /^[A-Z_][A-Z\d_]*\.\w+$/;
+
+const FREE_MAPS = ['inputs', 'tags', 'properties', 'environment_variables'];
+export const isCommand = (path: readonly PropertyKey[]): boolean =>
+  path.at(-1) === 'command' && !FREE_MAPS.includes(String(path.at(-2)));
+
+/** Whether this path in a cluster job leads to what its program is started with. */
+export const isArgument = (path: string[]): boolean => /^(args|kwargs|entryPoint)$/i.test(path[3] ?? '');
+
+/** Whether the command at this path gets the job's variables. In a pipeline, only those of its own command steps do. */
+export const hasVariables = (job: Job, path: readonly string[]): boolean =>
+  job.type !== 'pipeline' || (path[0] === 'jobs' && path.length <= 4 && path[2] !== 'trial');
+
+/** A rendered job with its parameters added as inputs and variables, beside `variables`. */
+export function withParams(job: AzureJob, params: Params, variables: Record<string, string>): AzureJob {
+  const inputs = new Map(Object.entries(job.inputs ?? {}).map(([name, input]) => [inputName(name), input]));
+  const allVariables = { ...variables };
+  for (const [param, value] of Object.entries(params)) {
+    const name = inputName(param);
+    if (BATCH_AI_KEY.test(param)) allVariables[`PARAM_${param.replace('.', '__')}`] ??= value;
+    allVariables[variableName(param)] = value;
+    if (typeof inputs.get(name) === 'object') continue;
+    // Azure's schema wants a letter or a digit in every input.
+    if (!/\w/.test(value) || value.includes('${{')) inputs.delete(name);
+    else inputs.set(name, value);
+  }
+
+  const withInputNames = (command: string): string =>
+    command.replace(INPUT, (placeholder, name: string) =>
+      inputName(name) === name ? placeholder : `\${{inputs.${inputName(name)}}}`,
+    );
+  const withVariables = <T extends Placed>(program: T): T => ({
+    ...program,
+    environment_variables: { ...program.environment_variables, ...allVariables },
+  });
+  const given = { inputs: Object.fromEntries(inputs) };
+
+  switch (job.type) {
+    case 'command':
+      return withVariables({ ...job, ...given, command: withInputNames(job.command) });
+    case 'sweep': {
+      const trial = withVariables({ ...job.trial, command: withInputNames(job.trial.command) });
+      return { ...job, ...given, trial };
+    }
+    case 'spark':
+      return withVariables({ ...job, ...given });
+    case 'automl':
+      return withVariables(job);
+    case 'pipeline': {
+      const steps = Object.entries(job.jobs ?? {}).map(([name, step]) => [
+        name,
+        step.type === 'command' || step.type === 'parallel' ? withVariables(step) : step,
+      ]);
+      return { ...job, ...given, ...(job.jobs && { jobs: Object.fromEntries(steps) }) };
+    }
+  }
+}

@@ -1,0 +1,115 @@
+// What commands, and the batch's own safeguards, do to a head.
+
+import { Problem } from '../base/problem.ts';
+import { MINUTE } from '../base/time.ts';
+import type { Batch } from '../batch/batch.ts';
+import { firstLook, type Halt, type Head, type Order, type Policy } from '../state/head.ts';
+import { countItemStates, sumTallies } from '../state/tally.ts';
+import { isSealed, lacksMerge } from '../state/then.ts';
+
+/** How long past its appointed time a driver may be silent. A lost activity is delivered again after five minutes. */
+export const DRIVER_GRACE_MS = 7 * MINUTE;
+
+export interface Selection {
+  /** Absent for the whole batch. */
+  items?: number[] | undefined;
+  /** Names the request. The same request twice counts once. */
+  request: string;
+}
+
+export interface Update {
+  concurrency?: number | undefined;
+  tolerate?: Batch['tolerate'] | undefined;
+  attempts?: number | undefined;
+}
+
+/** Cancels what is live and starts nothing more. */
+export function halt(head: Head, why: Halt, request?: string): void {
+  head.halt ??= why;
+  head.paused = false;
+  head.orders.push({ kind: 'cancel', request });
+}
+
+export function cancel(head: Head, { items, request }: Selection): void {
+  checkItems(head, items);
+  if (head.end || isRepeat(head, request)) return;
+  if (items) head.orders.push({ kind: 'cancel', items, request });
+  else halt(head, { reason: 'Canceled on request.', verdict: 'canceled' }, request);
+}
+
+export function setPaused(head: Head, paused: boolean): void {
+  if (paused) checkUnfinished(head, 'paused');
+  head.paused = paused && !head.halt;
+}
+
+export function update(head: Head, { concurrency, tolerate, attempts }: Update): void {
+  checkUnfinished(head, 'updated');
+  head.policy.concurrency = concurrency ?? head.policy.concurrency;
+  head.policy.tolerate = tolerate ?? head.policy.tolerate;
+  head.policy.retry.attempts = attempts ?? head.policy.retry.attempts;
+}
+
+/** Corrected code or settings, already prepared. */
+export interface Fix {
+  revision: string;
+  policy: Policy;
+  content: string;
+}
+
+export function retry(head: Head, { items, request }: Selection, now: number, fix?: Fix): void {
+  checkItems(head, items);
+  const { total, succeeded, stopped } = countItemStates(head);
+  const lacksMetric = Object.values(head.tallies).some((tally) => tally.refusals?.metric);
+  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksMerge(head) && !lacksMetric;
+  if (isRepeat(head, request) || (items ? items.length === 0 : isAllDone)) return;
+  checkUnsealed(head);
+
+  const order: Order = { kind: 'retry', items, request, revised: fix && true };
+  head.orders.push(order);
+  if (fix) Object.assign(head, fix);
+  if (head.end || head.halt) {
+    const number = head.opening.number + (head.end ? 1 : 0);
+    head.opening = { number, at: now, nodeMsBefore: sumTallies(head, (tally) => tally.nodeMs) };
+  }
+  // The orchestration that saw the end is on its way out, whatever its status says.
+  if (head.end) appointDriver(head, now);
+  delete head.end;
+  delete head.halt;
+  delete head.hold;
+}
+
+/** Dismisses the present orchestration, which stops at its next round, in favour of one under a new id. */
+export function appointDriver(head: Head, now: number): void {
+  head.driver = { number: head.driver.number + 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false };
+  head.look = firstLook(now);
+}
+
+const isRepeat = (head: Head, request: string): boolean => head.orders.some((order) => order.request === request);
+
+export function checkItems({ id, total }: Head, items: number[] = []): void {
+  const unknown = items.find((item) => !Number.isInteger(item) || item < 0 || item >= total);
+  if (unknown === undefined) return;
+  throw new Problem('not_found', {
+    code: 'no_such_item',
+    message: `${id} has no item ${unknown}.`,
+    remedy: total > 0 ? `Its items are numbered from 0 to ${total - 1}.` : 'It has no items yet.',
+  });
+}
+
+function checkUnsealed(head: Head): void {
+  if (head.end || !isSealed(head)) return;
+  throw new Problem('conflict', {
+    code: 'then_under_way',
+    message: `The items of ${head.id} have ended, and its "then" job is under way.`,
+    remedy: `Retry once the batch has ended. To end it now: amlherd cancel ${head.id}`,
+  });
+}
+
+function checkUnfinished({ id, end }: Head, verb: string): void {
+  if (!end) return;
+  throw new Problem('conflict', {
+    code: 'batch_finished',
+    message: `${id} has finished (${end.verdict}), so it cannot be ${verb}.`,
+    remedy: `To run what did not succeed: amlherd retry ${id}`,
+  });
+}

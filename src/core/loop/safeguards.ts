@@ -1,0 +1,73 @@
+// The ways in which a batch stops itself from wasting money.
+
+import { durationToMs, HOUR } from '../base/time.ts';
+import type { Head } from '../state/head.ts';
+import { type Counts, sum, sumTallies } from '../state/tally.ts';
+import { halt } from './control.ts';
+
+/** A smaller batch costs little even if every attempt fails, and its owner would rather see each item's result. */
+const HOLD_ABOVE_ITEMS = 50;
+const HOLD_AFTER_FAILURES = 10;
+const ALIKE_SHARE = 0.8;
+const PROBES = 10;
+
+export function toleratedItems({ policy: { tolerate }, total }: Head): number {
+  // The small term keeps a product such as 0.29 * 100 from falling just short of a whole number.
+  return typeof tolerate === 'number' ? tolerate : Math.floor((Number.parseFloat(tolerate) * total) / 100 + 1e-9);
+}
+
+export function deadlineAt({ policy, opening }: Head): number {
+  return policy.deadline ? opening.at + durationToMs(policy.deadline) : Number.POSITIVE_INFINITY;
+}
+
+export const nodeHours = (head: Head): number => sumTallies(head, (tally) => tally.nodeMs) / HOUR;
+
+export function enforceLimits(head: Head, now: number): void {
+  if (head.halt) return;
+  const { deadline, budget } = head.policy;
+  // While Azure does not answer, jobs that may long have ended still count as running.
+  const spent = head.troubles.observe ? 0 : nodeHours(head) - head.opening.nodeMsBefore / HOUR;
+  if (now >= deadlineAt(head)) {
+    halt(head, { reason: `The deadline of ${deadline} passed.` });
+  } else if (budget && spent >= budget.node_hours) {
+    halt(head, { reason: `The budget of ${budget.node_hours} node-hours is spent.` });
+  }
+}
+
+/**
+ * free ──the first items fail alike──▶ on hold: live jobs go on, and only a few probes start
+ *                                        ├── any item succeeds ──▶ free
+ *                                        └── nothing is left to try ──▶ failed early
+ * Call it only when every page has caught up with the orders.
+ */
+export function failFast(head: Head, counts: Counts): void {
+  if (head.halt) return;
+  if (!head.hold) {
+    head.hold = counts.succeeded === 0 && counts.waiting > 0 ? sharedFailure(head) : undefined;
+    if (head.hold) head.orders.push({ kind: 'hold', items: probes(head) });
+  } else if (counts.succeeded > 0) {
+    delete head.hold;
+    head.orders.push({ kind: 'release' });
+  } else if (counts.active === 0 && sumTallies(head, (tally) => tally.startable?.count) === 0) {
+    const reason = `Stopped early, because items from across the batch all failed alike. ${head.hold}`;
+    halt(head, { reason, verdict: 'failed' });
+  }
+}
+
+function sharedFailure(head: Head): string | undefined {
+  if (!head.policy.fail_fast || head.total <= HOLD_ABOVE_ITEMS || toleratedItems(head) >= head.total) return undefined;
+  const ways = Object.values(head.tallies).flatMap((tally) => tally.failing ?? []);
+  const enough = Math.max(HOLD_AFTER_FAILURES, ALIKE_SHARE * sum(ways, (way) => way.count));
+  const counts = new Map<string, number>();
+  for (const { kind, count } of ways) counts.set(kind, (counts.get(kind) ?? 0) + count);
+  return ways.find(({ kind }) => (counts.get(kind) ?? 0) >= enough)?.example;
+}
+
+/**
+ * The last item, and others spread by the golden ratio: an even stride could fall in step with a grid and try only one
+ * value of its last parameter. Each hold picks different ones.
+ */
+function probes({ total, orders }: Head): number[] {
+  const spread = Array.from({ length: PROBES - 1 }, (_, at) => (orders.length * PROBES + at + 1) * 0.618033988749895);
+  return [...new Set([...spread.map((position) => Math.floor((position % 1) * total)), total - 1])];
+}

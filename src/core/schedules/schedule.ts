@@ -1,0 +1,94 @@
+/**
+ * A slot is admitted to `pending` or passed over, once and for all: `through` only rises, whatever the clock does.
+ * A pending slot is started under a key of its own and only then struck off, so a crash or a second sweeper in between
+ * finds the same batch.
+ */
+
+import { type Duration, durationToMs } from '../base/time.ts';
+import type { Submission } from '../batch/batch.ts';
+import { slotsAfter, type Timing } from './cron.ts';
+
+export const OVERLAPS = ['skip', 'queue', 'allow'] as const;
+
+/** The most slots that wait to start. After an outage or behind a slow batch, the oldest give way. */
+const MAX_PENDING_SLOTS = 10;
+
+export interface Schedule extends Timing {
+  /** What becomes of a slot while the schedule's last batch is unfinished. */
+  overlap: (typeof OVERLAPS)[number];
+  /** How late a slot that was missed may still be admitted. */
+  catch_up: Duration;
+  batch: Submission;
+}
+
+export interface ScheduleState {
+  name: string;
+  schedule: Schedule;
+  /** Every slot up to this instant has been admitted or passed over. */
+  through: number;
+  pending: number[];
+  /** The latest slot that was struck off, and why it started nothing if so. */
+  last?: { slot: number; problem?: string };
+  lastBatch?: string;
+}
+
+export interface ScheduleView extends Schedule {
+  name: string;
+  /** The next few slots. Times are ISO 8601, in UTC. */
+  next: string[];
+  /** Slots that are due and have yet to start. */
+  pending: string[];
+  last?: { slot: string; batch?: string; problem?: string };
+}
+
+/** A new timing counts from now. Storing the same one again loses no slot that is just due. */
+export function define(
+  earlier: ScheduleState | undefined,
+  name: string,
+  schedule: Schedule,
+  now: number,
+): ScheduleState {
+  if (!earlier) return { name, schedule, through: now, pending: [] };
+  const isRetimed = earlier.schedule.cron !== schedule.cron || earlier.schedule.timezone !== schedule.timezone;
+  return { ...earlier, name, schedule, through: isRetimed ? Math.max(earlier.through, now) : earlier.through };
+}
+
+/** Decides the slots that have come due. `isBusy` is whether the last batch is unfinished. */
+export function admit(state: ScheduleState, now: number, isBusy: boolean): ScheduleState {
+  const { schedule, through, pending } = state;
+  const due: number[] = [];
+  for (const slot of slotsAfter(schedule, Math.max(through, now - durationToMs(schedule.catch_up)))) {
+    if (slot > now) break;
+    due.push(slot);
+  }
+  const admitted = schedule.overlap !== 'skip' ? due : isBusy || pending.length > 0 ? [] : due.slice(-1);
+  // The first in line keeps its place: it may have been started already, and the next must wait for it.
+  const first = pending.slice(0, 1);
+  const rest = [...pending.slice(1), ...admitted].slice(first.length - MAX_PENDING_SLOTS);
+  return { ...state, through: due.at(-1) ?? through, pending: [...first, ...rest] };
+}
+
+export const slotToStart = ({ schedule, pending }: ScheduleState, isBusy: boolean): number | undefined =>
+  isBusy && schedule.overlap !== 'allow' ? undefined : pending[0];
+
+export type SlotOutcome = { batch: string } | { problem: string };
+
+export function strikeOff(state: ScheduleState, slot: number, outcome: SlotOutcome): ScheduleState {
+  if (!state.pending.includes(slot)) return state;
+  const rest = { ...state, pending: state.pending.filter((each) => each !== slot) };
+  return 'batch' in outcome
+    ? { ...rest, last: { slot }, lastBatch: outcome.batch }
+    : { ...rest, last: { slot, ...outcome } };
+}
+
+const iso = (ms: number): string => new Date(ms).toISOString();
+
+export const slotKey = (name: string, slot: number): string => `schedule/${name.toLowerCase()}/${iso(slot)}`;
+
+export function viewSchedule(state: ScheduleState, now: number): ScheduleView {
+  const { name, schedule, through, pending, last, lastBatch } = state;
+  const next: string[] = [];
+  for (const slot of slotsAfter(schedule, Math.max(through, now))) if (next.push(iso(slot)) === 5) break;
+  const outcome = last?.problem ? { problem: last.problem } : { batch: lastBatch };
+  return { name, ...schedule, next, pending: pending.map(iso), last: last && { slot: iso(last.slot), ...outcome } };
+}

@@ -1,0 +1,65 @@
+// Seeded samples in which any point can be had without those before it.
+
+import { type Random, seededRandom } from '../base/random.ts';
+import type { Params } from '../batch/batch.ts';
+import { type Axis, drawFrom } from './axis.ts';
+import { grid, isExcluded, type Points } from './grid.ts';
+import { sobolPoint } from './sobol.ts';
+import type { Exclusion } from './space.ts';
+
+export interface Space {
+  axes: Axis[];
+  exclusions: Exclusion[];
+}
+
+const MAX_REDRAWS = 1000;
+const MAX_SHUFFLED = 2 ** 52;
+
+/** One of a seed's many independent streams. */
+export const stream = (seed: number, index: number): Random => seededRandom(seededRandom(seed)() * 2 ** 32 + index);
+
+/** Endless, unless the space can be counted: then it has each combination once, since a repeat would cost a job. */
+export function randomPoints(space: Space, seed: number): Points {
+  const all = countable(space);
+  if (!all) return drawn(space, seed, () => []);
+  return { length: all.length, at: (index) => all.at(shuffled(index, all.length, seed)) };
+}
+
+/** In a space so small that `count` points would probably repeat, these are the random ones. */
+export function sobolPoints(space: Space, seed: number, count: number): Points {
+  if ((countable(space)?.length ?? Infinity) <= count ** 2) return randomPoints(space, seed);
+  const shift = space.axes.map(stream(seed, -1));
+  return drawn(space, seed, (index) => sobolPoint(index, shift));
+}
+
+function countable({ axes, exclusions }: Space): Points | undefined {
+  const all = axes.some(({ isContinuous }) => isContinuous) ? undefined : grid(axes, exclusions);
+  return all && all.length <= MAX_SHUFFLED ? all : undefined;
+}
+
+/** Chance supplies what `first` leaves out, and replaces a point that is excluded. */
+function drawn({ axes, exclusions }: Space, seed: number, first: (index: number) => number[]): Points {
+  const at = (index: number): Params => {
+    const random = stream(seed, index);
+    let params = drawFrom(axes, Object.assign(axes.map(random), first(index)));
+    for (let redraws = 0; redraws < MAX_REDRAWS && isExcluded(exclusions, params); redraws++) {
+      params = drawFrom(axes, axes.map(random));
+    }
+    return params;
+  };
+  return { length: Infinity, at };
+}
+
+/** Where a seeded shuffle of `length` places takes `index`: a Feistel network, repeated until it lands in range. */
+function shuffled(index: number, length: number, seed: number): number {
+  const side = Math.ceil(Math.sqrt(length));
+  let place = index;
+  do {
+    let [left, right] = [Math.floor(place / side), place % side];
+    for (let round = 0; round < 8; round++) {
+      [left, right] = [right, (left + Math.floor(stream(seed, right * 8 + round)() * side)) % side];
+    }
+    place = left * side + right;
+  } while (place >= length && index < length);
+  return place;
+}

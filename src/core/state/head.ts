@@ -1,0 +1,146 @@
+import type { WorkspaceId } from '../base/workspace-id.ts';
+import { type Batch, type Cause, contentOf } from '../batch/batch.ts';
+import type { Steering } from '../results/steering.ts';
+import type { Summary } from '../views/summary.ts';
+import type { Tally } from './tally.ts';
+
+/** The settings that steer a batch, as opposed to those that say what it runs. They can change in flight. */
+export type Policy = Pick<
+  Batch,
+  | 'concurrency'
+  | 'retry'
+  | 'tolerate'
+  | 'poll'
+  | 'stuck'
+  | 'fail_fast'
+  | 'deadline'
+  | 'budget'
+  | 'checkpoint'
+  | 'targets'
+>;
+
+export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, keyof Policy> } {
+  const { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets, ...work } =
+    contentOf(batch);
+  return {
+    policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets },
+    work,
+  };
+}
+
+export type Verdict = 'succeeded' | 'failed' | 'canceled';
+
+/**
+ * Something for every page to do, once, in turn. One write to the head thus steers a million items, including those
+ * whose pages do not exist yet.
+ */
+export interface Order {
+  kind: 'cancel' | 'retry' | 'hold' | 'release';
+  /** Absent for the whole batch. For `hold`, the items that may still start. */
+  items?: number[];
+  /** The request behind it, so that one delivered twice is one order. */
+  request?: string;
+  /** The retry came with corrected code or settings. */
+  revised?: true;
+}
+
+/** Slots that one page may fill, once. They count as taken until the page shows that it has spent the grant. */
+export interface Grant {
+  number: number;
+  slots: number;
+}
+
+/** Why a batch is being ended before its items are done. */
+export interface Halt {
+  reason: string;
+  /** Absent where `tolerate` decides as usual. */
+  verdict?: 'failed' | 'canceled';
+}
+
+/** An attempt that did not succeed, and what was decided. */
+export interface Setback {
+  at: number;
+  item: number;
+  attempt: number;
+  cause: Cause;
+  message: string;
+  decision: string;
+}
+
+export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'manifest' | 'announce';
+
+/** A look visits every page that has live jobs, in as many waves as that takes. */
+export interface Look {
+  /** When the next one begins. */
+  at: number;
+  pauseMs: number;
+  /** None begins before Azure's read budget has recovered from the last. */
+  restUntil: number;
+  /** The pages of the present wave. Any other is visited only for the jobs that events have named. */
+  visiting: number[];
+  left: number[];
+}
+
+export const firstLook = (now: number): Look => ({ at: now, pauseMs: 0, restUntil: 0, visiting: [], left: [] });
+
+/** A batch's own record: its control state, and what it last learned of each page. */
+export interface Head {
+  id: string;
+  name: string;
+  key?: string;
+  owner: string;
+  /** In a group, the batch with the highest turn is the newest. */
+  group?: { name: string; turn: number };
+  /** The name of the claim that made it, if any. */
+  claim?: string;
+  /** A digest of what it runs and where. */
+  content: string;
+  workspace: WorkspaceId;
+  /** Lets its bearer see how this one batch ends. */
+  token: string;
+  createdAt: number;
+
+  total: number;
+  /** Its items are jobs that existed before it, so every page must be made before a slot is free. */
+  adopts?: true;
+  /** Present when the batch has several jobs: what each was called when the batch began. */
+  jobLabels?: string[];
+  /** What was guessed about rows that came from a datastore: a line each for their encoding, header and units. */
+  warnings?: string[];
+  /** What new attempts run. */
+  revision: string;
+  prepared: boolean;
+  policy: Policy;
+  /** Present when the batch has a metric. */
+  steering?: Steering;
+  /** Present when the batch has a `then` job: the last opening in which its turn came. */
+  merge?: { sealedIn: number };
+
+  /** A retry after the end opens the batch again, with a fresh deadline and budget. */
+  opening: { number: number; at: number; nodeMsBefore: number };
+  orders: Order[];
+  paused: boolean;
+  /** The failure that all the first items shared. */
+  hold?: string;
+  halt?: Halt;
+  /** Rises with every command, for a driver that no event can reach. */
+  commands: number;
+  end?: { at: number; verdict: Verdict };
+  /** Endings that have not been announced. */
+  outbox: { opening: number; summary: Summary }[];
+
+  /** By page number. A page that has not been made has none. */
+  tallies: Record<number, Tally>;
+  grants: Record<number, Grant>;
+  lastGrant: number;
+  look: Look;
+  busyAt: Record<string, number>;
+  troubles: Partial<Record<TaskName, string>>;
+  /** The latest few, oldest first. */
+  setbacks: Setback[];
+
+  /** The one orchestration that is meant to run. It counts as dead once `dueAt` has passed. */
+  driver: { number: number; dueAt: number; hasRun: boolean };
+}
+
+export const instanceId = ({ id, driver }: Head): string => `${id}.${driver.number}`;

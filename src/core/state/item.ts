@@ -1,0 +1,163 @@
+import { type Cause, MAX_ITEMS, type Overrides, type Params } from '../batch/batch.ts';
+import type { Reading } from '../results/reading.ts';
+import type { Curve } from '../results/stopping.ts';
+
+export const ITEM_STATES = ['waiting', 'active', 'succeeded', 'failed', 'canceled', 'stopped'] as const;
+
+/**
+ * waiting ──a grant──▶ active ──its attempt ends──▶ succeeded, failed, canceled, stopped, or waiting again
+ *
+ * A cancel takes a waiting item straight to `canceled`, and a retry takes an ended one back to `waiting`. An item whose
+ * job ignores our cancels ends all the same, while its attempt stays live: that job is a *stray*.
+ */
+export type ItemState = (typeof ITEM_STATES)[number];
+
+/** The number of a batch's `then` job. No item has it, nor any other on its page. */
+export const THEN_ITEM = MAX_ITEMS;
+
+export const itemInWords = (item: number): string => (item === THEN_ITEM ? 'then' : `item ${item}`);
+
+export interface Item {
+  number: number;
+  params: Params;
+  /** Which of the batch's jobs it runs. */
+  template: number;
+  state: ItemState;
+  attempts: Attempt[];
+  /** How many attempts came before the last retry order. They count against no budget. */
+  budgetFrom?: number;
+  /** What the retry rules have changed for its next attempt. */
+  overrides?: Overrides;
+  /** It waits until then. */
+  readyAt?: number;
+  /** Set by an order to stop: the state that it takes in place of another attempt. */
+  stopAs?: 'canceled' | 'stopped';
+  /** Its parameters depend on other items' results. Until it has them it waits, and cannot start. */
+  undecided?: true;
+  reading?: Reading;
+  curve?: Curve;
+}
+
+/**
+ * recorded ──PUT, repeated until answered──▶ seen (it has a `status`) ──▶ ended (it has an `end`, and never changes)
+ *                                       └──▶ refused: ended, with no job
+ */
+export interface Attempt {
+  /** The name of its job, fixed before the first PUT. */
+  job: string;
+  /** A tag key that it shares with its neighbours, so that one listing shows them all. */
+  tag?: string;
+  revision: string;
+  overrides?: Overrides;
+  /** The compute on which it holds a seat, if that has a limit. */
+  compute?: string;
+  recordedAt: number;
+  /** While its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
+  resend?: { failures: number; at: number; doubtAt?: number };
+  /** Azure's word. Absent until the job has been seen. */
+  status?: string;
+  /** When it was first seen with that status. */
+  statusAt?: number;
+  /** When it was last fetched by name. Listings lag; this does not. */
+  fetchedAt?: number;
+  startedAt?: number;
+  nodes?: number;
+  limitMs?: number;
+  /** 404s in a row. */
+  missing?: { count: number; since: number };
+  /** Why it counts as stuck. */
+  stuck?: string;
+  /** Stored before the cancel is sent: Azure reports our cancels, a person's and a time limit all as `Canceled`. */
+  cancel?: Cancel;
+  end?: End;
+  /** The batch whose job this is, where it was taken over after its end. */
+  reusedFrom?: string;
+}
+
+export interface Cancel {
+  why: 'order' | 'stuck';
+  sends: number;
+  firstSentAt?: number;
+  nextAt: number;
+  /** Why Azure did not take the last one that was sent. */
+  refusal?: string;
+}
+
+export interface End {
+  at: number;
+  /** Absent on success. */
+  failure?: Failure;
+  outputs?: Record<string, string>;
+  /** What was decided then, and why, in words. */
+  decision?: string;
+  /** Why the failure's reason could not be read. */
+  refusal?: string;
+}
+
+export interface Failure {
+  cause: Cause;
+  message: string;
+  exitCode?: number;
+  /** The last lines of the log, up to and with the error that ended the program where there is one. */
+  log?: string;
+  /** The one line that says why, found while the whole evidence was at hand. Read it through `headline`. */
+  reason?: string;
+  /** The quota was used up, which is no fault of the item's. */
+  quota?: true;
+  /**
+   * Azure's own set-up failed before the command ran (image, mount, container start), in a way that may or may not
+   * pass. Never set for preemption, a lost node or a hardware fault.
+   */
+  setUp?: true;
+}
+
+/** An item's only attempt that has not ended, if any. */
+export function liveAttempt(item: Item): Attempt | undefined {
+  const last = item.attempts.at(-1);
+  return last?.end ? undefined : last;
+}
+
+export interface Live {
+  item: Item;
+  attempt: Attempt;
+}
+
+export function liveAttempts(items: Item[]): Live[] {
+  return items.flatMap((item) => {
+    const attempt = liveAttempt(item);
+    return attempt ? [{ item, attempt }] : [];
+  });
+}
+
+/** Why an item's last attempt did not succeed. A stuck job that would not be canceled has failed it without ending. */
+export function lastFailure({ state, attempts }: Item): Failure | undefined {
+  const { end, stuck } = attempts.at(-1) ?? {};
+  return !end && stuck && state === 'failed' ? { cause: 'stuck', message: stuck } : end?.failure;
+}
+
+/** The failures that count against the item's present budgets. */
+export function recentFailures(item: Item): Failure[] {
+  return item.attempts.slice(item.budgetFrom).flatMap(({ end }) => end?.failure ?? []);
+}
+
+/** NotResponding and Paused are not among these, though the Python SDK stops waiting on them: such a job may go on. */
+export function isTerminal(status: string | undefined): boolean {
+  return status === 'Completed' || status === 'Failed' || status === 'Canceled';
+}
+
+/** A job's name follows from its batch, item and attempt. */
+export const jobName = (batch: string, item: number, attempt: number): string =>
+  `${batch}-${item === THEN_ITEM ? 'then' : item}-${attempt}`;
+
+export const nextJobName = (batch: string, item: Item): string => jobName(batch, item.number, item.attempts.length + 1);
+
+export function parseJobName(name: string): { batch: string; item: number } | undefined {
+  const [, batch, item] = /^([a-z\d_-]+)-(\d+|then)-\d+$/.exec(name) ?? [];
+  return batch ? { batch, item: item === 'then' ? THEN_ITEM : Number(item) } : undefined;
+}
+
+/** A retry rule may have changed a value, and the item's result is that of the changed one. */
+export function ranWith({ params, attempts }: { params: Params; attempts: Pick<Attempt, 'overrides'>[] }): Params {
+  const changed = attempts.at(-1)?.overrides?.params;
+  return changed ? { ...params, ...changed } : params;
+}

@@ -1,0 +1,46 @@
+import type { Random } from '../../core/base/random.ts';
+import type { BlobStore } from './blob-store.ts';
+import type { Faults } from './faults.ts';
+import type { Job } from './job.ts';
+import type { Records } from './records.ts';
+
+export interface Compute {
+  vmSize?: string;
+  vmPriority?: 'Dedicated' | 'LowPriority';
+  maxNodeCount?: number;
+  /** Why it last failed to grow. */
+  errors?: { error: { code: string; message: string } }[] | null;
+}
+
+/** What the workspace holds from the start. Where a list is left out, any name exists. */
+export interface Inventory {
+  computes?: Record<string, Compute>;
+  /** As `name:version`, oldest first. */
+  environments?: string[];
+  /** Besides `workspaceblobstore` and `workspaceartifactstore`. */
+  datastores?: string[];
+  /** One of those, in place of `workspaceblobstore`. Only a simulated workspace can have another. */
+  defaultDatastore?: string;
+  /** Limits in cores, by family or as `TotalDedicatedCores` and `TotalLowPriorityCores`. Without them, none is shown. */
+  quota?: Record<string, number>;
+  coresInUse?: number;
+}
+
+/** Called as a request takes effect, so that a test can check invariants at every step. */
+export interface Hooks {
+  onCreate?(job: Job): void;
+  /** For every cancel of a job that exists, before its status changes. */
+  onCancel?(job: Job): void;
+  onDelete?(job: Job): void;
+}
+
+/** What the routes and the runner of one workspace share. */
+export interface Service {
+  readonly records: Records;
+  readonly blobs: BlobStore;
+  readonly random: Random;
+  readonly token: string;
+  readonly inventory: Inventory;
+  readonly hooks: Hooks;
+  faults: Faults;
+}

@@ -1,0 +1,91 @@
+import { armError, type Call, Refusal, type Reply, type Request, type RequestKind, type Route } from '../model/http.ts';
+import { WORKSPACE, WORKSPACE_PATH } from '../model/identity.ts';
+import type { Service } from '../model/service.ts';
+import { runToken } from '../model/signatures.ts';
+import { Throttle } from './throttle.ts';
+
+/** A request whose route is known, and which has had no effect yet. */
+export interface Routed {
+  kind: RequestKind | 'unknown';
+  /** It comes from a running job, not from a client. */
+  fromJob: boolean;
+  /** Carries it out, anew each time. */
+  perform(): Reply;
+}
+
+const ANY_WORKSPACE =
+  /\/subscriptions\/([^/]+)\/resourceGroups\/([^/]+)\/providers\/Microsoft\.MachineLearningServices\/workspaces\/([^/]+)/i;
+
+/** What stands before the routes: addresses, tokens and, for Resource Manager, versions and buckets. */
+export class Gateway {
+  /** How many requests the buckets have refused. */
+  throttled = 0;
+  readonly #service: Service;
+  readonly #routes: Route[];
+  readonly #throttle = new Throttle();
+  readonly #bearer: string;
+  readonly #jobBearer: string;
+
+  constructor(service: Service, routes: Route[]) {
+    this.#service = service;
+    this.#routes = routes;
+    this.#bearer = `Bearer ${service.token}`;
+    this.#jobBearer = `Bearer ${runToken(service.token)}`;
+  }
+
+  route(request: Request): Routed {
+    const [, origin = '', fullPath = '', search] = /^(\w+:\/\/[^/?]*)([^?]*)\??(.*)$/s.exec(request.url) ?? [];
+    const call = { ...request, origin, query: new URLSearchParams(search) };
+    const path = fullPath.replace(ANY_WORKSPACE, (id) => (isOurs(id) ? '/WS' : id));
+    const found = this.#routes.find((route) => route.method === request.method && route.path.test(path));
+    const kind = found?.kind ?? 'unknown';
+    const fromJob = path.startsWith('/mlflow/') && request.headers.authorization === this.#jobBearer;
+    const answer = (): Reply => (found ? follow(found, call, path) : notFound(request.method, path));
+
+    // A blob's address carries its own signature.
+    if (fromJob || kind.startsWith('blob.')) return { kind, fromJob, perform: answer };
+    if (request.headers.authorization !== this.#bearer) return { kind, fromJob, perform: unauthorized };
+    const isArm = fullPath.startsWith('/subscriptions/');
+    return { kind, fromJob, perform: isArm ? () => this.#throughResourceManager(call, answer) : answer };
+  }
+
+  #throughResourceManager({ method, query }: Call, answer: () => Reply): Reply {
+    if (!query.get('api-version')) {
+      const message = 'The api-version query parameter (?api-version=) is required for all requests.';
+      return armError(400, 'MissingApiVersionParameter', message);
+    }
+    const { headers, refusal } = this.#throttle.admit(method, this.#service.records.now(), this.#service.faults);
+    if (refusal) this.throttled += 1;
+    const reply = refusal ?? answer();
+    Object.assign(reply.headers, headers);
+    return reply;
+  }
+}
+
+const isOurs = (id: string): boolean => id === WORKSPACE_PATH || id.toLowerCase() === WORKSPACE_PATH.toLowerCase();
+
+function follow(route: Route, call: Call, path: string): Reply {
+  try {
+    const [, ...groups] = route.path.exec(path) ?? [];
+    return route.answer(call, ...groups.map((group) => decodeURIComponent(group ?? '')));
+  } catch (thrown) {
+    if (thrown instanceof Refusal) return thrown.reply;
+    if (thrown instanceof URIError) return armError(400, 'InvalidRequestUri', 'The address is badly encoded.');
+    throw thrown;
+  }
+}
+
+export const unauthorized = (): Reply => armError(401, 'InvalidAuthenticationToken', 'The access token is invalid.');
+
+function notFound(method: string, path: string): Reply {
+  const [, subscription, group, name] = ANY_WORKSPACE.exec(path) ?? [];
+  if (!name) return armError(404, 'NotFound', `The local workspace does not serve ${method} ${path}.`);
+  if (subscription !== WORKSPACE.subscriptionId) {
+    return armError(404, 'SubscriptionNotFound', `The subscription '${subscription}' could not be found.`);
+  }
+  if (group !== WORKSPACE.resourceGroup) {
+    return armError(404, 'ResourceGroupNotFound', `Resource group '${group}' could not be found.`);
+  }
+  const resource = `Microsoft.MachineLearningServices/workspaces/${name}`;
+  return armError(404, 'ResourceNotFound', `The Resource '${resource}' under resource group '${group}' was not found.`);
+}

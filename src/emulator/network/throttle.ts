@@ -1,0 +1,43 @@
+import { SECOND } from '../../core/base/time.ts';
+import type { Faults } from '../model/faults.ts';
+import { armError, type Reply } from '../model/http.ts';
+
+/** From `articles/azure-resource-manager/management/request-limits-and-throttling` in MicrosoftDocs/azure-docs. */
+const BUCKETS = {
+  reads: { size: 250, perSecond: 25 },
+  writes: { size: 200, perSecond: 10 },
+  deletes: { size: 200, perSecond: 10 },
+};
+
+export interface Admission {
+  /** For the reply, whatever it is. */
+  headers: Record<string, string>;
+  refusal?: Reply;
+}
+
+/** Resource Manager's token buckets. With throttling off they are always full, and say so. */
+export class Throttle {
+  readonly #levels = { reads: { spent: 0, at: 0 }, writes: { spent: 0, at: 0 }, deletes: { spent: 0, at: 0 } };
+
+  admit(method: string, now: number, { throttle, stranger }: Faults): Admission {
+    const name = method === 'GET' || method === 'HEAD' ? 'reads' : method === 'DELETE' ? 'deletes' : 'writes';
+    const { size, perSecond } = BUCKETS[name];
+    const level = this.#levels[name];
+    const refillPerSecond = perSecond * (1 - stranger);
+    level.spent = throttle ? Math.max(0, level.spent - ((now - level.at) / SECOND) * refillPerSecond) : 0;
+    level.at = now;
+
+    const left = size * (throttle ? 1 - stranger : 1) - level.spent - 1;
+    const headers = { [`x-ms-ratelimit-remaining-subscription-${name}`]: String(Math.max(0, Math.floor(left))) };
+    if (left >= 0) {
+      level.spent += 1;
+      return { headers };
+    }
+    const seconds = Math.min(Math.ceil(-left / refillPerSecond), 60);
+    const message = `Number of ${name} for the subscription exceeded the limit. Please try again after '${seconds}' seconds.`;
+    return {
+      headers,
+      refusal: armError(429, 'SubscriptionRequestsThrottled', message, { 'retry-after': `${seconds}` }),
+    };
+  }
+}

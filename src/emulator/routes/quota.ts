@@ -1,0 +1,45 @@
+import { armError, json, type Reply, type Route, route } from '../model/http.ts';
+import { REGION, WORKSPACE } from '../model/identity.ts';
+import type { Service } from '../model/service.ts';
+
+const PROVIDER = 'Microsoft.MachineLearningServices';
+const SUBSCRIPTION = `/subscriptions/${WORKSPACE.subscriptionId}`;
+
+const SIZES = [
+  { name: 'Standard_DS3_v2', family: 'standardDSv2Family', vCPUs: 4, gpus: 0 },
+  { name: 'Standard_NC6s_v3', family: 'standardNCSv3Family', vCPUs: 6, gpus: 1 },
+  { name: 'Standard_NC24ads_A100_v4', family: 'StandardNCADSA100v4Family', vCPUs: 24, gpus: 1 },
+];
+
+/** The region's sizes and quotas. They lie outside the workspace, so the usual role is refused them. */
+export function quotaRoutes({ inventory }: Service): Route[] {
+  const listing = (name: string, rows: () => object[]): Route =>
+    route('asset.read', 'GET', new RegExp(`^${SUBSCRIPTION}/providers/${PROVIDER}/locations/${REGION}/${name}$`), () =>
+      inventory.quota ? json({ value: rows() }) : forbidden(name),
+    );
+  const row = (scope: string, value: string, limit: number): object => ({
+    id: `${SUBSCRIPTION}/usages/${value}`,
+    type: `${PROVIDER}/${scope}/usages`,
+    name: { value, localizedValue: value },
+    unit: 'Count',
+    currentValue: Math.max(0, Math.min(limit, inventory.coresInUse ?? 0)),
+    limit,
+  });
+  // A family that was never granted a quota has one of 0. Spot machines have only the region's.
+  const usages = (
+    { TotalDedicatedCores = 1000, TotalLowPriorityCores = 1000, ...families } = inventory.quota ?? {},
+  ) => [
+    row('dedicatedCores', 'TotalDedicatedCores', TotalDedicatedCores),
+    row('lowPriorityCores', 'TotalLowPriorityCores', TotalLowPriorityCores),
+    ...SIZES.flatMap(({ family }) => [
+      row('vmFamily/dedicatedCores', family, families[family] ?? 0),
+      row('vmFamily/lowPriorityCores', family, -1),
+    ]),
+  ];
+  return [listing('usages', usages), listing('vmSizes', () => SIZES)];
+}
+
+function forbidden(name: string): Reply {
+  const message = `The client does not have authorization to perform action '${PROVIDER}/locations/${name}/read' over scope '${SUBSCRIPTION}'.`;
+  return armError(403, 'AuthorizationFailed', message);
+}

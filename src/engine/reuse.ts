@@ -1,0 +1,115 @@
+// Takes over earlier jobs that did the very same work. They are found in the ledger, so any batch can be drawn on.
+
+import { jobFields } from '../azureml/jobs/job-body.ts';
+import { digest, Links, type References } from '../azureml/jobs/links.ts';
+import { workspacePath } from '../core/base/workspace-id.ts';
+import type { Batch, Overrides } from '../core/batch/batch.ts';
+import { type Job, renderJob } from '../core/job/job.ts';
+import { withParams } from '../core/job/params.ts';
+import type { News } from '../core/loop/round.ts';
+import { isRepeatable } from '../core/results/sameness.ts';
+import type { Head } from '../core/state/head.ts';
+import type { Attempt, Item } from '../core/state/item.ts';
+import { countPages } from '../core/state/page.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { listBatchIds } from './lookup.ts';
+import { changePage, readPage } from './pages.ts';
+import type { Services } from './services.ts';
+import { newsOf, readStoredPages } from './tasks/aggregate.ts';
+
+/** Bounds the time and the memory that a search for earlier jobs takes. The newest come first. */
+const MOST = { batches: 200, jobs: 100_000 };
+
+interface Revision {
+  spec: Batch;
+  references: References;
+}
+
+export interface Reusable {
+  /** Gives each item that has not started an earlier job, if there is one. Says whether any item now has one. */
+  takeOver(items: Item[]): boolean;
+}
+
+/** Before a batch's first slot is granted. Gives news of the pages that hold reused items, whoever stored them. */
+export async function reuseJobs({ ledger, clock }: Services, head: Head, spec: Batch): Promise<News['pages']> {
+  const reusable = await findReusable(ledger, head, spec);
+  const pages: News['pages'] = [];
+  for (let page = 0; reusable && page < countPages(head.total); page++) {
+    if (!reusable.takeOver((await readPage(ledger, head, page)).items)) continue;
+    await changePage(ledger, head, page, ({ items }) => reusable.takeOver(items));
+    pages.push(...newsOf(await readStoredPages(ledger, head.id, [page]), head, clock.now()));
+  }
+  return pages;
+}
+
+export async function findReusable(ledger: Ledger, head: Head, spec: Batch): Promise<Reusable | undefined> {
+  const earlier = spec.reuse ? await earlierJobs(ledger, head, spec) : undefined;
+  if (!earlier?.size) return undefined;
+  const revision = { spec, references: (await ledger.references(head.id).read(head.revision)) ?? {} };
+  // Two items that are alike are meant as two runs, so each job goes to one item.
+  const takers = new Map<string, number>();
+  const takeOver = (items: Item[]): boolean => {
+    for (const { number, attempts } of items) if (attempts[0]?.reusedFrom) takers.set(attempts[0].job, number);
+    for (const item of items) {
+      if (item.state !== 'waiting' || item.undecided || item.attempts.length > 0) continue;
+      const alike = earlier.get(fingerprint(head, revision, item, undefined) ?? '');
+      const attempt = alike?.find(({ job }) => (takers.get(job) ?? item.number) === item.number);
+      if (!attempt) continue;
+      takers.set(attempt.job, item.number);
+      item.attempts.push({ ...attempt, revision: head.revision });
+      item.state = 'succeeded';
+    }
+    return items.some(({ attempts }) => attempts[0]?.reusedFrom);
+  };
+  return { takeOver };
+}
+
+/** By fingerprint. */
+async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Promise<Map<string, Attempt[]>> {
+  const found = new Map<string, Attempt[]>();
+  const codes = new Set(spec.jobs.map(codeOf));
+  for (const id of (await listBatchIds(ledger)).filter((id) => id !== head.id).slice(0, MOST.batches)) {
+    const other = await ledger.heads.read(id);
+    if (!other || workspacePath(other.workspace) !== workspacePath(head.workspace)) continue;
+    const revisions = new Map<string, Revision>();
+    for (const name of await ledger.specs(id).list()) {
+      const [spec, references = {}] = [await ledger.specs(id).read(name), await ledger.references(id).read(name)];
+      if (spec?.jobs.some((job) => codes.has(codeOf(job)))) revisions.set(name, { spec, references });
+    }
+    for (const page of revisions.size > 0 ? await ledger.pages(id).list() : []) {
+      if (found.size >= MOST.jobs) return found;
+      for (const item of (await ledger.pages(id).read(page))?.items ?? []) {
+        const attempt = item.state === 'succeeded' ? item.attempts.at(-1) : undefined;
+        const revision = attempt && revisions.get(attempt.revision);
+        const print = revision && fingerprint(head, revision, item, attempt.overrides);
+        if (attempt && print) found.set(print, [...(found.get(print) ?? []), asReused(attempt, id)]);
+      }
+    }
+  }
+  return found;
+}
+
+const codeOf = (job: Job): string | undefined =>
+  'trial' in job ? job.trial.code : 'code' in job ? job.code : undefined;
+
+function asReused({ job, revision, recordedAt, status, startedAt, end, reusedFrom }: Attempt, batch: string): Attempt {
+  return { job, revision, recordedAt, status, startedAt, end, reusedFrom: reusedFrom ?? batch };
+}
+
+/** What Azure is sent, less what only says where it runs, for how long at most, and what it is called. */
+function fingerprint(
+  head: Head,
+  { spec, references }: Revision,
+  item: Item,
+  overrides: Overrides | undefined,
+): string | undefined {
+  const template = spec.jobs[item.template];
+  const job = template && renderJob(template, item.params, overrides);
+  const params = { ...item.params, ...overrides?.params };
+  if (!job || !isRepeatable(job, params, spec.checkpoint)) return undefined;
+  const fields = jobFields(withParams(job, params, {}), new Links(workspacePath(head.workspace), references));
+  const { description: _text, properties: _notes, computeId: _compute, queueSettings: _tier, limits, ...work } = fields;
+  // A command that names its item's number does other work as another item.
+  const number = JSON.stringify(job).includes('AMLHERD_ITEM') ? item.number : null;
+  return digest([work, job.type === 'command' ? null : limits, number, spec.secrets]);
+}

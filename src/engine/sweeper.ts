@@ -1,0 +1,52 @@
+// The timer's round of schedules and repairs. Its cost follows the unfinished batches, not all that were ever stored.
+import pLimit from 'p-limit';
+import { fireSchedule } from '../batches/catalog/schedules.ts';
+import { tendTombstone } from '../batches/control/delete.ts';
+import { DAY, MINUTE } from '../core/base/time.ts';
+import type { Marker } from '../ledger/ledger.ts';
+import { ensureDriven, needsDriver } from './driver.ts';
+import { settleGroup } from './groups.ts';
+import type { Services } from './services.ts';
+
+/** An intake or a retry that has not written its head by then has died. */
+const ABANDONED_AFTER_MS = 30 * MINUTE;
+const KEEP_HISTORIES_MS = 7 * DAY;
+
+/** One batch's trouble does not keep the others waiting. It is thrown at the end. */
+export async function sweep(services: Services): Promise<void> {
+  const { ledger, clock, orchestrations } = services;
+  const chores: (() => Promise<unknown>)[] = [
+    ...(await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
+    ...(await ledger.markers.list()).map((name) => async () => {
+      const marker = await ledger.markers.read(name);
+      if (marker && !(await tendBatch(services, marker))) await ledger.markers.delete(name);
+    }),
+    ...(await ledger.tombstones.list()).map((batch) => async () => {
+      const tombstone = await ledger.tombstones.read(batch);
+      if (tombstone) await tendTombstone(services, batch, tombstone);
+    }),
+    async () => orchestrations?.purge(clock.now() - KEEP_HISTORIES_MS),
+  ];
+  const inTurn = pLimit(8);
+  const results = await Promise.allSettled(chores.map((chore) => inTurn(chore)));
+  const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
+  if (errors.length > 0) throw new AggregateError(errors, `The sweep met trouble: ${errors[0]}`);
+}
+
+/** Gives whether the marker is still needed. */
+async function tendBatch(services: Services, { batch, opening, claim, at }: Marker): Promise<boolean> {
+  const { ledger, clock } = services;
+  let head = await ledger.heads.read(batch);
+  const claimed = !head && claim ? (await ledger.claims.read(claim))?.head : undefined;
+  if (claimed?.id === batch) head = await ledger.heads.create(batch, claimed);
+
+  if (head && head.opening.number >= opening) {
+    if (head.opening.number > opening || !needsDriver(head)) return false;
+    await settleGroup(services, head);
+    await ensureDriven(services, head);
+    return true;
+  }
+  if (clock.now() - at < ABANDONED_AFTER_MS) return true;
+  if (!head) await ledger.clearContents(batch);
+  return false;
+}

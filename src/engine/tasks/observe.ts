@@ -1,0 +1,149 @@
+// One look at a page: ask Azure about its live jobs, store what follows, and send the cancels that are due.
+
+import pLimit from 'p-limit';
+import { type Found, factsOf } from '../../azureml/jobs/jobs.ts';
+import { asFailed, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
+import type { Evidence } from '../../core/attempts/diagnose.ts';
+import {
+  applySighting,
+  claimCancels,
+  hasEndedUnwatched,
+  needsEvidence,
+  type Seen,
+  type Sighting,
+} from '../../core/attempts/sighting.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { isYoung, planLook, type Questions } from '../../core/loop/polling.ts';
+import type { Head } from '../../core/state/head.ts';
+import { type Attempt, type Live, liveAttempts, parseJobName } from '../../core/state/item.ts';
+import { type Page, pageOf } from '../../core/state/page.ts';
+import { circumstancesOf, sumTallies } from '../../core/state/tally.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import type { Clock } from '../../support/clock.ts';
+import { changeAttempts } from '../log.ts';
+import { changePage, readPage } from '../pages.ts';
+import type { Services } from '../services.ts';
+import { measure } from './measure.ts';
+import { type Report, troubleIn } from './task.ts';
+
+const CANCEL_FOR_MS = 5 * SECOND;
+const MIN_CANCELS = 8;
+const EVIDENCE_IN_FLIGHT = 16;
+const SILENT_AFTER_MS = 5 * SECOND;
+
+/** A listing that ignores its filter would go through the whole workspace. Past this, fetching by name is cheaper. */
+const MAX_UNTAGGED = 500;
+
+export async function observe(services: Services, head: Head, number: number): Promise<Report> {
+  const { ledger, clock, random } = services;
+  const workspace = await services.connect(head.workspace);
+  const { reads, writes } = workspace.connection.pacers;
+  const hinted = await takeHints(ledger, head, number);
+  const { items } = await readPage(ledger, head, number);
+  const liveJobs = sumTallies(head, (tally) => tally.live);
+  const isLook = head.look.visiting.includes(number);
+  const live = liveAttempts(items).filter(({ attempt }) => isLook || hinted.has(attempt.job));
+  const circumstances = circumstancesOf(head);
+  const questions = planLook(live, { ...circumstances, liveJobs, hinted, now: clock.now() });
+  const { sightings, trouble } = await ask(workspace, questions, clock);
+
+  let cancels: string[] = [];
+  const page = await changeAttempts(services, head, number, (page) => {
+    for (const live of liveAttempts(page.items)) {
+      const sighting = sightings.get(live.attempt.job);
+      if (sighting) applySighting(live, sighting, circumstances);
+    }
+    const limit = Math.max(MIN_CANCELS, writes.spare(CANCEL_FOR_MS));
+    cancels = claimCancels(liveAttempts(page.items), limit, clock.now(), random);
+  });
+  await sendCancels(services, workspace, head, page, cancels);
+  const unreadable = await measure(services, workspace, head, page);
+  // Resting for four times the refill leaves most of the read budget to others.
+  return { trouble: trouble ?? unreadable, restMs: isLook ? Math.round(4 * reads.refillMs) : undefined };
+}
+
+/** What Azure says against a cancel is stored with the attempt, so that a job that runs on has its reason beside it. */
+async function sendCancels(
+  { ledger }: Services,
+  { jobs }: Workspace,
+  head: Head,
+  page: Page,
+  due: string[],
+): Promise<void> {
+  const refusals = new Map<string, string | undefined>();
+  await Promise.all(
+    due.map(async (job) => {
+      const reply = await jobs.cancel(job);
+      refusals.set(job, reply.kind === 'accepted' ? undefined : troubleInWords(asFailed(reply)));
+    }),
+  );
+  const changed = ({ items }: Page): Live[] =>
+    liveAttempts(items).filter(
+      ({ attempt: { job, cancel } }) => refusals.has(job) && refusals.get(job) !== cancel?.refusal,
+    );
+  if (changed(page).length === 0) return;
+  await changePage(ledger, head, page.number, (latest) => {
+    for (const { attempt } of changed(latest)) if (attempt.cancel) attempt.cancel.refusal = refusals.get(attempt.job);
+  });
+}
+
+/** They are removed before the look, so that an event that comes during it brings another. */
+async function takeHints(ledger: Ledger, head: Head, page: number): Promise<Set<string>> {
+  const hints = ledger.hints(head.id);
+  const jobs = (await hints.list()).filter((job) => pageOf(parseJobName(job)?.item ?? 0) === page);
+  await Promise.all(jobs.map((job) => hints.delete(job)));
+  return new Set(jobs);
+}
+
+async function ask(
+  { jobs, history }: Workspace,
+  questions: Questions,
+  clock: Clock,
+): Promise<{ sightings: Map<string, Sighting>; trouble: string | undefined }> {
+  const sightings = new Map<string, Sighting>();
+  const replies: (Found | { kind: 'missing' } | Failed)[] = [];
+  const inTurn = pLimit(EVIDENCE_IN_FLIGHT);
+  let isHistorySilent = false;
+
+  // Once Run History has let a call time out, the rest of this look does without it.
+  const explain = async ({ name, definition }: Found): Promise<Evidence | undefined> => {
+    if (isHistorySilent) return undefined;
+    const askedAt = clock.now();
+    const evidence = await history.evidence(name, definition.jobType === 'Pipeline');
+    if (!evidence && clock.now() - askedAt >= SILENT_AFTER_MS) isHistorySilent = true;
+    return evidence;
+  };
+
+  const note = async (attempt: Attempt, found: Found, by: 'name' | 'listing', at: number): Promise<void> => {
+    const seen: Seen = { kind: 'seen', by, at, job: factsOf(found) };
+    const isWanted = needsEvidence(attempt, seen.job.status) || hasEndedUnwatched(attempt, seen);
+    sightings.set(attempt.job, { ...seen, evidence: isWanted ? await inTurn(explain, found) : undefined });
+  };
+
+  const fetch = async (attempt: Attempt): Promise<void> => {
+    const reply = await jobs.get(attempt.job);
+    replies.push(reply);
+    if (reply.kind === 'found') await note(attempt, reply, 'name', clock.now());
+    if (reply.kind === 'missing') sightings.set(attempt.job, { kind: 'missing', at: clock.now() });
+  };
+
+  const list = async (tag: string, attempts: Attempt[]): Promise<void> => {
+    const unseen = new Map(attempts.map((attempt) => [attempt.job, attempt]));
+    const notes: Promise<void>[] = [];
+    let untagged = 0;
+    for await (const reply of jobs.list(tag)) {
+      replies.push(reply);
+      if (reply.kind === 'failed') unseen.clear();
+      const attempt = reply.kind === 'found' && unseen.get(reply.name);
+      if (attempt && unseen.delete(attempt.job)) notes.push(note(attempt, reply, 'listing', clock.now()));
+      if (reply.kind === 'found' && reply.definition.tags?.[tag] === undefined) untagged++;
+      if (unseen.size === 0 || untagged > MAX_UNTAGGED) break;
+    }
+    const omitted = [...unseen.values()].filter((attempt) => !isYoung(attempt, clock.now()));
+    await Promise.all([...notes, ...omitted.map(fetch)]);
+  };
+
+  await Promise.all([...questions.fetch.map(fetch), ...[...questions.list].map(([tag, group]) => list(tag, group))]);
+  return { sightings, trouble: troubleIn(replies) };
+}

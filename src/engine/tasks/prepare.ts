@@ -1,0 +1,110 @@
+// Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
+
+import { resolveReferences } from '../../azureml/assets/references.ts';
+import { checkStorageFor } from '../../azureml/checks/access.ts';
+import { preflight } from '../../azureml/checks/preflight.ts';
+import { findJobs, literalInputs } from '../../azureml/jobs/adoption.ts';
+import { type Found, factsOf, ownerOf } from '../../azureml/jobs/jobs.ts';
+import { listFiles } from '../../azureml/storage/list-files.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
+import { unfinishedIds, unfinishedNamed } from '../../batches/intake/intake.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/layout.ts';
+import { halt } from '../../core/loop/control.ts';
+import { takeInPages } from '../../core/loop/round.ts';
+import type { Head } from '../../core/state/head.ts';
+import type { AdoptedJob, Ledger, Listing } from '../../ledger/ledger.ts';
+import { batchMistakes } from '../../spec/batch/batch-checks.ts';
+import { problemAt, type Warn } from '../../spec/document/places.ts';
+import { warnOfDoubt } from '../../spec/rows/read-rows.ts';
+import { chooseFiles } from '../../spec/space/file-filter.ts';
+import { readSpec, withListing } from '../pages.ts';
+import { reuseJobs } from '../reuse.ts';
+import { fetchRows, writeChunks } from '../rows.ts';
+import type { Services } from '../services.ts';
+import type { Report } from './task.ts';
+
+/** Someone waits for a check. What a longer listing would show is left for `prepare` to find. */
+const MAX_LISTED_IN_CHECK = 2000;
+
+export async function prepare(services: Services, head: Head): Promise<Report> {
+  const { ledger } = services;
+  const settle = (change: (latest: Head) => void): Promise<unknown> =>
+    ledger.heads.update(head.id, (latest) => {
+      if (latest && !latest.prepared && !latest.end && latest.revision === head.revision) change(latest);
+      return latest;
+    });
+
+  const sent = await readSpec(ledger, head.id, head.revision);
+  const workspace = await services.connect(head.workspace);
+  try {
+    const isComplete = !sent.adopt && !isUnlisted(sent);
+    const warnings: string[] = [];
+    const listing = isComplete
+      ? undefined
+      : await ledger.listings.create(
+          head.id,
+          await list(services, workspace, head.id, sent, (line) => warnings.push(line)),
+        );
+    if (warnings.length > 0) await settle((latest) => Object.assign(latest, { warnings }));
+    const spec = listing ? withListing(sent, listing) : sent;
+    await preflight(spec, workspace.connection);
+    await checkStorageFor(spec, workspace.connection);
+    await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
+    await writeChunks(workspace.connection, head.id, spec);
+    const total = listing?.jobs?.length ?? countItems(spec);
+    const reused = await reuseJobs(services, { ...head, total }, spec);
+    await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total }), reused));
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+    await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));
+  }
+  return {};
+}
+
+async function list(
+  { ledger, log }: Services,
+  workspace: Workspace,
+  id: string,
+  spec: Batch,
+  warn: Warn,
+): Promise<Listing> {
+  const files: Listing['files'] = {};
+  for (const [name, folder] of unlisted(spec)) {
+    files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
+  }
+  const rows = await fetchRows(workspace.connection, spec, (doubt) => {
+    const message = `A guess was made about the ${doubt.about}, on line ${doubt.line}.`;
+    log?.({ event: 'rows.doubted', batch: id, message });
+    warnOfDoubt(unreadRows(spec)?.file ?? '', warn)(doubt);
+  });
+  // These values are new to the checks that the batch has passed.
+  const [mistake] = batchMistakes(withListing(spec, { files, rows }));
+  if (mistake) throw problemAt(spec, mistake);
+  return { files, rows, jobs: spec.adopt && (await adopt(ledger, await findJobs(workspace, spec.adopt), id)) };
+}
+
+/** The jobs that an adoption takes over. Those of another unfinished batch are refused: both would resubmit them. */
+async function adopt(ledger: Ledger, found: Found[], adopter?: string): Promise<AdoptedJob[]> {
+  const [owners, names] = [new Set(found.map(ownerOf)), new Set(found.map(({ name }) => name))];
+  for (const id of await unfinishedIds(ledger)) {
+    const head = id === adopter ? undefined : await ledger.heads.read(id);
+    if (!head || head.end) continue;
+    const adopted = head.adopts && (await ledger.listings.read(id))?.jobs;
+    if (!owners.has(id) && !adopted?.some(({ job }) => names.has(job))) continue;
+    throw new Problem('conflict', {
+      code: 'jobs_in_use',
+      place: 'adopt',
+      message: `Some of these jobs belong to ${id}, which is unfinished.`,
+      remedy: `Let it finish, or follow it with: amlherd resume ${id}`,
+    });
+  }
+  return found.map((job) => ({ job: job.name, status: factsOf(job).status, params: literalInputs(job.definition) }));
+}
+
+/** Throws what `adopt` would, before a batch is stored. One that may only be resuming would be refused its own jobs. */
+export async function checkAdoption(services: Services, workspace: Workspace, batch: Batch): Promise<void> {
+  if (!batch.adopt || (await unfinishedNamed(services, batch.name)).length > 0) return;
+  await adopt(services.ledger, await findJobs(workspace, batch.adopt, MAX_LISTED_IN_CHECK));
+}

@@ -1,0 +1,98 @@
+// The one task that looks across a batch's pages: it finds the leaders, stops the laggards and decides what runs next.
+
+import { MINUTE } from '../../core/base/time.ts';
+import { takeInPages } from '../../core/loop/round.ts';
+import { contenderOf, decide, isStoppable, nextTrials, trialOf } from '../../core/results/decisions.ts';
+import type { Trial } from '../../core/results/propose.ts';
+import { changesOf, isUndecided, type Steering } from '../../core/results/steering.ts';
+import { type Contender, laggards } from '../../core/results/stopping.ts';
+import type { Head } from '../../core/state/head.ts';
+import { countPages, PAGE_SIZE, pageOf, stopItem } from '../../core/state/page.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { changePage, readPage, readSpec } from '../pages.ts';
+import { findLeaders } from '../rank.ts';
+import { findReusable } from '../reuse.ts';
+import type { Services } from '../services.ts';
+import { newsOf, readStoredPages } from './aggregate.ts';
+import type { Report } from './task.ts';
+
+/** However large the batch, steering takes about a fifth of its time at most. */
+const REST = { factor: 4, mostMs: 5 * MINUTE };
+
+/** It tells the head itself what it changed, and counts as done only then. If it dies first, it is run again. */
+export async function steer({ ledger, clock }: Services, head: Head): Promise<Report> {
+  const { steering } = head;
+  if (!steering) return {};
+  const began = clock.now();
+  const stopped = head.halt ? [] : await stopLaggards(ledger, head, steering);
+  const decided = steering.adapts && !head.halt ? await decideTrials(ledger, head, steering) : [];
+  const standings = await findLeaders(ledger, head, steering);
+  const changed = await readStoredPages(ledger, head.id, [...stopped, ...decided]);
+
+  const now = clock.now();
+  const done = { changes: changesOf(head), restUntil: now + Math.min(REST.mostMs, REST.factor * (now - began)) };
+  await ledger.heads.update(head.id, (latest) => {
+    if (!latest?.steering || latest.end) return latest;
+    takeInPages(latest, newsOf(changed, latest, now));
+    // A look sends the cancels.
+    if (stopped.length > 0) latest.look.at = now;
+    if (done.changes >= latest.steering.done.changes) Object.assign(latest.steering, standings, { done });
+    return latest;
+  });
+  return {};
+}
+
+/** Gives the pages that it changed. */
+async function stopLaggards(ledger: Ledger, head: Head, { stopping }: Steering): Promise<number[]> {
+  if (!stopping || !Object.values(head.tallies).some(({ running }) => running)) return [];
+  const contenders: Contender[] = [];
+  const jobs = new Map<number, string | undefined>();
+  for (const page of Object.keys(head.tallies)) {
+    for (const item of (await readPage(ledger, head, Number(page))).items) {
+      const contender = contenderOf(item);
+      if (contender) contenders.push(contender);
+      if (contender?.state === 'running') jobs.set(item.number, item.curve?.job);
+    }
+  }
+  const behind = new Set(laggards(stopping, contenders));
+  const pages = [...new Set([...behind].map(pageOf))];
+  for (const page of pages) {
+    await changePage(ledger, head, page, ({ items }) => {
+      for (const item of items.filter(({ number }) => behind.has(number))) {
+        if (isStoppable(item) && item.attempts.at(-1)?.job === jobs.get(item.number)) stopItem(item, 'stopped');
+      }
+    });
+  }
+  return pages;
+}
+
+/** Gives the pages whose decisions the head lacks, including any that an earlier run made before it died. */
+async function decideTrials(ledger: Ledger, head: Head, steering: Steering): Promise<number[]> {
+  const spec = await readSpec(ledger, head.id, head.revision);
+  const trials: Trial[] = [];
+  const undecided: number[] = [];
+  for (let page = 0; page < countPages(head.total); page++) {
+    const { items } = await readPage(ledger, head, page);
+    trials.push(...items.map((item) => trialOf(item, steering)));
+    undecided.push(items.filter(isUndecided).length);
+  }
+  const proposals = nextTrials(spec, head, trials);
+  const pages = new Set(proposals.map(({ item }) => pageOf(item)));
+  const reusable = proposals.length > 0 ? await findReusable(ledger, head, spec) : undefined;
+  for (const page of pages) {
+    let isCurrent = true;
+    await changePage(ledger, head, page, ({ items }) => {
+      // Another driver's proposals, mixed with these, could run one configuration twice.
+      isCurrent = items.filter(isUndecided).length === undecided[page];
+      if (!isCurrent) return;
+      for (const proposal of proposals.filter(({ item }) => pageOf(item) === page)) {
+        const item = items[proposal.item % PAGE_SIZE];
+        if (item) decide(item, proposal);
+      }
+      reusable?.takeOver(items);
+    });
+    if (!isCurrent) break;
+  }
+  const isStale = (page: number): boolean => (head.tallies[page]?.undecided ?? 0) !== undecided[page];
+  return [...undecided.keys()].filter((page) => pages.has(page) || isStale(page));
+}

@@ -1,0 +1,70 @@
+import type { BlobServiceClient } from '@azure/storage-blob';
+import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
+import { studioOf } from '../azureml/studio.ts';
+import { parseCaps } from '../core/admission/caps.ts';
+import { QUEUES, type Services } from '../engine/services.ts';
+import { Ledger } from '../ledger/ledger.ts';
+import { BlobStore } from '../ledger/stores/blob-store.ts';
+import { systemClock } from '../support/clock.ts';
+import { secureRandom } from '../support/random.ts';
+import { blobService, queueService, storageProblem } from '../support/storage-account.ts';
+import { isLeased } from './ownership/leases.ts';
+
+const CONTAINER = 'amlherd';
+
+/** The services of an app whose ledger and queues are in the storage account that `AzureWebJobsStorage` names. */
+export function servicesFromSettings(variables: Variables): Services {
+  const send = queueSender(variables);
+  const ledger = blobLedger(() => blobService(variables), CONTAINER);
+  return {
+    ledger,
+    isService: true,
+    clock: systemClock,
+    random: secureRandom,
+    caps: parseCaps(variables.AMLHERD_CAPS),
+    defaultWorkspace: () => workspaceNamedBy(variables),
+    connect: connector(variables),
+    studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
+    publish: (event) => send(QUEUES.events, event),
+    // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that holds one.
+    mayDrive: async ({ id }) => !(await isLeased({ ledger, clock: systemClock }, id)),
+  };
+}
+
+/** `setting` is what names the account, for messages. */
+export function blobLedger(open: () => Promise<BlobServiceClient>, container: string, setting?: string): Ledger {
+  const store = once(async () => new BlobStore((await open()).getContainerClient(container)));
+  const explain = (error: unknown): never => storageProblem(error, setting);
+  return new Ledger({
+    read: async (key) => (await store()).read(key).catch(explain),
+    write: async (key, text, etag) => (await store()).write(key, text, etag).catch(explain),
+    list: async (folder) => (await store()).list(folder).catch(explain),
+    delete: async (key) => (await store()).delete(key).catch(explain),
+  });
+}
+
+/** Sends JSON as base64, which a queue trigger expects unless it is told otherwise. Creates a queue that is missing. */
+export function queueSender(variables: Variables): (queueName: string, message: unknown) => Promise<void> {
+  const service = once(() => queueService(variables));
+  return async (queueName, message) => {
+    const queue = (await service()).getQueueClient(queueName);
+    const text = Buffer.from(JSON.stringify(message)).toString('base64');
+    // Sending comes first, since an outside sender's role may allow nothing else.
+    await queue
+      .sendMessage(text)
+      .catch(async (error) => {
+        if (error.statusCode !== 404) throw error;
+        await queue.createIfNotExists();
+        await queue.sendMessage(text);
+      })
+      .catch(storageProblem);
+  };
+}
+
+function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}

@@ -1,0 +1,33 @@
+// A local batch has a workspace to itself, unless it reuses jobs: then it shares that of an earlier batch.
+import { existsSync } from 'node:fs';
+import type { WorkspaceId } from '../../core/base/workspace-id.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import type { Head } from '../../core/state/head.ts';
+import { listBatchIds } from '../../engine/lookup.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { isLocalWorkspace, type LocalFolders } from './folders.ts';
+
+/** That of the last local batch of this name, or else of the last to have ended. */
+export async function workspaceToReuse(
+  ledger: Ledger,
+  folders: LocalFolders,
+  { name, reuse }: Batch,
+): Promise<WorkspaceId | undefined> {
+  let latest: WorkspaceId | undefined;
+  for (const id of reuse ? await listBatchIds(ledger) : []) {
+    const head = await ledger.heads.read(id);
+    if (!head || !isLocalWorkspace(head.workspace) || !existsSync(folders.pathOf(head.workspace))) continue;
+    if (head.name === name) return head.workspace;
+    if (head.end) latest ??= head.workspace;
+  }
+  return latest;
+}
+
+/** Removes a deleted batch's workspace, if no other batch is in it. */
+export async function removeIfLast(ledger: Ledger, folders: LocalFolders, { id, workspace }: Head): Promise<void> {
+  for (const other of await ledger.heads.list()) {
+    if ((await ledger.heads.read(other))?.workspace.name === workspace.name) return;
+  }
+  await ledger.tombstones.delete(id);
+  await folders.remove(workspace);
+}

@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import type { Connection } from '../../azureml/transport/connection.ts';
+import { sitesOf } from '../../core/job/file-fields.ts';
+import type { Job } from '../../core/job/job.ts';
+import type { ItemView } from '../../core/views/summary.ts';
+import { STORAGE_ACCOUNT, withinWorkspace } from '../../emulator/model/identity.ts';
+import { containerOf, DEFAULT_DATASTORE } from '../../emulator/model/locations.ts';
+
+/** A local workspace's addresses mean nothing outside it, so its items show where their outputs are on disk. */
+export function withOutputPaths<T extends Pick<ItemView, 'outputs'>>(item: T, folder: string): T {
+  const paths = Object.entries(item.outputs).map(([name, uri]) => {
+    const blob = blobOf(uri);
+    return [name, blob ? join(folder, 'blobs', blob) : uri];
+  });
+  return { ...item, outputs: Object.fromEntries(paths) };
+}
+
+/** Likewise a job file, which then runs in any workspace: its code and data are named by their copies on disk. */
+export async function withInputPaths(job: Job, folder: string, connection: Connection): Promise<Job> {
+  const codeUri = async (id: string): Promise<string> => {
+    const reply = await connection.call({ url: `/${withinWorkspace(id)}` });
+    return (reply.kind === 'accepted' && (reply.body as { properties: { codeUri?: string } }).properties.codeUri) || id;
+  };
+  for (const { kind, holder, key } of sitesOf(job)) {
+    const reference = holder[key];
+    if (typeof reference !== 'string') continue;
+    const blob = blobOf(kind === 'code' && withinWorkspace(reference) ? await codeUri(reference) : reference);
+    if (blob) holder[key] = join(folder, 'blobs', blob);
+  }
+  return job;
+}
+
+function blobOf(uri: string): string | undefined {
+  const [, own] = new RegExp(`^http://[^/]+/${STORAGE_ACCOUNT}/([^?]+)`).exec(uri) ?? [];
+  if (own) return decodeURIComponent(own);
+  const [, job, output] = /^azureml:\/\/jobs\/([^/]+)\/outputs\/([^/]+)/.exec(uri) ?? [];
+  if (job) return `${containerOf(DEFAULT_DATASTORE)}/azureml/${job}/${output}`;
+  const [, datastore, path = ''] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\/(.*?)\/?$/is.exec(uri) ?? [];
+  return datastore && `${containerOf(datastore.replace('${{default_datastore}}', DEFAULT_DATASTORE))}/${path}`;
+}

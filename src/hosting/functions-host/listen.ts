@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { TOO_LARGE_REMEDY } from '../../core/base/problem-report.ts';
+import { type Fetch, refusal } from './http-triggers.ts';
+
+export interface Listener {
+  /** `http://127.0.0.1:PORT` */
+  url: string;
+  close(): Promise<void>;
+}
+
+export interface ListenOptions {
+  /** 0 takes any free port. */
+  port: number;
+  maxBodyBytes: number;
+}
+
+/** Serves `fetch` on loopback. Rejects with `EADDRINUSE` if the port is taken. */
+export async function listen(fetch: Fetch, { port, maxBodyBytes }: ListenOptions): Promise<Listener> {
+  const server = createServer(async (incoming, outgoing) => {
+    try {
+      const response = await answer(incoming, fetch, maxBodyBytes);
+      const body = Buffer.from(await response.arrayBuffer());
+      outgoing.statusCode = response.status;
+      for (const [name, value] of response.headers) outgoing.setHeader(name, value);
+      outgoing.end(body);
+    } catch {
+      outgoing.destroy();
+    }
+  });
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close(): Promise<void> {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+async function answer(incoming: IncomingMessage, fetch: Fetch, maxBodyBytes: number): Promise<Response> {
+  const { method = 'GET', url = '', headers } = incoming;
+  const origin = `http://${headers.host}`;
+  // A web page can reach loopback too: under a name of its own that resolves here, or by a cross-origin request.
+  if (!/^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(origin) || (headers.origin ?? origin) !== origin) {
+    return refusal(403, 'foreign_origin', 'The Host or Origin header is foreign.', 'Call 127.0.0.1 or localhost.');
+  }
+  if (!url.startsWith('/') || !URL.canParse(origin + url) || method === 'TRACE') {
+    return refusal(400, 'bad_request', 'The request line is not understood.', 'Send a path, such as /api/health.');
+  }
+  const body = await readBody(incoming, maxBodyBytes);
+  if (!body) return refusal(413, 'too_large', `The body is over ${maxBodyBytes} bytes.`, TOO_LARGE_REMEDY);
+  const init = { method, headers: Object.entries(headers).map(([name, value]) => [name, String(value)]) };
+  return fetch(new Request(origin + url, method === 'GET' || method === 'HEAD' ? init : { ...init, body }));
+}
+
+/** Undefined as soon as the body passes the limit. The rest is read and dropped, so that the sender gets the reply. */
+function readBody(incoming: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    incoming.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes > maxBytes) resolve(undefined);
+      else chunks.push(chunk);
+    });
+    incoming.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
+  });
+}

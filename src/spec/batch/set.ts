@@ -1,0 +1,126 @@
+import { Problem } from '../../core/base/problem.ts';
+import { isTree, type Tree } from '../../core/job/file-fields.ts';
+import { copyValue, parseText } from '../document/document.ts';
+import { withinUnions } from '../document/explain.ts';
+import { invalid, origins, quote, type Warn } from '../document/places.ts';
+import { bare } from '../document/scalars.ts';
+import { suggest } from '../document/suggest.ts';
+import { JOB_KEYS } from '../job/job-schema.ts';
+import { BATCH_KEYS, batchSchema } from './batch-schema.ts';
+
+/** Maps whose keys may hold dots. */
+const FLAT_MAPS = ['matrix', 'params', 'tags', 'properties', 'environment_variables', 'conf'];
+
+/** Applies `--set key=value` to a batch in its one form. */
+export function applySet(batch: Tree, set: Record<string, string>, warn: Warn = () => {}): void {
+  for (const [key, text] of Object.entries(set)) {
+    const place = `--set ${key}`;
+    const targets = targetsOf(batch, key, readCollection(text, place), place);
+    const slip = targets.map((path) => slipIn(batch, key, text, path)).find(Boolean);
+    if (slip) warn(`${place}: ${slip}`);
+    for (const path of targets) {
+      assign(batch, path, readValue(text, path, place), place);
+      if (/^[[{]/.test(text) && wantsText(batch, path)) assign(batch, path, text, place);
+    }
+  }
+}
+
+/** Why a setting that is valid may not do what was meant. */
+function slipIn(batch: Tree, key: string, text: string, path: string[]): string | undefined {
+  const [top, index, field, name = '', ...deeper] = path;
+  const isInput = top === 'jobs' && field === 'inputs' && deeper.length === 0;
+  const collection = readCollection(text, key);
+  const takesList = top === 'matrix' || (isInput && key === name && text.includes(','));
+  if (takesList && /^[[{]/.test(text) && collection === undefined) {
+    return `${quote(text)} is no valid list or map, so it is one value. For several, write [a, b].`;
+  }
+  if (!isInput || isDataInput(collection)) return undefined;
+  if (isTree(batch.matrix) && Object.hasOwn(batch.matrix, name)) {
+    return `The matrix gives each item its own ${quote(name)}. To change that, write --set ${name}=VALUE.`;
+  }
+  const input: unknown = Object(batch.jobs)[Number(index)]?.inputs?.[name];
+  if (!isTree(input) || !('path' in input)) return undefined;
+  return `This turns a data input into text. To change its data, write --set ${key}.path=PATH.`;
+}
+
+/** Only a list or a map is read as YAML, so that a command needs no second layer of quotes. */
+function readCollection(text: string, place: string): unknown {
+  try {
+    return /^[[{]/.test(text) ? copyValue(parseText(text, place), [place]) : undefined;
+  } catch (error) {
+    // Text such as `[final] report.pdf` only begins like a list.
+    if (error instanceof Problem && error.code === 'malformed') return undefined;
+    throw error;
+  }
+}
+
+/** An input in a file is retyped as `az ml` retypes it, `true` to `True`. One that is set goes out as it was typed. */
+function readValue(text: string, path: string[], place: string): unknown {
+  const collection = readCollection(text, place);
+  const isInput = /^(jobs|then)\.(.+\.)?inputs\.[^.]+(\.default|\.value)?$/.test(path.join('.'));
+  if (isInput) return isDataInput(collection) ? collection : text;
+  return collection ?? bare(text);
+}
+
+const isDataInput = (value: unknown): boolean => isTree(value) && ('type' in value || 'path' in value);
+
+/** Whether the schema refuses the list or map at this path, because only text will do there. */
+function wantsText(batch: Tree, path: string[]): boolean {
+  const issues = batchSchema.safeParse(batch).error?.issues.flatMap(withinUnions) ?? [];
+  const here = issues.filter((issue) => issue.path.join('.') === path.join('.'));
+  return here.some((issue) => issue.code === 'invalid_type' && issue.expected === 'string');
+}
+
+function targetsOf(batch: Tree, key: string, collection: unknown, place: string): string[][] {
+  const path = key.replace(/\[(\d+)\]/g, '.$1').split('.');
+  const [first = '', second = ''] = path;
+  const jobs = Array.isArray(batch.jobs) ? batch.jobs : [];
+  const inEachJob = (rest: string[]): string[][] =>
+    (jobs.length > 0 ? jobs : [{}]).map((_, index) => ['jobs', String(index), ...rest]);
+  const inputsOf = (job: unknown): Tree => (isTree(job) && isTree(job.inputs) ? job.inputs : {});
+  const params = Object.keys(isTree(batch.matrix) ? batch.matrix : {});
+  const inputs = jobs.flatMap((job) => Object.keys(inputsOf(job)));
+
+  if (path.some((step) => step === '' || step === '__proto__')) {
+    throw invalid({ code: 'unknown_key', place, message: `${quote(key)} is not a key.`, remedy: 'Write KEY=VALUE.' });
+  }
+  if (first === 'job') return inEachJob(path.slice(1));
+  const namesStep = first === 'jobs' && /^\D/.test(second);
+  if (BATCH_KEYS.includes(first) && !namesStep) return [path];
+  if (params.includes(key) || (Array.isArray(collection) && inputs.includes(key))) return [['matrix', key]];
+  if (inputs.includes(key)) {
+    return jobs.flatMap((job, index) => {
+      const input = inputsOf(job)[key];
+      const isPath = isTree(input) && !('default' in input || 'value' in input) && !isDataInput(collection);
+      return input === undefined ? [] : [['jobs', String(index), 'inputs', key, ...(isPath ? ['path'] : [])]];
+    });
+  }
+  if (placeholdersIn(jobs).includes(key)) return [['matrix', key]];
+  if (JOB_KEYS.includes(first)) return inEachJob(path);
+  const message = `${quote(key)} is not a parameter, an input or a key of the batch.`;
+  throw invalid({ code: 'unknown_key', place, message, remedy: suggest(key, [...params, ...inputs, ...BATCH_KEYS]) });
+}
+
+const placeholdersIn = (jobs: unknown[]): (string | undefined)[] =>
+  [...JSON.stringify(jobs).matchAll(/\$\{\{\s*(?:params|inputs)\.([^{}\s]+)/g)].map(([, name]) => name);
+
+function assign(node: Tree | unknown[], path: string[], value: unknown, place: string, isFlat = false): void {
+  const whole = path.join('.');
+  const [first = '', ...deeper] = path;
+  const isOneKey = Object.hasOwn(node, whole) || (isFlat && !Object.hasOwn(node, first));
+  const [key, rest] = isOneKey ? [whole, []] : [first, deeper];
+  if (Array.isArray(node) && !(/^\d+$/.test(key) && Number(key) <= node.length)) {
+    const message = `This list of ${node.length} has no entry ${quote(key)}.`;
+    throw invalid({ code: 'unknown_key', place, message, remedy: 'Count entries from 0, or set the whole list.' });
+  }
+
+  const existing: unknown = Object.hasOwn(node, key) ? Reflect.get(node, key) : undefined;
+  const isContainer = isTree(existing) || Array.isArray(existing);
+  const child = isContainer ? existing : key === 'jobs' && rest[0] === '0' ? [] : {};
+  if (rest.length === 0 || !isContainer) {
+    Reflect.set(node, key, rest.length === 0 ? value : child);
+    const origin = origins.get(node) ?? { place, entries: new Map() };
+    origins.set(node, { ...origin, entries: new Map(origin.entries).set(key, place) });
+  }
+  if (rest.length > 0) assign(child, rest, value, place, FLAT_MAPS.includes(key));
+}

@@ -1,0 +1,87 @@
+import { own, textsIn } from '../../core/base/objects.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
+import { paramSlots } from '../../core/job/fill.ts';
+import { inputName, isCommand, paramsIn, variableName } from '../../core/job/params.ts';
+import { isPlainWord } from '../../core/job/shell.ts';
+import { unusedClusterSettings } from '../cluster/cluster-unused.ts';
+import { quote } from '../document/places.ts';
+import { suggest } from '../document/suggest.ts';
+import { PIPELINE_SETTINGS } from '../job/job-schema.ts';
+import { looseName } from '../rows/column-names.ts';
+
+/** What a valid batch says that may not have the effect that was meant, a line for each. */
+export const warningsOf = (batch: Batch): string[] => [
+  ...unusedClusterSettings(batch),
+  ...unknownSettings(batch),
+  ...strayVariables(batch),
+  ...missedInputs(batch),
+  ...rereadValues(batch),
+];
+
+function unknownSettings({ jobs }: Batch): string[] {
+  const known = Object.keys(PIPELINE_SETTINGS);
+  const written = new Set(jobs.flatMap((job) => (job.type === 'pipeline' ? Object.keys(job.settings ?? {}) : [])));
+  return [...written]
+    .filter((key) => !known.includes(key))
+    .map(
+      (key) => `The pipeline setting ${quote(key)} is not known, and goes to Azure as it is. ${suggest(key, known)}`,
+    );
+}
+
+/** A shell puts nothing in place of a variable that is not set, so such a job succeeds on an empty value. */
+function strayVariables(batch: Batch): string[] {
+  if (!knowsParams(batch)) return [];
+  const known = paramNames(batch).map(variableName);
+  const stray = batch.jobs.flatMap((job) => {
+    const commands = [...textsIn(job)].flatMap(({ text, path }) => (isCommand(path) ? [text] : []));
+    const read = [...commands.join('\n').matchAll(/\$\{?(PARAM_\w+)/g)].map(([, name = '']) => name);
+    const isSetByJob = (name: string): boolean => new RegExp(`"${name}"|${name}:?[=-]`).test(JSON.stringify(job));
+    // Batch AI's maps also give `PARAM_X__key`.
+    const isParam = (name: string): boolean =>
+      known.includes(name) || (name.includes('__') && known.includes(name.replace('__', '_').toUpperCase()));
+    return read.filter((name) => !isParam(name) && !isSetByJob(name));
+  });
+  return [...new Set(stray)].map(
+    (name) =>
+      `The command reads ${name}, which is no parameter and will be empty. ${suggest(name, known, 'Give it values under "matrix".')}`,
+  );
+}
+
+/** A second shell splits a value, and runs what is in it. That is also how one value is made into several arguments. */
+function* rereadValues(batch: Batch): Generator<string> {
+  if (!knowsParams(batch)) return;
+  const params = Object.fromEntries(paramNames(batch).map((name) => [name, '']));
+  const slots = batch.jobs.flatMap((job) =>
+    [...textsIn(job)].flatMap((site) => (isCommand(site.path) ? paramSlots(job, site, params) : [])),
+  );
+  for (const name of new Set(slots.filter(({ slot }) => slot.isReread).map(({ name }) => name))) {
+    const axis = axesOf(batch).find(({ names, scale }) => names.includes(name) && !scale);
+    for (let n = 0; axis && n < axis.length; n++) {
+      const value = own(axis.at(n), name);
+      if (value === undefined || isPlainWord(value)) continue;
+      const remedy = `To keep it whole, write "$${variableName(name)}" in a script between single quotes.`;
+      yield `The parameter ${quote(name)} can be ${quote(value)}, which a second shell will parse again. ${remedy}`;
+      break;
+    }
+  }
+}
+
+/** An input that has a value of its own is valid, so it is not matched to a parameter that is spelt otherwise. */
+function missedInputs(batch: Batch): string[] {
+  const params = paramNames(batch);
+  const fixed = batch.jobs
+    .flatMap((job) => Object.entries(job.inputs ?? {}))
+    .filter(
+      ([name, input]) =>
+        !params.map(inputName).includes(inputName(name)) && paramsIn(JSON.stringify(input)).length === 0,
+    );
+  return [...new Set(fixed.map(([name]) => name))].flatMap((name) =>
+    params
+      .filter((param) => looseName(param) === looseName(name))
+      .map(
+        (param) =>
+          `The input ${quote(name)} is the same for every item. If ${quote(param)} should set it, give both one name.`,
+      ),
+  );
+}

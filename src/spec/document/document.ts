@@ -1,0 +1,245 @@
+import * as yaml from 'yaml';
+import type { Problem } from '../../core/base/problem.ts';
+import { isTree, type Tree } from '../../core/job/file-fields.ts';
+import { invalid, type Origin, origins, type Path, quote } from './places.ts';
+import { asText, bare, JSON_NULL } from './scalars.ts';
+
+export const MAX_DOCUMENT_LENGTH = 4_000_000;
+const MAX_DEPTH = 64;
+/** How much aliases may add to a document, in characters. A node counts as 20. */
+const MAX_EXPANSION = 1_000_000;
+
+/** How many characters may be parsed again to mend a document's indents. */
+const MAX_REPARSED = 500_000;
+
+const REMEDIES: Partial<Record<yaml.ErrorCode, string>> = {
+  BAD_INDENT: 'Line up the keys of a map, and close every bracket.',
+  BLOCK_AS_IMPLICIT_KEY: 'Line up the keys of a map, and put a value that holds ": " in quotes.',
+  BAD_DQ_ESCAPE: 'Use single quotes, in which a backslash is only a backslash.',
+  MISSING_CHAR: 'Close every quote and bracket, and follow each key with a colon and a space.',
+};
+
+/** What pasted text brings along. The parser stumbles over these, but describes only the stumble. */
+const PASTED: [sign: RegExp, message: string, remedy: string][] = [
+  [/^```/m, 'This is a Markdown fence.', 'Remove the lines that start with ```.'],
+  [/^ *\t+(?![\t"{}[\]])/m, 'This line is indented with a tab.', 'Indent with spaces.'],
+  [/(?<=^ *|[:-])\u00A0/m, 'This is a no-break space.', 'Type a plain space in its place.'],
+  [/^ *\/\//m, 'Neither YAML nor JSON has // comments.', 'Remove it, or start it with #.'],
+];
+
+/**
+ * Reads YAML or JSON text into maps, lists and scalars (see `bare`), recording where each was written. A repeated key is
+ * refused unless `mayRepeat` allows it at that path, and then the last one counts.
+ */
+export function parseText(
+  text: string,
+  file?: string,
+  mayRepeat?: (document: unknown, path: Path) => boolean,
+): unknown {
+  if (text.length > MAX_DOCUMENT_LENGTH) throw tooLarge(file);
+  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const asWritten = parseYaml(source);
+  const { documents, lines, error } = withLooseIndents(asWritten) ?? asWritten;
+  const placeAt = (offset: number): string => {
+    const { line, col } = lines.linePos(offset);
+    return file === undefined ? `line ${line}, column ${col}` : `${file}:${line}:${col}`;
+  };
+  if (error || yaml.isScalar(documents[0]?.contents)) refusePasted(source, error?.pos[0] ?? 0, placeAt);
+  if (error) {
+    const remedy = REMEDIES[error.code] ?? 'Correct the line. Put a value that holds any of : # { } [ ] in quotes.';
+    throw malformed(placeAt(error.pos[0]), `This is not valid YAML or JSON: ${error.message.slice(0, 200)}.`, remedy);
+  }
+  const [first, second] = documents.filter(({ contents }) => contents && !isEmpty(contents));
+  if (second) throw malformed(placeAt(second.range[0]), 'A second document starts here.', 'Keep one in each file.');
+  if (!first) return null;
+  const document = new Expander(first, placeAt, file, isJson(source)).expand(first.contents, 0, false);
+  refuseRepeats(document, [], (path) => mayRepeat?.(document, path));
+  return document;
+}
+
+function isJson(source: string): boolean {
+  try {
+    JSON.parse(source);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function refuseRepeats(node: unknown, path: Path, isAllowed: (path: Path) => boolean | undefined): void {
+  if (typeof node !== 'object' || node === null) return;
+  const repeat = origins.get(node)?.repeats?.find(({ key }) => !isAllowed([...path, key]));
+  if (repeat) throw malformed(repeat.place, `The key ${quote(repeat.key)} appears twice.`, 'Remove one of them.');
+  for (const [key, each] of Object.entries(node)) refuseRepeats(each, [...path, key], isAllowed);
+}
+
+interface Parsed {
+  source: string;
+  documents: yaml.Document.Parsed[];
+  lines: yaml.LineCounter;
+  error: yaml.YAMLError | undefined;
+}
+
+function parseYaml(source: string): Parsed {
+  const lines = new yaml.LineCounter();
+  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines };
+  const documents = yaml.parseAllDocuments(source, options);
+  return { source, documents, lines, error: documents.flatMap(({ errors }) => errors)[0] };
+}
+
+/**
+ * YAML wants every line of a quoted text or a bracketed list indented past its key. PyYAML, and so `az ml`, does not.
+ * This indents such lines, which changes no value. Undefined if the text still does not parse.
+ */
+function withLooseIndents(parsed: Parsed): Parsed | undefined {
+  let current = parsed;
+  for (let spent = 0; current.error; spent += current.source.length) {
+    const { source, error } = current;
+    if (spent > MAX_REPARSED || !/^Missing closing|sufficiently indented/.test(error.message)) return undefined;
+    const next = error.pos[0] + source.slice(error.pos[0]).search(/\S|$/);
+    if (next === source.length) return undefined;
+    current = parseYaml(source.slice(0, next) + ' '.repeat(MAX_DEPTH) + source.slice(next));
+  }
+  return current;
+}
+
+/** Looks only at the line where the parser stumbled and the next, since elsewhere these may be part of a value. */
+function refusePasted(source: string, offset: number, placeAt: (offset: number) => string): void {
+  const start = source.slice(0, offset).lastIndexOf('\n') + 1;
+  const lines = source
+    .slice(start, start + 1000)
+    .split('\n', 2)
+    .join('\n');
+  for (const [sign, message, remedy] of PASTED) {
+    const at = lines.search(sign);
+    if (at >= 0) throw malformed(placeAt(start + at), message, remedy);
+  }
+}
+
+const isEmpty = (node: unknown): boolean => yaml.isScalar(node) && node.type === 'PLAIN' && node.source === '';
+
+const malformed = (place: string | undefined, message: string, remedy: string): Problem =>
+  invalid({ code: 'malformed', place, message, remedy });
+
+export const tooLarge = (place: string | undefined): Problem =>
+  invalid({
+    code: 'too_large',
+    place,
+    message: 'This is too large, or nested too deeply, to be a batch or a job.',
+    remedy: 'Write long lists of numbers as ranges, and keep data out of the file.',
+  });
+
+const reservedKey = (place: string): Problem =>
+  malformed(place, 'The key "__proto__" is reserved.', 'Give it another name.');
+
+/** Copies a document with its aliases and merge keys written out, within a budget. */
+class Expander {
+  readonly #targets = new Map<yaml.Alias, yaml.Node | undefined>();
+  readonly #placeAt: (offset: number) => string;
+  readonly #file: string | undefined;
+  readonly #isJson: boolean;
+  #expansion = 0;
+
+  constructor(document: yaml.Document, placeAt: (offset: number) => string, file: string | undefined, isJson: boolean) {
+    this.#isJson = isJson;
+    this.#placeAt = placeAt;
+    this.#file = file;
+    const anchors = new Map<string, yaml.Node>();
+    yaml.visit(document, {
+      Node: (_, node, parents) => {
+        if (parents.length > 2 * MAX_DEPTH) throw tooLarge(this.#place(node));
+        if (yaml.isAlias(node)) this.#targets.set(node, anchors.get(node.source));
+        else if (node.anchor) anchors.set(node.anchor, node);
+      },
+    });
+  }
+
+  expand(node: unknown, depth: number, isCopy: boolean): unknown {
+    if (isCopy) this.#expansion += 20 + (yaml.isScalar(node) ? (node.source?.length ?? 0) : 0);
+    if (this.#expansion > MAX_EXPANSION || (isCopy && depth > MAX_DEPTH)) {
+      const message = 'The aliases here expand without bound.';
+      throw invalid({ code: 'too_large', place: this.#place(node), message, remedy: 'Use fewer levels of aliases.' });
+    }
+    if (yaml.isAlias(node)) return this.expand(this.#target(node), depth + 1, true);
+    if (yaml.isNode(node) && node.tag?.startsWith('!')) {
+      throw malformed(this.#place(node), `YAML reads ${quote(node.tag)} as a tag.`, 'Put the value in quotes.');
+    }
+    if (yaml.isMap(node)) return this.#expandMap(node, depth, isCopy);
+    if (yaml.isSeq(node)) {
+      const list = node.items.map((item) => this.expand(item, depth + 1, isCopy));
+      const entries = new Map(node.items.map((item, index) => [String(index), this.#place(item)]));
+      origins.set(list, { file: this.#file, place: this.#place(node), entries });
+      return list;
+    }
+    if (!yaml.isScalar(node) || isEmpty(node)) return null;
+    const isText = node.tag ? node.tag.endsWith(':str') : node.type !== 'PLAIN';
+    if (this.#isJson && !isText && node.source === 'null') return JSON_NULL;
+    return isText ? node.source : bare(node.source ?? '');
+  }
+
+  #expandMap(node: yaml.YAMLMap, depth: number, isCopy: boolean): Tree {
+    const map: Tree = {};
+    const entries = new Map<string, string>();
+    const written = new Set<string>();
+    const repeats: NonNullable<Origin['repeats']> = [];
+    for (const pair of node.items) {
+      const place = this.#place(pair.key ?? node);
+      const key = asText(this.expand(pair.key, depth + 1, isCopy));
+      const value = this.expand(pair.value, depth + 1, isCopy);
+      if (typeof key !== 'string') throw malformed(place, 'This key is not text.', 'Put the value in quotes.');
+      if (key === '__proto__') throw reservedKey(place);
+      if (key === '<<') {
+        for (const merged of [value].flat()) {
+          merge(merged, map, entries, place);
+          repeats.push(...(origins.get(Object(merged))?.repeats ?? []));
+        }
+        continue;
+      }
+      // Nothing is lost by repeating a key that had no value, as one of ADS's own cluster files does.
+      if (written.has(key) && map[key] !== null) repeats.push({ key, place });
+      written.add(key);
+      map[key] = value;
+      entries.set(key, place);
+    }
+    origins.set(map, { file: this.#file, place: this.#place(node), entries, repeats });
+    return map;
+  }
+
+  #target(alias: yaml.Alias): yaml.Node {
+    const target = this.#targets.get(alias);
+    if (target) return target;
+    const message = `No anchor above is named ${quote(alias.source)}.`;
+    throw malformed(
+      this.#place(alias),
+      message,
+      'Define the anchor first, or put a value that starts with * in quotes.',
+    );
+  }
+
+  #place(node: unknown): string {
+    return this.#placeAt((yaml.isNode(node) && node.range?.[0]) || 0);
+  }
+}
+
+function merge(merged: unknown, map: Tree, entries: Map<string, string>, place: string): void {
+  if (!isTree(merged)) throw malformed(place, 'Only maps can be merged with "<<".', 'Point the alias at a map.');
+  for (const [key, value] of Object.entries(merged)) {
+    if (Object.hasOwn(map, key)) continue;
+    map[key] = value;
+    entries.set(key, origins.get(merged)?.entries.get(key) ?? place);
+  }
+}
+
+/** Copies a value that someone else parsed. Its places are dotted paths. */
+export function copyValue(value: unknown, path: string[] = []): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  const place = path.join('.') || undefined;
+  if (path.length > MAX_DEPTH) throw tooLarge(place);
+  const pairs = Object.entries(value).filter(([, each]) => each !== undefined);
+  const entries = new Map(pairs.map(([key]) => [key, place ? `${place}.${key}` : key]));
+  if (entries.has('__proto__')) throw reservedKey(place ?? '__proto__');
+  const copies = pairs.map(([key, each]) => [key, copyValue(each, [...path, key])]);
+  const copy = Array.isArray(value) ? copies.map(([, each]) => each) : Object.fromEntries(copies);
+  origins.set(copy, { place, entries });
+  return copy;
+}

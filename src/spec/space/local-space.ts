@@ -1,0 +1,84 @@
+// The parts of a batch's space that are on this machine: a rows file, a file of parameters, and folders.
+import { readdir, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { z } from 'zod';
+import { isLocal, isTree, type Tree } from '../../core/job/file-fields.ts';
+import { explain } from '../document/explain.ts';
+import { origins, type Path, placeOf, problemAt, quote, type Warn } from '../document/places.ts';
+import { asText, asValue } from '../document/scalars.ts';
+import { load, locate, refuseReference } from '../job/local-files.ts';
+import { readRows, warnOfDoubt } from '../rows/read-rows.ts';
+import { fromBatchAi, isBatchAiParams } from './batch-ai.ts';
+import { chooseFiles } from './file-filter.ts';
+import { filesSchema, rowsFileSchema } from './space-schema.ts';
+
+function rowsFileOf({ rows }: Tree): Tree | undefined {
+  const named = typeof rows === 'string' ? { file: rows } : isTree(rows) && 'file' in rows ? rows : undefined;
+  return named && isLocal(String(asText(named.file))) ? named : undefined;
+}
+
+function foldersOf({ matrix }: Tree): [name: string, folder: string][] {
+  return Object.entries(isTree(matrix) ? matrix : {}).flatMap(([name, each]) => {
+    const folder = isTree(each) && asText(each.files);
+    return typeof folder === 'string' && isLocal(folder) ? [[name, folder]] : [];
+  });
+}
+
+function parseAt<T>(batch: Tree, path: Path, schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const mistake = explain(error.issues, value);
+  throw problemAt(batch, { ...mistake, path: [...path, ...mistake.path] });
+}
+
+/** Batch AI's JSON may be the matrix. */
+export function convertMatrix(batch: Tree): void {
+  const method = isTree(batch.search) ? batch.search.method : batch.search;
+  if (isBatchAiParams(batch.matrix)) batch.matrix = fromBatchAi(batch.matrix, (method ?? 'grid') !== 'grid');
+}
+
+export async function inlineMatrix(batch: Tree): Promise<void> {
+  if (typeof batch.matrix === 'string') batch.matrix = await load(batch, ['matrix'], batch.matrix);
+}
+
+/** Replaces a rows file with its rows, and each folder with the paths of its files. */
+export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
+  const written = rowsFileOf(batch);
+  if (written) {
+    const { file, ...options } = parseAt(batch, ['rows'], rowsFileSchema, written);
+    const mayBeEmpty = asValue(batch.allow_empty) === true;
+    const [path, place] = [locate(batch, ['rows'], file), placeOf(batch, ['rows'])];
+    const rows = await readRows(path, { ...options, mayBeEmpty, onDoubt: warnOfDoubt(path, warn) }, batch.jobs, place);
+    origins.set(rows, { folder: dirname(path), place, entries: new Map() });
+    batch.rows = rows;
+  }
+  for (const [name, folder] of foldersOf(batch)) {
+    const [path, matrix] = [['matrix', name], batch.matrix as Tree];
+    const [files, place] = [parseAt(batch, path, filesSchema, matrix[name]), placeOf(batch, path)];
+    matrix[name] = await chooseFiles(files, walk(locate(batch, path, folder)), place).catch((error) => {
+      if (!error.syscall) throw error;
+      const message = `The folder ${quote(error.path, 300)} cannot be listed (${error.code}).`;
+      const remedy = 'Check the path, which starts from the file that names it.';
+      throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
+    });
+    // As paths, its values start from the folder.
+    origins.set(Object(matrix[name]), { folder: locate(batch, path, folder), place, entries: new Map() });
+  }
+}
+
+/** Follows links to files, but not to folders, which could lead in a circle. */
+async function* walk(root: string, prefix = ''): AsyncGenerator<string> {
+  for (const entry of await readdir(join(root, prefix), { withFileTypes: true })) {
+    const path = prefix + entry.name;
+    const target = entry.isSymbolicLink() ? await stat(join(root, path)).catch(() => undefined) : entry;
+    if (target?.isFile()) yield path;
+    else if (entry.isDirectory() && !entry.name.startsWith('.')) yield* walk(root, `${path}/`);
+  }
+}
+
+export function refuseLocalSpace(batch: Tree): void {
+  const rows = rowsFileOf(batch);
+  if (rows) refuseReference(batch, ['rows'], String(asText(rows.file)));
+  if (typeof batch.matrix === 'string') refuseReference(batch, ['matrix'], batch.matrix);
+  for (const [name, folder] of foldersOf(batch)) refuseReference(batch, ['matrix', name], folder);
+}

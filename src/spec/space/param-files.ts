@@ -1,0 +1,76 @@
+// A parameter that gives a data input its path may name local files. Its values stay as typed, and the input lists,
+// under `uploads`, where each of those files is: first on this machine, and once it is uploaded, in the workspace.
+
+import { own } from '../../core/base/objects.ts';
+import { allJobs, type Batch } from '../../core/batch/batch.ts';
+import { axesOf, paramNames, unlisted } from '../../core/batch/layout.ts';
+import { isLocal, isTree, sitesOf, type Tree } from '../../core/job/file-fields.ts';
+import type { Data, Job } from '../../core/job/job.ts';
+import { paramsIn } from '../../core/job/params.ts';
+import { type Mistake, type Path, quote } from '../document/places.ts';
+import { anchor } from '../job/local-files.ts';
+
+/**
+ * Lists in each such input the local files that its parameter names, also for a `then` job that takes the best
+ * item's. It changes the batch.
+ */
+export async function anchorParamFiles(batch: Batch, written: Tree): Promise<void> {
+  for (const { input, param } of allJobs(batch).flatMap((job) => inputsByParam(batch, job))) {
+    const { type, datastore } = input;
+    const uploads: [string, Data][] = [];
+    for (const [value, at] of localValues(batch, param.replace(/^best\.params\./, ''), input)) {
+      const path = await anchor(written, at, value, 'data');
+      uploads.push([value, { path, ...(type && { type }), ...(datastore && { datastore }) }]);
+    }
+    if (uploads.length === 0) continue;
+    input.path = `\${{params.${param}}}`;
+    input.uploads = { ...input.uploads, ...Object.fromEntries(uploads) };
+  }
+}
+
+/** A local file that was not listed comes from a message or from rows in a datastore, and nobody can upload it. */
+export function* paramFileMistakes(batch: Batch): Generator<Mistake> {
+  for (const { input, param } of batch.jobs.flatMap((job) => inputsByParam(batch, job))) {
+    for (const [value, path] of localValues(batch, param, input)) {
+      const message = `The parameter ${quote(param)} gives a data input the local path ${quote(value)}.`;
+      const remedy =
+        'Use an address or an asset. Only the command line uploads files, and only those named on its machine.';
+      yield { path, code: 'local_reference', message, remedy };
+    }
+  }
+}
+
+/** The data inputs whose whole path is a parameter: one that has the input's name, or one that is placed there. */
+function inputsByParam(batch: Batch, job: Job): { input: Data; param: string }[] {
+  const named = Object.entries(job.inputs ?? {}).flatMap(([param, input]) =>
+    job !== batch.then &&
+    isTree(input) &&
+    paramNames(batch).includes(param) &&
+    !paramsIn(String(input.path)).includes(param)
+      ? [{ input, param }]
+      : [],
+  );
+  const placed = [...sitesOf(job)].flatMap(({ kind, holder }) => {
+    const [, param] = /^\$\{\{\s*params\.([^{}]+?)\s*\}\}$/.exec(String(holder.path)) ?? [];
+    return kind === 'data' && param && !named.some(({ input }) => input === holder) ? [{ input: holder, param }] : [];
+  });
+  return [...named, ...placed];
+}
+
+/** The parameter's values that are local paths and are not among the input's `uploads`, each with where it was written. */
+function localValues(batch: Batch, param: string, { uploads }: Data): Map<string, Path> {
+  const values = new Map<string, Path>();
+  const take = (value: string | undefined, path: Path): void => {
+    if (value && isLocal(value) && !own(uploads, value)) values.set(value, path);
+  };
+  if (unlisted(batch).some(([name]) => name === param)) return values;
+  const dimension = Object.keys(batch.matrix ?? {}).find((name) => param === name || param.startsWith(`${name}.`));
+  const axis = axesOf(batch).find(({ names }) => names.includes(param));
+  for (let index = 0; axis && !axis.scale && index < axis.length; index++) {
+    take(axis.at(index)?.[param], dimension ? ['matrix', dimension, index] : ['rows', index]);
+  }
+  for (const [index, { set }] of batch.retry.rules.entries()) {
+    take(own(set?.params, param), ['retry', 'rules', index, 'set', 'params', param]);
+  }
+  return values;
+}

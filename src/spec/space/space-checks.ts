@@ -1,0 +1,111 @@
+import { type Batch, MAX_ITEMS } from '../../core/batch/batch.ts';
+import { tableOf } from '../../core/batch/chunks.ts';
+import { countItems, isSampled, lacksRows, layoutOf, paramNames, unlisted } from '../../core/batch/layout.ts';
+import { variableName } from '../../core/job/params.ts';
+import { isAdaptive } from '../../core/results/propose.ts';
+import { type Axis, toAxis, UNLISTED } from '../../core/space/axis.ts';
+import { agrees, isExcluded, MAX_FILTERED, product } from '../../core/space/grid.ts';
+import { isSpaced } from '../../core/space/range.ts';
+import { isDatastorePath } from '../../core/space/space.ts';
+import { type Mistake, quote, wrong } from '../document/places.ts';
+import { suggest } from '../document/suggest.ts';
+import { isFold, isWholeRange } from './folds.ts';
+
+/** An adaptive search reads all its trials to decide. */
+const MAX_ADAPTIVE_ITEMS = 50_000;
+
+const figure = (count: number): string => (count < 1e15 ? count.toLocaleString('en') : 'countless');
+
+/** Lazy: each check relies on those before it. */
+export function* spaceMistakes(batch: Batch): Generator<Mistake> {
+  yield* nameMistakes(batch);
+  yield* dimensionMistakes(batch);
+  yield* searchMistakes(batch);
+  yield* exclusionMistakes(batch);
+  const [total, most] = [countItems(batch), isAdaptive(batch) ? MAX_ADAPTIVE_ITEMS : MAX_ITEMS];
+  if (total > most) {
+    const path = [isSampled(batch) ? 'search' : batch.matrix ? 'matrix' : 'rows'];
+    const message = `The batch has ${figure(total)} items, and the most is ${figure(most)}.`;
+    yield wrong(path, message, 'Use fewer values, or split the batch.', 'too_many_items');
+  }
+}
+
+function* nameMistakes(batch: Batch): Generator<Mistake> {
+  const variables = new Map<string, string>();
+  for (const name of paramNames(batch)) {
+    const path = batch.rows && tableOf(batch.rows).columns.includes(name) ? ['rows'] : ['matrix', name];
+    if (!/^[a-z_][^{}]*$/i.test(name) || name.trim() !== name || name === '__proto__') {
+      yield wrong(path, `${quote(name)} cannot name a parameter.`, 'Start the name with a letter or _.');
+    }
+    const rival = variables.get(variableName(name));
+    if (rival === name) yield wrong(path, `The parameter ${quote(name)} is given twice.`, 'Remove or rename one.');
+    if (rival !== undefined) {
+      const message = `${quote(rival)} and ${quote(name)} would both become ${variableName(name)}.`;
+      yield wrong(path, message, 'Rename one of them.');
+    }
+    variables.set(variableName(name), name);
+  }
+}
+
+function* dimensionMistakes(batch: Batch): Generator<Mistake> {
+  for (const [name, { files }] of unlisted(batch).filter(([, { files }]) => !isDatastorePath(files))) {
+    const remedy = 'Write azureml://datastores/NAME/paths/FOLDER, or the path of a folder.';
+    yield wrong(['matrix', name, 'files'], `The files of ${quote(files)} cannot be listed.`, remedy);
+  }
+  for (const [name, each] of Object.entries(batch.matrix ?? {})) {
+    const isStepless = 'from' in each && !isSpaced(each);
+    const isEndless = isStepless ? !isWholeRange(each) : 'type' in each && each.type !== 'randint';
+    const counted = `Give it ${isStepless ? '"step" or "count"' : 'a list of values'}`;
+    if (isFold(batch, name) && isEndless && toAxis(name, each, true).isContinuous) {
+      yield wrong(['matrix', name], `"mean_over" cannot run every value of ${quote(name)}.`, `${counted}.`);
+    }
+    if (isSampled(batch) || !isEndless) continue;
+    const remedy = `${counted}, or add search: {method: random, count: 20}.`;
+    yield wrong(['matrix', name], `A grid cannot run every value of ${quote(name)}.`, remedy);
+  }
+}
+
+function* searchMistakes(batch: Batch): Generator<Mistake> {
+  if (isSampled(batch) && !batch.matrix && !batch.rows) {
+    yield wrong(['search'], 'There is nothing to search.', 'Add "matrix" or "rows".', 'missing_value');
+  }
+  if (isAdaptive(batch) && !batch.metric) {
+    const message = `A ${batch.search?.method} search needs a metric to go by.`;
+    yield wrong(['search'], message, 'Add metric: {name: NAME, goal: minimize}.', 'missing_value');
+  }
+}
+
+function* exclusionMistakes(batch: Batch): Generator<Mistake> {
+  const { exclude = [] } = batch;
+  if (exclude.length === 0 || lacksRows(batch)) return;
+  const { space, sample } = layoutOf(batch);
+  const names = space.axes.flatMap((axis) => axis.names);
+  for (const [index, exclusion] of exclude.entries()) {
+    for (const [name, values] of Object.entries(exclusion)) {
+      const path = ['exclude', index, name];
+      const axis = space.axes.find((each) => each.names.includes(name));
+      if (!axis) {
+        const isParam = paramNames(batch).includes(name);
+        const remedy = isParam ? 'The search runs all its values: remove it here.' : suggest(name, names);
+        yield wrong(path, `No parameter to exclude by is named ${quote(name)}.`, remedy);
+      }
+      const stray = values.find((value) => axis && !mayTake(axis, name, value));
+      if (stray !== undefined) yield wrong(path, `${quote(name)} is never ${quote(stray)}.`, 'Name one of its values.');
+    }
+  }
+  const { length } = product(space.axes);
+  if (length > MAX_FILTERED && !isSampled(batch)) {
+    const message = `The grid has ${figure(length)} points before exclusions, and the most is ${figure(MAX_FILTERED)}.`;
+    yield wrong(['exclude'], message, 'Use fewer values, or list the items under "rows".', 'too_many_items');
+  }
+  if (sample.length === 0 || isExcluded(exclude, sample.at(0))) {
+    yield wrong(['exclude'], 'Every item is excluded.', 'Exclude less.');
+  }
+}
+
+/** A misspelt value would exclude nothing, and the jobs would run. */
+function mayTake({ length, at, isContinuous }: Axis, name: string, value: string): boolean {
+  if (isContinuous || length > MAX_FILTERED || at(0)?.[name] === UNLISTED) return true;
+  for (let index = 0; index < length; index++) if (agrees({ [name]: [value] }, at(index) ?? {})) return true;
+  return false;
+}

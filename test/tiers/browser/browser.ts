@@ -1,0 +1,77 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { type Browser, chromium } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { listen } from '../../../src/hosting/functions-host/listen.ts';
+import { KEY } from '../../api/support.ts';
+
+const OFFLINE = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--no-proxy-server',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+];
+
+function findChromium() {
+  const folders = process.env.PATH.split(delimiter);
+  const paths = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) =>
+    folders.map((at) => join(at, name)),
+  );
+  const found = process.env.CHROMIUM || paths.find(existsSync);
+  if (!found) throw new Error('Chromium is not on PATH. Install it, or set CHROMIUM to its path.');
+  return found;
+}
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await chromium.launch({ executablePath: findChromium(), args: OFFLINE });
+});
+afterAll(() => browser?.close());
+
+export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
+
+/**
+ * A fresh tab at `address`. Whatever the test does there, it fails if the page throws, breaks its content security policy,
+ * asks another origin for anything, or puts the key in a request's address.
+ */
+export async function visit(address, options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, locale: 'en-GB', ...options });
+  context.setDefaultTimeout(60_000);
+  const page = await context.newPage();
+  const { origin, hash } = new URL(address);
+  const key = new URLSearchParams(hash.slice(1)).get('key') ?? KEY;
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => /content.security|trusted/i.test(message.text()) && faults.push(message.text()));
+  page.on('request', (request) => {
+    const [url] = request.url().split('#');
+    if (!url.startsWith(`${origin}/api/`) || url.includes(key)) faults.push(url);
+  });
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(address);
+  return page;
+}
+
+/** Puts a simulated service on a socket. Gives the dashboard's address, as `amlherd open` would make it. */
+export async function serve({ host }) {
+  const { url, close } = await listen(host.fetch, { port: 0, maxBodyBytes: 1 << 20 });
+  onTestFinished(close);
+  return (place = {}) => `${url}/api/dashboard#${new URLSearchParams({ key: KEY, ...place })}`;
+}
+
+export const textOf = (locator) => expect.poll(async () => (await locator.allInnerTexts()).join('\n'));
+
+export const card = (page, name) => page.getByRole('region', { name });
+
+export const press = (within, name) => within.getByRole('button', { name, exact: true }).click();
+
+/** One column of the leaderboard, from 1. */
+export const column = (page, number) =>
+  expect.poll(() => page.locator(`tbody td:nth-child(${number})`).allInnerTexts());
