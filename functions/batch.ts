@@ -1,6 +1,6 @@
 import * as df from 'durable-functions';
 import { MINUTE, SECOND } from '../src/core/base/time.ts';
-import type { Outcome, Step } from '../src/core/loop/round.ts';
+import type { NextStep, Outcome } from '../src/core/loop/round.ts';
 
 /** Replay costs grow with the square of a history, so each generation is kept short. */
 const TASKS_PER_GENERATION = 24;
@@ -25,7 +25,7 @@ df.app.orchestration('batch', function* ({ df: context }): Steps<void> {
 
   for (let tasks = 0; tasks < TASKS_PER_GENERATION && !wake.isCompleted; tasks++) {
     const input = { batch, instance: context.instanceId, outcomes };
-    const [step] = yield* settle<Step>(context, [context.callActivity('aggregate', input)]);
+    const [step] = yield* settle<NextStep>(context, [context.callActivity('aggregate', input)]);
     if (step?.kind === 'done') return;
     if (step) outcomes = [];
 

@@ -1,13 +1,13 @@
 import { app } from '@azure/functions';
 import * as df from 'durable-functions';
-import { sweep } from '../src/engine/sweeper.ts';
+import { runSweeper } from '../src/engine/sweeper.ts';
 import { logTo, starterServicesOf } from './services.ts';
 
 app.timer('sweeper', {
   schedule: '0 * * * * *',
   extraInputs: [df.input.durableClient()],
   async handler(_timer, context) {
-    await sweep(starterServicesOf(context));
+    await runSweeper(starterServicesOf(context));
     logTo(context, { event: 'sweep.finished' });
   },
 });

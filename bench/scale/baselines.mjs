@@ -52,7 +52,7 @@ export const BASELINES = {
    * Submits everything from 30 threads, lists it all every 45 s, and resubmits once all have ended. It is given a tag to
    * list by, since Azure ML cannot list one experiment: without that it would read the unrelated jobs too.
    */
-  async 'Batch AI loop'(clock, azure, { group, count, onLook }) {
+  async 'Batch AI loop'(clock, azure, { group, count, onSummary }) {
     const client = clientOf(clock, azure);
     let items = [...Array(count).keys()];
     for (let attempt = 1; attempt <= ATTEMPTS && items.length > 0; attempt++) {
@@ -62,20 +62,20 @@ export const BASELINES = {
       while (!items.every((item) => hasEnded(statuses.get(names.get(item))))) {
         await clock.sleep(45_000);
         statuses = await client.list(group);
-        onLook(1);
+        onSummary(1);
       }
       items = items.filter((item) => statuses.get(names.get(item)) === 'Failed');
     }
   },
 
   /** As many workers as slots. Each submits an item, polls it every 15 s, and resubmits it if it fails. */
-  async 'A poller a job'(clock, azure, { group, count, concurrency, onLook }) {
+  async 'A poller a job'(clock, azure, { group, count, concurrency, onSummary }) {
     const client = clientOf(clock, azure);
     await inThreads(concurrency, Array(count).keys(), async (item) => {
       let status;
       for (let attempt = 1; attempt <= ATTEMPTS && status !== 'Completed'; attempt++) {
         const name = await client.put(group, item, attempt);
-        for (status = undefined; !hasEnded(status); onLook(1 / concurrency)) {
+        for (status = undefined; !hasEnded(status); onSummary(1 / concurrency)) {
           await clock.sleep(15_000);
           status = await client.get(name);
         }

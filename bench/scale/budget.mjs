@@ -20,13 +20,13 @@ async function contest(names, options, measure) {
     const looks = { count: 0 };
     const amlherd = name.startsWith('amlherd') && amlherdOn(clock, azure, { aroundActivity: countLooks(looks) });
     if (name.includes('events')) sendEvents(clock, azure, amlherd.host, fates(options));
-    const onLook = (share) => {
+    const onSummary = (share) => {
       looks.count += share;
     };
     const run = async (count, concurrency, group = 'batch') =>
       amlherd
         ? amlherd.finish(await amlherd.start(count, concurrency))
-        : BASELINES[name](clock, azure, { group, count, concurrency, onLook });
+        : BASELINES[name](clock, azure, { group, count, concurrency, onSummary });
     rows.push({ '': name, ...(await clock.run(measure({ name, clock, azure, run, looks, began: clock.now() }))) });
     if (amlherd) amlherd.host.stop();
   }

@@ -3,7 +3,7 @@ import type { Session } from '../client/session.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import { SERVICE_WORKSPACE } from '../hosting/service-workspace.ts';
 import { parseBatch } from '../spec/read-batch.ts';
-import { stage } from './following/start.ts';
+import { upload } from './following/start.ts';
 
 /** A file as the service will keep it: its code uploaded to where the service runs, and held to the service's rules. */
 export async function readForService(
@@ -12,10 +12,10 @@ export async function readForService(
   set: Record<string, string> | undefined,
 ): Promise<Batch> {
   const { local, isRemote } = session.settings;
-  const staged = await stage(
+  const uploaded = await upload(
     session,
     await readBatchFile(session, file, { set }),
     local && !isRemote ? SERVICE_WORKSPACE : undefined,
   );
-  return parseBatch(staged.batch);
+  return parseBatch(uploaded.batch);
 }

@@ -1,7 +1,7 @@
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Catalog } from '../batches/catalog/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
-import type { Staged, StageOptions } from '../batches/intake/check-and-upload.ts';
+import type { Uploaded, UploadOptions } from '../batches/intake/check-and-upload.ts';
 import { warn } from '../cli/output.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
@@ -16,7 +16,7 @@ export interface Backend {
   /** How long a follower waits between looks, at the least. */
   leastPauseMs?: number | undefined;
   /** Checks the workspace and uploads the batch's local files. No batch is stored. */
-  stage(batch: Batch, options?: StageOptions): Promise<Staged>;
+  upload(batch: Batch, options?: UploadOptions): Promise<Uploaded>;
   /** A way into a batch's workspace with the user's own credential, for looking only. */
   view(workspace: WorkspaceId): Promise<Workspace>;
   /** A command that follows an unfinished batch calls this each time round. */

@@ -1,5 +1,5 @@
 // Starting a batch and seeing it through, with nothing said. The commands and `runBatch` both go this way.
-import type { Staged } from '../batches/intake/check-and-upload.ts';
+import type { Uploaded } from '../batches/intake/check-and-upload.ts';
 import { Problem } from '../core/base/problem.ts';
 import { SECOND } from '../core/base/time.ts';
 import { isFinished, type Summary } from '../core/views/summary.ts';
@@ -9,8 +9,8 @@ import type { Backend } from './backend.ts';
 const PAUSE_MS = { least: 150, most: SECOND };
 
 /** Starts the batch, or joins the one that it already is. */
-export async function startOrJoin({ herd }: Backend, staged: Staged, key: string | undefined): Promise<Summary> {
-  const summary = await herd.start({ ...staged, key, resume: true });
+export async function startOrJoin({ herd }: Backend, uploaded: Uploaded, key: string | undefined): Promise<Summary> {
+  const summary = await herd.start({ ...uploaded, key, resume: true });
   // A request with a key may be a mere repeat, which must not undo someone's pause.
   return summary.state === 'paused' && key === undefined ? herd.resume(summary.id) : summary;
 }
@@ -29,7 +29,7 @@ export interface DriveOptions {
   signal: AbortSignal;
   /** For a command that has handed the batch over. */
   onlyLooks?: boolean | undefined;
-  onLook?(summary: Summary): Promise<void>;
+  onSummary?(summary: Summary): Promise<void>;
   /** In milliseconds, from the start of the process. */
   timeout?: number | undefined;
   isEnough?: ((summary: Summary) => Promise<boolean>) | undefined;
@@ -40,10 +40,10 @@ export interface DriveOptions {
  * when `isEnough` says so, or when the time is up.
  */
 export async function drive(backend: Backend, first: Summary, options: DriveOptions): Promise<Summary> {
-  const { signal, onLook, timeout = Infinity, isEnough } = options;
-  for (let summary = first; ; summary = await lookAgain(backend, summary)) {
+  const { signal, onSummary, timeout = Infinity, isEnough } = options;
+  for (let summary = first; ; summary = await readAgain(backend, summary)) {
     signal.throwIfAborted();
-    await onLook?.(summary);
+    await onSummary?.(summary);
     if (isFinished(summary.state) || (await isEnough?.(summary))) return summary;
     signal.throwIfAborted();
     const began = clock.now();
@@ -56,7 +56,7 @@ export async function drive(backend: Backend, first: Summary, options: DriveOpti
 }
 
 /** The batch has begun, so a service that does not answer is something to wait out. */
-async function lookAgain({ herd }: Backend, last: Summary): Promise<Summary> {
+async function readAgain({ herd }: Backend, last: Summary): Promise<Summary> {
   try {
     return await herd.get(last.id);
   } catch (error) {

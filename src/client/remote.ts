@@ -11,7 +11,7 @@ import { Problem } from '../core/base/problem.ts';
 import { SECOND } from '../core/base/time.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { allJobs } from '../core/batch/batch.ts';
-import { localSites } from '../core/job/file-fields.ts';
+import { localFileFields } from '../core/job/file-fields.ts';
 import type { ItemView } from '../core/views/summary.ts';
 import { clientOf, isLocalWorkspace } from '../hosting/embedded/folders.ts';
 import { SERVICE_WORKSPACE, workspaceToken } from '../hosting/service-workspace.ts';
@@ -52,17 +52,17 @@ function backendOf(settings: Settings, service: Service): Backend {
     herd: withLinks(service.herd, settings),
     catalog: async () => service.catalog,
     leastPauseMs: service.isNear ? 250 : 2 * SECOND,
-    async stage(batch, options = {}) {
+    async upload(batch, options = {}) {
       if (settings.local) checkIsLocal(options.workspace ?? (await service.workspace()));
-      if (localSites(allJobs(batch)).length === 0) {
+      if (localFileFields(allJobs(batch)).length === 0) {
         // The caller then needs no access to the workspace: the service checks, in the one where new batches run.
         const checked = options.workspace ? undefined : await service.check?.(batch);
         if (checked) options.onChecked?.(checked.computes);
         return { batch };
       }
-      const { stageIn } = await import('../batches/intake/check-and-upload.ts');
+      const { checkAndUpload } = await import('../batches/intake/check-and-upload.ts');
       return {
-        batch: await stageIn(await reach(settings, service, options.workspace), batch, {
+        batch: await checkAndUpload(await reach(settings, service, options.workspace), batch, {
           ...options,
           runsElsewhere: !service.isNear,
         }),

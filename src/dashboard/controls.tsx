@@ -5,7 +5,7 @@ import type { Overview } from '../core/views/overview/overview.ts';
 import type { ItemView } from '../core/views/summary.ts';
 import { Dialog, Trouble } from './parts.tsx';
 import { call, pathOf } from './service.ts';
-import { lookAgain } from './use-live.ts';
+import { readAgain } from './use-live.ts';
 import { plural } from './words.ts';
 
 interface Action {
@@ -73,7 +73,7 @@ function Controls({ batch, actions }: { batch: string; actions: Action[] }): JSX
       (error: Error) => setTrouble(error.message),
     );
     setIsBusy(false);
-    lookAgain();
+    readAgain();
   }
 
   return (

@@ -14,7 +14,7 @@ export interface Live<T> {
 }
 
 /** Makes everything on the page look again now. */
-export const lookAgain = (): boolean => dispatchEvent(new Event(ACTED));
+export const readAgain = (): boolean => dispatchEvent(new Event(ACTED));
 
 /** Reads `path` again and again while the tab can be seen, and seldom if `isSettled`. */
 export function useLive<T>(path: string, isSettled = false, read: (path: string) => Promise<T> = readJson): Live<T> {

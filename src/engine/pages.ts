@@ -5,24 +5,24 @@ import { isUnlisted, itemAt, unreadRows, withFiles } from '../core/batch/layout.
 import type { Head } from '../core/state/head.ts';
 import type { Item } from '../core/state/item.ts';
 import { catchUp, makePage, type Page, THEN_PAGE } from '../core/state/page.ts';
-import { newMerge } from '../core/state/then.ts';
-import type { Ledger, Listing } from '../ledger/ledger.ts';
+import { newThenItem } from '../core/state/then.ts';
+import type { Ledger, ResolvedSource } from '../ledger/ledger.ts';
 import { withColumnNames } from '../spec/rows/column-names.ts';
 import { noSuchBatch } from './lookup.ts';
 
 export async function readSpec(ledger: Ledger, batch: string, revision: string): Promise<Batch> {
   const spec = await ledger.specs(batch).read(revision);
   if (!spec) throw noSuchBatch(batch);
-  return asListed(ledger, batch, spec);
+  return asResolved(ledger, batch, spec);
 }
 
 /** The spec with the files and rows that the workspace listed for this batch, once it has. */
-export async function asListed(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {
-  const listing = isUnlisted(spec) && (await ledger.listings.read(batch));
-  return listing ? withListing(spec, listing) : spec;
+export async function asResolved(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {
+  const resolved = isUnlisted(spec) && (await ledger.resolvedSources.read(batch));
+  return resolved ? withResolved(spec, resolved) : spec;
 }
 
-export function withListing(spec: Batch, { files, rows }: Listing): Batch {
+export function withResolved(spec: Batch, { files, rows }: ResolvedSource): Batch {
   return withFiles(rows && unreadRows(spec) ? withColumnNames({ ...spec, rows }) : spec, files);
 }
 
@@ -49,10 +49,10 @@ async function upToDate(ledger: Ledger, head: Head, number: number, stored: Page
 /** A deleted batch has no source, so an activity that outlives it cannot make its pages again. */
 async function sourceOf(ledger: Ledger, head: Head, page: number): Promise<(number: number) => Item> {
   const spec = await readSpec(ledger, head.id, head.revision);
-  if (page === THEN_PAGE) return newMerge;
+  if (page === THEN_PAGE) return newThenItem;
   if (!spec.adopt) return (number) => ({ number, ...itemAt(spec, number), state: 'waiting', attempts: [] });
 
-  const adopted = (await ledger.listings.read(head.id))?.jobs;
+  const adopted = (await ledger.resolvedSources.read(head.id))?.jobs;
   const tag = 'tag' in spec.adopt ? spec.adopt.tag.split('=')[0] : undefined;
   return (number) => {
     const found = adopted?.[number];

@@ -1,7 +1,7 @@
 // Takes over earlier jobs that did the very same work. They are found in the ledger, so any batch can be drawn on.
 
 import { jobFields } from '../azureml/jobs/job-body.ts';
-import { digest, Links, type References } from '../azureml/jobs/links.ts';
+import { digestOfFields, Links, type References } from '../azureml/jobs/links.ts';
 import { workspacePath } from '../core/base/workspace-id.ts';
 import type { Batch, Overrides } from '../core/batch/batch.ts';
 import { type Job, renderJob } from '../core/job/job.ts';
@@ -111,5 +111,5 @@ function fingerprint(
   const { description: _text, properties: _notes, computeId: _compute, queueSettings: _tier, limits, ...work } = fields;
   // A command that names its item's number does other work as another item.
   const number = JSON.stringify(job).includes('AMLHERD_ITEM') ? item.number : null;
-  return digest([work, job.type === 'command' ? null : limits, number, spec.secrets]);
+  return digestOfFields([work, job.type === 'command' ? null : limits, number, spec.secrets]);
 }

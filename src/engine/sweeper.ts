@@ -13,7 +13,7 @@ const ABANDONED_AFTER_MS = 30 * MINUTE;
 const KEEP_HISTORIES_MS = 7 * DAY;
 
 /** One batch's trouble does not keep the others waiting. It is thrown at the end. */
-export async function sweep(services: Services): Promise<void> {
+export async function runSweeper(services: Services): Promise<void> {
   const { ledger, clock, orchestrations } = services;
   const chores: (() => Promise<unknown>)[] = [
     ...(await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),

@@ -59,7 +59,7 @@ export interface Poisoned {
 }
 
 /** The part of a batch's source that only the workspace knows. It is listed once, so items never change their numbers. */
-export interface Listing {
+export interface ResolvedSource {
   /** In the order of the items. */
   jobs?: AdoptedJob[] | undefined;
   /** By parameter. */
@@ -74,9 +74,9 @@ export class Ledger {
   readonly markers: Table<Marker>;
   readonly tombstones: Table<Tombstone>;
   readonly groups: Table<Group>;
-  /** By batch, as are listings. */
+  /** By batch, as are resolved sources. */
   readonly leases: Table<Lease>;
-  readonly listings: Table<Listing>;
+  readonly resolvedSources: Table<ResolvedSource>;
   /** By name in lower case, as are schedules. */
   readonly templates: Table<Template>;
   readonly schedules: Table<ScheduleState>;
@@ -94,7 +94,7 @@ export class Ledger {
     this.tombstones = new Table(store, 'tombstones');
     this.groups = new Table(store, 'groups');
     this.leases = new Table(store, 'leases');
-    this.listings = new Table(store, 'listings');
+    this.resolvedSources = new Table(store, 'listings');
     this.templates = new Table(store, 'templates');
     this.schedules = new Table(store, 'schedules');
     this.poisoned = new Table(store, 'poisoned');
@@ -124,7 +124,7 @@ export class Ledger {
     for (const table of [this.pages(batch), this.specs(batch), this.references(batch), this.hints(batch)]) {
       await table.clear();
     }
-    await this.listings.delete(batch);
+    await this.resolvedSources.delete(batch);
     await this.leases.delete(batch);
   }
 }

@@ -45,16 +45,16 @@ async function runIn(session: Session, source: string | BatchFile, options: RunO
   const signal = session.interrupted;
   const batch = await readBatchFile(session, source, { set, onWarning });
   const backend = await session.backend();
-  const staged = await backend.stage(batch, { onWarning, onProgress: () => signal.throwIfAborted() });
+  const uploaded = await backend.upload(batch, { onWarning, onProgress: () => signal.throwIfAborted() });
   signal.throwIfAborted();
 
   let told = '';
-  const onLook = async (summary: Summary): Promise<void> => {
+  const onSummary = async (summary: Summary): Promise<void> => {
     const text = JSON.stringify(summary);
     // A copy, since the caller may keep or change it.
     if (text !== told) await onProgress?.(JSON.parse(text));
     told = text;
   };
-  const summary = await drive(backend, await startOrJoin(backend, staged, key), { signal, onLook });
+  const summary = await drive(backend, await startOrJoin(backend, uploaded, key), { signal, onSummary });
   return { ...summary, items: await allOf((cursor) => backend.herd.items(summary.id, { order: 'rank', cursor })) };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { hint } from '../../src/engine/hint.ts';
-import { sweep } from '../../src/engine/sweeper.ts';
+import { runSweeper } from '../../src/engine/sweeper.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
@@ -114,7 +114,7 @@ describe('delete', () => {
     const { id } = await run(items(2));
     await clock.run(herd.delete(id, { jobs: { states: ['failed'] } }));
     await clock.advance(HOUR);
-    await clock.run(sweep(services));
+    await clock.run(runSweeper(services));
 
     expect(azure.jobs().flatMap(({ name, deletedAt }) => (deletedAt ? name : []))).toEqual([`${id}-1-1`]);
     const folders = ['heads', 'unfinished', 'tombstones', `pages/${id}`, `specs/${id}`, `references/${id}`];
@@ -127,7 +127,7 @@ describe('delete', () => {
     const { id } = await run({ job: JOB });
     await clock.run(herd.delete(id, { jobs: {} }));
     await clock.advance(6 * MINUTE);
-    await clock.run(sweep(services));
+    await clock.run(runSweeper(services));
     await clock.advance(MINUTE);
     expect(azure.jobs().map(({ status }) => status)).toEqual(['Completed', 'Canceled']);
   });
@@ -195,7 +195,7 @@ describe('the sweeper', () => {
     for (const _ of [1, 2, 3]) await run({ job: JOB });
     await clock.advance(MINUTE);
     store.read = () => Promise.reject(new Error('read a record'));
-    await expect(sweep(services)).resolves.toBeUndefined();
+    await expect(runSweeper(services)).resolves.toBeUndefined();
   });
 });
 

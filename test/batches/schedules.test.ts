@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/core/base/time.ts';
-import { slotsAfter } from '../../src/core/schedules/cron.ts';
+import { firingsAfter } from '../../src/core/schedules/cron.ts';
 import { service } from '../api/support.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { items } from '../support/world.ts';
 
 function slots(cron, timezone, after, count) {
   const found = [];
-  for (const slot of slotsAfter({ cron, timezone }, Date.parse(after))) {
+  for (const slot of firingsAfter({ cron, timezone }, Date.parse(after))) {
     if (found.push(new Date(slot).toISOString().slice(5, 16)) === count) break;
   }
   return found;

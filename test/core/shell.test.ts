@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { paramSlots } from '../../src/core/job/fill.ts';
+import { paramContexts } from '../../src/core/job/fill.ts';
 import { renderJob } from '../../src/core/job/job.ts';
 import { bestMistakes } from '../../src/spec/batch/then-checks.ts';
 import { warningsOf } from '../../src/spec/batch/warnings.ts';
@@ -249,7 +249,7 @@ describe('a command', () => {
 
   it('is parsed once for all its items', () => {
     const job = { ...JOB, command: 'once ${{params.seed}} "${{inputs.x}}"' };
-    const slotFor = (params) => paramSlots(job, { text: job.command, path: ['command'] }, params)[1].slot;
+    const slotFor = (params) => paramContexts(job, { text: job.command, path: ['command'] }, params)[1].slot;
     expect(slotFor({ seed: '1', x: 'a b' })).toBe(slotFor({ seed: '2', x: 'c' }));
   });
 });

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { LEVELS, logLine } from '../../src/engine/log.ts';
-import { sweep } from '../../src/engine/sweeper.ts';
+import { runSweeper } from '../../src/engine/sweeper.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
 
@@ -34,7 +34,7 @@ it("tells each attempt's story under its batch, item and job, and nothing of its
 it('says that a batch is silent only once it has missed its heartbeat', async () => {
   const { start, clock, services, orchestrations } = world({ script: () => scripts.completes(5 * HOUR) });
   const entries = [];
-  const watch = () => clock.run(sweep({ ...services, orchestrations, log: (entry) => entries.push(entry) }));
+  const watch = () => clock.run(runSweeper({ ...services, orchestrations, log: (entry) => entries.push(entry) }));
   const batch = await start(items(1));
   await clock.advance(HOUR);
   await watch();

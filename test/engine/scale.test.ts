@@ -1,6 +1,6 @@
 // These guard counts. Times are the benchmarks' business.
 import { expect, it } from 'vitest';
-import { stageIn } from '../../src/batches/intake/check-and-upload.ts';
+import { checkAndUpload } from '../../src/batches/intake/check-and-upload.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { hint } from '../../src/engine/hint.ts';
 import { readBatch } from '../../src/spec/read-batch.ts';
@@ -28,7 +28,7 @@ it.each([0, 0.5])(
 it('writes local code once, however many jobs run it', async () => {
   const { clock, azure, services, herd, finish } = world();
   const job = { ...JOB, code: scratch({ 'train.py': 'print(1)' }) };
-  const batch = await stageIn(await services.connect(), await readBatch(items(200, { job })), {});
+  const batch = await checkAndUpload(await services.connect(), await readBatch(items(200, { job })), {});
   await finish((await clock.run(herd.start({ batch }))).id);
   expect(azure.requests()).toMatchObject({ 'job.put': 200, 'asset.write': 2, 'blob.write': 1 });
 });

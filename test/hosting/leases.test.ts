@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { herdOf } from '../../src/batches/herd.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { sweep } from '../../src/engine/sweeper.ts';
+import { runSweeper } from '../../src/engine/sweeper.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { hurryCancels, tendTombstones } from '../../src/hosting/ownership/chores.ts';
 import { Leases } from '../../src/hosting/ownership/leases.ts';
@@ -18,7 +18,7 @@ function machine({ services, clock }, { aheadMs = 0 } = {}) {
   const own = { ...services, orchestrations: orchestrationsOf(host.client), mayDrive: ({ id }) => leases.take(id) };
   const watch = new LedgerWatch(own);
   void (async () => {
-    while (!host.stopped.aborted) await Promise.all([watch.look(), sweep(own), clock.sleep(2 * SECOND)]);
+    while (!host.stopped.aborted) await Promise.all([watch.look(), runSweeper(own), clock.sleep(2 * SECOND)]);
   })();
   onTestFinished(() => host.stop());
   return { vanish: () => host.stop() };

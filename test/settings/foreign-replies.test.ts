@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { resolveReferences } from '../../src/azureml/assets/references.ts';
 import { preflight } from '../../src/azureml/checks/preflight.ts';
 import { isNameTaken, Jobs } from '../../src/azureml/jobs/jobs.ts';
-import { stageIn } from '../../src/batches/intake/check-and-upload.ts';
+import { checkAndUpload } from '../../src/batches/intake/check-and-upload.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { problemOf, recordedWorkspace } from '../spec/support.ts';
 import { items, JOB, world } from '../support/world.ts';
@@ -50,6 +50,6 @@ it.each([
   const { services, clock } = world({ faults: { outage } });
   const batch = parseBatch(items(1, { metric: { name: 'loss', goal: 'minimize', ...source } }));
   const warnings = [];
-  await clock.run(stageIn(await services.connect(), batch, { onWarning: (message) => warnings.push(message) }));
+  await clock.run(checkAndUpload(await services.connect(), batch, { onWarning: (message) => warnings.push(message) }));
   expect(warnings).toEqual(expected);
 });

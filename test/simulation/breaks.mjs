@@ -46,7 +46,7 @@ export const BREAKS = [
     invariant: 3,
     what: 'leave the merge out of the verdict',
     file: 'src/core/loop/round.ts',
-    from: 'isTolerable(head) && !lacksMerge(head)',
+    from: 'isTolerable(head) && !lacksThen(head)',
     to: 'isTolerable(head)',
   },
   {
@@ -67,7 +67,7 @@ export const BREAKS = [
     invariant: 6,
     what: 'adopt any job that has the name',
     file: 'src/engine/tasks/submit.ts',
-    from: 'ownerOf(found) === head.id',
+    from: 'batchOf(found) === head.id',
     to: 'found',
   },
   {

@@ -4,7 +4,7 @@
 import { summarize } from '../../src/core/views/summary.ts';
 import { artifactsOf, MAIN_LOG } from '../../src/emulator/model/locations.ts';
 import { hasEnded } from '../support/doubles/azure.ts';
-import { isMergePage, Merges } from './merges.ts';
+import { isThenPage, ThenJobs } from './then-jobs.ts';
 
 const isLive = (job) => !hasEnded(job.status) && job.deletedAt === undefined;
 
@@ -21,7 +21,7 @@ export class Invariants {
   #records = new Map();
   /** Jobs that a batch has ever given up on. */
   #strays = new Set();
-  #merges = new Merges(
+  #merges = new ThenJobs(
     this,
     (key) => this.#records.get(key),
     (batch) => this.#items(batch),
@@ -52,7 +52,7 @@ export class Invariants {
   }
 
   #items(batch) {
-    const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`) && !isMergePage(key));
+    const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`) && !isThenPage(key));
     return keys.flatMap((key) => this.#records.get(key).items);
   }
 

@@ -114,11 +114,11 @@ export function scenario({ between, chance, pick, rate }) {
     hasSquatter: chance(0.15),
   };
   const ranked = shape !== 'large' && chance(0.25) ? withMetric(plan, { chance, pick }) : plan;
-  return chance(0.4) ? withMerge(ranked, job, { pick }) : ranked;
+  return chance(0.4) ? withThen(ranked, job, { pick }) : ranked;
 }
 
 /** Tolerant, so that the merge's turn often comes while the storm lasts. */
-function withMerge(plan, job, { pick }) {
+function withThen(plan, job, { pick }) {
   const then = { ...job, command: 'python merge.py ${{inputs.manifest}}' };
   return {
     ...plan,

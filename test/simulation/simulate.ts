@@ -168,7 +168,7 @@ export async function simulate(seed) {
     figures: {
       ...figures,
       jobs: jobs.length,
-      mergeJobs: jobs.filter(({ name }) => /-then-\d+$/.test(name)).length,
+      thenJobs: jobs.filter(({ name }) => /-then-\d+$/.test(name)).length,
       troubledJobs: troubled,
       requests: total,
       requestFaults: faulted + throttled,

@@ -5,7 +5,7 @@ import { resolveReferences } from '../../src/azureml/assets/references.ts';
 import { contentHash, takeSnapshot } from '../../src/azureml/assets/snapshot.ts';
 import { uploadLocalFiles } from '../../src/azureml/assets/upload.ts';
 import { jobBody } from '../../src/azureml/jobs/job-body.ts';
-import { localSites } from '../../src/core/job/file-fields.ts';
+import { localFileFields } from '../../src/core/job/file-fields.ts';
 import { parseBatch, readBatch } from '../../src/spec/read-batch.ts';
 import { describeOutside, outside } from '../support/outside-files.ts';
 import { schemaErrors } from './azure-schema.ts';
@@ -58,7 +58,7 @@ function ours({ job, components, environments, codes }) {
 async function theirs(sentFile, { local, codes }) {
   let text = readFileSync(sentFile, 'utf8');
   const hashes = [];
-  for (const site of localSites(local.jobs)) {
+  for (const site of localFileFields(local.jobs)) {
     const hash = await contentHash(await takeSnapshot(site.local));
     const path = relative(dirname(sentFile), site.local).replace(/^(?!\.\.\/)(?=.)/, './') || '.';
     hashes.push(hash);

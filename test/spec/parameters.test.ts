@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { jobBody } from '../../src/azureml/jobs/job-body.ts';
 import { planBatch } from '../../src/batches/intake/plan.ts';
 import { countItems, itemAt } from '../../src/core/batch/layout.ts';
-import { jobFacts, renderJob } from '../../src/core/job/job.ts';
+import { demandsOf, renderJob } from '../../src/core/job/job.ts';
 import { rangeValues } from '../../src/core/space/range.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bodiesOf, bodyOf, JOB, problemOf } from './support.ts';
@@ -146,8 +146,8 @@ describe('a later attempt', () => {
     const overrides = { compute: 'azureml:gpu', tier: 'spot', timeout: '90m', params: { size: '32' } };
     const job = renderJob(template, { size: '64' }, overrides);
     expect(job).toMatchObject({ command: 'train 32', queue_settings: { job_tier: 'spot' } });
-    expect(jobFacts(job)).toEqual({ timeoutMs: 5_400_000, nodes: 1, compute: 'gpu' });
-    expect(jobFacts(template)).toEqual({ nodes: 1, compute: 'cpu' });
+    expect(demandsOf(job)).toEqual({ timeoutMs: 5_400_000, nodes: 1, compute: 'gpu' });
+    expect(demandsOf(template)).toEqual({ nodes: 1, compute: 'cpu' });
   });
 
   it("finds its item's checkpoint at the same path", () => {

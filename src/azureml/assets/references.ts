@@ -6,12 +6,12 @@ import { textsIn } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch, Params } from '../../core/batch/batch.ts';
 import { axesOf, itemAt, knowsParams } from '../../core/batch/layout.ts';
-import { sitesOf } from '../../core/job/file-fields.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import { type InlineEnvironment, type Job, renderJob } from '../../core/job/job.ts';
 import { hasVariables, isCommand, paramsIn } from '../../core/job/params.ts';
 import { product } from '../../core/space/grid.ts';
 import { jobFields } from '../jobs/job-body.ts';
-import { asGuid, digest, Links, type Need, type References } from '../jobs/links.ts';
+import { asGuid, digestOfFields, Links, type Need, type References } from '../jobs/links.ts';
 import { componentSpec } from '../jobs/pipeline-body.ts';
 import { camelKeys, spell } from '../jobs/wire.ts';
 import { DEFAULT_DATASTORE_KEY, defaultDatastore } from '../results/output-places.ts';
@@ -67,7 +67,7 @@ const tooMany = (): Problem =>
 export function* tellingParams(batch: Batch, job: Job): Generator<Params> {
   const first = itemAt(batch, 0).params;
   yield first;
-  for (const { holder, key, path: at } of sitesOf(job)) {
+  for (const { holder, key, path: at } of fileFieldsOf(job)) {
     const texts = [...textsIn(holder[key], at)].filter(({ path }) => !isCommand(path) || !hasVariables(job, path));
     const isAddress = key === 'path' && /^\w+:\/\//.test(String(holder[key]));
     if (!isAddress)
@@ -123,16 +123,16 @@ async function meet(need: Need, links: Links, connection: Connection): Promise<s
       );
     case 'environment': {
       const properties = environmentProperties(need.environment);
-      const url = `/environments/CliV2AnonymousEnvironment/versions/${digest(properties).slice(0, 32)}`;
+      const url = `/environments/CliV2AnonymousEnvironment/versions/${digestOfFields(properties).slice(0, 32)}`;
       return register(url, properties, 'an inline environment');
     }
     case 'component': {
       const spec = componentSpec(need.component, links);
-      const url = `/components/azureml_anonymous/versions/${asGuid(digest(spec))}`;
+      const url = `/components/azureml_anonymous/versions/${asGuid(digestOfFields(spec))}`;
       return register(url, { componentSpec: spec }, `the component ${need.component.name ?? 'of a step'}`);
     }
     case 'code':
-      return need.uri ? registerCode(connection, digest(need.uri), need.uri) : ensureStandInCode(connection);
+      return need.uri ? registerCode(connection, digestOfFields(need.uri), need.uri) : ensureStandInCode(connection);
   }
 }
 

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { allJobs, type Batch } from '../../core/batch/batch.ts';
-import { includesAt, localSites, splitAtParams } from '../../core/job/file-fields.ts';
+import { includesAt, localFileFields, splitAtParams } from '../../core/job/file-fields.ts';
 import { type SnapshotFile, takeSnapshot, unreadable } from './snapshot.ts';
 
 export interface UploadReport {
@@ -26,7 +26,10 @@ const MAX_SEARCHED = { bytes: 100_000, files: 2000 };
 /** What `uploadLocalFiles` would send, for a plan to show. It contacts nothing. */
 export async function reportUploads(batch: Batch): Promise<UploadReport[]> {
   const reports: UploadReport[] = [];
-  const paths = localSites(allJobs(batch)).flatMap((site) => [splitAtParams(site.local)[0], ...includesAt(site)]);
+  const paths = localFileFields(allJobs(batch)).flatMap((field) => [
+    splitAtParams(field.local)[0],
+    ...includesAt(field),
+  ]);
   for (const path of new Set(paths)) {
     const { files, ignoreFile = null } = await takeSnapshot(path);
     const largest = files.toSorted((a, b) => b.size - a.size).slice(0, LARGEST_SHOWN);

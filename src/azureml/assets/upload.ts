@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { allJobs, type Batch, contentOf } from '../../core/batch/batch.ts';
-import { includesAt, localSites, type Site, splitAtParams } from '../../core/job/file-fields.ts';
-import { digest } from '../jobs/links.ts';
+import { type FileField, includesAt, localFileFields, splitAtParams } from '../../core/job/file-fields.ts';
+import { digestOfFields } from '../jobs/links.ts';
 import { type BlobFolder, callBlob, putFiles, within } from '../storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../storage/datastore.ts';
 import type { Connection } from '../transport/connection.ts';
@@ -19,11 +19,11 @@ interface Content extends Snapshot {
   hash: string;
 }
 
-/** One digest of a batch and of what its local files hold, wherever they sit. It contacts nothing. */
+/** One digestOfFields of a batch and of what its local files hold, wherever they sit. It contacts nothing. */
 export async function hashLocalFiles(batch: Batch): Promise<string> {
   const hashed = await replaceLocal(contentOf(batch), async ({ hash }) => hash);
-  // Keys are sorted for the digest, but the order of parameters decides which item is which.
-  return digest([hashed, Object.keys(batch.matrix ?? {})]);
+  // Keys are sorted for the digestOfFields, but the order of parameters decides which item is which.
+  return digestOfFields([hashed, Object.keys(batch.matrix ?? {})]);
 }
 
 /** The batch with its code, data and build contexts in the workspace. What is there already is not sent again. */
@@ -62,18 +62,18 @@ export function uploadLocalFiles(
 /** A path that holds a parameter stands for its whole folder, and keeps its varying end. */
 async function replaceLocal(
   batch: Batch,
-  replace: (content: Content, site: Site, isWhole: boolean) => Promise<string>,
+  replace: (content: Content, field: FileField, isWhole: boolean) => Promise<string>,
 ): Promise<Batch> {
   const copy: Batch = JSON.parse(JSON.stringify(batch));
   const contents = new Map<string, Content>();
-  for (const site of localSites(allJobs(copy))) {
-    const [root, varying] = splitAtParams(site.local);
-    const includes = includesAt(site);
+  for (const field of localFileFields(allJobs(copy))) {
+    const [root, varying] = splitAtParams(field.local);
+    const includes = includesAt(field);
     const key = [root, ...includes].join('\0');
     const content = contents.get(key) ?? (await readContent(root, includes));
     contents.set(key, content);
-    delete site.holder.additional_includes;
-    site.holder[site.key] = (await replace(content, site, !varying)) + varying;
+    delete field.holder.additional_includes;
+    field.holder[field.key] = (await replace(content, field, !varying)) + varying;
   }
   return copy;
 }

@@ -7,7 +7,7 @@ import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { itemAt, knowsParams } from '../../core/batch/layout.ts';
-import { sitesOf } from '../../core/job/file-fields.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import { computeName, type Job, renderJob, type Step } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { DATASTORE_PATH } from '../../core/space/space.ts';
@@ -122,7 +122,7 @@ const isDefinition = <T>(value: T): value is T & Definition => typeof value === 
 
 /** Labels are looked up with the references. Curated environments and registries are not the workspace's to know. */
 function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
-  for (const { kind, holder, key } of sitesOf(job)) {
+  for (const { kind, holder, key } of fileFieldsOf(job)) {
     const [reference, name = '', version = ''] = /^azureml:([^/:@]+):([^/]+)$/.exec(String(holder[key])) ?? [];
     if (!reference || name.startsWith('AzureML-') || kind === 'build' || kind === 'conda') continue;
     const collection = kind === 'data' && String(holder.type).endsWith('_model') ? 'models' : COLLECTIONS[kind];

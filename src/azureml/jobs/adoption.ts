@@ -5,7 +5,7 @@ import { durationToMs, SECOND } from '../../core/base/time.ts';
 import type { Adoption, Overrides, Params } from '../../core/batch/batch.ts';
 import { parseJobName } from '../../core/state/item.ts';
 import type { Workspace } from '../workspace.ts';
-import { type Definition, type Found, jobNamedBy, jobUrl, ownerOf } from './jobs.ts';
+import { batchOf, type Definition, type Found, jobNamedBy, jobUrl } from './jobs.ts';
 
 const MAX_PASSES = 4;
 
@@ -71,7 +71,7 @@ function withoutReplaced(jobs: Found[]): Found[] {
   const attemptOf = ({ definition }: Found): number => Number(definition.tags?.amlherd_attempt);
   const latest = new Map<string, Found>();
   // A copy that was made in Studio has our tags, but not our name.
-  const ours = jobs.filter((job) => ownerOf(job) && ownerOf(job) === parseJobName(job.name)?.batch);
+  const ours = jobs.filter((job) => batchOf(job) && batchOf(job) === parseJobName(job.name)?.batch);
   for (const job of ours.sort((a, b) => attemptOf(a) - attemptOf(b))) {
     const item = job.name.replace(/\d+$/, '');
     replaced.add(latest.get(item)?.name);
@@ -103,7 +103,7 @@ export function rerunBody(original: Found, rerun: Rerun): object {
   const { compute, tier, timeout, params = {} } = overrides;
   const literals = Object.entries(params).map(([name, value]) => [name, { jobInputType: 'literal', value }]);
   // A job of ours has its name in its outputs' paths, and the new job must not write among its files.
-  const withOwnPaths = (json: string): string => (ownerOf(original) ? json.replaceAll(original.name, name) : json);
+  const withOwnPaths = (json: string): string => (batchOf(original) ? json.replaceAll(original.name, name) : json);
   const seconds = timeout && Math.ceil(durationToMs(timeout) / SECOND);
   return {
     ...body,

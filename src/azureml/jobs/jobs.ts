@@ -193,7 +193,7 @@ function isoDurationToMs(text: string): number {
 }
 
 /** The tags that say whose job this is. They go out in its PUT, so no job of ours is ever without them. */
-export function ownerTags(batch: string, item: number, attempt: number): Record<string, string> {
+export function identityTags(batch: string, item: number, attempt: number): Record<string, string> {
   return { amlherd_batch: batch, amlherd_item: String(item), amlherd_attempt: String(attempt) };
 }
 
@@ -205,4 +205,4 @@ export function labelTags({ id, owner, group }: Head): Record<string, string> {
   return { [batchTag(id)]: '1', amlherd_owner: owner, ...(group && { amlherd_group: group.name }) };
 }
 
-export const ownerOf = ({ definition }: Found): string | undefined => definition.tags?.amlherd_batch ?? undefined;
+export const batchOf = ({ definition }: Found): string | undefined => definition.tags?.amlherd_batch ?? undefined;

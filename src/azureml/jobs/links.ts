@@ -18,7 +18,7 @@ export type Need =
   | { kind: 'code'; uri?: string };
 
 /** JSON with sorted keys, hashed: equal for equal values. */
-export function digest(value: unknown): string {
+export function digestOfFields(value: unknown): string {
   const sorted = (_: string, each: unknown): unknown =>
     typeof each === 'object' && each !== null && !Array.isArray(each)
       ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)))
@@ -70,13 +70,13 @@ export class Links {
       // Azure finds its curated environments itself, labels and all.
       return environment.startsWith('azureml:AzureML-') ? environment : this.#asset('environments', environment);
     }
-    const placeholder = `<environment:${environment.image ?? 'build'}#${digest(environment).slice(0, 16)}>`;
+    const placeholder = `<environment:${environment.image ?? 'build'}#${digestOfFields(environment).slice(0, 16)}>`;
     return this.#need(placeholder, { kind: 'environment', environment });
   }
 
   component(component: string | Component): string {
     if (typeof component === 'string') return this.#asset('components', component);
-    const placeholder = `<component:${component.name ?? component.type}#${digest(component).slice(0, 16)}>`;
+    const placeholder = `<component:${component.name ?? component.type}#${digestOfFields(component).slice(0, 16)}>`;
     return this.#need(placeholder, { kind: 'component', component });
   }
 

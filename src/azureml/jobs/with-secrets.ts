@@ -7,7 +7,7 @@ import { NODE_FETCHER } from '../../on-node/node-fetcher.ts';
 import { PYTHON_FETCHER } from '../../on-node/python-fetcher.ts';
 
 /** What a fetcher is told, in the variable `AMLHERD_SECRETS`. */
-export interface Order {
+export interface FetchRequest {
   secrets: Secrets;
   /** The variable in which the node names its identity endpoint, and what to ask there besides the resource. */
   endpoint: 'MSI_ENDPOINT' | 'OBO_ENDPOINT';
@@ -32,7 +32,7 @@ const FETCHERS = { AMLHERD_FETCHER_PY: btoa(PYTHON_FETCHER), AMLHERD_FETCHER_JS:
 /** Call it last, once the command's parameters are placed. */
 export function withSecrets(job: AzureJob, secrets: Secrets = {}): AzureJob {
   if (job.type !== 'command' || Object.keys(secrets).length === 0) return job;
-  const order: Order = { secrets, ...tokenRequest(job), pauseSeconds: [1, 2, 4, 8, 16, 32, 32] };
+  const order: FetchRequest = { secrets, ...tokenRequest(job), pauseSeconds: [1, 2, 4, 8, 16, 32, 32] };
   let end = 'AMLHERD_COMMAND';
   while (job.command.includes(end)) end += '_';
   return {
@@ -54,7 +54,7 @@ export const ownCommand = (command: string): string =>
  * in @azure/msal-node 5.6.0; `azure/identity/_credentials/azure_ml.py` in Azure/azure-sdk-for-python agrees, but has no
  * default. The submitting user: GET `OBO_ENDPOINT`, from `azure/ai/ml/identity/_credentials/aml_on_behalf_of.py` there.
  */
-function tokenRequest({ identity }: Placed): Pick<Order, 'endpoint' | 'query'> {
+function tokenRequest({ identity }: Placed): Pick<FetchRequest, 'endpoint' | 'query'> {
   if (identity?.type === 'user_identity') return { endpoint: 'OBO_ENDPOINT', query: {} };
   const chosen = identity?.client_id && { clientid: identity.client_id };
   return { endpoint: 'MSI_ENDPOINT', query: { 'api-version': '2017-09-01', ...chosen } };

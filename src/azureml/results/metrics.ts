@@ -11,7 +11,7 @@ import { noSuchStep, ofOneStep } from '../../core/results/step-values.ts';
 import type { Attempt } from '../../core/state/item.ts';
 import { type Failed, isDenied, troubleInWords } from '../transport/reply.ts';
 import type { Workspace } from '../workspace.ts';
-import type { Run } from './mlflow.ts';
+import type { MlflowRun } from './mlflow.ts';
 import type { StepRun } from './step-runs.ts';
 
 const JOBS_IN_FLIGHT = 8;
@@ -41,8 +41,10 @@ export async function readMetrics(
   await pLimit(JOBS_IN_FLIGHT).map(attempts, async (attempt) => {
     if (clock.now() > notAfter) return;
     const found = searched?.get(attempt.job);
-    let run: Run | Failed | undefined = lastOnly.every(({ name }) => found?.metrics.has(name)) ? found : undefined;
-    const getRun = async (): Promise<Run | Failed> => (run ??= await workspace.mlflow.run(attempt.job));
+    let run: MlflowRun | Failed | undefined = lastOnly.every(({ name }) => found?.metrics.has(name))
+      ? found
+      : undefined;
+    const getRun = async (): Promise<MlflowRun | Failed> => (run ??= await workspace.mlflow.run(attempt.job));
     let steps: StepRun[] | Failed | undefined;
     const series: Series[] = [];
     for (const question of questions) {
@@ -60,7 +62,7 @@ function fromRun(
   workspace: Workspace,
   attempt: Attempt,
   question: Question,
-  getRun = (): Promise<Run | Failed> => workspace.mlflow.run(attempt.job),
+  getRun = (): Promise<MlflowRun | Failed> => workspace.mlflow.run(attempt.job),
 ): Promise<Series> {
   const { regex } = question;
   return regex ? fromText(workspace, attempt, question, regex) : fromMlflow(workspace, attempt, question, getRun);
@@ -97,7 +99,7 @@ async function fromPipeline(
 }
 
 /** A search needs an experiment's id, which one direct read supplies. */
-async function search({ mlflow }: Workspace, attempts: Attempt[]): Promise<Map<string, Run> | undefined> {
+async function search({ mlflow }: Workspace, attempts: Attempt[]): Promise<Map<string, MlflowRun> | undefined> {
   const [first = '', ...others] = attempts.map(({ job }) => job);
   const run = await mlflow.run(first);
   return run.kind === 'run' && run.experiment
@@ -109,7 +111,7 @@ async function fromMlflow(
   { mlflow }: Workspace,
   { job }: Attempt,
   { name, wantsAll }: Question,
-  getRun: () => Promise<Run | Failed>,
+  getRun: () => Promise<MlflowRun | Failed>,
 ): Promise<Series> {
   const values = wantsAll ? await mlflow.history(job, name) : [];
   if (!Array.isArray(values)) return unreadable(name, values);

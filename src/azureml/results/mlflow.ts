@@ -25,7 +25,7 @@ const searchReply = z.object({ runs: z.array(run).nullish() });
 const historyReply = z.object({ metrics: points, next_page_token: z.string().nullish() });
 const workspaceReply = z.object({ properties: z.object({ mlFlowTrackingUri: z.string() }) });
 
-export interface Run {
+export interface MlflowRun {
   kind: 'run';
   experiment?: string | undefined;
   /** The last value of each metric. */
@@ -44,7 +44,7 @@ export class Mlflow {
   }
 
   /** A job that MLflow does not know is a run with no metrics. */
-  async run(job: string): Promise<Run | Failed> {
+  async run(job: string): Promise<MlflowRun | Failed> {
     const reply = await this.#ask({ url: 'runs/get', query: { run_id: job } }, runReply);
     if (reply === undefined) return { kind: 'run', metrics: new Map() };
     return 'run' in reply ? toRun(reply.run) : reply;
@@ -54,8 +54,8 @@ export class Mlflow {
    * Those of the jobs that a search shows as ended. It reads an index, which can miss what a direct read shows
    * (https://github.com/Azure/azure-sdk-for-python/issues/39198), so what it lacks proves nothing.
    */
-  async search(experiment: string, jobs: string[]): Promise<Map<string, Run>> {
-    const found = new Map<string, Run>();
+  async search(experiment: string, jobs: string[]): Promise<Map<string, MlflowRun>> {
+    const found = new Map<string, MlflowRun>();
     for (let from = 0; from < jobs.length; from += RUNS_PER_SEARCH) {
       const ids = jobs.slice(from, from + RUNS_PER_SEARCH).map((job) => `'${job}'`);
       const body = { experiment_ids: [experiment], filter: `attributes.run_id IN (${ids})`, max_results: ids.length };
@@ -115,7 +115,7 @@ export class Mlflow {
   }
 }
 
-function toRun({ info, data }: z.infer<typeof run>): Run {
+function toRun({ info, data }: z.infer<typeof run>): MlflowRun {
   const metrics = new Map(data?.metrics?.map(({ key, value }) => [key, value]));
   return { kind: 'run', experiment: info.experiment_id ?? undefined, metrics };
 }

@@ -1,10 +1,10 @@
 import { isSendersFault } from '../../core/base/problem-report.ts';
 import {
   admit,
+  type FiringOutcome,
+  firingKey,
+  firingToStart,
   type ScheduleState,
-  type SlotOutcome,
-  slotKey,
-  slotToStart,
   strikeOff,
 } from '../../core/schedules/schedule.ts';
 import type { Services } from '../../engine/services.ts';
@@ -24,15 +24,19 @@ export async function fireSchedule(services: Services, name: string): Promise<vo
     async (found) => found && admit(found, clock.now(), await isBusy(found)),
   );
   while (state) {
-    const slot = slotToStart(state, await isBusy(state));
+    const slot = firingToStart(state, await isBusy(state));
     if (slot === undefined) return;
-    const outcome = await startSlot(services, state, slot);
+    const outcome = await startFiring(services, state, slot);
     state = await ledger.schedules.update(name, (found) => found && strikeOff(found, slot, outcome));
   }
 }
 
-async function startSlot(services: Services, { name, schedule }: ScheduleState, slot: number): Promise<SlotOutcome> {
-  const key = slotKey(name, slot);
+async function startFiring(
+  services: Services,
+  { name, schedule }: ScheduleState,
+  slot: number,
+): Promise<FiringOutcome> {
+  const key = firingKey(name, slot);
   try {
     const scheduled = { ...services, caller: 'schedule' };
     return { batch: (await startOnce(scheduled, schedule.batch, key, digest('slot', key))).head.id };

@@ -10,7 +10,7 @@ import { type Head, splitBatch } from '../../core/state/head.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
-import { asListed, readSpec } from '../../engine/pages.ts';
+import { asResolved, readSpec } from '../../engine/pages.ts';
 import type { Services } from '../../engine/services.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
@@ -83,7 +83,7 @@ async function correct({ ledger }: Services, head: Head, set: Record<string, str
 /** A fix is checked in full before it is ordered, so a bad one changes nothing. */
 async function prepareFix(services: Services, head: Head, sent: Batch, content?: string): Promise<control.Fix> {
   const { ledger } = services;
-  const batch = await asListed(ledger, head.id, sent);
+  const batch = await asResolved(ledger, head.id, sent);
   const itemsOf = (spec: Batch): string => {
     const { name: _name, group: _group, secrets: _secrets, jobs, then, ...source } = splitBatch(spec).work;
     return digest(jobs.length, Boolean(then), source);

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { jobNamedBy, ownerOf } from '../../azureml/jobs/jobs.ts';
+import { batchOf, jobNamedBy } from '../../azureml/jobs/jobs.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -118,7 +118,7 @@ export async function tendTombstone(services: Services, batch: string, tombstone
     const { jobs } = await services.connect(tombstone.workspace);
     const job = await jobs.get(name);
     if (job.kind !== 'found') return job.kind === 'missing';
-    const isOver = ownerOf(job) !== batch || isTerminal(job.definition.status ?? undefined);
+    const isOver = batchOf(job) !== batch || isTerminal(job.definition.status ?? undefined);
     return isOver || (await jobs.cancel(name)).kind !== 'failed';
   });
   if (!isOld || clear.includes(false)) return;

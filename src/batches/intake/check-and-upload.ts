@@ -10,7 +10,7 @@ import type { Batch } from '../../core/batch/batch.ts';
 import { warnOfRows } from '../../engine/rows.ts';
 import type { StartRequest } from './intake.ts';
 
-export interface StageOptions {
+export interface UploadOptions {
   /** The workspace of the batch that this one corrects. By default, where new batches run. */
   workspace?: WorkspaceId | undefined;
   /** The batch will run with another credential and on another network, where storage may answer otherwise. */
@@ -20,10 +20,10 @@ export interface StageOptions {
   onProgress?: ((progress: UploadProgress) => void) | undefined;
 }
 
-export type Staged = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
+export type Uploaded = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
 
 /** Uploads the batch's local files. Throws a Problem if the workspace, or anything that the batch names, is missing. */
-export async function stageIn(workspace: Workspace, batch: Batch, options: StageOptions): Promise<Batch> {
+export async function checkAndUpload(workspace: Workspace, batch: Batch, options: UploadOptions): Promise<Batch> {
   await workspace.check();
   const computes = await preflight(batch, workspace.connection);
   options.onChecked?.(computes);

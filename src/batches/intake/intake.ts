@@ -10,7 +10,7 @@ import { countItems } from '../../core/batch/layout.ts';
 import { ANONYMOUS } from '../../core/batch/owner.ts';
 import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
 import { startSteering } from '../../core/results/steering.ts';
-import { firstLook, type Head, splitBatch } from '../../core/state/head.ts';
+import { firstPoll, type Head, splitBatch } from '../../core/state/head.ts';
 import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
 import { listBatchIds, mayBeNamed, newBatchId } from '../../engine/lookup.ts';
@@ -147,7 +147,7 @@ function draftHead({ clock, random, defaultWorkspace, caller }: Services, reques
     tallies: {},
     grants: {},
     lastGrant: 0,
-    look: firstLook(now),
+    look: firstPoll(now),
     busyAt: {},
     troubles: {},
     setbacks: [],

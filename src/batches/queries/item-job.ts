@@ -3,8 +3,8 @@ import { withSecrets } from '../../azureml/jobs/with-secrets.ts';
 import { overridesOf } from '../../core/admission/seats.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { workspacePath } from '../../core/base/workspace-id.ts';
-import { templateOf } from '../../core/batch/given-files.ts';
-import { sitesOf } from '../../core/job/file-fields.ts';
+import { jobOf } from '../../core/batch/given-files.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import { type Job, renderJob } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -19,7 +19,7 @@ export async function jobOfItem(ledger: Ledger, head: Head, number: number): Pro
   const revision = last?.revision ?? head.revision;
   const spec = await readSpec(ledger, head.id, revision);
   const overrides = last && overridesOf(last, spec);
-  const template = templateOf(spec, head.id, item);
+  const template = jobOf(spec, head.id, item);
   if (!template || item.undecided) {
     throw new Problem('not_found', {
       code: 'no_job_file',
@@ -34,7 +34,7 @@ export async function jobOfItem(ledger: Ledger, head: Head, number: number): Pro
     spec.secrets,
   );
   const links = new Links(workspacePath(head.workspace), (await ledger.references(head.id).read(revision)) ?? {});
-  for (const { kind, holder, key } of sitesOf(job)) {
+  for (const { kind, holder, key } of fileFieldsOf(job)) {
     const reference = holder[key];
     if (typeof reference !== 'string' || !reference.endsWith('@latest')) continue;
     const id =

@@ -3,7 +3,7 @@ import type { RetryRequest } from '../../batches/control/control.ts';
 import type { Session } from '../../client/session.ts';
 import { isFinished, type Summary } from '../../core/views/summary.ts';
 import { type FollowOptions, followToEnd } from '../following/follow.ts';
-import { stage } from '../following/start.ts';
+import { upload } from '../following/start.ts';
 import { addFollowOptions, batchArgument, itemsOption, setOption } from '../options.ts';
 import { note } from '../output.ts';
 import { plural } from '../show/text.ts';
@@ -39,6 +39,6 @@ export function define(command: Command, session: Session): void {
 async function readFix(session: Session, { workspace }: Summary, { file, set }: Options): Promise<RetryRequest> {
   if (file === undefined) return { set };
   const { readBatchFile } = await import('../../client/batch-file.ts');
-  const { batch, content } = await stage(session, await readBatchFile(session, file, { set }), workspace);
+  const { batch, content } = await upload(session, await readBatchFile(session, file, { set }), workspace);
   return { batch, content };
 }

@@ -19,7 +19,7 @@ import { EXIT } from '../exit.ts';
 import { note, print, printJson } from '../output.ts';
 import { clean, plural } from '../show/text.ts';
 import { type FollowOptions, followToEnd } from './follow.ts';
-import { stage } from './start.ts';
+import { upload } from './start.ts';
 
 /** A message holds 64 KiB, of which base64 takes a quarter. */
 const MAX_MESSAGE_BYTES = 48 * 1024;
@@ -45,7 +45,7 @@ export async function runByQueue(
   }
   const key = check(keySchema, options.key ?? randomUUID());
   const backend = await session.backend();
-  const request = await fitted(backend, { key, owner }, parseBatch((await stage(session, written)).batch));
+  const request = await fitted(backend, { key, owner }, parseBatch((await upload(session, written)).batch));
   await queueSender(variables)(QUEUES.requests, request);
   const findIt = `Find it with: amlherd list --key ${clean(JSON.stringify(key))}`;
   session.farewell = () => ['Interrupted. The message is sent, and the service will start the batch.', findIt];

@@ -54,13 +54,13 @@ export async function follow(
   }
   const show = await openProgress(first, clock.now());
   const printLinks = linkPrinter(backend.herd);
-  const onLook = async (summary: Summary): Promise<void> => {
+  const onSummary = async (summary: Summary): Promise<void> => {
     session.farewell = () => (session.giveUp ? ['Interrupted.'] : leavingLines('Interrupted', backend, summary));
     await printLinks(summary);
     await printLog?.(summary);
     show(summary, clock.now());
   };
-  const summary = await drive(backend, first, { signal: session.interrupted, onLook, timeout, isEnough });
+  const summary = await drive(backend, first, { signal: session.interrupted, onSummary, timeout, isEnough });
   session.farewell = undefined;
   closeLive();
   return summary;

@@ -1,4 +1,4 @@
-import type { Staged } from '../../batches/intake/check-and-upload.ts';
+import type { Uploaded } from '../../batches/intake/check-and-upload.ts';
 import type { Backend } from '../../client/backend.ts';
 import { retryIfOver, startOrJoin } from '../../client/drive.ts';
 import type { Session } from '../../client/session.ts';
@@ -12,12 +12,12 @@ import { bytesToWords, clean, figure, plural } from '../show/text.ts';
 import { cancelOnExit } from './cancel-on-exit.ts';
 
 /** Uploads the batch's local files, showing how far that has got. */
-export async function stage(session: Session, batch: Batch, workspace?: WorkspaceId): Promise<Staged> {
+export async function upload(session: Session, batch: Batch, workspace?: WorkspaceId): Promise<Uploaded> {
   const backend = await session.backend();
   const draw = await openLive();
   draw?.(['Checking the workspace…']);
   session.farewell = () => ['Interrupted. Nothing was submitted.'];
-  const staged = await backend.stage(batch, {
+  const uploaded = await backend.upload(batch, {
     workspace,
     onChecked: (computes) => session.settings.local || note(computes.map((each) => `Compute ${computeLine(each)}`)),
     onWarning: warn,
@@ -26,7 +26,7 @@ export async function stage(session: Session, batch: Batch, workspace?: Workspac
   });
   session.farewell = () => ['Interrupted. The same command goes on from here.'];
   closeLive();
-  return staged;
+  return uploaded;
 }
 
 export interface StartOptions {
@@ -39,21 +39,21 @@ export interface StartOptions {
 /** Starts the batch, or joins the one that it already is, and says which. */
 export async function startOrResume(session: Session, batch: Batch, options: StartOptions): Promise<Summary> {
   const backend = await session.backend();
-  const staged = await stage(session, batch);
+  const uploaded = await upload(session, batch);
   session.interrupted.throwIfAborted();
-  const starting = start(backend, staged, options, session.interrupted);
+  const starting = start(backend, uploaded, options, session.interrupted);
   if (options.cancelOnExit) cancelOnExit(session, starting);
   return starting;
 }
 
 async function start(
   backend: Backend,
-  staged: Staged,
+  uploaded: Uploaded,
   { key, retry }: StartOptions,
   signal: AbortSignal,
 ): Promise<Summary> {
   const asked = Date.now();
-  const summary = await startOrJoin(backend, staged, key);
+  const summary = await startOrJoin(backend, uploaded, key);
   const { id, state, counts, concurrency, createdAt } = summary;
   const retried = retry && (await retryIfOver(backend, summary, signal));
   if (retried) {

@@ -4,7 +4,7 @@
  * page shows that the attempt has ended or will never be. Nobody has to give a seat back, so no crash can lose one.
  */
 import type { Batch, Overrides } from '../batch/batch.ts';
-import { computeName, jobFacts, renderJob } from '../job/job.ts';
+import { computeName, demandsOf, renderJob } from '../job/job.ts';
 import { type Attempt, type Item, liveAttempt, parseJobName, THEN_ITEM } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
 
@@ -37,10 +37,10 @@ export function overridesOf({ compute, overrides }: Attempt, { targets }: Batch)
 
 /** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
 export function computesFor(item: Item, { jobs, then, targets = [] }: Batch): string[] {
-  const isMerge = item.number === THEN_ITEM;
-  const template = isMerge ? then : jobs[item.template];
-  if (targets.length === 0 || isMerge || item.overrides?.compute || !template) {
-    const compute = template && jobFacts(renderJob(template, item.params, item.overrides)).compute;
+  const isThen = item.number === THEN_ITEM;
+  const template = isThen ? then : jobs[item.template];
+  if (targets.length === 0 || isThen || item.overrides?.compute || !template) {
+    const compute = template && demandsOf(renderJob(template, item.params, item.overrides)).compute;
     return compute ? [seatName(compute)] : [];
   }
   const names = targets.map(({ compute }) => seatName(compute));

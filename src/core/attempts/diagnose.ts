@@ -7,7 +7,7 @@ import type { FailedNode } from '../job/cluster/failed-node.ts';
 import type { Attempt, Failure } from '../state/item.ts';
 import { azuresReason, programsError, programsReason } from './causes/headline.ts';
 import type { LogReading } from './causes/logs.ts';
-import { type Message, whoseFailure } from './causes/message.ts';
+import { type FailureMessage, whoseFailure } from './causes/message.ts';
 import { quotaIn } from './causes/quota.ts';
 import { deathIn } from './causes/signals.ts';
 import { AZURE_SIGNS, NODE_SIGNS, PREEMPTED, PROGRAM_SIGNS, signIn, TIME_LIMIT, withoutNames } from './causes/signs.ts';
@@ -69,7 +69,7 @@ function diagnoseFailure(evidence: Evidence): Failure {
   return { ...failure, ...verdict, ...(reason && reason !== failure.message && { reason }) };
 }
 
-function judge(said: Message, evidence: Evidence): Verdict {
+function judge(said: FailureMessage, evidence: Evidence): Verdict {
   const { codes, log } = evidence;
   if (said.isCommands || codes.includes('ExecutionFailed')) return judgeCommand(said, evidence);
   const verdict = judgeAzure(said, evidence);
@@ -80,7 +80,7 @@ function judge(said: Message, evidence: Evidence): Verdict {
   return isTelling ? ofCommand : verdict;
 }
 
-function judgeCommand(said: Message, { codes, log, node, refusal }: Evidence): Verdict {
+function judgeCommand(said: FailureMessage, { codes, log, node, refusal }: Evidence): Verdict {
   // Azure puts the names of the program and its log in quotes.
   const ofNode = signIn(withoutNames(`${codes.join(' ')} ${said.azureSays.replace(/'\S+'/g, '')}`), NODE_SIGNS);
   if (ofNode && ofNode.cause !== 'out_of_memory') return { cause: ofNode.cause, reason: azuresReason(said) };
@@ -98,7 +98,7 @@ function judgeCommand(said: Message, { codes, log, node, refusal }: Evidence): V
   return { cause, reason: !error && refusal ? `${reason} Its log could not be read. ${refusal}` : reason };
 }
 
-function judgeAzure(said: Message, { codes, log }: Evidence): Verdict {
+function judgeAzure(said: FailureMessage, { codes, log }: Evidence): Verdict {
   const logged = log?.of === 'set-up' ? log.error?.text : undefined;
   const reason = azuresReason(said, logged);
   const words = `${codes.join(' ')} ${said.azureSays}`;

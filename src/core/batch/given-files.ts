@@ -30,7 +30,7 @@ export function withGivenFiles({ jobs, chunk, then }: Batch): Pick<Batch, 'jobs'
 }
 
 /** The job that an item runs, which an adopted one lacks. The merge's parameter `manifest` becomes that input's path. */
-export function templateOf({ jobs, chunk, then }: Batch, batch: string, item: Item): Job | undefined {
+export function jobOf({ jobs, chunk, then }: Batch, batch: string, item: Item): Job | undefined {
   const job = jobs[item.template];
   if (item.number === THEN_ITEM) return then;
   return job && chunk ? withInput(job, 'chunk', chunkAddress(batch)) : job;

@@ -5,7 +5,7 @@ export const isTree = (value: unknown): value is Tree =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** A field of a job that may name a file, a folder or an asset. */
-export interface Site {
+export interface FileField {
   kind: 'code' | 'data' | 'build' | 'environment' | 'conda' | 'component';
   holder: Tree;
   key: string;
@@ -19,28 +19,28 @@ export function writtenJobs({ jobs, then }: Tree): [path: string[], job: unknown
   return [...listed, [['then'], then]];
 }
 
-/** Every site of a job, outermost first. If the caller replaces a site's value, the walk goes on into the new one. */
-export function* sitesOf(node: unknown, path: string[] = []): Generator<Site> {
+/** Every field of a job, outermost first. If the caller replaces a field's value, the walk goes on into the new one. */
+export function* fileFieldsOf(node: unknown, path: string[] = []): Generator<FileField> {
   if (!isTree(node)) return;
-  function* site(kind: Site['kind'], ...keys: string[]): Generator<Site> {
+  function* field(kind: FileField['kind'], ...keys: string[]): Generator<FileField> {
     const holder = keys.slice(0, -1).reduce((tree: unknown, key) => (isTree(tree) ? tree[key] : undefined), node);
     const key = keys.at(-1) ?? '';
     if (isTree(holder) && holder[key] !== undefined) yield { kind, holder, key, path: [...path, ...keys] };
   }
-  yield* site('code', 'code');
-  yield* site('environment', 'environment');
-  yield* site('conda', 'environment', 'conda_file');
-  yield* site('build', 'environment', 'build', 'path');
-  function* data(input: unknown, ...keys: string[]): Generator<Site> {
-    yield* site('data', ...keys, 'path');
-    for (const value of keysOf(Object(input).uploads)) yield* site('data', ...keys, 'uploads', value, 'path');
+  yield* field('code', 'code');
+  yield* field('environment', 'environment');
+  yield* field('conda', 'environment', 'conda_file');
+  yield* field('build', 'environment', 'build', 'path');
+  function* data(input: unknown, ...keys: string[]): Generator<FileField> {
+    yield* field('data', ...keys, 'path');
+    for (const value of keysOf(Object(input).uploads)) yield* field('data', ...keys, 'uploads', value, 'path');
   }
   for (const name of keysOf(node.inputs)) yield* data(Object(node.inputs)[name], 'inputs', name);
   for (const key of ['training_data', 'validation_data', 'test_data']) yield* data(node[key], key);
-  for (const key of ['component', 'trial']) yield* site('component', key);
-  for (const key of ['component', 'trial', 'task']) yield* sitesOf(node[key], [...path, key]);
+  for (const key of ['component', 'trial']) yield* field('component', key);
+  for (const key of ['component', 'trial', 'task']) yield* fileFieldsOf(node[key], [...path, key]);
   if (!isTree(node.jobs)) return;
-  for (const [name, step] of Object.entries(node.jobs)) yield* sitesOf(step, [...path, 'jobs', name]);
+  for (const [name, step] of Object.entries(node.jobs)) yield* fileFieldsOf(step, [...path, 'jobs', name]);
 }
 
 const keysOf = (value: unknown): string[] => (isTree(value) ? Object.keys(value) : []);
@@ -49,18 +49,18 @@ const keysOf = (value: unknown): string[] => (isTree(value) ? Object.keys(value)
 export const isLocal = (reference: string): boolean =>
   !/^((?!file:)[a-z][a-z0-9+.-]+:|\/subscriptions\/|\$\{\{)/i.test(reference);
 
-/** The sites of these jobs that name something on this machine. */
-export function localSites(jobs: unknown[]): (Site & { local: string })[] {
+/** The fields of these jobs that name something on this machine. */
+export function localFileFields(jobs: unknown[]): (FileField & { local: string })[] {
   return jobs
-    .flatMap((job, index) => [...sitesOf(job, ['jobs', String(index)])])
-    .flatMap((site) => {
-      const local = site.holder[site.key];
-      return typeof local === 'string' && isLocal(local) ? [{ ...site, local }] : [];
+    .flatMap((job, index) => [...fileFieldsOf(job, ['jobs', String(index)])])
+    .flatMap((field) => {
+      const local = field.holder[field.key];
+      return typeof local === 'string' && isLocal(local) ? [{ ...field, local }] : [];
     });
 }
 
 /** What a component adds to its folder of code. */
-export const includesAt = ({ kind, holder }: Site): string[] =>
+export const includesAt = ({ kind, holder }: FileField): string[] =>
   kind === 'code' ? [holder.additional_includes ?? []].flat().filter((each) => typeof each === 'string') : [];
 
 /** Splits a path into the folder before its first `${{params.x}}`, and the rest. */

@@ -5,8 +5,8 @@ import type { Params } from '../batch/batch.ts';
 import { isTree } from './file-fields.ts';
 import type { Data, Job, Step } from './job.ts';
 import { hasVariables, INPUT, inputName, isCommand, PARAM, paramsIn, variableName } from './params.ts';
-import { expansion, fits, goesAsItIs, isPlainWord, type Slot } from './shell.ts';
-import { slotsIn, WORD_ONLY } from './shell-parser.ts';
+import { expansion, fits, goesAsItIs, isPlainWord, type ShellContext } from './shell.ts';
+import { contextsIn, WORD_ONLY } from './shell-parser.ts';
 
 const PARENT_INPUT = /\$\{\{\s*parent\.inputs\.([^{}]{0,300}?)\s*\}\}/g;
 const PARAM_OR_INPUT = new RegExp(`${PARAM.source}|${INPUT.source}`, 'g');
@@ -52,7 +52,7 @@ const carriesUnsafe = (job: Job, input: unknown, params: Params): boolean =>
   typeof input === 'string' &&
   paramsIn(input).some((name) => !isPlainWord(own(params, name) ?? ''));
 
-interface CommandSite {
+interface CommandField {
   text: string;
   path: readonly string[];
 }
@@ -83,33 +83,37 @@ function inputTexts(job: Job, path: readonly string[], params: Params): (name: s
 }
 
 /** Each place in a command that a parameter's value reaches, by itself or through an input, in order. */
-export function paramSlots(job: Job, { text, path }: CommandSite, params: Params): { name: string; slot: Slot }[] {
+export function paramContexts(
+  job: Job,
+  { text, path }: CommandField,
+  params: Params,
+): { name: string; context: ShellContext }[] {
   const textOf = inputTexts(job, path, params);
   const script = text.replace(INPUT, (placeholder, name: string) => textOf(name) ?? placeholder);
-  const slots = slotsIn(script, PARAM);
-  return paramsIn(script).map((name, index) => ({ name, slot: slots[index] ?? WORD_ONLY }));
+  const contexts = contextsIn(script, PARAM);
+  return paramsIn(script).map((name, index) => ({ name, context: contexts[index] ?? WORD_ONLY }));
 }
 
 /**
  * Azure puts an input into the command unquoted, and has refused an empty one
  * (https://github.com/Azure/azure-sdk-for-python/issues/41834). So any value but a plain word goes by its variable.
  */
-function fillCommand(job: Job, site: CommandSite, params: Params): string {
-  if (!site.text.includes('${{')) return site.text;
+function fillCommand(job: Job, field: CommandField, params: Params): string {
+  if (!field.text.includes('${{')) return field.text;
   const isStep = job.type === 'pipeline';
-  const places = paramSlots(job, site, params).map(({ name, slot }) => {
+  const places = paramContexts(job, field, params).map(({ name, context }) => {
     const value = own(params, name);
     // A step's command is registered as a component, so it stays the same for all items by using the variable.
-    const asItIs = value !== undefined && goesAsItIs(value, slot) && (!isStep || slot.takes === 'word');
-    const isUnsafe = value !== undefined && !isPlainWord(value) && !fits(value, slot);
-    return { name, asItIs, isUnsafe, text: asItIs ? value : expansion(variableName(name), slot) };
+    const asItIs = value !== undefined && goesAsItIs(value, context) && (!isStep || context.takes === 'word');
+    const isUnsafe = value !== undefined && !isPlainWord(value) && !fits(value, context);
+    return { name, asItIs, isUnsafe, text: asItIs ? value : expansion(variableName(name), context) };
   });
   // Intake refuses such a value. One that it never saw, as in a batch stored by an earlier release, fails its item.
   const unsafe = places.find(({ isUnsafe }) => isUnsafe);
   if (unsafe) return `echo 'amlherd: the value of ${variableName(unsafe.name)} is unsafe in this command' >&2; exit 2`;
 
-  const textOf = inputTexts(job, site.path, params);
-  return site.text.replace(PARAM_OR_INPUT, (placeholder, _, input: string | undefined) => {
+  const textOf = inputTexts(job, field.path, params);
+  return field.text.replace(PARAM_OR_INPUT, (placeholder, _, input: string | undefined) => {
     const text = input === undefined ? placeholder : (textOf(input) ?? '');
     const its = places.splice(0, paramsIn(text).length);
     const isLeftToAzure = input !== undefined && (isStep || its.every(({ asItIs }) => asItIs));

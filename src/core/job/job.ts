@@ -223,7 +223,7 @@ const takesTier = ({ type }: Step): boolean => type === 'command' || type === 's
 export const takesTimeLimit = (job: Job): job is CommandJob | SweepJob | ClusterJob =>
   job.type === 'command' || job.type === 'sweep' || job.type === 'cluster';
 
-export interface JobFacts {
+export interface JobDemands {
   timeoutMs?: number;
   nodes: number;
   /** The cluster's name. Absent for serverless compute. */
@@ -231,7 +231,7 @@ export interface JobFacts {
 }
 
 /** What decisions need to know about a rendered job. */
-export function jobFacts(job: Job): JobFacts {
+export function demandsOf(job: Job): JobDemands {
   const timeout = takesTimeLimit(job) ? job.limits?.timeout : undefined;
   const resources = (job.type === 'sweep' && job.trial.resources) || job.resources;
   const compute = computeName((job.type === 'pipeline' && job.settings?.default_compute) || job.compute);

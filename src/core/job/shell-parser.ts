@@ -1,33 +1,33 @@
 // Reads a command with a parser of Bash, to learn what kind of place each parameter's value goes in.
 import { type Command, forEachChild, parse, type SyntaxNode, type Word } from 'unbash';
-import type { Slot } from './shell.ts';
+import type { ShellContext } from './shell.ts';
 
 /** Azure's placeholders and ours, and the brackets around an optional input. None of them reaches the shell. */
 const PLACEHOLDER = /\$\{\{[^{}]{0,400}\}\}/g;
 const OPTIONAL = /\$\[\[(.{0,1000}?)\]\]/gs;
 
-/** The parser sees this word, with the slot's number, in place of a value. */
+/** The parser sees this word, with the context's number, in place of a value. */
 const STAND_IN = /amlherd_slot_(\d+)_/g;
 
-const BARE: Slot = { quoting: 'bare', takes: 'anything' };
-const INERT: Slot = { quoting: 'bare', takes: 'inert' };
-export const WORD_ONLY: Slot = { quoting: 'bare', takes: 'word' };
+const BARE: ShellContext = { quoting: 'bare', takes: 'anything' };
+const INERT: ShellContext = { quoting: 'bare', takes: 'inert' };
+export const WORD_ONLY: ShellContext = { quoting: 'bare', takes: 'word' };
 
 const MAX_REMEMBERED = 1000;
-const remembered = new Map<string, Slot[]>();
+const remembered = new Map<string, ShellContext[]>();
 
-/** The slot of each match of `value` in a command. All items share the command, so it is parsed once. */
-export function slotsIn(command: string, value: RegExp): Slot[] {
+/** The context of each match of `value` in a command. All items share the command, so it is parsed once. */
+export function contextsIn(command: string, value: RegExp): ShellContext[] {
   let count = 0;
   const script = command.replace(value, () => `amlherd_slot_${count++}_`);
   if (count === 0) return [];
   if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-  const slots = remembered.get(script) ?? read(script.replace(PLACEHOLDER, 'other').replace(OPTIONAL, '$1'), count);
-  remembered.set(script, slots);
-  return slots;
+  const contexts = remembered.get(script) ?? read(script.replace(PLACEHOLDER, 'other').replace(OPTIONAL, '$1'), count);
+  remembered.set(script, contexts);
+  return contexts;
 }
 
-function read(script: string, count: number): Slot[] {
+function read(script: string, count: number): ShellContext[] {
   const tree = parse(script);
   // A loop or a function can use a variable above the line that sets it, so the first pass only learns of variables.
   const reader = new Reader();
@@ -39,96 +39,96 @@ function read(script: string, count: number): Slot[] {
     if (!(error instanceof RangeError)) throw error;
     reader.isLost = true;
   }
-  return Array.from({ length: count }, (_, index) => (reader.isLost ? undefined : reader.slots[index]) ?? WORD_ONLY);
+  return Array.from({ length: count }, (_, index) => (reader.isLost ? undefined : reader.contexts[index]) ?? WORD_ONLY);
 }
 
 const DECLARES = ['declare', 'typeset', 'local', 'readonly'];
 const COMPARES_NUMBERS = /^-(eq|ne|lt|le|gt|ge)$/;
 
-/** Walks down the tree, so that the innermost node around a stand-in has the last word on its slot. */
+/** Walks down the tree, so that the innermost node around a stand-in has the last word on its context. */
 class Reader {
-  readonly slots: Slot[] = [];
-  /** The parser met something that it could not read, after which no slot is certain. */
+  readonly contexts: ShellContext[] = [];
+  /** The parser met something that it could not read, after which no context is certain. */
   isLost = false;
   /** The variables that arithmetic or `${!x}` evaluates, those declared with `-i`, and those declared with `-A`. */
   readonly #counted = new Set<string>();
   readonly #integers = new Set<string>();
   readonly #maps = new Set<string>();
 
-  visit(node: SyntaxNode, parent: SyntaxNode, outerSource: string, outer: Slot): void {
+  visit(node: SyntaxNode, parent: SyntaxNode, outerSource: string, outer: ShellContext): void {
     // What stands in backticks is unescaped first, and its positions count in that text.
     const source = (node.type === 'Script' && node.source) || outerSource;
-    const slot = this.#slotOf(node, this.#slotUnder(parent, node, outer));
+    const context = this.#contextOf(node, this.#contextUnder(parent, node, outer));
     if (node.type === 'Script' && node.errors?.length) this.isLost = true;
     if (node.type === 'Command') this.#noteDeclared(node);
-    if (slot.takes === 'number') this.#noteCounted(node);
+    if (context.takes === 'number') this.#noteCounted(node);
     if (node.type === 'ParameterExpansion' && node.prefix === '!' && !node.index) this.#counted.add(node.parameter);
     // Other nodes can span the text of a here-document that is not theirs.
     if ('text' in node || node.type === 'Script' || node.type.startsWith('Arithmetic')) {
       const [from, to] = source === outerSource ? [node.pos, node.end] : [0, source.length];
-      if (node.type !== 'ArithmeticFor') this.#mark(source, from, to, slot, node.type === 'Script');
+      if (node.type !== 'ArithmeticFor') this.#mark(source, from, to, context, node.type === 'Script');
     }
-    forEachChild(node, (child) => this.visit(child, node, source, slot));
+    forEachChild(node, (child) => this.visit(child, node, source, context));
   }
 
   /** A stand-in that only its script marks is in a comment. */
-  #mark(source: string, from: number, to: number, slot: Slot, isComment: boolean): void {
+  #mark(source: string, from: number, to: number, context: ShellContext, isComment: boolean): void {
     for (const { 1: number, index } of source.slice(from, to).matchAll(STAND_IN)) {
       const before = source.slice(Math.max(0, from + index - 100), from + index);
-      this.slots[Number(number)] = isComment ? BARE : this.#slotAfter(before, slot);
+      this.contexts[Number(number)] = isComment ? BARE : this.#contextAfter(before, context);
     }
   }
 
   /** What the text just before a value makes of it. */
-  #slotAfter(before: string, slot: Slot): Slot {
+  #contextAfter(before: string, context: ShellContext): ShellContext {
     const unescaped = before.replace(/\\.|\$\$/gs, '  ');
-    if (slot.takes === 'number') {
+    if (context.takes === 'number') {
       if (this.#maps.has(/(\w+)\[[^[\]]*$/.exec(before)?.[1] ?? '')) return WORD_ONLY;
-      if (/\b(\d+#|0x)["']?$/.test(before)) return { ...slot, takes: 'digits' };
+      if (/\b(\d+#|0x)["']?$/.test(before)) return { ...context, takes: 'digits' };
       // `${x:-1}` is a default, and no offset.
-      return before.endsWith(':') ? { ...slot, syntax: /^[-+]/ } : slot;
+      return before.endsWith(':') ? { ...context, syntax: /^[-+]/ } : context;
     }
-    if (slot.quoting === 'single') return slot;
-    const namesVariable = slot.quoting !== 'ansi' && /\$(\{[!#]?\w*)?$/.test(unescaped);
-    return namesVariable || unescaped.endsWith('\\') ? WORD_ONLY : slot;
+    if (context.quoting === 'single') return context;
+    const namesVariable = context.quoting !== 'ansi' && /\$(\{[!#]?\w*)?$/.test(unescaped);
+    return namesVariable || unescaped.endsWith('\\') ? WORD_ONLY : context;
   }
 
   /** What a node makes of all that it holds. */
-  #slotOf(node: SyntaxNode, slot: Slot): Slot {
-    const isQuoted = slot.quoting === 'double' || slot.quoting === 'document';
+  #contextOf(node: SyntaxNode, context: ShellContext): ShellContext {
+    const isQuoted = context.quoting === 'double' || context.quoting === 'document';
     switch (node.type) {
       // What a substitution prints may be the value itself.
       case 'Script':
-        return slot.takes === 'number' || slot.takes === 'inert' ? INERT : BARE;
+        return context.takes === 'number' || context.takes === 'inert' ? INERT : BARE;
       case 'SingleQuoted':
-        return isQuoted ? slot : { ...slot, quoting: 'single' };
+        return isQuoted ? context : { ...context, quoting: 'single' };
       case 'AnsiCQuoted':
-        return isQuoted ? WORD_ONLY : { ...slot, quoting: 'ansi' };
+        return isQuoted ? WORD_ONLY : { ...context, quoting: 'ansi' };
       case 'DoubleQuoted':
       case 'LocaleString':
-        return { ...slot, quoting: slot.quoting === 'double' ? 'bare' : 'double' };
+        return { ...context, quoting: context.quoting === 'double' ? 'bare' : 'double' };
       case 'ArithmeticExpansion':
-        return { quoting: node.text.startsWith('$[') ? slot.quoting : 'bare', takes: 'number' };
+        return { quoting: node.text.startsWith('$[') ? context.quoting : 'bare', takes: 'number' };
       case 'ArithmeticCommand':
         return { quoting: 'bare', takes: 'number' };
-      // This is for the variable's name. Its subscript and its value are children, with slots of their own.
+      // This is for the variable's name. Its subscript and its value are children, with contexts of their own.
       case 'Assignment':
       case 'HereDocDelimiter':
         return WORD_ONLY;
       default:
-        return slot;
+        return context;
     }
   }
 
   /** What a node makes of one of its children. */
-  #slotUnder(parent: SyntaxNode, child: SyntaxNode, slot: Slot): Slot {
-    const taking = (takes: Slot['takes']): Slot => ({ quoting: slot.quoting, takes });
-    const subscript = (name: string): Slot => taking(this.#maps.has(name) ? 'anything' : 'number');
+  #contextUnder(parent: SyntaxNode, child: SyntaxNode, context: ShellContext): ShellContext {
+    const taking = (takes: ShellContext['takes']): ShellContext => ({ quoting: context.quoting, takes });
+    const subscript = (name: string): ShellContext => taking(this.#maps.has(name) ? 'anything' : 'number');
     switch (parent.type) {
       case 'HereDoc':
         return parent.delimiter?.quoted ? WORD_ONLY : { ...BARE, quoting: 'document' };
       case 'ParameterExpansion':
-        return child === parent.index ? subscript(parent.parameter) : slot;
+        return child === parent.index ? subscript(parent.parameter) : context;
       case 'Slice':
         return taking('number');
       // A pattern needs quotes of its own, even inside double quotes.
@@ -136,30 +136,30 @@ class Reader {
       case 'CaseModification':
         return { ...BARE, syntax: /^[%,]/ };
       case 'Replace':
-        return child === parent.pattern ? { ...BARE, syntax: /^%|\// } : { ...slot, quoting: 'bare' };
+        return child === parent.pattern ? { ...BARE, syntax: /^%|\// } : { ...context, quoting: 'bare' };
       case 'ArithmeticFor':
-        return child === parent.body ? slot : taking('number');
+        return child === parent.body ? context : taking('number');
       case 'TestBinary':
-        return COMPARES_NUMBERS.test(parent.operator) ? taking('number') : slot;
+        return COMPARES_NUMBERS.test(parent.operator) ? taking('number') : context;
       case 'TestUnary':
-        return parent.operator === '-v' ? taking('inert') : slot;
+        return parent.operator === '-v' ? taking('inert') : context;
       case 'For':
         if (child === parent.name) return WORD_ONLY;
-        return child === parent.body ? slot : this.#slotInVariable(parent.name.value);
+        return child === parent.body ? context : this.#contextInVariable(parent.name.value);
       case 'Assignment':
-        return child === parent.index ? subscript(parent.name) : this.#slotInVariable(parent.name);
+        return child === parent.index ? subscript(parent.name) : this.#contextInVariable(parent.name);
       case 'ArrayValue':
-        return 'text' in child && /^\[[^\]]*amlherd_slot_/.test(child.text) ? taking('inert') : slot;
+        return 'text' in child && /^\[[^\]]*amlherd_slot_/.test(child.text) ? taking('inert') : context;
       case 'Command':
-        if (child.type !== 'Word' || child === parent.name) return slot;
-        return { ...taking(takenBy(parent, child) ?? slot.takes), isReread: isScript(parent, child) };
+        if (child.type !== 'Word' || child === parent.name) return context;
+        return { ...taking(takenBy(parent, child) ?? context.takes), isReread: isScript(parent, child) };
       default:
-        return slot;
+        return context;
     }
   }
 
   /** The command may well test a variable before it counts with it, so text is refused only if it could be run. */
-  #slotInVariable(name: string): Slot {
+  #contextInVariable(name: string): ShellContext {
     if (this.#integers.has(name)) return { ...BARE, takes: 'number' };
     return this.#counted.has(name) ? INERT : BARE;
   }
@@ -198,7 +198,7 @@ function isScript(command: Command, argument: Word): boolean {
 }
 
 /** Some of Bash's own commands take arithmetic, or the name of a variable, which may have a subscript. */
-function takenBy(command: Command, argument: SyntaxNode): Slot['takes'] | undefined {
+function takenBy(command: Command, argument: SyntaxNode): ShellContext['takes'] | undefined {
   const name = nameOf(command);
   if (name === 'let' || declares(command, 'i')) return 'number';
   const { args } = command;

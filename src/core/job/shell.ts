@@ -4,11 +4,11 @@
 export const isPlainWord = (value: string): boolean => /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(value) && /\w/.test(value);
 
 /** The place of one value in a command. */
-export interface Slot {
+export interface ShellContext {
   /** The quotes that are open there. `ansi` is `$'…'`, and `document` is a here-document that expands. */
   quoting: 'bare' | 'double' | 'single' | 'ansi' | 'document';
   takes: keyof typeof TAKES;
-  /** Finds what is syntax in this slot, though it is plain in others. */
+  /** Finds what is syntax in this context, though it is plain in others. */
   syntax?: RegExp;
   /** The value becomes part of a script for `sh -c` or `eval`, where its spaces and quotes are syntax again. */
   isReread?: boolean;
@@ -26,12 +26,13 @@ const TAKES = {
   digits: (value) => /^[\da-f]+$/i.test(value),
 } satisfies Record<string, (value: string) => boolean>;
 
-export const fits = (value: string, { takes }: Slot): boolean => TAKES[takes](value);
+export const fits = (value: string, { takes }: ShellContext): boolean => TAKES[takes](value);
 
-export const goesAsItIs = (value: string, { syntax }: Slot): boolean => isPlainWord(value) && !syntax?.test(value);
+export const goesAsItIs = (value: string, { syntax }: ShellContext): boolean =>
+  isPlainWord(value) && !syntax?.test(value);
 
 /** Shell text that expands, where it stands, to a variable's exact value and is never split or run. */
-export function expansion(variable: string, { quoting }: Slot): string {
+export function expansion(variable: string, { quoting }: ShellContext): string {
   const value = `\${${variable}}`;
   switch (quoting) {
     case 'bare':

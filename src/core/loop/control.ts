@@ -3,9 +3,9 @@
 import { Problem } from '../base/problem.ts';
 import { MINUTE } from '../base/time.ts';
 import type { Batch } from '../batch/batch.ts';
-import { firstLook, type Halt, type Head, type Order, type Policy } from '../state/head.ts';
+import { firstPoll, type Halt, type Head, type Order, type Policy } from '../state/head.ts';
 import { countItemStates, sumTallies } from '../state/tally.ts';
-import { isSealed, lacksMerge } from '../state/then.ts';
+import { isSealed, lacksThen } from '../state/then.ts';
 
 /** How long past its appointed time a driver may be silent. A lost activity is delivered again after five minutes. */
 export const DRIVER_GRACE_MS = 7 * MINUTE;
@@ -60,7 +60,7 @@ export function retry(head: Head, { items, request }: Selection, now: number, fi
   checkItems(head, items);
   const { total, succeeded, stopped } = countItemStates(head);
   const lacksMetric = Object.values(head.tallies).some((tally) => tally.refusals?.metric);
-  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksMerge(head) && !lacksMetric;
+  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksThen(head) && !lacksMetric;
   if (isRepeat(head, request) || (items ? items.length === 0 : isAllDone)) return;
   checkUnsealed(head);
 
@@ -81,7 +81,7 @@ export function retry(head: Head, { items, request }: Selection, now: number, fi
 /** Dismisses the present orchestration, which stops at its next round, in favour of one under a new id. */
 export function appointDriver(head: Head, now: number): void {
   head.driver = { number: head.driver.number + 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false };
-  head.look = firstLook(now);
+  head.look = firstPoll(now);
 }
 
 const isRepeat = (head: Head, request: string): boolean => head.orders.some((order) => order.request === request);

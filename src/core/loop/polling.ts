@@ -12,7 +12,7 @@ const FEW_JOBS = 200;
 /** Up to this many, fetching them all at every look costs little, and is never behind. */
 const HANDFUL = 20;
 
-export interface LookContext extends Circumstances {
+export interface PollContext extends Circumstances {
   /** Across the whole batch. */
   liveJobs: number;
   /** Jobs that an event has named. */
@@ -27,7 +27,7 @@ export interface Questions {
   list: Map<string, Attempt[]>;
 }
 
-export function planLook(live: Live[], context: LookContext): Questions {
+export function planPoll(live: Live[], context: PollContext): Questions {
   const questions: Questions = { fetch: [], list: new Map() };
   for (const entry of live) {
     const { attempt } = entry;
@@ -49,7 +49,7 @@ export function isYoung(attempt: Attempt, now: number): boolean {
   return now - attempt.recordedAt < LISTING_LAG_MS * 0.75;
 }
 
-function needsFreshNews({ item, attempt }: Live, context: LookContext): boolean {
+function needsFreshNews({ item, attempt }: Live, context: PollContext): boolean {
   const { liveJobs, hinted, now, policy } = context;
   if (liveJobs <= HANDFUL || hinted.has(attempt.job) || attempt.missing || isTerminal(attempt.status)) return true;
   if (liveJobs <= FEW_JOBS && (attempt.cancel || now - attempt.recordedAt < LISTING_LAG_MS)) return true;

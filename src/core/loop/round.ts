@@ -5,7 +5,7 @@ import { noteChange, steerDueAt } from '../results/steering.ts';
 import type { Head, Setback, TaskName, Verdict } from '../state/head.ts';
 import { PAGE_SIZE, pageLength, pageOf, THEN_PAGE } from '../state/page.ts';
 import { type Counts, countItemStates, sum, sumTallies, type Tally, untouchedState } from '../state/tally.ts';
-import { countOpen, lacksMerge, pagesInPlay, seal, talliesInPlay } from '../state/then.ts';
+import { countOpen, lacksThen, pagesInPlay, seal, talliesInPlay } from '../state/then.ts';
 import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, halt } from './control.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
@@ -36,7 +36,7 @@ export interface Outcome extends Task {
   restMs?: number;
 }
 
-export type Step = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: number } | { kind: 'done' };
+export type NextStep = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: number } | { kind: 'done' };
 
 export interface News {
   outcomes: Outcome[];
@@ -45,7 +45,7 @@ export interface News {
   hinted: number[];
 }
 
-export function nextStep(head: Head, news: News, now: number): Step {
+export function nextStep(head: Head, news: News, now: number): NextStep {
   takeIn(head, news, now);
   const step = head.end ? undefined : advance(head, news.hinted, now);
   head.driver.hasRun = true;
@@ -68,7 +68,7 @@ function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
 
   for (const { name } of outcomes) delete head.troubles[name];
   for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
-  scheduleLook(head, outcomes, progress() > before, now);
+  schedulePoll(head, outcomes, progress() > before, now);
 }
 
 export function takeInPages(head: Head, pages: News['pages']): void {
@@ -87,7 +87,7 @@ export function soonMs({ policy, opening }: Head, now: number): number {
 }
 
 /** Soon after a change, then backing off to `poll`. */
-function scheduleLook(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
+function schedulePoll(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
   const { look } = head;
   const pollMs = durationToMs(head.policy.poll);
   const looks = outcomes.flatMap(({ restMs }) => restMs ?? []);
@@ -99,7 +99,7 @@ function scheduleLook(head: Head, outcomes: Outcome[], hasChanged: boolean, now:
 }
 
 /** Gives no step if the batch has just ended. */
-function advance(head: Head, hinted: number[], now: number): Step | undefined {
+function advance(head: Head, hinted: number[], now: number): NextStep | undefined {
   enforceLimits(head, now);
   if (!head.prepared && !head.halt) return { kind: 'work', tasks: [{ name: 'prepare' }] };
 
@@ -119,7 +119,7 @@ function advance(head: Head, hinted: number[], now: number): Step | undefined {
   const behind = pagesBehind(head);
   if (behind.length === 0) grantSlots(head, now);
   const submit = pagesWhere(head, (tally, page) => page in head.grants || (tally?.unanswered?.at ?? NEVER) <= now);
-  const visiting = [...new Set([...behind, ...pagesToLookAt(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
+  const visiting = [...new Set([...behind, ...pagesToPoll(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   head.look = { ...head.look, visiting, left: head.look.left.filter((page) => !visiting.includes(page)) };
   const named = pagesWhere(head, (_, page) => hinted.includes(page));
   const observe = [...new Set([...visiting, ...named])].slice(0, MAX_PAGES_PER_WAVE);
@@ -151,7 +151,7 @@ function pagesBehind(head: Head): number[] {
   });
 }
 
-function pagesToLookAt(head: Head, now: number): number[] {
+function pagesToPoll(head: Head, now: number): number[] {
   const { look } = head;
   if (look.left.length === 0 && look.at <= now) {
     look.left = pagesWhere(head, (tally) => (tally?.live ?? 0) > (tally?.unanswered?.count ?? 0) || tally?.unread);
@@ -221,9 +221,9 @@ function finish(head: Head, now: number): void {
 }
 
 function verdict(head: Head, { failed, stopped, succeeded, total }: Counts): Verdict {
-  const cutShort = succeeded + failed + stopped < total || !head.prepared || lacksMerge(head);
+  const cutShort = succeeded + failed + stopped < total || !head.prepared || lacksThen(head);
   if (head.halt?.verdict === 'failed' || (head.halt && cutShort && head.halt.verdict)) return head.halt.verdict;
-  return isTolerable(head) && !lacksMerge(head) ? 'succeeded' : 'failed';
+  return isTolerable(head) && !lacksThen(head) ? 'succeeded' : 'failed';
 }
 
 function isTolerable(head: Head): boolean {

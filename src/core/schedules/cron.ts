@@ -1,5 +1,5 @@
 // When a cron expression comes due in a time zone. croner matches wall-clock times; which instants those are when the
-// clocks change is decided here, so that a slot is the same instant from wherever it is looked for.
+// clocks change is decided here, so that a firing is the same instant from wherever it is looked for.
 import { Cron } from 'croner';
 import { DAY, SECOND } from '../base/time.ts';
 
@@ -13,7 +13,7 @@ export interface Timing {
  * The instants after `after`, in order. A time of day comes once a day: late by the gap when the clocks skip it, and
  * only the first time when they repeat it. An expression for every hour follows real time instead.
  */
-export function* slotsAfter({ cron, timezone }: Timing, after: number): Generator<number> {
+export function* firingsAfter({ cron, timezone }: Timing, after: number): Generator<number> {
   const pattern = wallClock(cron);
   const offsetAt = offsetsOf(timezone);
   const isHourly = /^(@hourly|(\S+ )?\S+ (\*(\/1)?|0-23)( \S+){3})$/.test(cron.trim().split(/\s+/).join(' '));
@@ -28,9 +28,9 @@ export function* slotsAfter({ cron, timezone }: Timing, after: number): Generato
     const real = readings.filter((instant) => instant + offsetAt(instant) === time);
     for (const instant of isHourly ? real : [...real, ...readings].slice(0, 1)) if (instant > after) found.add(instant);
     // No later wall-clock time can be read as an earlier instant than this one can.
-    for (const slot of [...found].filter((instant) => instant <= Math.min(...readings)).sort((a, b) => a - b)) {
-      found.delete(slot);
-      yield slot;
+    for (const firing of [...found].filter((instant) => instant <= Math.min(...readings)).sort((a, b) => a - b)) {
+      found.delete(firing);
+      yield firing;
     }
   }
 }

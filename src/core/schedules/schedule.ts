@@ -6,12 +6,12 @@
 
 import { type Duration, durationToMs } from '../base/time.ts';
 import type { Submission } from '../batch/batch.ts';
-import { slotsAfter, type Timing } from './cron.ts';
+import { firingsAfter, type Timing } from './cron.ts';
 
 export const OVERLAPS = ['skip', 'queue', 'allow'] as const;
 
 /** The most slots that wait to start. After an outage or behind a slow batch, the oldest give way. */
-const MAX_PENDING_SLOTS = 10;
+const MAX_PENDING_FIRINGS = 10;
 
 export interface Schedule extends Timing {
   /** What becomes of a slot while the schedule's last batch is unfinished. */
@@ -57,23 +57,23 @@ export function define(
 export function admit(state: ScheduleState, now: number, isBusy: boolean): ScheduleState {
   const { schedule, through, pending } = state;
   const due: number[] = [];
-  for (const slot of slotsAfter(schedule, Math.max(through, now - durationToMs(schedule.catch_up)))) {
+  for (const slot of firingsAfter(schedule, Math.max(through, now - durationToMs(schedule.catch_up)))) {
     if (slot > now) break;
     due.push(slot);
   }
   const admitted = schedule.overlap !== 'skip' ? due : isBusy || pending.length > 0 ? [] : due.slice(-1);
   // The first in line keeps its place: it may have been started already, and the next must wait for it.
   const first = pending.slice(0, 1);
-  const rest = [...pending.slice(1), ...admitted].slice(first.length - MAX_PENDING_SLOTS);
+  const rest = [...pending.slice(1), ...admitted].slice(first.length - MAX_PENDING_FIRINGS);
   return { ...state, through: due.at(-1) ?? through, pending: [...first, ...rest] };
 }
 
-export const slotToStart = ({ schedule, pending }: ScheduleState, isBusy: boolean): number | undefined =>
+export const firingToStart = ({ schedule, pending }: ScheduleState, isBusy: boolean): number | undefined =>
   isBusy && schedule.overlap !== 'allow' ? undefined : pending[0];
 
-export type SlotOutcome = { batch: string } | { problem: string };
+export type FiringOutcome = { batch: string } | { problem: string };
 
-export function strikeOff(state: ScheduleState, slot: number, outcome: SlotOutcome): ScheduleState {
+export function strikeOff(state: ScheduleState, slot: number, outcome: FiringOutcome): ScheduleState {
   if (!state.pending.includes(slot)) return state;
   const rest = { ...state, pending: state.pending.filter((each) => each !== slot) };
   return 'batch' in outcome
@@ -83,12 +83,12 @@ export function strikeOff(state: ScheduleState, slot: number, outcome: SlotOutco
 
 const iso = (ms: number): string => new Date(ms).toISOString();
 
-export const slotKey = (name: string, slot: number): string => `schedule/${name.toLowerCase()}/${iso(slot)}`;
+export const firingKey = (name: string, slot: number): string => `schedule/${name.toLowerCase()}/${iso(slot)}`;
 
 export function viewSchedule(state: ScheduleState, now: number): ScheduleView {
   const { name, schedule, through, pending, last, lastBatch } = state;
   const next: string[] = [];
-  for (const slot of slotsAfter(schedule, Math.max(through, now))) if (next.push(iso(slot)) === 5) break;
+  for (const slot of firingsAfter(schedule, Math.max(through, now))) if (next.push(iso(slot)) === 5) break;
   const outcome = last?.problem ? { problem: last.problem } : { batch: lastBatch };
   return { name, ...schedule, next, pending: pending.map(iso), last: last && { slot: iso(last.slot), ...outcome } };
 }

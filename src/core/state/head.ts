@@ -70,7 +70,7 @@ export interface Setback {
 export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'manifest' | 'announce';
 
 /** A look visits every page that has live jobs, in as many waves as that takes. */
-export interface Look {
+export interface PollState {
   /** When the next one begins. */
   at: number;
   pauseMs: number;
@@ -81,7 +81,7 @@ export interface Look {
   left: number[];
 }
 
-export const firstLook = (now: number): Look => ({ at: now, pauseMs: 0, restUntil: 0, visiting: [], left: [] });
+export const firstPoll = (now: number): PollState => ({ at: now, pauseMs: 0, restUntil: 0, visiting: [], left: [] });
 
 /** A batch's own record: its control state, and what it last learned of each page. */
 export interface Head {
@@ -133,7 +133,7 @@ export interface Head {
   tallies: Record<number, Tally>;
   grants: Record<number, Grant>;
   lastGrant: number;
-  look: Look;
+  look: PollState;
   busyAt: Record<string, number>;
   troubles: Partial<Record<TaskName, string>>;
   /** The latest few, oldest first. */

@@ -6,7 +6,7 @@ import type { Head, Order, Setback } from './head.ts';
 import { ITEM_STATES, type Item, type ItemState, isTerminal, liveAttempts, recentFailures } from './item.ts';
 import { countPages, type Page, pageLength, startable, THEN_PAGE } from './page.ts';
 import { type Refusals, refusalsOf } from './refusals.ts';
-import type { MergeTally } from './then.ts';
+import type { ThenTally } from './then.ts';
 
 /** A page in figures. The head keeps one for each, and adds them up afresh every time: no count is ever a delta. */
 export interface Tally extends ResultTally {
@@ -29,7 +29,7 @@ export interface Tally extends ResultTally {
   reused?: number;
   /** Successful attempts whose items were then ordered to run again. */
   superseded?: number;
-  merge?: MergeTally;
+  merge?: ThenTally;
   strays?: string[];
   unanswered?: { count: number; at: number };
   startable?: { count: number; at: number };
@@ -71,13 +71,13 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
     reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,
     superseded: sum(page.items, successes) - (counts.succeeded ?? 0) || undefined,
-    ...(page.number === THEN_PAGE ? tallyMerge(page) : contest && tallyResults(page.items, contest)),
+    ...(page.number === THEN_PAGE ? tallyThen(page) : contest && tallyResults(page.items, contest)),
   };
 }
 
 const successes = ({ attempts }: Item): number => attempts.filter(({ end }) => end && !end.failure).length;
 
-function tallyMerge({ manifest, items: [item] }: Page): Pick<Tally, 'merge'> {
+function tallyThen({ manifest, items: [item] }: Page): Pick<Tally, 'merge'> {
   if (!manifest || !item) return {};
   const last =
     item.attempts.slice(item.budgetFrom).at(-1) ?? (item.state === 'succeeded' ? item.attempts.at(-1) : undefined);

@@ -17,7 +17,7 @@ export interface Manifest {
   basis: string;
 }
 
-export interface MergeView {
+export interface ThenView {
   /** `skipped` if the batch ended before it could start. */
   state: ItemState | 'skipped';
   /** The number that asks for its attempts and its log. */
@@ -29,10 +29,10 @@ export interface MergeView {
   outputs: Record<string, string>;
 }
 
-export type MergeTally = Manifest & { view: MergeView };
+export type ThenTally = Manifest & { view: ThenView };
 
 /** It has no parameters, and cannot start, until it has a manifest. */
-export const newMerge = (): Item => ({
+export const newThenItem = (): Item => ({
   number: THEN_ITEM,
   params: {},
   template: -1,
@@ -69,14 +69,14 @@ function basisOf(head: Head): string {
 }
 
 /** Whether the batch has a merge, and it has yet to succeed on what the items now come to. */
-export function lacksMerge(head: Head): boolean {
+export function lacksThen(head: Head): boolean {
   const merge = head.tallies[THEN_PAGE]?.merge;
   return head.merge !== undefined && !(merge?.view.state === 'succeeded' && merge.basis === basisOf(head));
 }
 
 /** For when nothing is open and the items are within tolerance. Says whether a manifest is now to be written. */
 export function seal(head: Head): boolean {
-  if (!lacksMerge(head) || head.halt || isOffered(head) || head.tallies[THEN_PAGE]?.live) return false;
+  if (!lacksThen(head) || head.halt || isOffered(head) || head.tallies[THEN_PAGE]?.live) return false;
   head.merge = { sealedIn: head.opening.number };
   head.look.left = head.look.left.filter((page) => page === THEN_PAGE);
   return true;
@@ -87,14 +87,14 @@ export function offer(page: Page, head: Head, params: Item['params']): void {
   const isOutdated = page.orders > head.orders.length || (page.manifest?.opening ?? 0) >= head.opening.number;
   if (isOutdated) return;
   const { attempts = [], overrides } = page.items[0] ?? {};
-  const { undecided: _decided, ...fresh } = newMerge();
+  const { undecided: _decided, ...fresh } = newThenItem();
   page.items = [{ ...fresh, params, attempts, overrides, budgetFrom: attempts.length }];
   page.manifest = { opening: head.opening.number, basis: basisOf(head) };
   delete page.only;
 }
 
-export function viewMerge(head: Head): MergeView | undefined {
+export function viewThen(head: Head): ThenView | undefined {
   if (!head.merge) return undefined;
-  const view = isOffered(head) || !lacksMerge(head) ? head.tallies[THEN_PAGE]?.merge?.view : undefined;
+  const view = isOffered(head) || !lacksThen(head) ? head.tallies[THEN_PAGE]?.merge?.view : undefined;
   return view ?? { state: head.end ? 'skipped' : 'waiting', item: THEN_ITEM, outputs: {} };
 }

@@ -20,7 +20,7 @@ import {
 } from '../state/item.ts';
 import { refusalsInWords } from '../state/refusals.ts';
 import { type Counts, countItemStates, sumTallies } from '../state/tally.ts';
-import { type MergeView, viewMerge } from '../state/then.ts';
+import { type ThenView, viewThen } from '../state/then.ts';
 
 export const BATCH_STATES = ['running', 'paused', 'succeeded', 'failed', 'canceled'] as const;
 export type BatchState = 'running' | 'paused' | Verdict;
@@ -47,7 +47,7 @@ export interface Summary {
   /** Items that took over an earlier batch's job. */
   reused?: number;
   /** The `then` job. It is in `attempts`, and not in `counts`. */
-  then?: MergeView;
+  then?: ThenView;
   workspace: WorkspaceId;
   createdAt: string;
   endedAt?: string;
@@ -146,7 +146,7 @@ export function summarize(head: Head): Summary {
     attempts: sumTallies(head, (tally) => tally.jobs),
     ...standings(head),
     reused: sumTallies(head, (tally) => tally.reused) || undefined,
-    then: viewMerge(head),
+    then: viewThen(head),
     workspace: head.workspace,
     createdAt: iso(head.createdAt),
     endedAt: isoIfSet(head.end?.at),

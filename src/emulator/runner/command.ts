@@ -6,7 +6,7 @@ import { type Ending, experimentOf, type Job } from '../model/job.ts';
 import type { CommandBody } from '../model/job-body.ts';
 import { guidOf, runToken } from '../model/signatures.ts';
 import { failureOf } from './job-error.ts';
-import { type RealService, Stage } from './job-folder.ts';
+import { JobFolder, type RealService } from './job-folder.ts';
 import { type JobProcess, withProcesses } from './processes.ts';
 import { type Launch, runInShell } from './shell.ts';
 import { withVault } from './vault.ts';
@@ -26,34 +26,34 @@ export async function runCommand(
   body: CommandBody,
   signal: AbortSignal,
 ): Promise<Ending> {
-  const stage = new Stage(service, job);
+  const jobFolder = new JobFolder(service, job);
   try {
-    const values = await placeholderValues(stage, body);
+    const values = await placeholderValues(jobFolder, body);
     const command = expand(body.command, values);
     const env = environment(service, job, body, values);
     return await withProcesses(body, async (processes) => {
-      for (const node of new Set(processes.map(({ node }) => node))) await stage.prepareNode(node, body.codeId);
-      mkdirSync(stage.artifact('user_logs'), { recursive: true });
+      for (const node of new Set(processes.map(({ node }) => node))) await jobFolder.prepareNode(node, body.codeId);
+      mkdirSync(jobFolder.artifact('user_logs'), { recursive: true });
       const ending = await withVault(service.secrets, body, (identity) =>
         runTogether(processes, signal, ({ node, log, variables }) => ({
           command,
-          cwd: stage.workingDirectory(node),
+          cwd: jobFolder.workingDirectory(node),
           env: { ...env, ...variables, ...identity },
-          log: stage.artifact(log),
+          log: jobFolder.artifact(log),
         })),
       );
-      stage.collect();
+      jobFolder.collect();
       return ending;
     });
   } finally {
-    await stage.clear();
+    await jobFolder.clear();
   }
 }
 
-async function placeholderValues(stage: Stage, { inputs, outputs }: CommandBody): Promise<Map<string, string>> {
+async function placeholderValues(jobFolder: JobFolder, { inputs, outputs }: CommandBody): Promise<Map<string, string>> {
   const values = new Map<string, string>();
-  for (const name of Object.keys(inputs ?? {})) values.set(`inputs.${name}`, await stage.input(name));
-  for (const name of Object.keys(outputs ?? {})) values.set(`outputs.${name}`, stage.output(name));
+  for (const name of Object.keys(inputs ?? {})) values.set(`inputs.${name}`, await jobFolder.input(name));
+  for (const name of Object.keys(outputs ?? {})) values.set(`outputs.${name}`, jobFolder.output(name));
   return values;
 }
 

@@ -35,7 +35,7 @@ export interface RealService extends Service {
 }
 
 /** A job's files while it runs: a private copy of its code for each node, and a path for each input and output. */
-export class Stage {
+export class JobFolder {
   readonly #service: RealService;
   readonly #job: Job;
   readonly #folder: string;

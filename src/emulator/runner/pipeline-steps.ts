@@ -45,7 +45,7 @@ const componentSchema = z.object({
   outputs: mapOf(z.object({ type: z.string().default('uri_folder') })),
 });
 
-export interface Step {
+export interface PlannedStep {
   name: string;
   /** The steps whose outputs it reads. */
   needs: string[];
@@ -68,10 +68,10 @@ function parse<T>(step: string, schema: z.ZodType<T>, value: unknown): T {
 }
 
 /** Reads a pipeline's steps in dependency order. It refuses the whole, nested steps included, before any has run. */
-export function readSteps(service: Service, nodes: Record<string, unknown>, within: string[] = []): Step[] {
+export function readSteps(service: Service, nodes: Record<string, unknown>, within: string[] = []): PlannedStep[] {
   const steps = new Map(Object.entries(nodes).map(([name, node]) => [name, readStep(service, name, node, within)]));
-  const ordered = new Set<Step>();
-  const visit = (step: Step, path: string[]): void => {
+  const ordered = new Set<PlannedStep>();
+  const visit = (step: PlannedStep, path: string[]): void => {
     if (path.includes(step.name)) throw refusal(step.name, `it is in a cycle, ${[...path, step.name].join(' > ')}`);
     for (const need of ordered.has(step) ? [] : step.needs) {
       const earlier = steps.get(need);
@@ -84,7 +84,7 @@ export function readSteps(service: Service, nodes: Record<string, unknown>, with
   return [...ordered];
 }
 
-function readStep(service: Service, name: string, value: unknown, within: string[]): Step {
+function readStep(service: Service, name: string, value: unknown, within: string[]): PlannedStep {
   const type = z.object({ type: z.string() }).safeParse(value).data?.type ?? 'command';
   if (type !== 'command' && type !== 'pipeline') throw refusal(name, `it runs command and pipeline steps, not ${type}`);
   const node = parse(name, nodeSchema, value);
@@ -105,7 +105,7 @@ function findComponent(service: Service, id: string): unknown {
 }
 
 /** The job that a step becomes, once `earlier` holds the jobs of the steps that it needs. */
-export function stepBody(pipeline: Job, step: Step, earlier: Map<string, Job>): JobBody {
+export function stepBody(pipeline: Job, step: PlannedStep, earlier: Map<string, Job>): JobBody {
   const { name, node, component } = step;
   const bind = (value: string): Input | undefined => boundInput(value, pipeline, earlier);
   const merged = (field: keyof typeof settings): [string, unknown][] =>
@@ -170,7 +170,10 @@ function boundInput(value: string, { body }: Job, earlier: Map<string, Job>): In
   return { jobInputType: 'literal', value: text };
 }
 
-function inputsOf({ name, node, component }: Step, bind: (value: string) => Input | undefined): JobBody['inputs'] {
+function inputsOf(
+  { name, node, component }: PlannedStep,
+  bind: (value: string) => Input | undefined,
+): JobBody['inputs'] {
   const inputs = Object.keys({ ...component.inputs, ...node.inputs }).flatMap((key): [string, Input][] => {
     const { uri, value, mode } = node.inputs[key] ?? {};
     const declared = component.inputs[key];
@@ -183,7 +186,7 @@ function inputsOf({ name, node, component }: Step, bind: (value: string) => Inpu
   return Object.fromEntries(inputs);
 }
 
-function outputsOf(pipeline: Job, { node, component }: Step): object {
+function outputsOf(pipeline: Job, { node, component }: PlannedStep): object {
   // A step that declares `artifacts` offers its artifacts, not a new folder.
   const outputs = Object.entries(component.outputs)
     .filter(([key]) => key !== 'artifacts' || node.outputs[key] || component.command?.includes('outputs.artifacts'))

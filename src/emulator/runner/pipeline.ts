@@ -8,7 +8,7 @@ import { artifactsOf } from '../model/locations.ts';
 import { guidOf } from '../model/signatures.ts';
 import { failureOf } from './job-error.ts';
 import type { RealService } from './job-folder.ts';
-import { readSteps, type Step, stepBody } from './pipeline-steps.ts';
+import { type PlannedStep, readSteps, stepBody } from './pipeline-steps.ts';
 
 export interface StepRunner {
   /** Resolves when the job has ended, which it may have already. */
@@ -38,7 +38,7 @@ export async function runPipeline(
     for (const child of children.values()) runner.cancel(child);
   });
 
-  const runStep = async (step: Step): Promise<void> => {
+  const runStep = async (step: PlannedStep): Promise<void> => {
     if (halt.signal.aborted || step.needs.some((need) => children.get(need)?.status !== 'Completed')) return;
     const name = guidOf(`${job.serial} ${job.name} ${step.name}`);
     const child = records.find(name) ?? createStep(service, job, step, name, children);
@@ -63,7 +63,13 @@ export async function runPipeline(
 }
 
 /** A step that cannot be made into a job still becomes a child, which has failed with the reason. */
-function createStep(service: RealService, pipeline: Job, step: Step, name: string, earlier: Map<string, Job>): Job {
+function createStep(
+  service: RealService,
+  pipeline: Job,
+  step: PlannedStep,
+  name: string,
+  earlier: Map<string, Job>,
+): Job {
   const { records } = service;
   try {
     return records.create(name, stepBody(pipeline, step, earlier), pipeline.name);

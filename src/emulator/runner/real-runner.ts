@@ -7,7 +7,7 @@ import { type Ending, type Failure, hasEnded, type Job, type Runner } from '../m
 import { type CommandBody, timeLimitMs } from '../model/job-body.ts';
 import { runCommand } from './command.ts';
 import { failureOf } from './job-error.ts';
-import { type RealService, Stage } from './job-folder.ts';
+import { JobFolder, type RealService } from './job-folder.ts';
 import { runPipeline } from './pipeline.ts';
 
 /** Azure ends any job after this long. It also fits in a timer. */
@@ -72,13 +72,13 @@ export class RealRunner implements Runner {
   }
 
   #salvage(job: Job): void {
-    const stage = new Stage(this.#service, job);
+    const jobFolder = new JobFolder(this.#service, job);
     try {
-      stage.collect();
+      jobFolder.collect();
     } catch {
       // A lost node's files are a bonus, and must not keep the workspace from opening.
     }
-    void stage.clear();
+    void jobFolder.clear();
   }
 
   async #perform(job: Job, stop: AbortController): Promise<Ending> {

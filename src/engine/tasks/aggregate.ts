@@ -1,4 +1,4 @@
-import { type News, nextStep, type Outcome, type Step } from '../../core/loop/round.ts';
+import { type News, type NextStep, nextStep, type Outcome } from '../../core/loop/round.ts';
 import { type Head, instanceId } from '../../core/state/head.ts';
 import { parseJobName } from '../../core/state/item.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
@@ -15,7 +15,7 @@ export interface AggregateInput {
 }
 
 /** Counts the pages that the last wave visited, and stores the next step in the head before anyone takes it. */
-export async function aggregate({ ledger, clock }: Services, input: AggregateInput): Promise<Step> {
+export async function aggregate({ ledger, clock }: Services, input: AggregateInput): Promise<NextStep> {
   const { batch, instance, outcomes } = input;
   const stored = await readStoredPages(
     ledger,
@@ -24,7 +24,7 @@ export async function aggregate({ ledger, clock }: Services, input: AggregateInp
   );
   const hinted = (await ledger.hints(batch).list()).map((job) => pageOf(parseJobName(job)?.item ?? 0));
 
-  let step: Step = { kind: 'done' };
+  let step: NextStep = { kind: 'done' };
   await ledger.heads.update(batch, (head) => {
     step =
       head && instanceId(head) === instance

@@ -14,7 +14,7 @@ import {
   type Sighting,
 } from '../../core/attempts/sighting.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { isYoung, planLook, type Questions } from '../../core/loop/polling.ts';
+import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Attempt, type Live, liveAttempts, parseJobName } from '../../core/state/item.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
@@ -42,10 +42,10 @@ export async function observe(services: Services, head: Head, number: number): P
   const hinted = await takeHints(ledger, head, number);
   const { items } = await readPage(ledger, head, number);
   const liveJobs = sumTallies(head, (tally) => tally.live);
-  const isLook = head.look.visiting.includes(number);
-  const live = liveAttempts(items).filter(({ attempt }) => isLook || hinted.has(attempt.job));
+  const isPoll = head.look.visiting.includes(number);
+  const live = liveAttempts(items).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
   const circumstances = circumstancesOf(head);
-  const questions = planLook(live, { ...circumstances, liveJobs, hinted, now: clock.now() });
+  const questions = planPoll(live, { ...circumstances, liveJobs, hinted, now: clock.now() });
   const { sightings, trouble } = await ask(workspace, questions, clock);
 
   let cancels: string[] = [];
@@ -60,7 +60,7 @@ export async function observe(services: Services, head: Head, number: number): P
   await sendCancels(services, workspace, head, page, cancels);
   const unreadable = await measure(services, workspace, head, page);
   // Resting for four times the refill leaves most of the read budget to others.
-  return { trouble: trouble ?? unreadable, restMs: isLook ? Math.round(4 * reads.refillMs) : undefined };
+  return { trouble: trouble ?? unreadable, restMs: isPoll ? Math.round(4 * reads.refillMs) : undefined };
 }
 
 /** What Azure says against a cancel is stored with the attempt, so that a job that runs on has its reason beside it. */

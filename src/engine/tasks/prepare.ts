@@ -4,7 +4,7 @@ import { resolveReferences } from '../../azureml/assets/references.ts';
 import { checkStorageFor } from '../../azureml/checks/access.ts';
 import { preflight } from '../../azureml/checks/preflight.ts';
 import { findJobs, literalInputs } from '../../azureml/jobs/adoption.ts';
-import { type Found, factsOf, ownerOf } from '../../azureml/jobs/jobs.ts';
+import { batchOf, type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { listFiles } from '../../azureml/storage/list-files.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { unfinishedIds, unfinishedNamed } from '../../batches/intake/intake.ts';
@@ -14,12 +14,12 @@ import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/l
 import { halt } from '../../core/loop/control.ts';
 import { takeInPages } from '../../core/loop/round.ts';
 import type { Head } from '../../core/state/head.ts';
-import type { AdoptedJob, Ledger, Listing } from '../../ledger/ledger.ts';
+import type { AdoptedJob, Ledger, ResolvedSource } from '../../ledger/ledger.ts';
 import { batchMistakes } from '../../spec/batch/batch-checks.ts';
 import { problemAt, type Warn } from '../../spec/document/places.ts';
 import { warnOfDoubt } from '../../spec/rows/read-rows.ts';
 import { chooseFiles } from '../../spec/space/file-filter.ts';
-import { readSpec, withListing } from '../pages.ts';
+import { readSpec, withResolved } from '../pages.ts';
 import { reuseJobs } from '../reuse.ts';
 import { fetchRows, writeChunks } from '../rows.ts';
 import type { Services } from '../services.ts';
@@ -41,19 +41,19 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
   try {
     const isComplete = !sent.adopt && !isUnlisted(sent);
     const warnings: string[] = [];
-    const listing = isComplete
+    const resolved = isComplete
       ? undefined
-      : await ledger.listings.create(
+      : await ledger.resolvedSources.create(
           head.id,
           await list(services, workspace, head.id, sent, (line) => warnings.push(line)),
         );
     if (warnings.length > 0) await settle((latest) => Object.assign(latest, { warnings }));
-    const spec = listing ? withListing(sent, listing) : sent;
+    const spec = resolved ? withResolved(sent, resolved) : sent;
     await preflight(spec, workspace.connection);
     await checkStorageFor(spec, workspace.connection);
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
     await writeChunks(workspace.connection, head.id, spec);
-    const total = listing?.jobs?.length ?? countItems(spec);
+    const total = resolved?.jobs?.length ?? countItems(spec);
     const reused = await reuseJobs(services, { ...head, total }, spec);
     await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total }), reused));
   } catch (error) {
@@ -69,8 +69,8 @@ async function list(
   id: string,
   spec: Batch,
   warn: Warn,
-): Promise<Listing> {
-  const files: Listing['files'] = {};
+): Promise<ResolvedSource> {
+  const files: ResolvedSource['files'] = {};
   for (const [name, folder] of unlisted(spec)) {
     files[name] = await chooseFiles(folder, listFiles(workspace.connection, folder.files), `matrix.${name}`);
   }
@@ -80,18 +80,18 @@ async function list(
     warnOfDoubt(unreadRows(spec)?.file ?? '', warn)(doubt);
   });
   // These values are new to the checks that the batch has passed.
-  const [mistake] = batchMistakes(withListing(spec, { files, rows }));
+  const [mistake] = batchMistakes(withResolved(spec, { files, rows }));
   if (mistake) throw problemAt(spec, mistake);
   return { files, rows, jobs: spec.adopt && (await adopt(ledger, await findJobs(workspace, spec.adopt), id)) };
 }
 
 /** The jobs that an adoption takes over. Those of another unfinished batch are refused: both would resubmit them. */
 async function adopt(ledger: Ledger, found: Found[], adopter?: string): Promise<AdoptedJob[]> {
-  const [owners, names] = [new Set(found.map(ownerOf)), new Set(found.map(({ name }) => name))];
+  const [owners, names] = [new Set(found.map(batchOf)), new Set(found.map(({ name }) => name))];
   for (const id of await unfinishedIds(ledger)) {
     const head = id === adopter ? undefined : await ledger.heads.read(id);
     if (!head || head.end) continue;
-    const adopted = head.adopts && (await ledger.listings.read(id))?.jobs;
+    const adopted = head.adopts && (await ledger.resolvedSources.read(id))?.jobs;
     if (!owners.has(id) && !adopted?.some(({ job }) => names.has(job))) continue;
     throw new Problem('conflict', {
       code: 'jobs_in_use',

@@ -4,12 +4,12 @@ import { rerunBody } from '../../azureml/jobs/adoption.ts';
 import { jobBody } from '../../azureml/jobs/job-body.ts';
 import {
   actsAsUser,
+  batchOf,
   type Found,
   factsOf,
+  identityTags,
   isNameTaken,
   labelTags,
-  ownerOf,
-  ownerTags,
 } from '../../azureml/jobs/jobs.ts';
 import { type Failed, failed, mayLand, type Refused } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
@@ -18,7 +18,7 @@ import { type Answer, applyAnswer } from '../../core/attempts/sighting.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { templateOf } from '../../core/batch/given-files.ts';
+import { jobOf } from '../../core/batch/given-files.ts';
 import { renderJob } from '../../core/job/job.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Failure, type Live, liveAttempts, THEN_ITEM } from '../../core/state/item.ts';
@@ -101,7 +101,7 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
     return failed('server', `Azure has the job ${job}, and does not show it yet`);
   }
   if (found.kind === 'missing') return refusal(reply as Refused | Failed);
-  if (ownerOf(found) === head.id) return found;
+  if (batchOf(found) === head.id) return found;
   return { kind: 'refused', failure: { cause: 'infrastructure', message: `Someone else's job has the name ${job}.` } };
 }
 
@@ -122,11 +122,11 @@ async function bodyOf(
   const number = item.attempts.length;
   const overrides = overridesOf(attempt, spec);
   const tags = {
-    ...ownerTags(head.id, item.number, number),
+    ...identityTags(head.id, item.number, number),
     ...labelTags(head),
     ...(attempt.tag && { [attempt.tag]: '1' }),
   };
-  const template = templateOf(spec, head.id, item);
+  const template = jobOf(spec, head.id, item);
   if (!template) {
     const name = item.attempts[0]?.job ?? '';
     const original = await jobs.get(name);

@@ -14,7 +14,7 @@ import type { Workspace } from '../../azureml/workspace.ts';
 import type { Catalog } from '../../batches/catalog/catalog.ts';
 import type { DeleteRequest, Deletion } from '../../batches/control/delete.ts';
 import type { Herd } from '../../batches/herd.ts';
-import type { Staged, StageOptions } from '../../batches/intake/check-and-upload.ts';
+import type { Uploaded, UploadOptions } from '../../batches/intake/check-and-upload.ts';
 import { digest, type StartRequest, startBatch } from '../../batches/intake/intake.ts';
 import { readerOf } from '../../batches/queries/reader.ts';
 import { parseCaps } from '../../core/admission/caps.ts';
@@ -105,12 +105,12 @@ export class Embedded {
     return this.#isShared ? 500 : undefined;
   }
 
-  async stage(batch: Batch, options: StageOptions = {}): Promise<Staged> {
+  async upload(batch: Batch, options: UploadOptions = {}): Promise<Uploaded> {
     const named =
       options.workspace ??
       (this.#options.local ? await workspaceToReuse(this.services.ledger, this.folders, batch) : this.namedWorkspace());
     const { hashLocalFiles } = await import('../../azureml/assets/upload.ts');
-    const { stageIn } = await import('../../batches/intake/check-and-upload.ts');
+    const { checkAndUpload } = await import('../../batches/intake/check-and-upload.ts');
     // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
     const content = digest(await hashLocalFiles(batch), named && !isLocalWorkspace(named) ? named : 'local');
     const workspace = named ?? localWorkspace(`${batch.name.toLowerCase()}-${randomText(secureRandom, 8)}`);
@@ -119,10 +119,10 @@ export class Embedded {
       this.#spare = workspace;
     }
     const connected = await this.services.connect(workspace);
-    const staged = await stageIn(connected, batch, options);
+    const uploaded = await checkAndUpload(connected, batch, options);
     if (batch.adopt)
       await (await import('../../engine/tasks/prepare.ts')).checkAdoption(this.services, connected, batch);
-    return { batch: staged, content, workspace };
+    return { batch: uploaded, content, workspace };
   }
 
   async catalog(): Promise<Catalog> {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Connection } from '../../azureml/transport/connection.ts';
-import { sitesOf } from '../../core/job/file-fields.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { ItemView } from '../../core/views/summary.ts';
 import { STORAGE_ACCOUNT, withinWorkspace } from '../../emulator/model/identity.ts';
@@ -21,7 +21,7 @@ export async function withInputPaths(job: Job, folder: string, connection: Conne
     const reply = await connection.call({ url: `/${withinWorkspace(id)}` });
     return (reply.kind === 'accepted' && (reply.body as { properties: { codeUri?: string } }).properties.codeUri) || id;
   };
-  for (const { kind, holder, key } of sitesOf(job)) {
+  for (const { kind, holder, key } of fileFieldsOf(job)) {
     const reference = holder[key];
     if (typeof reference !== 'string') continue;
     const blob = blobOf(kind === 'code' && withinWorkspace(reference) ? await codeUri(reference) : reference);

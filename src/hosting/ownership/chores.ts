@@ -23,8 +23,8 @@ export async function tendTombstones(services: Services, inUse: WorkspaceId): Pr
 /** Sends a halted batch's cancels without waiting for its lease to lapse. Its driver finds what was done in the pages. */
 export async function hurryCancels(services: Services, head: Head): Promise<void> {
   const pages = Object.keys({ ...head.tallies, ...head.grants }).map(Number);
-  const withoutLook = { ...head, look: { ...head.look, visiting: [] } };
+  const withoutPoll = { ...head, look: { ...head.look, visiting: [] } };
   for (const page of pages) {
-    if (page in head.grants || head.tallies[page]?.live) await observe(services, withoutLook, page);
+    if (page in head.grants || head.tallies[page]?.live) await observe(services, withoutPoll, page);
   }
 }

@@ -2,7 +2,7 @@ import { seatName } from '../../core/admission/seats.ts';
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
-import { jobFacts, takesTimeLimit } from '../../core/job/job.ts';
+import { demandsOf, takesTimeLimit } from '../../core/job/job.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { DECIMAL } from '../document/scalars.ts';
 import { suggest } from '../document/suggest.ts';
@@ -61,7 +61,7 @@ function* ruleMistakes(batch: Batch): Generator<Mistake> {
     if (untimed && (rule.set?.timeout ?? rule.scale?.timeout) !== undefined) {
       yield wrong(at, `A job of type ${untimed.type} has no time limit for a rule to change.`, 'Remove "timeout".');
     }
-    if (rule.scale?.timeout && !setsTimeout && batch.jobs.some((job) => jobFacts(job).timeoutMs === undefined)) {
+    if (rule.scale?.timeout && !setsTimeout && batch.jobs.some((job) => demandsOf(job).timeoutMs === undefined)) {
       const remedy = 'Give the job "limits.timeout", or use "set".';
       yield wrong([...at, 'scale', 'timeout'], 'The job has no time limit to scale.', remedy);
     }

@@ -4,7 +4,7 @@ import { mapValues, textsIn } from '../../core/base/objects.ts';
 import type { Batch, Params } from '../../core/batch/batch.ts';
 import { bestNames } from '../../core/batch/given-files.ts';
 import { knowsParams, paramNames } from '../../core/batch/layout.ts';
-import { sitesOf } from '../../core/job/file-fields.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import { isCommand, paramsIn } from '../../core/job/params.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
@@ -29,7 +29,7 @@ export function* thenMistakes(batch: Batch): Generator<Mistake> {
   }
   yield* takenInputMistakes(then, 'manifest', ['then']);
   yield* jobMistakes(then, knownOfBest(batch, then), ['then']);
-  for (const { kind, holder, key, path } of sitesOf(then, ['then'])) {
+  for (const { kind, holder, key, path } of fileFieldsOf(then, ['then'])) {
     const texts = [...textsIn(holder[key])].filter((each) => !isCommand(each.path));
     if (kind === 'data' || !texts.some(({ text }) => paramsIn(text).length > 0)) continue;
     const message = 'This is settled when the batch starts, before there is a best item.';

@@ -1,12 +1,12 @@
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch, Params } from '../../core/batch/batch.ts';
 import { axesOf, itemAt, paramNames } from '../../core/batch/layout.ts';
-import { localSites } from '../../core/job/file-fields.ts';
-import { fillParams, paramSlots } from '../../core/job/fill.ts';
+import { localFileFields } from '../../core/job/file-fields.ts';
+import { fillParams, paramContexts } from '../../core/job/fill.ts';
 import type { Job } from '../../core/job/job.ts';
 import { hasVariables, inputName, isCommand, paramsIn, variableName } from '../../core/job/params.ts';
-import { fits, isPlainWord, type Slot } from '../../core/job/shell.ts';
-import { slotsIn } from '../../core/job/shell-parser.ts';
+import { fits, isPlainWord, type ShellContext } from '../../core/job/shell.ts';
+import { contextsIn } from '../../core/job/shell-parser.ts';
 import { explain } from '../document/explain.ts';
 import { type Mistake, type Path, quote } from '../document/places.ts';
 import { jobSchema } from '../job/job-schema.ts';
@@ -22,15 +22,15 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
   const first = itemAt(batch, 0).params;
   const ruled = batch.retry.rules.map(({ set }) => set?.params ?? {});
   const everyParam = Object.fromEntries(paramNames(batch).map((name) => [name, own(first, name) ?? '']));
-  const narrowSlots = texts
+  const narrowContexts = texts
     .filter(({ path }) => isCommand(path))
-    .flatMap((site) =>
-      [...paramSlots(job, site, everyParam), ...evaluatedVariables(site.text, everyParam)].map((found) => ({
+    .flatMap((field) =>
+      [...paramContexts(job, field, everyParam), ...evaluatedVariables(field.text, everyParam)].map((found) => ({
         ...found,
-        path: [...at, ...site.path],
+        path: [...at, ...field.path],
       })),
     )
-    .filter(({ slot }) => slot.takes !== 'anything');
+    .filter(({ context }) => context.takes !== 'anything');
 
   for (const axis of axesOf(batch)) {
     const entries = function* (most: number): Generator<Params> {
@@ -44,12 +44,12 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
     }
     for (const name of axis.names) {
       const exposed = texts.find(({ text, path }) => isUnquotable(job, name, text, path));
-      const slots = narrowSlots.filter((each) => each.name === name);
-      if (!exposed && slots.length === 0) continue;
+      const contexts = narrowContexts.filter((each) => each.name === name);
+      if (!exposed && contexts.length === 0) continue;
       for (const entry of entries(axis.scale ? MAX_TRIED : axis.length)) {
         const value = own(entry, name);
         if (value === undefined) continue;
-        for (const { slot, path } of slots) if (!fits(value, slot)) yield misfit(name, value, slot, path);
+        for (const { context, path } of contexts) if (!fits(value, context)) yield misfit(name, value, context, path);
         if (exposed && !isPlainWord(value)) yield unsafeValue(name, value, [...at, ...exposed.path]);
       }
     }
@@ -57,21 +57,21 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
 }
 
 /** The parameters whose variables the command evaluates, as in `$((PARAM_N + 1))`. It is read as if it first set each. */
-function evaluatedVariables(command: string, params: Params): { name: string; slot: Slot }[] {
+function evaluatedVariables(command: string, params: Params): { name: string; context: ShellContext }[] {
   return Object.keys(params).flatMap((name) => {
     const variable = variableName(name);
-    const [slot] = command.includes(variable) ? slotsIn(`${variable}=value\n${command}`, /(?<=^\w+=)value/) : [];
-    return slot?.takes === 'inert' ? { name, slot } : [];
+    const [context] = command.includes(variable) ? contextsIn(`${variable}=value\n${command}`, /(?<=^\w+=)value/) : [];
+    return context?.takes === 'inert' ? { name, context } : [];
   });
 }
 
 /** The fields that the command line uploads for, by themselves or through a parameter's `uploads`. */
 const uploadedIn = (job: Job): Set<string> =>
-  new Set(localSites([job]).map(({ path }) => (path.at(-3) === 'uploads' ? path.toSpliced(-3, 2) : path).join()));
+  new Set(localFileFields([job]).map(({ path }) => (path.at(-3) === 'uploads' ? path.toSpliced(-3, 2) : path).join()));
 
 function* renderMistakes(template: Job, params: Params, uploaded: Set<string>, at: Path): Generator<Mistake> {
   const job = fillParams(template, params);
-  for (const { local, path } of localSites([job]).filter((site) => !uploaded.has(site.path.join()))) {
+  for (const { local, path } of localFileFields([job]).filter((field) => !uploaded.has(field.path.join()))) {
     const message = `A parameter makes this the local path ${quote(local)}.`;
     const remedy = 'Use an address or an asset. For local data, write the path as ./FOLDER/${{params.NAME}}.';
     yield { path: [...at, ...path.slice(2)], code: 'local_reference', message, remedy };
@@ -98,7 +98,7 @@ function isUnquotable(job: Job, param: string, text: string, path: string[]): bo
   return feedsComponent || (asParam && path.at(-2) === 'inputs') || (isStepInput && asInput('parent.inputs'));
 }
 
-function misfit(name: string, value: string, { takes }: Slot, path: Path): Mistake {
+function misfit(name: string, value: string, { takes }: ShellContext, path: Path): Mistake {
   const { why, remedy } = MISFITS[takes === 'word' || takes === 'inert' ? takes : 'number'];
   return {
     path,

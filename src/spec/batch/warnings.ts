@@ -1,7 +1,7 @@
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
-import { paramSlots } from '../../core/job/fill.ts';
+import { paramContexts } from '../../core/job/fill.ts';
 import { inputName, isCommand, paramsIn, variableName } from '../../core/job/params.ts';
 import { isPlainWord } from '../../core/job/shell.ts';
 import { unusedClusterSettings } from '../cluster/cluster-unused.ts';
@@ -53,9 +53,9 @@ function* rereadValues(batch: Batch): Generator<string> {
   if (!knowsParams(batch)) return;
   const params = Object.fromEntries(paramNames(batch).map((name) => [name, '']));
   const slots = batch.jobs.flatMap((job) =>
-    [...textsIn(job)].flatMap((site) => (isCommand(site.path) ? paramSlots(job, site, params) : [])),
+    [...textsIn(job)].flatMap((site) => (isCommand(site.path) ? paramContexts(job, site, params) : [])),
   );
-  for (const name of new Set(slots.filter(({ slot }) => slot.isReread).map(({ name }) => name))) {
+  for (const name of new Set(slots.filter(({ context }) => context.isReread).map(({ name }) => name))) {
     const axis = axesOf(batch).find(({ names, scale }) => names.includes(name) && !scale);
     for (let n = 0; axis && n < axis.length; n++) {
       const value = own(axis.at(n), name);

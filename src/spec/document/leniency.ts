@@ -1,7 +1,7 @@
 // What `az ml` passes over, amlherd passes over too, with a warning. Its own keys get no such allowance.
 // See `unknown=INCLUDE` in azure-ai-ml's _schema/pipeline/component_job.py, at https://github.com/Azure/azure-sdk-for-python
 import { own } from '../../core/base/objects.ts';
-import { isTree, sitesOf, type Tree, writtenJobs } from '../../core/job/file-fields.ts';
+import { fileFieldsOf, isTree, type Tree, writtenJobs } from '../../core/job/file-fields.ts';
 import { readBinding } from '../job/bindings.ts';
 import { COMPONENT_KEYS, STEP_KEYS } from '../job/job-schema.ts';
 import { withoutBlanks } from './fields.ts';
@@ -21,7 +21,7 @@ export function passOverSlips(batch: Tree, warn: Warn): void {
   };
   for (const [at, job] of writtenJobs(batch)) {
     for (const line of repeatsIn(job)) lines.add(line);
-    for (const { kind, holder, key, path } of sitesOf(job, at)) {
+    for (const { kind, holder, key, path } of fileFieldsOf(job, at)) {
       // A sweep job's `trial` is no component, though a sweep step's is.
       if (kind !== 'component' || (holder === job && key === 'trial')) continue;
       const component = holder[key];

@@ -1,6 +1,6 @@
 // Settings fill in what a job leaves out. They go into the batch as written, so it is the same wherever they came from.
 import { own } from '../../core/base/objects.ts';
-import { isTree, sitesOf, type Tree, writtenJobs } from '../../core/job/file-fields.ts';
+import { fileFieldsOf, isTree, type Tree, writtenJobs } from '../../core/job/file-fields.ts';
 import { type Path, problemAt } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
 import { withPackageIndex } from './conda.ts';
@@ -71,7 +71,7 @@ export function applyDefaults(batch: Tree, defaults: JobDefaults): void {
     if (isTree(job.trial)) fill(job, ['limits', 'trial_timeout'], defaults.timeout);
     if ('command' in job) fillCommand(job, defaults);
     if ('spec' in job) fillLimits(job, defaults);
-    for (const { kind, holder, key } of sitesOf(job)) {
+    for (const { kind, holder, key } of fileFieldsOf(job)) {
       if (kind === 'conda' && defaults.pip_index_url)
         holder[key] = withPackageIndex(holder[key], defaults.pip_index_url);
     }

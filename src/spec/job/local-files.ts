@@ -3,11 +3,11 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import {
+  type FileField,
+  fileFieldsOf,
   includesAt,
   isLocal,
   isTree,
-  type Site,
-  sitesOf,
   splitAtParams,
   type Tree,
   writtenJobs,
@@ -26,8 +26,8 @@ const isPath = (value: unknown): value is string => typeof value === 'string' &&
 
 const jobsOf = (batch: Tree): unknown[] => (Array.isArray(batch.jobs) ? batch.jobs : []);
 
-function* batchSites(batch: Tree): Generator<Site> {
-  for (const [path, job] of writtenJobs(batch)) yield* sitesOf(job, path);
+function* batchFileFields(batch: Tree): Generator<FileField> {
+  for (const [path, job] of writtenJobs(batch)) yield* fileFieldsOf(job, path);
 }
 
 /** Replaces each reference to a job, component, environment or conda file with what the file holds. */
@@ -37,7 +37,7 @@ export async function inlineFiles(batch: Tree): Promise<void> {
     if (typeof job === 'string') jobs[index] = await load(batch, ['jobs', index], job);
   }
   if (typeof batch.then === 'string') batch.then = await load(batch, ['then'], batch.then);
-  for (const { kind, holder, key, path } of batchSites(batch)) {
+  for (const { kind, holder, key, path } of batchFileFields(batch)) {
     const reference = holder[key];
     if (kind === 'conda' && Array.isArray(reference) && reference.length > 0 && reference.every(isPath)) {
       holder[key] = mergeConda(await Promise.all(reference.map((file, at) => load(batch, [...path, at], file))));
@@ -55,7 +55,7 @@ export async function inlineFiles(batch: Tree): Promise<void> {
 }
 
 /** `environment: sklearn` is far more often a name that lacks its `azureml:` than a file. */
-const namesDocument = (kind: Site['kind'], reference: string): boolean =>
+const namesDocument = (kind: FileField['kind'], reference: string): boolean =>
   kind === 'conda' ||
   ((kind === 'environment' || kind === 'component') && /^file:|[/\\]|\.(ya?ml|json)$/i.test(reference));
 
@@ -84,17 +84,17 @@ export function locate(batch: Tree, path: Path, reference: string): string {
 
 /** Makes each path to code or data absolute, and checks that something is there. */
 export async function anchorPaths(batch: Tree): Promise<void> {
-  for (const site of batchSites(batch)) {
-    const { kind, holder, key, path } = site;
+  for (const field of batchFileFields(batch)) {
+    const { kind, holder, key, path } = field;
     const reference = asText(holder[key]);
     if (!isPath(reference) || asValue(holder[key]) === null || !['code', 'data', 'build'].includes(kind)) continue;
     holder[key] = await anchor(batch, path, reference, kind);
-    const includes = includesAt(site).map((each) => anchor(batch, path.with(-1, 'additional_includes'), each, kind));
+    const includes = includesAt(field).map((each) => anchor(batch, path.with(-1, 'additional_includes'), each, kind));
     if (includes.length > 0) holder.additional_includes = await Promise.all(includes);
   }
 }
 
-export async function anchor(batch: Tree, path: Path, reference: string, kind: Site['kind']): Promise<string> {
+export async function anchor(batch: Tree, path: Path, reference: string, kind: FileField['kind']): Promise<string> {
   const absolute = resolve(locate(batch, path, reference));
   const [fixed, varying] = splitAtParams(absolute);
   if (varying && kind !== 'data') {
@@ -110,7 +110,7 @@ export async function anchor(batch: Tree, path: Path, reference: string, kind: S
 /** A message comes from another machine, so it must not make this one read or upload anything. */
 export function refuseLocalFiles(batch: Tree): void {
   for (const [path, job] of writtenJobs(batch)) if (typeof job === 'string') refuseReference(batch, path, job);
-  for (const { holder, key, path } of batchSites(batch)) {
+  for (const { holder, key, path } of batchFileFields(batch)) {
     const reference = asText(holder[key]);
     if (isPath(reference) && asValue(holder[key]) !== null) refuseReference(batch, path, reference);
   }

@@ -4,7 +4,7 @@
 import { own } from '../../core/base/objects.ts';
 import { allJobs, type Batch } from '../../core/batch/batch.ts';
 import { axesOf, paramNames, unlisted } from '../../core/batch/layout.ts';
-import { isLocal, isTree, sitesOf, type Tree } from '../../core/job/file-fields.ts';
+import { fileFieldsOf, isLocal, isTree, type Tree } from '../../core/job/file-fields.ts';
 import type { Data, Job } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { type Mistake, type Path, quote } from '../document/places.ts';
@@ -50,7 +50,7 @@ function inputsByParam(batch: Batch, job: Job): { input: Data; param: string }[]
       ? [{ input, param }]
       : [],
   );
-  const placed = [...sitesOf(job)].flatMap(({ kind, holder }) => {
+  const placed = [...fileFieldsOf(job)].flatMap(({ kind, holder }) => {
     const [, param] = /^\$\{\{\s*params\.([^{}]+?)\s*\}\}$/.exec(String(holder.path)) ?? [];
     return kind === 'data' && param && !named.some(({ input }) => input === holder) ? [{ input: holder, param }] : [];
   });

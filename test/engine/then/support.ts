@@ -5,7 +5,7 @@ import { JOB, world } from '../../support/world.ts';
 export const STORE = 'azureml://datastores/workspaceblobstore/paths';
 export const MERGE = { ...JOB, command: 'python merge.py ${{inputs.manifest}}' };
 
-const isMerge = ({ name }) => /-then-\d+$/.test(name);
+const isThen = ({ name }) => /-then-\d+$/.test(name);
 
 /** A world, with ways to its default datastore. */
 export function worldWithFiles(options) {
@@ -24,6 +24,6 @@ export function worldWithFiles(options) {
       .map((line) => JSON.parse(line));
   }
   const writeParts = (address, parts) => w.clock.run(atBlob(address, (via, blob) => putText(via, blob, parts)));
-  const merges = () => w.azure.jobs().filter(isMerge);
+  const merges = () => w.azure.jobs().filter(isThen);
   return { ...w, write, writeParts, lines, merges, manifest: () => lines(merges().at(-1).body.inputs.manifest.uri) };
 }

@@ -1,6 +1,6 @@
 import iconv from 'iconv-lite';
 import { describe, expect, it } from 'vitest';
-import { withListing } from '../../../src/engine/pages.ts';
+import { withResolved } from '../../../src/engine/pages.ts';
 import { batchMistakes } from '../../../src/spec/batch/batch-checks.ts';
 import { warningsOf } from '../../../src/spec/batch/warnings.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
@@ -111,7 +111,7 @@ describe('a name that differs from a column in case and spacing', () => {
       job: { ...JOB, command: 'go ${{params.site}}' },
       rows: 'azureml://datastores/d/paths/r',
     });
-    const listed = withListing(sent, { files: {}, rows: toRows(['SITE'], [['a']]) });
+    const listed = withResolved(sent, { files: {}, rows: toRows(['SITE'], [['a']]) });
     expect([[...batchMistakes(listed)], bodiesOf(listed)[0].command]).toEqual([[], 'go a']);
   });
 

@@ -1,7 +1,7 @@
 // The one line that says why an attempt failed.
 import type { Failure } from '../../state/item.ts';
 import { type FatalError, fatalError, linesOf } from './fatal-error.ts';
-import { type Message, whoseFailure } from './message.ts';
+import { type FailureMessage, whoseFailure } from './message.ts';
 import { deathByStatus, deathIn } from './signals.ts';
 import { AZURE_SIGNS, BROKEN_MACHINE, PROGRAM_SIGNS, signIn } from './signs.ts';
 
@@ -9,7 +9,7 @@ const MAX_LENGTH = 200;
 
 /** Words that Azure puts around many reasons. */
 const WRAPPING =
-  /AzureML ?(Compute|Kubernetes) job failed[.: ]*(\d+:\{"Msg":")?|","Code":\d+\}|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error Message:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
+  /AzureML ?(Compute|Kubernetes) job failed[.: ]*(\d+:\{"Msg":")?|","Code":\d+\}|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error FailureMessage:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
 
 /** A failure that was stored without its `reason` gets one from what was stored. */
 export function headline({ reason, cause, message, log = '' }: Failure): string {
@@ -20,7 +20,10 @@ export function headline({ reason, cause, message, log = '' }: Failure): string 
 }
 
 /** What ended the command, going by its log, by what Azure quotes of it, and by its exit status. */
-export function programsError({ azureSays, programSays, exitCode }: Message, logged?: FatalError): string | undefined {
+export function programsError(
+  { azureSays, programSays, exitCode }: FailureMessage,
+  logged?: FatalError,
+): string | undefined {
   const errors = [logged, fatalError(programSays)];
   const error = (errors.find((each) => each && !each.isGuess) ?? errors.find(Boolean))?.text;
   const death = deathByStatus(exitCode) ?? deathIn(azureSays);
@@ -31,7 +34,7 @@ export function programsError({ azureSays, programSays, exitCode }: Message, log
 }
 
 /** With no error to show, the last line may be the reason, as after `sys.exit('no rows')`, or mere progress. */
-export function programsReason(said: Message, error: string | undefined, log = ''): string {
+export function programsReason(said: FailureMessage, error: string | undefined, log = ''): string {
   if (error) return shorten(said.steps + error);
   const last = linesOf(log || said.programSays)
     .at(-1)
@@ -41,7 +44,7 @@ export function programsReason(said: Message, error: string | undefined, log = '
 }
 
 /** `logged` is the error in the log of the build or the mount. */
-export function azuresReason({ steps, azureSays }: Message, logged?: string): string {
+export function azuresReason({ steps, azureSays }: FailureMessage, logged?: string): string {
   const said = azureSays.replace(WRAPPING, ' ').trim() || azureSays;
   const text = !logged
     ? said

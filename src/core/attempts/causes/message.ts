@@ -7,7 +7,7 @@ const QUOTE = /(?<=User program failed with )|\bError: |(?=\b[\w.]+(Error|Except
 const EXIT = /exit(?:ed)?(?: with)?(?: status)?(?: code)?:? (-?\d+)/i;
 const STEPS = /^(Step [^:\n]+: )*/;
 
-export interface Message {
+export interface FailureMessage {
   /** "Step train: " for a pipeline's step, and otherwise empty. */
   steps: string;
   isCommands: boolean;
@@ -16,7 +16,7 @@ export interface Message {
   exitCode: number | undefined;
 }
 
-export function whoseFailure(message: string): Message {
+export function whoseFailure(message: string): FailureMessage {
   const steps = STEPS.exec(message)?.[0] ?? '';
   const text = message.slice(steps.length);
   const from = text.search(COMMAND);

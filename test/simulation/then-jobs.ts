@@ -2,11 +2,11 @@
 // are within tolerance, and counts in the verdict.
 import { THEN_PAGE } from '../../src/core/state/page.ts';
 
-export const isMergePage = (key) => key.endsWith(`/${THEN_PAGE}`);
+export const isThenPage = (key) => key.endsWith(`/${THEN_PAGE}`);
 
 const toleratedBy = ({ policy: { tolerate }, total }) => (typeof tolerate === 'number' ? tolerate : total / 2);
 
-export class Merges {
+export class ThenJobs {
   /** By job name: the ending that it was for, and the jobs that had succeeded by then. */
   #started = new Map();
   #check;
@@ -25,7 +25,7 @@ export class Merges {
 
   /** An attempt starts when it is recorded: from then on it must become a job, whatever else happens. */
   stored(key, before) {
-    if (!isMergePage(key)) return;
+    if (!isThenPage(key)) return;
     const [, batch] = key.split('/');
     const [{ attempts }] = this.#read(key).items;
     const head = this.#read(`heads/${batch}`);
