@@ -4,8 +4,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { tallyPage } from '../../dist/src/core/loop/tally-page.js';
 import { countPages } from '../../dist/src/core/state/page.js';
-import { tallyPage } from '../../dist/src/core/state/tally.js';
 import { findHead } from '../../dist/src/engine/lookup.js';
 import { changePage } from '../../dist/src/engine/pages.js';
 import { Ledger } from '../../dist/src/ledger/ledger.js';
@@ -36,7 +36,14 @@ async function fill(folder) {
   const head = await findHead(ledger, '@latest', OWNER);
   const { id, revision, createdAt: at } = head;
   const succeed = (item) => {
-    const attempt = { job: `${id}-${item.number}-1`, revision, recordedAt: at, startedAt: at, status: 'Completed' };
+    const attempt = {
+      job: `${id}-${item.number}-1`,
+      revision,
+      target: '',
+      recordedAt: at,
+      startedAt: at,
+      status: 'Completed',
+    };
     Object.assign(item, { state: 'succeeded', attempts: [{ ...attempt, end: { at } }] });
   };
   for (let number = 0; number < countPages(head.total); number++) {

@@ -4,11 +4,11 @@ import { randomUUID } from 'node:crypto';
 import type { Compute } from '../azureml/checks/preflight.ts';
 import type { Shelf } from '../batches/catalog/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
-import type { Slice } from '../batches/queries/read.ts';
+import type { Slice } from '../batches/queries/query.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Schedule, ScheduleView } from '../core/schedules/schedule.ts';
-import type { FailureGroup, Summary } from '../core/views/summary.ts';
+import type { FailureGroup, Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/ledger.ts';
 import { type Call, CHECK_URL, type ClientOptions, transport } from './transport.ts';
 

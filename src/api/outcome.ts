@@ -3,7 +3,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { Problem } from '../core/base/problem.ts';
 import type { Head } from '../core/state/head.ts';
-import { type Summary, summarize } from '../core/views/summary.ts';
+import { summarize } from '../core/views/summary.ts';
+import type { Summary } from '../core/views/types.ts';
 import * as f from '../spec/document/fields.ts';
 import { addressOf, problemReply, route } from './route.ts';
 import * as schemas from './schemas.ts';

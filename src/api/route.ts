@@ -1,11 +1,11 @@
 // A route is declared once. The same schemas check its requests and describe it in the OpenAPI document.
 import type { RouteConfig } from '@hono/zod-openapi';
 import { z } from 'zod';
-import type { Slice } from '../batches/queries/read.ts';
+import type { Slice } from '../batches/queries/query.ts';
+import { isTree } from '../core/base/json.ts';
 import { mapValues } from '../core/base/objects.ts';
 import { Problem } from '../core/base/problem.ts';
 import { TOO_LARGE_REMEDY } from '../core/base/problem-report.ts';
-import { isTree } from '../core/job/file-fields.ts';
 import type { Services } from '../engine/services.ts';
 import { parseBatchText } from '../spec/batch/batch-form.ts';
 import { MAX_DOCUMENT_LENGTH } from '../spec/document/document.ts';

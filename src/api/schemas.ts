@@ -6,7 +6,7 @@ import type { ProblemReport } from '../core/base/problem-report.ts';
 import { CAUSES } from '../core/batch/batch.ts';
 import { OVERLAPS, type ScheduleView } from '../core/schedules/schedule.ts';
 import { ITEM_STATES } from '../core/state/item.ts';
-import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views/summary.ts';
+import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/ledger.ts';
 import { templateUse } from '../spec/requests.ts';
 

@@ -1,5 +1,5 @@
 import { studioLink, type WorkspaceId } from '../core/base/workspace-id.ts';
-import type { ItemView } from '../core/views/summary.ts';
+import type { ItemView } from '../core/views/types.ts';
 import { cloudOf, PUBLIC_CLOUD } from './transport/cloud.ts';
 
 /** Where Azure ML Studio is. `endpoint` is Resource Manager's address, where that is set. */

@@ -3,14 +3,16 @@ import { Problem } from '../core/base/problem.ts';
 import type { Job } from '../core/job/job.ts';
 import { setPaused, type Update, update } from '../core/loop/control.ts';
 import type { Head } from '../core/state/head.ts';
-import { type FailureGroup, type ItemView, type Summary, summarize } from '../core/views/summary.ts';
+import { summarize } from '../core/views/summary.ts';
+import type { Summary } from '../core/views/types.ts';
 import { findHead } from '../engine/lookup.ts';
 import type { Services } from '../engine/services.ts';
 import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control/control.ts';
 import { type DeleteRequest, type Deletion, deleteBatch } from './control/delete.ts';
 import { type StartRequest, startBatch } from './intake/intake.ts';
 import { jobOfItem } from './queries/item-job.ts';
-import { type BatchQuery, type ItemQuery, readItem, type Slice } from './queries/read.ts';
+import { readItem } from './queries/read.ts';
+import type { Reader } from './queries/reader.ts';
 import { readerOf } from './queries/reader.ts';
 
 const MAX_LOG_BYTES = 1 << 20;
@@ -26,15 +28,10 @@ export interface LogQuery extends LogChoice {
  * Everything that can be done with batches. `herdOf` does it on a ledger, the HTTP routes expose that, and the typed
  * client does it through those routes. `batch` is an id, a unique prefix of one, or `@latest`.
  */
-export interface Herd {
+export interface Herd extends Reader {
   start(request: StartRequest): Promise<Summary>;
-  get(batch: string): Promise<Summary>;
-  list(query?: BatchQuery): Promise<Slice<Summary>>;
-  items(batch: string, query?: ItemQuery): Promise<Slice<ItemView>>;
-  item(batch: string, item: number): Promise<ItemView>;
   /** The item as a job of its own, as it last ran. */
   job(batch: string, item: number): Promise<Job>;
-  failures(batch: string): Promise<FailureGroup[]>;
   log(batch: string, item: number, query?: LogQuery): Promise<LogRange>;
   cancel(batch: string, request?: CancelRequest): Promise<Summary>;
   pause(batch: string): Promise<Summary>;

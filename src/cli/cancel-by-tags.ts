@@ -3,7 +3,7 @@ import { cancelByTags } from '../batches/control/cancel-by-tags.ts';
 import type { Session } from '../client/session.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import { EXIT } from './exit.ts';
-import type { FollowOptions } from './following/follow.ts';
+import type { FollowOptions } from './options.ts';
 import { note, print, printJson } from './output.ts';
 import { clean, figure, plural } from './show/text.ts';
 

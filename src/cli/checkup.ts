@@ -6,13 +6,12 @@ import { checkHistory, checkMlflow, checkStorage, lackingActions } from '../azur
 import { checkCompute, fitsQuota } from '../azureml/checks/preflight.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
 import { Workspace } from '../azureml/workspace.ts';
-import { openBackend } from '../client/backend.ts';
 import type { Settings } from '../client/settings.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem, type ProblemKind } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
 import { workspacePath } from '../core/base/workspace-id.ts';
-import { computeName } from '../core/job/job.ts';
+import { computeName } from '../core/job/render.ts';
 import { upFrom } from '../settings/files.ts';
 import type { Values } from '../settings/setting.ts';
 import { systemClock } from '../support/clock.ts';

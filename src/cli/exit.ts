@@ -1,6 +1,6 @@
 import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
-import type { BatchState } from '../core/views/summary.ts';
+import type { BatchState } from '../core/views/types.ts';
 import { note } from './output.ts';
 import { cleanLines, paint } from './show/text.ts';
 

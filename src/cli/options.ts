@@ -108,3 +108,12 @@ export function checkRehearsal({ local, faults, slots }: SettingFlags): void {
     remedy: 'Add --local, or give it to `amlherd workspace`.',
   });
 }
+
+export interface FollowOptions {
+  json?: boolean;
+  /** In milliseconds, from the start of the command. */
+  timeout?: number;
+  detach?: boolean;
+  stream?: boolean;
+  web?: boolean;
+}

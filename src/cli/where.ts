@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { own } from '../core/base/objects.ts';
 import { Problem } from '../core/base/problem.ts';
 import { ranWith } from '../core/state/item.ts';
-import type { ItemView, Summary } from '../core/views/summary.ts';
+import type { ItemView, Summary } from '../core/views/types.ts';
 import { suggest } from '../spec/document/suggest.ts';
 import type { Names, Row } from './show/results.ts';
 

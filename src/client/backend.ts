@@ -2,12 +2,9 @@ import type { Workspace } from '../azureml/workspace.ts';
 import type { Catalog } from '../batches/catalog/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Uploaded, UploadOptions } from '../batches/intake/check-and-upload.ts';
-import { warn } from '../cli/output.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
-import type { Summary } from '../core/views/summary.ts';
-import { Embedded } from '../hosting/embedded/embedded.ts';
-import type { Settings } from './settings.ts';
+import type { Summary } from '../core/views/types.ts';
 
 /** Where batches are kept and driven. Every command works through this, and none asks what is behind it. */
 export interface Backend {
@@ -27,11 +24,4 @@ export interface Backend {
   whatGoesOn(summary: Summary): string;
   /** Lets go of every batch, and ends the local processes. It may be called again. */
   close(): Promise<void>;
-}
-
-export async function openBackend(settings: Settings): Promise<Backend> {
-  if (!settings.isRemote) return new Embedded({ ...settings, warn });
-  const { overHttp, throughStorage } = await import('./remote.ts');
-  const url = settings.variables.AMLHERD_URL;
-  return url ? overHttp(settings, url) : throughStorage(settings);
 }

@@ -2,7 +2,7 @@
 import type { Uploaded } from '../batches/intake/check-and-upload.ts';
 import { Problem } from '../core/base/problem.ts';
 import { SECOND } from '../core/base/time.ts';
-import { isFinished, type Summary } from '../core/views/summary.ts';
+import { isFinished, type Summary } from '../core/views/types.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import type { Backend } from './backend.ts';
 

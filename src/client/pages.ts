@@ -1,4 +1,4 @@
-import type { Slice } from '../batches/queries/read.ts';
+import type { Slice } from '../batches/queries/query.ts';
 
 /** The pages of a list, fetched as they are read, up to `limit` entries in all. */
 export async function* pagesOf<T>(

@@ -12,7 +12,7 @@ import { SECOND } from '../core/base/time.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { allJobs } from '../core/batch/batch.ts';
 import { localFileFields } from '../core/job/file-fields.ts';
-import type { ItemView } from '../core/views/summary.ts';
+import type { ItemView } from '../core/views/types.ts';
 import { clientOf, isLocalWorkspace } from '../hosting/embedded/folders.ts';
 import { SERVICE_WORKSPACE, workspaceToken } from '../hosting/service-workspace.ts';
 import type { Backend } from './backend.ts';

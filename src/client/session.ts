@@ -1,6 +1,8 @@
-import type { Summary } from '../core/views/summary.ts';
+import { warn } from '../cli/output.ts';
+import type { Summary } from '../core/views/types.ts';
+import { Embedded } from '../hosting/embedded/embedded.ts';
 import type { Project } from '../settings/project.ts';
-import { type Backend, openBackend } from './backend.ts';
+import type { Backend } from './backend.ts';
 import { readSettings, type SettingFlags, type Settings } from './settings.ts';
 
 /** What one command has at hand, and what must be cleared up however it ends. */
@@ -57,4 +59,11 @@ export class Session {
     }
     if (errors.length > 0) throw errors[0];
   }
+}
+
+async function openBackend(settings: Settings): Promise<Backend> {
+  if (!settings.isRemote) return new Embedded({ ...settings, warn });
+  const { overHttp, throughStorage } = await import('./remote.ts');
+  const url = settings.variables.AMLHERD_URL;
+  return url ? overHttp(settings, url) : throughStorage(settings);
 }

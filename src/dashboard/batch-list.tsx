@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Summary } from '../core/views/summary.ts';
+import type { Summary } from '../core/views/types.ts';
 import { Badge, countEnded, Loading, ProgressBar, Trouble } from './parts.tsx';
 import { linkTo } from './place.ts';
 import { type List, pathOf } from './service.ts';

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ranWith } from '../core/state/item.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
-import type { Summary } from '../core/views/summary.ts';
+import type { Summary } from '../core/views/types.ts';
 import { HistoryChart } from './charts/history.tsx';
 import { ScatterPlots } from './charts/scatter.tsx';
 import { Timeline } from './charts/timeline.tsx';

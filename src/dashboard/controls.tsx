@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Overview } from '../core/views/overview/overview.ts';
-import type { ItemView } from '../core/views/summary.ts';
+import type { ItemView } from '../core/views/types.ts';
 import { Dialog, Trouble } from './parts.tsx';
 import { call, pathOf } from './service.ts';
 import { readAgain } from './use-live.ts';

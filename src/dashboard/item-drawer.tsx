@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { studioLink } from '../core/base/workspace-id.ts';
 import { ranWith } from '../core/state/item.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
-import type { AttemptView, ItemView, Summary } from '../core/views/summary.ts';
+import type { AttemptView, ItemView, Summary } from '../core/views/types.ts';
 import { ItemControls } from './controls.tsx';
 import { Log } from './log.tsx';
 import { Badge, Dialog, Loading, Trouble } from './parts.tsx';

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { ITEM_STATES } from '../core/state/item.ts';
 import type { Column, Leaderboard, LeaderboardQuery, Row } from '../core/views/overview/leaderboard.ts';
-import type { Summary } from '../core/views/summary.ts';
+import type { Summary } from '../core/views/types.ts';
 import { Badge, Card, Loading, Trouble } from './parts.tsx';
 import { linkTo } from './place.ts';
 import { pathOf } from './service.ts';

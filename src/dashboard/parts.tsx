@@ -1,7 +1,7 @@
 // The small pieces that every page is made of. A state's colour comes from its `data-tone`.
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
-import type { Counts } from '../core/state/tally.ts';
+import type { Counts } from '../core/state/totals.ts';
 import { figure } from './words.ts';
 
 export const STATES_IN_BAR = ['succeeded', 'stopped', 'failed', 'canceled', 'active', 'waiting'] as const;

@@ -1,8 +1,8 @@
 // Numbers and times, for people to read.
 
 import { own } from '../core/base/objects.ts';
+import type { Params } from '../core/base/params.ts';
 import { msToWords } from '../core/base/time.ts';
-import type { Params } from '../core/batch/batch.ts';
 
 export const figure = (count: number): string => count.toLocaleString('en');
 

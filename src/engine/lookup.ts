@@ -5,6 +5,7 @@ import { type Random, randomText } from '../core/base/random.ts';
 import { ANONYMOUS } from '../core/batch/owner.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { digest } from '../support/digest.ts';
 
 const TIME_LENGTH = 8;
 const RANDOM_LENGTH = 6;
@@ -66,4 +67,17 @@ function noBatch(message: string): Problem {
     message,
     remedy: '`amlherd list` shows the batches that there are.',
   });
+}
+
+export const claimOfKey = (key: string): string => digest('key', key);
+
+/** The batches that have not ended, with those that are just beginning or ending. */
+export async function unfinishedIds(ledger: Ledger): Promise<string[]> {
+  return [...new Set((await ledger.markers.list()).map((marker) => marker.replace(/_\d+$/, '')))];
+}
+
+export async function unfinishedNamed({ ledger }: { ledger: Ledger }, name: string): Promise<Head[]> {
+  const ids = await unfinishedIds(ledger);
+  const heads = await Promise.all(ids.filter((id) => mayBeNamed(id, name)).map((id) => ledger.heads.read(id)));
+  return heads.flatMap((head) => (head?.name === name && !head.end ? [head] : []));
 }

@@ -1,30 +1,14 @@
 // Pages are made when they are first needed, from the batch's source.
 
-import type { Batch } from '../core/batch/batch.ts';
-import { isUnlisted, itemAt, unreadRows, withFiles } from '../core/batch/layout.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Item } from '../core/state/item.ts';
-import { catchUp, makePage, type Page, THEN_PAGE } from '../core/state/page.ts';
-import { newThenItem } from '../core/state/then.ts';
-import type { Ledger, ResolvedSource } from '../ledger/ledger.ts';
-import { withColumnNames } from '../spec/rows/column-names.ts';
-import { noSuchBatch } from './lookup.ts';
-
-export async function readSpec(ledger: Ledger, batch: string, revision: string): Promise<Batch> {
-  const spec = await ledger.specs(batch).read(revision);
-  if (!spec) throw noSuchBatch(batch);
-  return asResolved(ledger, batch, spec);
-}
-
-/** The spec with the files and rows that the workspace listed for this batch, once it has. */
-export async function asResolved(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {
-  const resolved = isUnlisted(spec) && (await ledger.resolvedSources.read(batch));
-  return resolved ? withResolved(spec, resolved) : spec;
-}
-
-export function withResolved(spec: Batch, { files, rows }: ResolvedSource): Batch {
-  return withFiles(rows && unreadRows(spec) ? withColumnNames({ ...spec, rows }) : spec, files);
-}
+import type { Live } from '../core/state/item.ts';
+import { liveAttempts } from '../core/state/item.ts';
+import { catchUp } from '../core/state/orders.ts';
+import { PAGE_SIZE, type Page, pageLength } from '../core/state/page.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { readSpec } from './revisions.ts';
+import type { Services } from './services.ts';
+import { sourceOf } from './sources.ts';
 
 /** The page as it stands under the head's orders, whether or not it has been stored. */
 export async function readPage(ledger: Ledger, head: Head, number: number): Promise<Page> {
@@ -41,31 +25,35 @@ export function changePage(ledger: Ledger, head: Head, number: number, change: (
 }
 
 async function upToDate(ledger: Ledger, head: Head, number: number, stored: Page | undefined): Promise<Page> {
-  const page = stored ?? makePage(number, head.total, await sourceOf(ledger, head, number));
+  const page = stored ?? (await makePage(ledger, head, number));
   catchUp(page, head.orders);
   return page;
 }
 
-/** A deleted batch has no source, so an activity that outlives it cannot make its pages again. */
-async function sourceOf(ledger: Ledger, head: Head, page: number): Promise<(number: number) => Item> {
-  const spec = await readSpec(ledger, head.id, head.revision);
-  if (page === THEN_PAGE) return newThenItem;
-  if (!spec.adopt) return (number) => ({ number, ...itemAt(spec, number), state: 'waiting', attempts: [] });
+/** A deleted batch has no spec, so an activity that outlives it cannot make its pages again. */
+async function makePage(ledger: Ledger, head: Head, number: number): Promise<Page> {
+  const source = sourceOf(ledger, head, await readSpec(ledger, head.id, head.revision), number);
+  const numbers = Array.from({ length: pageLength(number, head.total) }, (_, at) => number * PAGE_SIZE + at);
+  return { number, items: await source.items(numbers), orders: 0, grant: 0 };
+}
 
-  const adopted = (await ledger.resolvedSources.read(head.id))?.jobs;
-  const tag = 'tag' in spec.adopt ? spec.adopt.tag.split('=')[0] : undefined;
-  return (number) => {
-    const found = adopted?.[number];
-    if (!found) throw noSuchBatch(head.id);
-    const { job, status, params } = found;
-    const attempt = {
-      job,
-      tag,
-      revision: head.revision,
-      recordedAt: head.createdAt,
-      status,
-      statusAt: head.opening.at,
-    };
-    return { number, params, template: 0, state: 'active', attempts: [attempt] };
-  };
+/** Does what `changePage` does, and logs what became of the live attempts once that is stored. */
+export async function changeAttempts(
+  { ledger, log }: Services,
+  head: Head,
+  number: number,
+  change: (page: Page) => void,
+): Promise<Page> {
+  let before: (Live & { status: string | undefined })[] = [];
+  const page = await changePage(ledger, head, number, (page) => {
+    before = liveAttempts(page.items).map((live) => ({ ...live, status: live.attempt.status }));
+    change(page);
+  });
+  for (const { item, attempt, status: earlier } of before) {
+    const { job, status, end } = attempt;
+    const about = { batch: head.id, item: item.number, attempt: item.attempts.length, job, status };
+    if (end) log?.({ event: 'attempt.ended', ...about, cause: end.failure?.cause });
+    else if (status !== earlier) log?.({ event: 'job.changed', ...about });
+  }
+  return page;
 }

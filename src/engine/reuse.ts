@@ -3,14 +3,17 @@
 import { jobFields } from '../azureml/jobs/job-body.ts';
 import { digestOfFields, Links, type References } from '../azureml/jobs/links.ts';
 import { workspacePath } from '../core/base/workspace-id.ts';
-import type { Batch, Overrides } from '../core/batch/batch.ts';
-import { type Job, renderJob } from '../core/job/job.ts';
+import type { Batch } from '../core/batch/batch.ts';
+import type { Job } from '../core/job/job.ts';
 import { withParams } from '../core/job/params.ts';
+import type { Overrides } from '../core/job/render.ts';
+import { renderJob } from '../core/job/render.ts';
 import type { News } from '../core/loop/round.ts';
 import { isRepeatable } from '../core/results/sameness.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Attempt, Item } from '../core/state/item.ts';
 import { countPages } from '../core/state/page.ts';
+import { DEFAULT_TARGET } from '../core/state/target.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { listBatchIds } from './lookup.ts';
 import { changePage, readPage } from './pages.ts';
@@ -93,7 +96,7 @@ const codeOf = (job: Job): string | undefined =>
   'trial' in job ? job.trial.code : 'code' in job ? job.code : undefined;
 
 function asReused({ job, revision, recordedAt, status, startedAt, end, reusedFrom }: Attempt, batch: string): Attempt {
-  return { job, revision, recordedAt, status, startedAt, end, reusedFrom: reusedFrom ?? batch };
+  return { job, revision, target: DEFAULT_TARGET, recordedAt, status, startedAt, end, reusedFrom: reusedFrom ?? batch };
 }
 
 /** What Azure is sent, less what only says where it runs, for how long at most, and what it is called. */

@@ -3,7 +3,8 @@
 
 import { redact } from '../core/base/redact.ts';
 import { SECOND } from '../core/base/time.ts';
-import { isFinished, type Summary, summarize } from '../core/views/summary.ts';
+import { summarize } from '../core/views/summary.ts';
+import { isFinished, type Summary } from '../core/views/types.ts';
 import type { Services } from '../engine/services.ts';
 import { Embedded, type EmbeddedOptions } from './embedded/embedded.ts';
 import { isLocalWorkspace } from './embedded/folders.ts';

@@ -1,5 +1,6 @@
 import type { Seating } from '../core/admission/seats.ts';
-import type { Batch, Params } from '../core/batch/batch.ts';
+import type { Params } from '../core/base/params.ts';
+import type { Batch } from '../core/batch/batch.ts';
 import type { ScheduleState } from '../core/schedules/schedule.ts';
 import type { Rows } from '../core/space/space.ts';
 import type { Head } from '../core/state/head.ts';

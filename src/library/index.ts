@@ -3,11 +3,12 @@ import type { BatchFile } from './batch-file.ts';
 import type { BatchResult, RunOptions } from './run-batch.ts';
 
 export { type Client, type ClientOptions, createClient, type SentBatch, type SentSchedule } from '../api/client.ts';
+export type { Params } from '../core/base/params.ts';
 export { Problem, type ProblemKind } from '../core/base/problem.ts';
-export type { Batch, Cause, Params } from '../core/batch/batch.ts';
+export type { Batch, Cause } from '../core/batch/batch.ts';
 export type { Job } from '../core/job/job.ts';
 export type { ItemState } from '../core/state/item.ts';
-export type { AttemptView, BatchState, FailureGroup, ItemView, Summary } from '../core/views/summary.ts';
+export type { AttemptView, BatchState, FailureGroup, ItemView, Summary } from '../core/views/types.ts';
 export type { BatchFile, BatchResult, RunOptions };
 
 /**

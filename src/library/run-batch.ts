@@ -3,7 +3,7 @@ import { readBatchFile } from '../client/batch-file.ts';
 import { drive, startOrJoin } from '../client/drive.ts';
 import { allOf } from '../client/pages.ts';
 import { Session } from '../client/session.ts';
-import type { ItemView, Summary } from '../core/views/summary.ts';
+import type { ItemView, Summary } from '../core/views/types.ts';
 import type { ProjectFlags } from '../settings/project.ts';
 import type { BatchFile } from './batch-file.ts';
 

@@ -1,8 +1,8 @@
 // The settings files that amlherd reads, and what each of their keys means here.
 import { dirname, resolve } from 'node:path';
 import type { Variables } from '../azureml/connector.ts';
+import { isTree, type Tree } from '../core/base/json.ts';
 import { own } from '../core/base/objects.ts';
-import { isTree, type Tree } from '../core/job/file-fields.ts';
 import { invalid, placeOf, quote } from '../spec/document/places.ts';
 import { asText, asValue } from '../spec/document/scalars.ts';
 import { nearest, suggest } from '../spec/document/suggest.ts';

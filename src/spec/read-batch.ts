@@ -1,10 +1,10 @@
 import { dirname, parse, relative, sep } from 'node:path';
+import type { Tree } from '../core/base/json.ts';
 import type { Problem } from '../core/base/problem.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import { bestNames, withGivenFiles } from '../core/batch/given-files.ts';
 import { jobLabelsOf } from '../core/batch/job-labels.ts';
 import { paramNames } from '../core/batch/layout.ts';
-import type { Tree } from '../core/job/file-fields.ts';
 import { batchMistakes, userIdentityMistakes } from './batch/batch-checks.ts';
 import { parseBatchText, toBatchForm } from './batch/batch-form.ts';
 import { batchSchema } from './batch/batch-schema.ts';

@@ -1,9 +1,9 @@
 // What other systems send: the bodies of HTTP requests, and queue messages. All are read from their text by the reader
 // of batch files, since JSON.parse would turn a parameter `1.10` into 1.1 and a key `1e3` into 1000.
 import { z } from 'zod';
+import { isTree } from '../core/base/json.ts';
 import { DAY, durationToMs, MINUTE } from '../core/base/time.ts';
 import type { Submission } from '../core/batch/batch.ts';
-import { isTree } from '../core/job/file-fields.ts';
 import { isCron, isTimeZone } from '../core/schedules/cron.ts';
 import { OVERLAPS, type Schedule } from '../core/schedules/schedule.ts';
 import { parseBatchText } from './batch/batch-form.ts';

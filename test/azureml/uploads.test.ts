@@ -6,7 +6,7 @@ import { contentHash, takeSnapshot } from '../../src/azureml/assets/snapshot.ts'
 import { hashLocalFiles, uploadLocalFiles } from '../../src/azureml/assets/upload.ts';
 import { reportUploads } from '../../src/azureml/assets/upload-report.ts';
 import { jobBody } from '../../src/azureml/jobs/job-body.ts';
-import { renderJob } from '../../src/core/job/job.ts';
+import { renderJob } from '../../src/core/job/render.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bodiesOf, JOB, problemOf, readFiles, recordedWorkspace } from '../spec/support.ts';
 import { scratch } from '../support/scratch.ts';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { paramContexts } from '../../src/core/job/fill.ts';
-import { renderJob } from '../../src/core/job/job.ts';
+import { renderJob } from '../../src/core/job/render.ts';
 import { bestMistakes } from '../../src/spec/batch/then-checks.ts';
 import { warningsOf } from '../../src/spec/batch/warnings.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';

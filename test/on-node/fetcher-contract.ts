@@ -5,7 +5,7 @@ import { symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { secretFailure } from '../../src/core/batch/secrets.ts';
+import { secretFailure } from '../../src/core/attempts/causes/secrets.ts';
 import { bodyOf, JOB } from '../spec/support.ts';
 import { eventually } from '../support/command-line.ts';
 import { scratch } from '../support/scratch.ts';

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { jobBody } from '../../src/azureml/jobs/job-body.ts';
 import { planBatch } from '../../src/batches/intake/plan.ts';
 import { countItems, itemAt } from '../../src/core/batch/layout.ts';
-import { demandsOf, renderJob } from '../../src/core/job/job.ts';
+import { demandsOf, renderJob } from '../../src/core/job/render.ts';
 import { rangeValues } from '../../src/core/space/range.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { bodiesOf, bodyOf, JOB, problemOf } from './support.ts';

@@ -1,8 +1,8 @@
 import { herdOf } from '../../src/batches/herd.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { tallyPage } from '../../src/core/loop/tally-page.ts';
 import { tallyResults } from '../../src/core/results/steering.ts';
 import { PAGE_SIZE } from '../../src/core/state/page.ts';
-import { tallyPage } from '../../src/core/state/tally.ts';
 import { changePage } from '../../src/engine/pages.ts';
 import { findLeaders } from '../../src/engine/rank.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
@@ -49,7 +49,7 @@ function finish(item, { id, revision, createdAt }) {
   const failure = item.number % 97 === 0 ? { cause: 'program', message: `No shard ${item.number}.` } : undefined;
   const end = { at: recordedAt + 8 * MINUTE, failure };
   const status = failure ? 'Failed' : 'Completed';
-  item.attempts = [{ job, revision, recordedAt, startedAt: recordedAt + MINUTE, status, end }];
+  item.attempts = [{ job, revision, target: '', recordedAt, startedAt: recordedAt + MINUTE, status, end }];
   item.state = failure ? 'failed' : 'succeeded';
   if (!failure) item.reading = { job, value: (Math.log10(lr) + 3) ** 2 / 4 + 1 / depth + seed / 5000 };
 }

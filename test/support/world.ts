@@ -4,7 +4,7 @@ import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
 import { seededRandom } from '../../src/core/base/random.ts';
 import { DAY, SECOND } from '../../src/core/base/time.ts';
-import { isFinished } from '../../src/core/views/summary.ts';
+import { isFinished } from '../../src/core/views/types.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';

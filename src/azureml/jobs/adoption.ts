@@ -1,8 +1,10 @@
 // Taking over jobs that already exist: finding them, and making a new job from an old one's definition.
 
+import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
-import type { Adoption, Overrides, Params } from '../../core/batch/batch.ts';
+import type { Adoption } from '../../core/batch/batch.ts';
+import type { Overrides } from '../../core/job/render.ts';
 import { parseJobName } from '../../core/state/item.ts';
 import type { Workspace } from '../workspace.ts';
 import { batchOf, type Definition, type Found, jobNamedBy, jobUrl } from './jobs.ts';

@@ -1,6 +1,8 @@
+import type { Json } from '../../core/base/json.ts';
+import { isTree } from '../../core/base/json.ts';
 import { mapValues, own } from '../../core/base/objects.ts';
-import { isTree } from '../../core/job/file-fields.ts';
-import type { AutoMlJob, Data, Json, Settings } from '../../core/job/job.ts';
+import type { AutoMlJob, Data } from '../../core/job/job.ts';
+import type { Settings } from '../../core/job/values.ts';
 import type { Links } from './links.ts';
 import * as wire from './wire.ts';
 import { camelCase, pascalCase, type Wire } from './wire.ts';

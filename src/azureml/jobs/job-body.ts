@@ -1,9 +1,12 @@
 import { mapValues } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
 import { MINUTE } from '../../core/base/time.ts';
-import type { Params, Provenance } from '../../core/batch/batch.ts';
+import type { Provenance } from '../../core/batch/batch.ts';
 import type { Secrets } from '../../core/batch/secrets.ts';
-import { type AzureJob, type Data, limitToMs, type Numeric, type SparkJob, type SweepJob } from '../../core/job/job.ts';
+import type { AzureJob, Data, SparkJob, SweepJob } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
+import { limitToMs } from '../../core/job/render.ts';
+import type { Numeric } from '../../core/job/values.ts';
 import { placedOutputs } from '../results/output-places.ts';
 import { automlFields } from './automl-body.ts';
 import { Links, type References } from './links.ts';

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { own } from '../../core/base/objects.ts';
 import { isLocal } from '../../core/job/file-fields.ts';
-import { type Component, computeName, type InlineEnvironment } from '../../core/job/job.ts';
+import type { Component, InlineEnvironment } from '../../core/job/job.ts';
+import { computeName } from '../../core/job/render.ts';
 
 /** The ids that only the workspace could give, each under the placeholder that stands for it until then. */
 export type References = Record<string, string>;

@@ -1,12 +1,6 @@
 import { mapValues, own } from '../../core/base/objects.ts';
-import {
-  type Component,
-  FLOW,
-  type ParallelTask,
-  type PipelineJob,
-  type Settings,
-  type Step,
-} from '../../core/job/job.ts';
+import { type Component, FLOW, type ParallelTask, type PipelineJob, type Step } from '../../core/job/job.ts';
+import type { Settings } from '../../core/job/values.ts';
 import { imageSearchSpace } from './automl-body.ts';
 import type { Links } from './links.ts';
 import * as wire from './wire.ts';

@@ -1,6 +1,8 @@
 import { mapValues, own } from '../../core/base/objects.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { type Data, limitToMs, type Numeric, type Placed, type Program, type Search } from '../../core/job/job.ts';
+import type { Data, Placed, Program, Search } from '../../core/job/job.ts';
+import { limitToMs } from '../../core/job/render.ts';
+import type { Numeric } from '../../core/job/values.ts';
 import type { Links } from './links.ts';
 
 // The parts of a job as Azure's REST API spells them, following what azure-ai-ml, the library behind `az ml`, sends.

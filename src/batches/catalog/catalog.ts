@@ -12,7 +12,7 @@ import type { Ledger, Template } from '../../ledger/ledger.ts';
 import type { Table } from '../../ledger/table.ts';
 import { checkName } from '../../spec/requests.ts';
 import { findTemplate, toBatch } from '../intake/templates.ts';
-import type { Paging, Slice } from '../queries/read.ts';
+import type { Paging, Slice } from '../queries/query.ts';
 
 /** Things stored by name. Names are told apart without regard to case. */
 export interface Shelf<Sent, Shown> {

@@ -8,7 +8,7 @@ import {
   strikeOff,
 } from '../../core/schedules/schedule.ts';
 import type { Services } from '../../engine/services.ts';
-import { digest } from '../intake/intake.ts';
+import { digest } from '../../support/digest.ts';
 import { startOnce } from '../intake/templates.ts';
 import { reject } from '../queues/rejection.ts';
 

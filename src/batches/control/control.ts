@@ -10,11 +10,11 @@ import { type Head, splitBatch } from '../../core/state/head.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
-import { asResolved, readSpec } from '../../engine/pages.ts';
+import { asResolved, readSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
-import { digest } from '../intake/intake.ts';
+import { digest } from '../../support/digest.ts';
 
 export interface CancelRequest {
   /** Absent for the whole batch. */

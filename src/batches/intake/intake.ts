@@ -1,6 +1,5 @@
 // The one way in. Queue messages, HTTP calls, schedules and the command line all start batches here.
 
-import { createHash } from 'node:crypto';
 import { Problem } from '../../core/base/problem.ts';
 import { randomText } from '../../core/base/random.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
@@ -13,9 +12,10 @@ import { startSteering } from '../../core/results/steering.ts';
 import { firstPoll, type Head, splitBatch } from '../../core/state/head.ts';
 import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
-import { listBatchIds, mayBeNamed, newBatchId } from '../../engine/lookup.ts';
+import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, unfinishedNamed } from '../../engine/lookup.ts';
 import type { Services } from '../../engine/services.ts';
-import { type Ledger, markerName } from '../../ledger/ledger.ts';
+import { markerName } from '../../ledger/ledger.ts';
+import { digest } from '../../support/digest.ts';
 
 export interface StartRequest {
   /** With its local files already uploaded. */
@@ -33,10 +33,6 @@ export interface Started {
   head: Head;
   isNew: boolean;
 }
-
-export const digest = (...parts: unknown[]): string => createHash('sha256').update(JSON.stringify(parts)).digest('hex');
-
-export const claimOfKey = (key: string): string => digest('key', key);
 
 export async function startBatch(services: Services, request: StartRequest): Promise<Started> {
   const draft = draftHead(services, request);
@@ -93,17 +89,6 @@ async function resumeOrCreate(services: Services, draft: Head, batch: Batch): Pr
     if (started.isNew || !isDone(started.head)) return started;
     previous = started.head.id;
   }
-}
-
-/** With those that are just beginning or ending. */
-export async function unfinishedIds(ledger: Ledger): Promise<string[]> {
-  return [...new Set((await ledger.markers.list()).map((marker) => marker.replace(/_\d+$/, '')))];
-}
-
-export async function unfinishedNamed({ ledger }: Services, name: string): Promise<Head[]> {
-  const ids = await unfinishedIds(ledger);
-  const heads = await Promise.all(ids.filter((id) => mayBeNamed(id, name)).map((id) => ledger.heads.read(id)));
-  return heads.flatMap((head) => (head?.name === name && !head.end ? [head] : []));
 }
 
 function otherContent({ id, name }: Head): Problem {

@@ -1,12 +1,13 @@
 import { type JobProperties, jobBody } from '../../azureml/jobs/job-body.ts';
 import { DEFAULT_DATASTORE_KEY } from '../../azureml/results/output-places.ts';
-import type { Batch, Params } from '../../core/batch/batch.ts';
+import type { Params } from '../../core/base/params.ts';
+import type { Batch } from '../../core/batch/batch.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../../core/batch/layout.ts';
 import { type Cluster, describeCluster } from '../../core/job/cluster/cluster.ts';
 import { fillParams } from '../../core/job/fill.ts';
-import { renderJob } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
+import { renderJob } from '../../core/job/render.ts';
 import { describePipeline, type PlannedPipeline } from '../../core/job/steps.ts';
 import { UNLISTED } from '../../core/space/axis.ts';
 

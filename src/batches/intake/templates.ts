@@ -2,12 +2,14 @@
 
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
-import { readSpec } from '../../engine/pages.ts';
+import { claimOfKey } from '../../engine/lookup.ts';
+import { readSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger, Template } from '../../ledger/ledger.ts';
 import type { Warn } from '../../spec/document/places.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
-import { claimOfKey, digest, type Started, startBatch } from './intake.ts';
+import { digest } from '../../support/digest.ts';
+import { type Started, startBatch } from './intake.ts';
 
 export async function findTemplate(ledger: Ledger, name: string): Promise<Template> {
   const template = await ledger.templates.read(name.toLowerCase());

@@ -1,14 +1,16 @@
 import { Links } from '../../azureml/jobs/links.ts';
 import { withSecrets } from '../../azureml/jobs/with-secrets.ts';
-import { overridesOf } from '../../core/admission/seats.ts';
+import { overridesOf } from '../../core/admission/targets.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { workspacePath } from '../../core/base/workspace-id.ts';
-import { jobOf } from '../../core/batch/given-files.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
-import { type Job, renderJob } from '../../core/job/job.ts';
+import type { Job } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
+import { renderJob } from '../../core/job/render.ts';
 import type { Head } from '../../core/state/head.ts';
-import { readSpec } from '../../engine/pages.ts';
+import { pageOf } from '../../core/state/page.ts';
+import { readSpec } from '../../engine/revisions.ts';
+import { sourceOf } from '../../engine/sources.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { readItem } from './read.ts';
 
@@ -19,18 +21,18 @@ export async function jobOfItem(ledger: Ledger, head: Head, number: number): Pro
   const revision = last?.revision ?? head.revision;
   const spec = await readSpec(ledger, head.id, revision);
   const overrides = last && overridesOf(last, spec);
-  const template = jobOf(spec, head.id, item);
-  if (!template || item.undecided) {
+  const work = sourceOf(ledger, head, spec, pageOf(number)).workOf(item);
+  if ('rerun' in work || item.undecided) {
     throw new Problem('not_found', {
       code: 'no_job_file',
-      message: `Item ${number} ${template ? 'has no parameters' : 'was adopted'}, so there is no job file for it.`,
-      remedy: template ? 'Choose an item that has run.' : 'Clone its job in Studio.',
+      message: `Item ${number} ${'job' in work ? 'has no parameters' : 'was adopted'}, so there is no job file for it.`,
+      remedy: 'job' in work ? 'Choose an item that has run.' : 'Clone its job in Studio.',
     });
   }
   const params = { ...item.params, ...overrides?.params };
   // Azure takes a job's `name` only once.
   const { name, ...job } = withSecrets(
-    withParams(renderJob(template, item.params, overrides), params, {}),
+    withParams(renderJob(work.job, item.params, overrides), params, {}),
     spec.secrets,
   );
   const links = new Links(workspacePath(head.workspace), (await ledger.references(head.id).read(revision)) ?? {});

@@ -73,7 +73,7 @@ function pare({ number, params, template, state, attempts, reading }: Item): Ite
 }
 
 /** The ends of logs and the outputs' addresses are most of a page. */
-function pareAttempt({ job, revision, recordedAt, startedAt, overrides, cancel, end }: Attempt): Attempt {
+function pareAttempt({ job, revision, target, recordedAt, startedAt, overrides, cancel, end }: Attempt): Attempt {
   const failure = end?.failure && { cause: end.failure.cause, message: headline(end.failure) };
-  return { job, revision, recordedAt, startedAt, overrides, cancel, end: end && { at: end.at, failure } };
+  return { job, revision, target, recordedAt, startedAt, overrides, cancel, end: end && { at: end.at, failure } };
 }

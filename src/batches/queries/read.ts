@@ -2,46 +2,17 @@
 
 import { checkItems } from '../../core/loop/control.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Item, type ItemState, THEN_ITEM } from '../../core/state/item.ts';
+import { type Item, THEN_ITEM } from '../../core/state/item.ts';
 import { countPages, PAGE_SIZE, pageOf } from '../../core/state/page.ts';
-import { untouchedState } from '../../core/state/tally.ts';
-import {
-  type BatchState,
-  type FailureGroup,
-  groupFailure,
-  type ItemView,
-  type Summary,
-  summarize,
-  viewItem,
-} from '../../core/views/summary.ts';
-import { listBatchIds, stampOf } from '../../engine/lookup.ts';
+import { untouchedState } from '../../core/state/totals.ts';
+import { groupFailure, viewItem } from '../../core/views/item.ts';
+import { summarize } from '../../core/views/summary.ts';
+import type { FailureGroup, ItemView, Summary } from '../../core/views/types.ts';
+import { claimOfKey, listBatchIds, stampOf } from '../../engine/lookup.ts';
 import { readPage } from '../../engine/pages.ts';
-import { rankItems } from '../../engine/rank.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { claimOfKey } from '../intake/intake.ts';
-
-/** A stretch of a list. Pass `next` as `cursor` to go on. */
-export interface Slice<T> {
-  value: T[];
-  next?: string | undefined;
-}
-
-export interface Paging {
-  cursor?: string | undefined;
-  limit?: number | undefined;
-}
-
-export interface BatchQuery extends Paging {
-  state?: BatchState | undefined;
-  key?: string | undefined;
-  owner?: string | undefined;
-}
-
-export interface ItemQuery extends Paging {
-  state?: ItemState | undefined;
-  /** `rank` puts the best first, if the batch has a metric. By default, `item`. */
-  order?: 'item' | 'rank' | undefined;
-}
+import type { BatchQuery, ItemQuery, Slice } from './query.ts';
+import { rankItems } from './rank.ts';
 
 /** Newest first. */
 export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {

@@ -1,16 +1,16 @@
 // What arrives on the queues. A handler that throws gets its message again after a pause, so only a passing fault may.
 
+import { isTree } from '../../core/base/json.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { isSendersFault } from '../../core/base/problem-report.ts';
-import { isTree } from '../../core/job/file-fields.ts';
 import type { Head } from '../../core/state/head.ts';
 import { hint } from '../../engine/hint.ts';
-import { noSuchBatch } from '../../engine/lookup.ts';
+import { claimOfKey, noSuchBatch } from '../../engine/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Action, readMessage } from '../../spec/requests.ts';
+import { digest } from '../../support/digest.ts';
 import { cancelBatch, retryBatch } from '../control/control.ts';
-import { claimOfKey, digest } from '../intake/intake.ts';
 import { startSubmission } from '../intake/templates.ts';
 import { type Message, reject } from './rejection.ts';
 

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
-import { type FollowOptions, followToEnd } from '../following/follow.ts';
+import { followToEnd } from '../following/follow.ts';
 import { startOrResume } from '../following/start.ts';
-import { addFollowOptions, keyOption, setOption } from '../options.ts';
+import { addFollowOptions, type FollowOptions, keyOption, setOption } from '../options.ts';
 
 interface Options extends FollowOptions {
   experiment?: string;

@@ -4,7 +4,7 @@ import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
-import type { Summary } from '../../core/views/summary.ts';
+import type { Summary } from '../../core/views/types.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
 import { optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, write } from '../output.ts';

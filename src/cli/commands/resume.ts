@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
-import { isFinished } from '../../core/views/summary.ts';
-import { type FollowOptions, followToEnd } from '../following/follow.ts';
-import { addFollowOptions, batchArgument } from '../options.ts';
+import { isFinished } from '../../core/views/types.ts';
+import { followToEnd } from '../following/follow.ts';
+import { addFollowOptions, batchArgument, type FollowOptions } from '../options.ts';
 import { note } from '../output.ts';
 
 export function define(command: Command, session: Session): void {

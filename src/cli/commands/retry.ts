@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { RetryRequest } from '../../batches/control/control.ts';
 import type { Session } from '../../client/session.ts';
-import { isFinished, type Summary } from '../../core/views/summary.ts';
-import { type FollowOptions, followToEnd } from '../following/follow.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
+import { followToEnd } from '../following/follow.ts';
 import { upload } from '../following/start.ts';
-import { addFollowOptions, batchArgument, itemsOption, setOption } from '../options.ts';
+import { addFollowOptions, batchArgument, type FollowOptions, itemsOption, setOption } from '../options.ts';
 import { note } from '../output.ts';
 import { plural } from '../show/text.ts';
 

@@ -5,9 +5,16 @@ import type { SettingFlags } from '../../client/settings.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MAX_NAME_LENGTH } from '../../spec/batch/batch-schema.ts';
 import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
-import { type FollowOptions, followToEnd } from '../following/follow.ts';
+import { followToEnd } from '../following/follow.ts';
 import { type StartOptions, startOrResume } from '../following/start.ts';
-import { addFollowOptions, addRehearsalOptions, checkRehearsal, keyOption, setOption } from '../options.ts';
+import {
+  addFollowOptions,
+  addRehearsalOptions,
+  checkRehearsal,
+  type FollowOptions,
+  keyOption,
+  setOption,
+} from '../options.ts';
 
 interface Options extends FollowOptions, SettingFlags, StartOptions {
   set?: Record<string, string>;

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
 import type { SettingFlags } from '../../client/settings.ts';
 import type { ProblemReport } from '../../core/base/problem-report.ts';
-import type { Summary } from '../../core/views/summary.ts';
+import type { Summary } from '../../core/views/types.ts';
 import { type CloudEvent, QUEUES } from '../../engine/services.ts';
 import { startService } from '../../hosting/serve.ts';
 import { namesStorage } from '../../support/storage-account.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
-import { isFinished } from '../../core/views/summary.ts';
+import { isFinished } from '../../core/views/types.ts';
 import { itemOrThen, optionalBatchArgument } from '../options.ts';
 import { print, printJson, widthOf } from '../output.ts';
 import { timelineLines } from '../show/item.ts';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
-import { isFinished } from '../../core/views/summary.ts';
+import { isFinished } from '../../core/views/types.ts';
 import { exitStatusOf } from '../exit.ts';
-import { conclude, type FollowOptions, follow } from '../following/follow.ts';
-import { optionalBatchArgument, timeoutOption } from '../options.ts';
+import { conclude, follow } from '../following/follow.ts';
+import { type FollowOptions, optionalBatchArgument, timeoutOption } from '../options.ts';
 
 export function define(command: Command, session: Session): void {
   command

@@ -1,6 +1,6 @@
 import type { Session } from '../../client/session.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { isFinished, type Summary } from '../../core/views/summary.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
 import { systemClock as clock } from '../../support/clock.ts';
 import { note } from '../output.ts';
 

@@ -1,24 +1,25 @@
 // `run --queue`: the batch goes as a message, as it would from any other system, and is then found by its key.
 import { randomUUID } from 'node:crypto';
 import { createClient } from '../../api/client.ts';
-import { digest } from '../../batches/intake/intake.ts';
 import { startSubmission } from '../../batches/intake/templates.ts';
 import type { Backend } from '../../client/backend.ts';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
-import type { Summary } from '../../core/views/summary.ts';
+import type { Summary } from '../../core/views/types.ts';
 import { QUEUES } from '../../engine/services.ts';
 import { queueSender, servicesFromSettings } from '../../hosting/deployed.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
 import { check, key as keySchema } from '../../spec/requests.ts';
 import { systemClock as clock } from '../../support/clock.ts';
+import { digest } from '../../support/digest.ts';
 import { namesStorage } from '../../support/storage-account.ts';
 import { EXIT } from '../exit.ts';
+import type { FollowOptions } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
 import { clean, plural } from '../show/text.ts';
-import { type FollowOptions, followToEnd } from './follow.ts';
+import { followToEnd } from './follow.ts';
 import { upload } from './start.ts';
 
 /** A message holds 64 KiB, of which base64 takes a quarter. */

@@ -6,9 +6,10 @@ import { drive } from '../../client/drive.ts';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { isFinished, type Summary } from '../../core/views/summary.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
 import { systemClock as clock } from '../../support/clock.ts';
 import { exitStatusOf } from '../exit.ts';
+import type { FollowOptions } from '../options.ts';
 import { closeLive, isTerminal, note, print, printJson, widthOf } from '../output.ts';
 import { commandLines } from '../show/batch.ts';
 import { reportLines } from '../show/report.ts';
@@ -18,15 +19,6 @@ import { linkPrinter } from './job-links.ts';
 import { openProgress } from './progress.ts';
 
 const HANDOVER_MS = 20 * SECOND;
-
-export interface FollowOptions {
-  json?: boolean;
-  /** In milliseconds, from the start of the command. */
-  timeout?: number;
-  detach?: boolean;
-  stream?: boolean;
-  web?: boolean;
-}
 
 /** How `run`, `resume`, `retry` and `adopt` end. It sets the exit status. */
 export async function followToEnd(session: Session, started: Summary, options: FollowOptions): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Herd } from '../../batches/herd.ts';
-import type { Summary } from '../../core/views/summary.ts';
+import type { Summary } from '../../core/views/types.ts';
 import { note } from '../output.ts';
 import { paint } from '../show/text.ts';
 

@@ -1,7 +1,7 @@
 // What a followed batch looks like: a live region in a terminal, and plain lines in a pipe.
 
 import { MINUTE, msToWords, SECOND } from '../../core/base/time.ts';
-import { isFinished, type Summary } from '../../core/views/summary.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
 import { note, openLive, widthOf } from '../output.ts';
 import {
   barLine,

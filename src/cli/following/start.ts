@@ -4,7 +4,7 @@ import { retryIfOver, startOrJoin } from '../../client/drive.ts';
 import type { Session } from '../../client/session.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { isFinished, type Summary } from '../../core/views/summary.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
 import { closeLive, note, openLive, warn } from '../output.ts';
 import { countDone } from '../show/batch.ts';
 import { computeLine } from '../show/compute.ts';

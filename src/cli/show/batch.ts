@@ -2,8 +2,8 @@
 
 import { msToWords } from '../../core/base/time.ts';
 import { type ItemState, itemInWords } from '../../core/state/item.ts';
-import type { Counts } from '../../core/state/tally.ts';
-import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views/summary.ts';
+import type { Counts } from '../../core/state/totals.ts';
+import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
 import { clean, figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay, wrap } from './text.ts';
 
 export type Setback = Summary['setbacks'][number];

@@ -1,9 +1,9 @@
 // One item in words: its history as a timeline.
 
+import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
-import type { Params } from '../../core/batch/batch.ts';
 import { itemInWords } from '../../core/state/item.ts';
-import type { AttemptView, ItemView } from '../../core/views/summary.ts';
+import type { AttemptView, ItemView } from '../../core/views/types.ts';
 import { paintState } from './batch.ts';
 import { clean, cleanLines, indent, paint, paragraphs, table, timeOfDay, wrap } from './text.ts';
 

@@ -1,6 +1,6 @@
 // The leaderboard: in the live view, in `status`, and at the end of `run`.
-import type { GroupView } from '../../core/results/ranking.ts';
-import { isFinished, type Summary } from '../../core/views/summary.ts';
+import type { GroupView } from '../../core/views/types.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
 import { showChoice } from './item.ts';
 import { clean, fit, indent, paint, plural, table, wrap } from './text.ts';
 

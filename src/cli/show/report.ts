@@ -1,4 +1,4 @@
-import { type FailureGroup, isFinished, type Summary } from '../../core/views/summary.ts';
+import { type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
 import {
   barLine,
   commandLines,

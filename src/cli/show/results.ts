@@ -2,10 +2,10 @@
 
 import { headline } from '../../core/attempts/diagnose.ts';
 import { own } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
-import type { Params } from '../../core/batch/batch.ts';
 import { ranWith } from '../../core/state/item.ts';
-import type { ItemView, Summary } from '../../core/views/summary.ts';
+import type { ItemView, Summary } from '../../core/views/types.ts';
 import type { Configuration } from '../groups.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';

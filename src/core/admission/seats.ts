@@ -1,12 +1,6 @@
-/**
- * Limits on a compute: a batch's own `targets`, and the operator's caps across all batches. Both are kept by seats. An
- * attempt takes a seat in the compute's record before it is recorded in its page, and the seat is free again once that
- * page shows that the attempt has ended or will never be. Nobody has to give a seat back, so no crash can lose one.
- */
-import type { Batch, Overrides } from '../batch/batch.ts';
-import { computeName, demandsOf, renderJob } from '../job/job.ts';
-import { type Attempt, type Item, liveAttempt, parseJobName, THEN_ITEM } from '../state/item.ts';
+import { liveAttempt, parseJobName } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
+import type { Target } from '../state/target.ts';
 
 export interface Seating {
   /** By job name: the grant under which the seat was taken. */
@@ -26,37 +20,14 @@ export interface SeatRequest {
   until: number;
 }
 
-/** Azure's resource names ignore case. */
-export const seatName = (compute: string): string => (computeName(compute) ?? compute).toLowerCase();
-
-/** How an attempt's job differs from its template: by its target, and by any retry rule. */
-export function overridesOf({ compute, overrides }: Attempt, { targets }: Batch): Overrides | undefined {
-  const target = targets?.find((each) => seatName(each.compute) === compute);
-  return target ? { compute: target.compute, ...overrides } : overrides;
-}
-
-/** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
-export function computesFor(item: Item, { jobs, then, targets = [] }: Batch): string[] {
-  const isThen = item.number === THEN_ITEM;
-  const template = isThen ? then : jobs[item.template];
-  if (targets.length === 0 || isThen || item.overrides?.compute || !template) {
-    const compute = template && demandsOf(renderJob(template, item.params, item.overrides)).compute;
-    return compute ? [seatName(compute)] : [];
-  }
-  const names = targets.map(({ compute }) => seatName(compute));
-  const last = item.attempts.at(-1);
-  const mustMove = /^(stuck|preempted)$/.test(last?.end?.failure?.cause ?? '') && names.length > 1;
-  return names.filter((name) => !mustMove || name !== last?.compute);
-}
-
 /**
  * Any reading of the page will do, however old: a page spends each grant once, and an ended attempt stays ended.
  * A stray loses its seat, or one job that Azure never cancels could hold up every batch for good.
  */
-export function isSeatTaken(page: Page, compute: string, job: string, grant: number): boolean {
+export function isSeatTaken(page: Page, target: Target, job: string, grant: number): boolean {
   const item = page.items.find(({ number }) => number === parseJobName(job)?.item);
   const attempt = item?.state === 'active' ? liveAttempt(item) : undefined;
-  return page.grant < grant || (attempt?.job === job && attempt.compute === compute);
+  return page.grant < grant || (attempt?.job === job && attempt.target === target);
 }
 
 /** Gives the jobs that got a seat. */

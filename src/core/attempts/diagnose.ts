@@ -2,13 +2,13 @@
 // different signs: a program's own "quota", "not found" or "preempt" says nothing of Azure.
 
 import { MINUTE, msToWords, SECOND } from '../base/time.ts';
-import { secretFailure } from '../batch/secrets.ts';
 import type { FailedNode } from '../job/cluster/failed-node.ts';
 import type { Attempt, Failure } from '../state/item.ts';
 import { azuresReason, programsError, programsReason } from './causes/headline.ts';
 import type { LogReading } from './causes/logs.ts';
 import { type FailureMessage, whoseFailure } from './causes/message.ts';
 import { quotaIn } from './causes/quota.ts';
+import { secretFailure } from './causes/secrets.ts';
 import { deathIn } from './causes/signals.ts';
 import { AZURE_SIGNS, NODE_SIGNS, PREEMPTED, PROGRAM_SIGNS, signIn, TIME_LIMIT, withoutNames } from './causes/signs.ts';
 

@@ -1,8 +1,11 @@
+import type { Params } from '../base/params.ts';
 import { backoffMs, seededRandom } from '../base/random.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from '../base/time.ts';
-import type { Cause, Overrides, Params, Rule } from '../batch/batch.ts';
-import type { Policy } from '../state/head.ts';
+import type { Cause, Rule } from '../batch/batch.ts';
+import type { Overrides } from '../job/render.ts';
+import type { Head, Policy } from '../state/head.ts';
 import { type Attempt, type End, type Failure, type Item, recentFailures, THEN_ITEM } from '../state/item.ts';
+import { sumTallies } from '../state/totals.ts';
 import { headline, mask } from './diagnose.ts';
 
 const MAX_BACKOFF_MS = 15 * MINUTE;
@@ -25,10 +28,17 @@ type Decision = { retry: true; why: string; pauseMs: number; overrides?: Overrid
 /** What a decision about one item needs to know of its batch. */
 export interface Circumstances {
   policy: Policy;
-  /** By compute: when the batch last had a job running there. Until then its queued jobs only waited their turn. */
-  busyAt: Record<string, number>;
+  busyAt: Head['busyAt'];
   /** Whether any item has, which shows that Azure can set these jobs up. */
   hasSucceeded: boolean;
+}
+
+export function circumstancesOf(head: Head): Circumstances {
+  return {
+    policy: head.policy,
+    busyAt: head.busyAt,
+    hasSucceeded: sumTallies(head, ({ counts }) => counts.succeeded) > 0,
+  };
 }
 
 /** Ends an item's live attempt, and decides what becomes of the item. */

@@ -180,7 +180,7 @@ export function isOverdue(attempt: Attempt, { policy, busyAt }: Circumstances, n
   if (!limit) return false;
   // Azure restarts a preempted job in place, and it queues again (microsoft/hi-ml, docs/source/lowpriority.md).
   if (attempt.startedAt !== undefined && (limit === 'queued' || limit === 'preparing')) return false;
-  const since = Math.max(attempt.statusAt ?? now, (limit === 'queued' && own(busyAt, attempt.compute ?? '')) || 0);
+  const since = Math.max(attempt.statusAt ?? now, (limit === 'queued' && own(busyAt, attempt.target)) || 0);
   return now - since >= durationToMs(policy.stuck[limit]);
 }
 

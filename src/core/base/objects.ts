@@ -15,3 +15,7 @@ export function* textsIn(value: unknown, path: string[] = []): Generator<{ text:
   if (typeof value !== 'object' || value === null) return;
   for (const [key, each] of Object.entries(value)) yield* textsIn(each, [...path, key]);
 }
+
+export function sum<T>(values: T[], figure: (value: T) => number | undefined): number {
+  return values.reduce((total, value) => total + (figure(value) ?? 0), 0);
+}

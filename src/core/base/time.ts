@@ -22,3 +22,10 @@ export function msToWords(ms: number): string {
   const words = amounts.flatMap((amount, at) => (amount && at <= first + 1 ? `${amount}${'dhms'[at]}` : []));
   return words.join(' ') || '0s';
 }
+
+export const iso = (ms: number): string => new Date(ms).toISOString();
+
+export const isoIfSet = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : iso(ms));
+
+/** As a time: later than any other. */
+export const NEVER = Number.POSITIVE_INFINITY;

@@ -1,11 +1,9 @@
 import type { Duration } from '../base/time.ts';
 import type { Job } from '../job/job.ts';
+import type { Overrides } from '../job/render.ts';
 import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../space/space.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
 import type { Secrets } from './secrets.ts';
-
-/** An item's parameters. Values stay as they were typed. */
-export type Params = Record<string, string>;
 
 /** Why an attempt did not succeed. `invalid` means that it can never work as written. */
 export const CAUSES = [
@@ -114,13 +112,10 @@ export interface Rule {
   /** Every condition given must hold. `message` is text to find in Azure's message or the log's end, in any case. */
   when: { cause?: Cause[]; exit_code?: number[]; message?: string };
   action: 'retry' | 'give_up';
-  set?: { compute?: string; tier?: 'spot' | 'standard'; timeout?: Duration; params?: Params };
+  set?: Overrides;
   /** Factors for the values that the failed attempt ran with. */
   scale?: { timeout?: number; params?: Record<string, number> };
 }
-
-/** How a later attempt differs from its item as written. */
-export type Overrides = NonNullable<Rule['set']>;
 
 /** How long a job may stay in each status. */
 export interface StuckPolicy {

@@ -3,9 +3,7 @@
 import { own, textsIn } from '../base/objects.ts';
 import type { Job } from '../job/job.ts';
 import { paramsIn } from '../job/params.ts';
-import { type Item, THEN_ITEM } from '../state/item.ts';
-import type { ItemView } from '../views/summary.ts';
-import type { Batch, Params } from './batch.ts';
+import type { Batch } from './batch.ts';
 
 /** Paths within the workspace's default datastore. */
 export const chunkPath = (batch: string, span: string): string => `amlherd/${batch}/chunks/${span}.jsonl`;
@@ -29,27 +27,11 @@ export function withGivenFiles({ jobs, chunk, then }: Batch): Pick<Batch, 'jobs'
   return { jobs: chunk ? jobs.map((job) => withInput(job, 'chunk')) : jobs, then: then && withInput(then, 'manifest') };
 }
 
-/** The job that an item runs, which an adopted one lacks. The merge's parameter `manifest` becomes that input's path. */
-export function jobOf({ jobs, chunk, then }: Batch, batch: string, item: Item): Job | undefined {
-  const job = jobs[item.template];
-  if (item.number === THEN_ITEM) return then;
-  return job && chunk ? withInput(job, 'chunk', chunkAddress(batch)) : job;
-}
-
 /** What a `then` job asks to know of the best item. */
 export function bestNames(then: Job): string[] {
   const names = [...textsIn(then)].flatMap(({ text }) => paramsIn(text));
   return [...new Set(names.filter((name) => name.startsWith('best.')))];
 }
 
-/** With its parameters as they ran, after any retry rule. Its metric is the figure that won: with `mean_over`, the mean. */
-export function describeBest({ item, metric, group, params, outputs, attempts }: ItemView): Params {
-  const under = (prefix: string, values: Params): [string, string][] =>
-    Object.entries(values).map(([name, value]) => [`best.${prefix}${name}`, value]);
-  const last = attempts.at(-1);
-  return Object.fromEntries([
-    ...under('', { item: String(item), metric: String(group?.mean ?? metric), job: last?.job ?? '' }),
-    ...under('params.', { ...params, ...last?.overrides?.params }),
-    ...under('outputs.', outputs),
-  ]);
-}
+/** The job with the address of its chunk, which only a stored batch has. */
+export const withChunk = (job: Job, batch: string): Job => withInput(job, 'chunk', chunkAddress(batch));

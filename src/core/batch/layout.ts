@@ -1,11 +1,12 @@
 // Numbers a batch's items. The job changes slowest, then the search's point, then the fold or seed that repeats it.
 
+import type { Params } from '../base/params.ts';
 import { type Axis, rowsAxis, toAxis } from '../space/axis.ts';
 import { grid, type Points, product } from '../space/grid.ts';
 import { type Rung, rungsOf } from '../space/halving.ts';
 import { randomPoints, type Space, sobolPoints } from '../space/sample.ts';
 import { type Files, isFiles, type RowsFile } from '../space/space.ts';
-import type { Batch, Params } from './batch.ts';
+import type { Batch } from './batch.ts';
 import { chunksAxis, tableOf } from './chunks.ts';
 
 export type Source = Pick<Batch, 'jobs' | 'matrix' | 'rows' | 'chunk' | 'exclude' | 'search' | 'metric'>;

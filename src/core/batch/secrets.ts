@@ -1,5 +1,3 @@
-import type { Failure } from '../state/item.ts';
-
 /** By variable, the secret's identifier in Key Vault. */
 export type Secrets = Record<string, string>;
 
@@ -13,12 +11,3 @@ export const CANNOT = 'amlherd: the job cannot get';
 export const WRONG = 78;
 /** The vault or the identity endpoint stayed down. */
 export const DOWN = 75;
-
-const REPORT = new RegExp(`^${CANNOT} (.+)$`, 'm');
-
-/** A program may exit with either status for reasons of its own, so it takes the line as well. */
-export function secretFailure(exitCode: number | undefined, log = ''): Pick<Failure, 'cause' | 'message'> | undefined {
-  const [, what] = REPORT.exec(log) ?? [];
-  if (!what || (exitCode !== WRONG && exitCode !== DOWN)) return undefined;
-  return { cause: exitCode === WRONG ? 'invalid' : 'infrastructure', message: `The job cannot get ${what}` };
-}

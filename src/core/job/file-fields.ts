@@ -1,8 +1,5 @@
-/** A map from outside, whose shape may not have been checked yet. */
-export type Tree = Record<string, unknown>;
-
-export const isTree = (value: unknown): value is Tree =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+import type { Tree } from '../base/json.ts';
+import { isTree } from '../base/json.ts';
 
 /** A field of a job that may name a file, a folder or an asset. */
 export interface FileField {

@@ -1,8 +1,8 @@
 // Fills a job's template with an item's parameters. This loads the shell's parser, so `status` does not import it.
 
+import { isTree } from '../base/json.ts';
 import { mapValues, own } from '../base/objects.ts';
-import type { Params } from '../batch/batch.ts';
-import { isTree } from './file-fields.ts';
+import type { Params } from '../base/params.ts';
 import type { Data, Job, Step } from './job.ts';
 import { hasVariables, INPUT, inputName, isCommand, PARAM, paramsIn, variableName } from './params.ts';
 import { expansion, fits, goesAsItIs, isPlainWord, type ShellContext } from './shell.ts';

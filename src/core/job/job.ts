@@ -1,8 +1,6 @@
-import { durationToMs, SECOND } from '../base/time.ts';
-import type { Overrides, Params } from '../batch/batch.ts';
-import { compileCluster } from './cluster/compile.ts';
+import type { Json } from '../base/json.ts';
 import type { ClusterSpec } from './cluster/document.ts';
-import { fillParams } from './fill.ts';
+import type { Numeric, Settings } from './values.ts';
 
 /**
  * An Azure ML job as its YAML file describes it, with the files that it names read. Any text may hold `${{params.x}}`,
@@ -12,12 +10,6 @@ export type AzureJob = CommandJob | PipelineJob | SweepJob | SparkJob | AutoMlJo
 
 /** What a batch holds. Rendering makes a cluster a command job. */
 export type Job = AzureJob | ClusterJob;
-
-/** A number, or text that is one once its parameters are filled in. */
-export type Numeric = number | string;
-export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
-/** Settings that amlherd passes on without acting on them. */
-export type Settings = Record<string, Json>;
 
 export interface Data {
   type?: string;
@@ -196,56 +188,4 @@ export interface Component extends Described, Partial<Program> {
   args?: string;
   conf?: Settings;
   jobs?: Record<string, Step>;
-}
-
-/** The job of one attempt: the template with its parameters filled in and a retry rule's changes applied. */
-export function renderJob(template: Job, params: Params, overrides: Overrides = {}): AzureJob {
-  const values = { ...params, ...overrides.params };
-  const job = template.type === 'cluster' ? compileCluster(template, values) : fillParams(template, values);
-  const { compute, tier, timeout } = overrides;
-  if (compute !== undefined && job.type === 'pipeline') {
-    job.settings = { ...job.settings, default_compute: compute };
-    job.compute &&= compute;
-  } else if (compute !== undefined) job.compute = compute;
-  if (tier !== undefined) {
-    // A pipeline has no tier of its own.
-    const queued = job.type === 'pipeline' ? Object.values(job.jobs ?? {}).filter(takesTier) : [job];
-    for (const each of queued) each.queue_settings = { ...each.queue_settings, job_tier: tier };
-  }
-  if (timeout !== undefined && takesTimeLimit(job)) {
-    job.limits = { ...job.limits, timeout: Math.ceil(durationToMs(timeout) / SECOND) };
-  }
-  return job;
-}
-
-const takesTier = ({ type }: Step): boolean => type === 'command' || type === 'sweep' || type === 'automl';
-
-export const takesTimeLimit = (job: Job): job is CommandJob | SweepJob | ClusterJob =>
-  job.type === 'command' || job.type === 'sweep' || job.type === 'cluster';
-
-export interface JobDemands {
-  timeoutMs?: number;
-  nodes: number;
-  /** The cluster's name. Absent for serverless compute. */
-  compute?: string;
-}
-
-/** What decisions need to know about a rendered job. */
-export function demandsOf(job: Job): JobDemands {
-  const timeout = takesTimeLimit(job) ? job.limits?.timeout : undefined;
-  const resources = (job.type === 'sweep' && job.trial.resources) || job.resources;
-  const compute = computeName((job.type === 'pipeline' && job.settings?.default_compute) || job.compute);
-  return {
-    ...(timeout !== undefined && { timeoutMs: limitToMs(timeout) }),
-    nodes: Number(resources?.instance_count) || 1,
-    ...(compute !== undefined && { compute }),
-  };
-}
-
-/** A time limit is in seconds, unless a parameter filled it with a duration. NaN for a binding. */
-export const limitToMs = (limit: Numeric): number => Number(limit) * SECOND || durationToMs(String(limit));
-
-export function computeName(compute: string | undefined): string | undefined {
-  const name = compute?.replace(/^.*[:/]/, '');
-  return name === 'serverless' ? undefined : name;
 }

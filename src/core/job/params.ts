@@ -1,4 +1,4 @@
-import type { Params } from '../batch/batch.ts';
+import type { Params } from '../base/params.ts';
 import type { AzureJob, Job, Placed } from './job.ts';
 
 export const PARAM = /\$\{\{\s*params\.([^{}]{0,300}?)\s*\}\}/g;

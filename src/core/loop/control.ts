@@ -4,8 +4,8 @@ import { Problem } from '../base/problem.ts';
 import { MINUTE } from '../base/time.ts';
 import type { Batch } from '../batch/batch.ts';
 import { firstPoll, type Halt, type Head, type Order, type Policy } from '../state/head.ts';
-import { countItemStates, sumTallies } from '../state/tally.ts';
 import { isSealed, lacksThen } from '../state/then.ts';
+import { countItemStates, sumTallies } from '../state/totals.ts';
 
 /** How long past its appointed time a driver may be silent. A lost activity is delivered again after five minutes. */
 export const DRIVER_GRACE_MS = 7 * MINUTE;

@@ -3,7 +3,8 @@
 
 import type { Circumstances } from '../attempts/retry-policy.ts';
 import { isCancelOverdue, isOverdue, LISTING_LAG_MS, newsAt } from '../attempts/sighting.ts';
-import { HOUR, MINUTE, SECOND } from '../base/time.ts';
+import { durationToMs, HOUR, MINUTE, SECOND } from '../base/time.ts';
+import type { Head } from '../state/head.ts';
 import { type Attempt, isTerminal, type Live } from '../state/item.ts';
 
 /** Up to this many live jobs, fetching them all by name fits in Resource Manager's burst. */
@@ -58,4 +59,11 @@ function needsFreshNews({ item, attempt }: Live, context: PollContext): boolean 
   // A listing may also stay wrong. This check costs the batch about one read a second, whatever its size.
   const trustMs = Math.min(Math.max(liveJobs * SECOND, 2 * MINUTE), 2 * HOUR);
   return now - newsAt(attempt) >= trustMs;
+}
+
+const MIN_PAUSE_MS = 200;
+
+/** The shortest pause between polls: 200 ms for a new batch, growing with its age to half of `poll`. */
+export function shortestPauseMs({ policy, opening }: Head, now: number): number {
+  return Math.round(Math.min(durationToMs(policy.poll) / 2, Math.max(MIN_PAUSE_MS, (now - opening.at) / 200)));
 }

@@ -1,23 +1,23 @@
 // One turn of a batch's loop, decided from its head alone: take in what the last wave found, then choose the next.
 
-import { durationToMs, MINUTE } from '../base/time.ts';
+import { grantSlots, nextAdmissionAt } from '../admission/admission.ts';
+import { sum } from '../base/objects.ts';
+import { durationToMs, MINUTE, NEVER } from '../base/time.ts';
 import { noteChange, steerDueAt } from '../results/steering.ts';
 import type { Head, Setback, TaskName, Verdict } from '../state/head.ts';
-import { PAGE_SIZE, pageLength, pageOf, THEN_PAGE } from '../state/page.ts';
-import { type Counts, countItemStates, sum, sumTallies, type Tally, untouchedState } from '../state/tally.ts';
-import { countOpen, lacksThen, pagesInPlay, seal, talliesInPlay } from '../state/then.ts';
+import { pagesBehind } from '../state/orders.ts';
+import { THEN_PAGE } from '../state/page.ts';
+import type { Tally } from '../state/tally.ts';
+import { countOpen, lacksThen, pagesWhere, seal, talliesInPlay } from '../state/then.ts';
+import { type Counts, countItemStates, sumTallies } from '../state/totals.ts';
 import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, halt } from './control.ts';
+import { shortestPauseMs } from './polling.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_PAGES_PER_WAVE = 64;
-const MAX_SLOTS_PER_WAVE = 200;
 
-/** With this many PUTs unanswered, Azure is in trouble, and each further attempt is only more to settle later. */
-const MAX_UNANSWERED = 64;
-
-const MIN_PAUSE_MS = 200;
 const MAX_WAIT_MS = 5 * MINUTE;
 const SETBACKS_KEPT = 20;
 
@@ -59,7 +59,7 @@ export function nextStep(head: Head, news: News, now: number): NextStep {
 function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
   const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
   const before = progress();
-  for (const compute of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[compute] = now;
+  for (const target of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[target] = now;
   takeInPages(head, pages);
 
   const setbacks = [...head.setbacks, ...pages.flatMap((page) => page.setbacks)];
@@ -81,18 +81,13 @@ export function takeInPages(head: Head, pages: News['pages']): void {
   }
 }
 
-/** What counts as soon grows with the batch's age. */
-export function soonMs({ policy, opening }: Head, now: number): number {
-  return Math.round(Math.min(durationToMs(policy.poll) / 2, Math.max(MIN_PAUSE_MS, (now - opening.at) / 200)));
-}
-
-/** Soon after a change, then backing off to `poll`. */
+/** The next poll comes after the shortest pause if something has changed, and otherwise ever later, up to `poll`. */
 function schedulePoll(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
   const { look } = head;
   const pollMs = durationToMs(head.policy.poll);
   const looks = outcomes.flatMap(({ restMs }) => restMs ?? []);
-  if (hasChanged) look.pauseMs = soonMs(head, now);
-  else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(soonMs(head, now), look.pauseMs * 1.5));
+  if (hasChanged) look.pauseMs = shortestPauseMs(head, now);
+  else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(shortestPauseMs(head, now), look.pauseMs * 1.5));
   else return;
   if (looks.length > 0) look.restUntil = now + Math.min(pollMs, Math.max(...looks));
   look.at = Math.min(look.at, Math.max(now + Math.round(look.pauseMs), look.restUntil));
@@ -117,7 +112,7 @@ function advance(head: Head, hinted: number[], now: number): NextStep | undefine
   }
 
   const behind = pagesBehind(head);
-  if (behind.length === 0) grantSlots(head, now);
+  grantSlots(head, now);
   const submit = pagesWhere(head, (tally, page) => page in head.grants || (tally?.unanswered?.at ?? NEVER) <= now);
   const visiting = [...new Set([...behind, ...pagesToPoll(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   head.look = { ...head.look, visiting, left: head.look.left.filter((page) => !visiting.includes(page)) };
@@ -131,26 +126,6 @@ function advance(head: Head, hinted: number[], now: number): NextStep | undefine
   return tasks.length > 0 ? { kind: 'work', tasks } : { kind: 'wait', ms: nextDueAt(head, now) - now };
 }
 
-const NEVER = Number.POSITIVE_INFINITY;
-
-function pagesWhere(head: Head, test: (tally: Tally | undefined, page: number) => unknown): number[] {
-  return pagesInPlay(head).filter((page) => test(head.tallies[page], page));
-}
-
-/** The pages with orders to carry out. One that is unmade, or all succeeded, is spared the orders that name no item. */
-function pagesBehind(head: Head): number[] {
-  const lastNamedBy = new Map<number, number>();
-  head.orders.forEach(({ items = [] }, at) => {
-    for (const item of items) lastNamedBy.set(pageOf(item), at + 1);
-  });
-  return pagesWhere(head, (tally, page) => {
-    const isDone = tally?.counts.succeeded === pageLength(page, head.total) && !tally.refusals?.metric;
-    const isSpared = tally ? isDone : !head.adopts;
-    if (!tally && !isSpared) return true;
-    return (tally?.orders ?? 0) < (isSpared ? (lastNamedBy.get(page) ?? 0) : head.orders.length);
-  });
-}
-
 function pagesToPoll(head: Head, now: number): number[] {
   const { look } = head;
   if (look.left.length === 0 && look.at <= now) {
@@ -161,48 +136,14 @@ function pagesToPoll(head: Head, now: number): number[] {
   return look.left;
 }
 
-function freeSlots(head: Head): number {
-  if (head.paused || sum(talliesInPlay(head), (tally) => tally.unanswered?.count) >= MAX_UNANSWERED) return 0;
-  const granted = sum(Object.values(head.grants), (grant) => grant.slots);
-  return head.policy.concurrency - sumTallies(head, (tally) => tally.live) - granted;
-}
-
-/** A job that failed for want of quota holds back the whole batch, since any other would fare the same. */
-function quotaWaitEndsAt(head: Head): number {
-  return Math.max(0, ...Object.values(head.tallies).flatMap((tally) => tally.quota?.until ?? []));
-}
-
-/** Earlier pages come first, and so retries come before items that have not been tried. */
-function grantSlots(head: Head, now: number): void {
-  let free = quotaWaitEndsAt(head) > now ? 0 : Math.min(freeSlots(head), MAX_SLOTS_PER_WAVE);
-  // Items that wait for a seat may be overtaken by others, but looking further than a page ahead would make every page.
-  const turnedAway = sumTallies(head, (tally) => tally.crowded && tally.startable?.count);
-  const mayMakePages = turnedAway < PAGE_SIZE / 2 && !head.hold && untouchedState(head.orders) === 'waiting';
-  for (const page of pagesInPlay(head)) {
-    if (free <= 0) return;
-    const tally = head.tallies[page];
-    const unmade = mayMakePages ? { count: pageLength(page, head.total), at: 0 } : undefined;
-    const wanted = tally ? tally.startable : unmade;
-    if (!wanted || wanted.at > now || page in head.grants) continue;
-    const slots = Math.min(free, wanted.count);
-    head.grants[page] = { number: ++head.lastGrant, slots };
-    free -= slots;
-  }
-}
-
+/** When there is next something to do, if no event comes first. */
 function nextDueAt(head: Head, now: number): number {
-  const tallies = talliesInPlay(head);
-  const hasSlots = freeSlots(head) > 0;
-  const quotaAt = quotaWaitEndsAt(head);
-  const times = tallies.flatMap(({ live, unread, unanswered, startable }) => [
+  const times = talliesInPlay(head).flatMap(({ live, unread, unanswered }) => [
     live || unread ? head.look.at : NEVER,
     unanswered?.at ?? NEVER,
-    hasSlots && startable ? Math.max(startable.at, quotaAt) : NEVER,
   ]);
-  return Math.max(
-    now + 1,
-    Math.min(now + MAX_WAIT_MS, head.halt ? NEVER : deadlineAt(head), steerDueAt(head), ...times),
-  );
+  const deadline = head.halt ? NEVER : deadlineAt(head);
+  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, deadline, steerDueAt(head), nextAdmissionAt(head), ...times));
 }
 
 /** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */

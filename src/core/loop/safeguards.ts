@@ -1,8 +1,9 @@
 // The ways in which a batch stops itself from wasting money.
 
+import { sum } from '../base/objects.ts';
 import { durationToMs, HOUR } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
-import { type Counts, sum, sumTallies } from '../state/tally.ts';
+import { type Counts, nodeHours, sumTallies } from '../state/totals.ts';
 import { halt } from './control.ts';
 
 /** A smaller batch costs little even if every attempt fails, and its owner would rather see each item's result. */
@@ -19,8 +20,6 @@ export function toleratedItems({ policy: { tolerate }, total }: Head): number {
 export function deadlineAt({ policy, opening }: Head): number {
   return policy.deadline ? opening.at + durationToMs(policy.deadline) : Number.POSITIVE_INFINITY;
 }
-
-export const nodeHours = (head: Head): number => sumTallies(head, (tally) => tally.nodeMs) / HOUR;
 
 export function enforceLimits(head: Head, now: number): void {
   if (head.halt) return;

@@ -1,11 +1,11 @@
 // What a search does next, from all its items: which to stop, and which to give parameters.
 import type { Batch } from '../batch/batch.ts';
 import type { Head } from '../state/head.ts';
-import { type Item, liveAttempt } from '../state/item.ts';
-import { stopItem } from '../state/page.ts';
+import { type Item, liveAttempt, stopItem } from '../state/item.ts';
+import type { Steering } from '../state/steering.ts';
 import { type Proposal, propose, type Trial } from './propose.ts';
 import { metricOf, unread } from './reading.ts';
-import { isUndecided, type Steering } from './steering.ts';
+import { isUndecided } from './steering.ts';
 import { type Contender, toScore } from './stopping.ts';
 
 export function contenderOf(item: Item): Contender | undefined {

@@ -1,5 +1,5 @@
 // Gives parameters to the items that wait for other items' results. It keeps no state: the trials are the state.
-import type { Params } from '../batch/batch.ts';
+import type { Params } from '../base/params.ts';
 import { type Layout, layoutOf, type Source } from '../batch/layout.ts';
 import { drawFrom, keyOf } from '../space/axis.ts';
 import { isExcluded } from '../space/grid.ts';

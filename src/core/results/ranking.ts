@@ -1,19 +1,12 @@
 // Best first. Only a succeeded item with a value can win; then come other items that have one, then the rest.
 
 import { own } from '../base/objects.ts';
-import type { Metric } from '../batch/metric.ts';
 import type { Item } from '../state/item.ts';
+import type { Standing } from '../state/measures.ts';
+import type { Contest, Folds } from '../state/steering.ts';
 import { metricOf } from './reading.ts';
 import { toScore } from './stopping.ts';
 
-export interface Contest {
-  metric: Metric;
-  /** Halving's parameter. A short run can look better than a long one, so the longest come first whatever they score. */
-  resource?: string | undefined;
-}
-
-/** Compared in order, lower first. Those that can win have a tier of 0 or less. */
-export type Standing = [tier: number, score: number];
 const ALSO_RAN = 1;
 const NO_VALUE: Standing = [2, 0];
 
@@ -26,17 +19,6 @@ export function standingOf(item: Item, { metric, resource }: Contest): Standing 
   const isOwn = item.state === 'succeeded' && item.reading?.job === item.attempts.at(-1)?.job;
   const rung = resource === undefined ? 0 : Number(own(item.params, resource)) || 0;
   return [isOwn ? -Math.abs(rung) : ALSO_RAN, toScore(value, metric)];
-}
-
-/** The items that differ only in the parameters of `mean_over`. */
-export interface GroupView {
-  /** Of the items that have a value. */
-  mean: number | null;
-  /** Their sample standard deviation. */
-  spread: number | null;
-  /** How many have a value, of how many. Only a complete group can win. */
-  count: number;
-  of: number;
 }
 
 interface Group {
@@ -94,7 +76,7 @@ export class Ranking {
     return [...groups.slice(0, count).map(({ first }) => first), ...items.slice(0, count)];
   }
 
-  groupOf(item: Item): GroupView | undefined {
+  groupOf(item: Item): Folds | undefined {
     const group = this.#groups.get(this.#keyOf(item) ?? '');
     if (!group) return undefined;
     const { mean, squares, count, of } = group;

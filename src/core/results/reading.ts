@@ -3,29 +3,13 @@
 import { durationToMs, MINUTE, SECOND } from '../base/time.ts';
 import type { Measure, Metric } from '../batch/metric.ts';
 import type { Attempt, Item, Live } from '../state/item.ts';
+import type { Value } from '../state/measures.ts';
 
 /** By default a job's metrics are waited for as long as the job itself took, within these bounds. */
 const WAIT_MS = { least: 15 * SECOND, most: 2 * MINUTE };
 
 /** A source that does not answer is given this many waits. */
 const WAITS_IN_OUTAGE = 10;
-
-/** A finite number, or the reason that there is none. */
-export type Value = number | string;
-
-/**
- * none ──first read──▶ provisional ──its values have stood for a while, or the wait is over──▶ final
- *
- * Values can reach MLflow after the job's end, so the last one seen need not be the last one logged.
- */
-export interface Reading {
-  job: string;
-  value: Value;
-  also?: Record<string, Value>;
-  /** Why its source could not be read: it is closed to us, or stayed silent to the end. */
-  refusal?: string;
-  provisional?: { since: number; changedAt: number; readAt: number };
-}
 
 /** What a source holds of one measure. Text among `values` is a match that is no number. */
 export type Series =

@@ -1,7 +1,7 @@
 // When two jobs do the same work. In doubt they do not: a needless run costs less than a stale result.
 
 import { textsIn } from '../base/objects.ts';
-import type { Params } from '../batch/batch.ts';
+import type { Params } from '../base/params.ts';
 import type { Job } from '../job/job.ts';
 
 /** Fields that name no input. A conda file may name an index, but its environment is built once. */

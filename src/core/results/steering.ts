@@ -1,42 +1,14 @@
-// What the head knows of a batch with a metric, and when its pages must be looked across again.
+// When the pages of a batch with a metric must be looked across again.
 
 import type { Batch } from '../batch/batch.ts';
-import type { EarlyStopping } from '../batch/metric.ts';
-import { type StepKeys, stepKeysOf } from '../job/steps.ts';
+import { stepKeysOf } from '../job/steps.ts';
 import type { Head } from '../state/head.ts';
 import type { Item } from '../state/item.ts';
-import type { Tally } from '../state/tally.ts';
-import type { ItemView } from '../views/summary.ts';
+import type { Contest, Steering } from '../state/steering.ts';
+import type { ResultTally, Tally } from '../state/tally.ts';
 import { isAdaptive } from './propose.ts';
-import { type Contest, canWin, compareStandings, type Standing, standingOf } from './ranking.ts';
+import { canWin, compareStandings, standingOf } from './ranking.ts';
 import { unread } from './reading.ts';
-
-export interface Steering extends Contest {
-  stopping?: EarlyStopping | undefined;
-  /** Present when its jobs may be pipelines. */
-  stepKeys?: StepKeys | undefined;
-  /** Some of its items get their parameters from others' results. */
-  adapts: boolean;
-  /** Rises whenever a page's results change. */
-  changes: number;
-  /** What the last `steer` to finish had seen, and until when the next should wait. */
-  done: { changes: number; restUntil: number };
-  /** The best few, so that a summary needs only the head. */
-  leaders: ItemView[];
-  /** Why one of the succeeded items has no value. */
-  unranked?: string | undefined;
-}
-
-/** A page's part in it. */
-export interface ResultTally {
-  unread?: number;
-  undecided?: number;
-  /** Succeeded items that will never have a value. */
-  unranked?: number;
-  best?: Standing;
-  /** Changes when a value does, or a curve grows. */
-  checksum?: number;
-}
 
 export function startSteering(batch: Batch): Steering | undefined {
   const { metric, early_stopping, search, jobs, adopt } = batch;

@@ -1,21 +1,9 @@
 // Azure ML's early termination policies: https://learn.microsoft.com/azure/machine-learning/how-to-tune-hyperparameters
 import type { EarlyStopping, Metric } from '../batch/metric.ts';
+import type { Mark } from '../state/measures.ts';
 
 /** After this many evaluations they are spaced out, so that a curve stays small however much a job logs. */
 const DENSE = { evaluations: 100, growth: 1.05 };
-
-/**
- * A job at one evaluation: the figure that it is judged by, and the one that others are judged against. They are
- * scores, so lower is better. Null stands for NaN, which is worst.
- */
-type Mark = [own: number | null, shown: number | null];
-
-export interface Curve {
-  job: string;
-  readAt: number;
-  /** One for each evaluation that the job has reached. */
-  marks: Mark[];
-}
 
 export interface Contender {
   item: number;

@@ -1,8 +1,8 @@
 // A tree-structured Parzen estimator (Bergstra et al., "Algorithms for Hyper-Parameter Optimization", 2011), with one
 // kernel over all parameters. It works on positions in the unit cube, where every distribution is uniform.
 
+import type { Params } from '../base/params.ts';
 import type { Random } from '../base/random.ts';
-import type { Params } from '../batch/batch.ts';
 import { type Axis, keyOf } from '../space/axis.ts';
 import { normalQuantile } from '../space/distribution.ts';
 

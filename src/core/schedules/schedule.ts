@@ -4,7 +4,7 @@
  * finds the same batch.
  */
 
-import { type Duration, durationToMs } from '../base/time.ts';
+import { type Duration, durationToMs, iso } from '../base/time.ts';
 import type { Submission } from '../batch/batch.ts';
 import { firingsAfter, type Timing } from './cron.ts';
 
@@ -80,8 +80,6 @@ export function strikeOff(state: ScheduleState, slot: number, outcome: FiringOut
     ? { ...rest, last: { slot }, lastBatch: outcome.batch }
     : { ...rest, last: { slot, ...outcome } };
 }
-
-const iso = (ms: number): string => new Date(ms).toISOString();
 
 export const firingKey = (name: string, slot: number): string => `schedule/${name.toLowerCase()}/${iso(slot)}`;
 

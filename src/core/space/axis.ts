@@ -1,4 +1,4 @@
-import type { Params } from '../batch/batch.ts';
+import type { Params } from '../base/params.ts';
 import { quantile, tidy } from './distribution.ts';
 import { isSpaced, type Range, rangeValues, type Sequence } from './range.ts';
 import type { Dimension, Rows } from './space.ts';

@@ -1,5 +1,5 @@
 import { own } from '../base/objects.ts';
-import type { Params } from '../batch/batch.ts';
+import type { Params } from '../base/params.ts';
 import type { Axis } from './axis.ts';
 import type { Exclusion } from './space.ts';
 

@@ -1,7 +1,7 @@
 // Seeded samples in which any point can be had without those before it.
 
+import type { Params } from '../base/params.ts';
 import { type Random, seededRandom } from '../base/random.ts';
-import type { Params } from '../batch/batch.ts';
 import { type Axis, drawFrom } from './axis.ts';
 import { grid, isExcluded, type Points } from './grid.ts';
 import { sobolPoint } from './sobol.ts';

@@ -1,5 +1,5 @@
 // What a batch says about its items, as it is written. `docs/search.md` explains it.
-import type { Params } from '../batch/batch.ts';
+import type { Params } from '../base/params.ts';
 import type { Distribution } from './distribution.ts';
 import type { Range } from './range.ts';
 

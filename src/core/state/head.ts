@@ -1,8 +1,8 @@
 import type { WorkspaceId } from '../base/workspace-id.ts';
 import { type Batch, type Cause, contentOf } from '../batch/batch.ts';
-import type { Steering } from '../results/steering.ts';
-import type { Summary } from '../views/summary.ts';
+import type { Steering } from './steering.ts';
 import type { Tally } from './tally.ts';
+import type { Target } from './target.ts';
 
 /** The settings that steer a batch, as opposed to those that say what it runs. They can change in flight. */
 export type Policy = Pick<
@@ -30,12 +30,14 @@ export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, ke
 
 export type Verdict = 'succeeded' | 'failed' | 'canceled';
 
+export const ORDER_KINDS = ['cancel', 'retry', 'hold', 'release'] as const;
+
 /**
  * Something for every page to do, once, in turn. One write to the head thus steers a million items, including those
  * whose pages do not exist yet.
  */
 export interface Order {
-  kind: 'cancel' | 'retry' | 'hold' | 'release';
+  kind: (typeof ORDER_KINDS)[number];
   /** Absent for the whole batch. For `hold`, the items that may still start. */
   items?: number[];
   /** The request behind it, so that one delivered twice is one order. */
@@ -55,6 +57,12 @@ export interface Halt {
   reason: string;
   /** Absent where `tolerate` decides as usual. */
   verdict?: 'failed' | 'canceled';
+}
+
+/** A message that is ready to send. Its summary is kept as it was worded then, and the loop never reads it. */
+export interface Ending {
+  opening: number;
+  summary: object;
 }
 
 /** An attempt that did not succeed, and what was decided. */
@@ -127,14 +135,15 @@ export interface Head {
   commands: number;
   end?: { at: number; verdict: Verdict };
   /** Endings that have not been announced. */
-  outbox: { opening: number; summary: Summary }[];
+  outbox: Ending[];
 
   /** By page number. A page that has not been made has none. */
   tallies: Record<number, Tally>;
   grants: Record<number, Grant>;
   lastGrant: number;
   look: PollState;
-  busyAt: Record<string, number>;
+  /** When the batch last had a job running on each target. Until then its queued jobs only waited their turn. */
+  busyAt: Record<Target, number>;
   troubles: Partial<Record<TaskName, string>>;
   /** The latest few, oldest first. */
   setbacks: Setback[];

@@ -1,6 +1,8 @@
-import { type Cause, MAX_ITEMS, type Overrides, type Params } from '../batch/batch.ts';
-import type { Reading } from '../results/reading.ts';
-import type { Curve } from '../results/stopping.ts';
+import type { Params } from '../base/params.ts';
+import { type Cause, MAX_ITEMS } from '../batch/batch.ts';
+import type { Overrides } from '../job/render.ts';
+import type { Curve, Reading } from './measures.ts';
+import type { Target } from './target.ts';
 
 export const ITEM_STATES = ['waiting', 'active', 'succeeded', 'failed', 'canceled', 'stopped'] as const;
 
@@ -49,8 +51,7 @@ export interface Attempt {
   tag?: string;
   revision: string;
   overrides?: Overrides;
-  /** The compute on which it holds a seat, if that has a limit. */
-  compute?: string;
+  target: Target;
   recordedAt: number;
   /** While its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
   resend?: { failures: number; at: number; doubtAt?: number };
@@ -160,4 +161,13 @@ export function parseJobName(name: string): { batch: string; item: number } | un
 export function ranWith({ params, attempts }: { params: Params; attempts: Pick<Attempt, 'overrides'>[] }): Params {
   const changed = attempts.at(-1)?.overrides?.params;
   return changed ? { ...params, ...changed } : params;
+}
+
+export function stopItem(item: Item, as: 'canceled' | 'stopped'): void {
+  if (item.state === 'waiting') item.state = as;
+  const attempt = liveAttempt(item);
+  if (!attempt) return;
+  item.stopAs = as;
+  if (attempt.resend && !attempt.cancel) attempt.resend.at = 0;
+  attempt.cancel ??= { why: 'order', sends: 0, nextAt: 0 };
 }

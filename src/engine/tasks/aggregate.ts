@@ -1,8 +1,8 @@
 import { type News, type NextStep, nextStep, type Outcome } from '../../core/loop/round.ts';
+import { setbacksOf, tallyPage } from '../../core/loop/tally-page.ts';
 import { type Head, instanceId } from '../../core/state/head.ts';
 import { parseJobName } from '../../core/state/item.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
-import { setbacksOf, tallyPage } from '../../core/state/tally.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Versioned } from '../../ledger/table.ts';
 import type { Services } from '../services.ts';

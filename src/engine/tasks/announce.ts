@@ -1,4 +1,5 @@
 import type { Head } from '../../core/state/head.ts';
+import type { Summary } from '../../core/views/types.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { cloudEvent, type Services } from '../services.ts';
 import type { Report } from './task.ts';
@@ -8,7 +9,8 @@ const MAX_STRAYS = 100;
 
 /** An ending stays in the outbox until it has been sent, so it goes out at least once, and always under one id. */
 export async function announce({ ledger, publish, log }: Services, head: Head): Promise<Report> {
-  for (const { opening, summary } of head.outbox) {
+  for (const { opening, summary: worded } of head.outbox) {
+    const summary = worded as Summary;
     const time = summary.endedAt ?? summary.createdAt;
     const id = `${head.id}/${opening}`;
     const data = { ...summary, strays: summary.strays?.slice(0, MAX_STRAYS) };

@@ -4,20 +4,23 @@ import { OutputFinder } from '../../azureml/results/output-places.ts';
 import { putText, within } from '../../azureml/storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../../azureml/storage/datastore.ts';
 import { own } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { randomText } from '../../core/base/random.ts';
-import type { Batch, Params } from '../../core/batch/batch.ts';
-import { addressOf, bestNames, describeBest, manifestPath } from '../../core/batch/given-files.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { addressOf, bestNames, manifestPath } from '../../core/batch/given-files.ts';
 import type { Job } from '../../core/job/job.ts';
 import { halt } from '../../core/loop/control.ts';
 import type { Head } from '../../core/state/head.ts';
 import { countPages, THEN_PAGE } from '../../core/state/page.ts';
 import { isSealed, offer } from '../../core/state/then.ts';
-import { type ItemView, viewItem } from '../../core/views/summary.ts';
+import { viewItem, viewLeader } from '../../core/views/item.ts';
+import type { ItemView } from '../../core/views/types.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { bestMistakes } from '../../spec/batch/then-checks.ts';
 import { problemAt } from '../../spec/document/places.ts';
-import { changePage, readPage, readSpec } from '../pages.ts';
+import { changePage, readPage } from '../pages.ts';
+import { readSpec } from '../revisions.ts';
 import type { Services } from '../services.ts';
 import type { Report } from './task.ts';
 
@@ -70,8 +73,8 @@ async function lineOf(succeeded: ItemView, { checkpoint = [] }: Batch, finder: O
   return `${JSON.stringify(line)}\n`;
 }
 
-async function bestFor(then: Job, spec: Batch, { steering }: Head, finder: OutputFinder): Promise<Params> {
-  const leader = steering?.leaders[0];
+async function bestFor(then: Job, spec: Batch, head: Head, finder: OutputFinder): Promise<Params> {
+  const [leader] = head.steering?.leaders.map((each) => viewLeader(each, head)) ?? [];
   const known = leader && describeBest(leader);
   const best: Params = {};
   for (const name of bestNames(then)) {
@@ -86,4 +89,16 @@ async function bestFor(then: Job, spec: Batch, { steering }: Head, finder: Outpu
   const [mistake] = bestMistakes(spec, then, best);
   if (mistake) throw problemAt(spec, mistake);
   return best;
+}
+
+/** With its parameters as they ran, after any retry rule. Its metric is the figure that won: with `mean_over`, the mean. */
+function describeBest({ item, metric, group, params, outputs, attempts }: ItemView): Params {
+  const under = (prefix: string, values: Params): [string, string][] =>
+    Object.entries(values).map(([name, value]) => [`best.${prefix}${name}`, value]);
+  const last = attempts.at(-1);
+  return Object.fromEntries([
+    ...under('', { item: String(item), metric: String(group?.mean ?? metric), job: last?.job ?? '' }),
+    ...under('params.', { ...params, ...last?.overrides?.params }),
+    ...under('outputs.', outputs),
+  ]);
 }

@@ -3,12 +3,12 @@ import { readMetrics } from '../../azureml/results/metrics.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { isStoppable } from '../../core/results/decisions.ts';
 import { applyRead, isReadDue, measuresOf, type Series, unread } from '../../core/results/reading.ts';
-import type { Steering } from '../../core/results/steering.ts';
 import { marksOf } from '../../core/results/stopping.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Live, liveAttempts } from '../../core/state/item.ts';
 import { type Page, THEN_PAGE } from '../../core/state/page.ts';
-import { sumTallies } from '../../core/state/tally.ts';
+import type { Steering } from '../../core/state/steering.ts';
+import { sumTallies } from '../../core/state/totals.ts';
 import { changePage } from '../pages.ts';
 import type { Services } from '../services.ts';
 

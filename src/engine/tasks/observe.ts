@@ -5,6 +5,7 @@ import { type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { asFailed, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import type { Evidence } from '../../core/attempts/diagnose.ts';
+import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
 import {
   applySighting,
   claimCancels,
@@ -18,11 +19,10 @@ import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Attempt, type Live, liveAttempts, parseJobName } from '../../core/state/item.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
-import { circumstancesOf, sumTallies } from '../../core/state/tally.ts';
+import { sumTallies } from '../../core/state/totals.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Clock } from '../../support/clock.ts';
-import { changeAttempts } from '../log.ts';
-import { changePage, readPage } from '../pages.ts';
+import { changeAttempts, changePage, readPage } from '../pages.ts';
 import type { Services } from '../services.ts';
 import { measure } from './measure.ts';
 import { type Report, troubleIn } from './task.ts';

@@ -13,21 +13,22 @@ import {
 } from '../../azureml/jobs/jobs.ts';
 import { type Failed, failed, mayLand, type Refused } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
-import { overridesOf } from '../../core/admission/seats.ts';
+import { spendGrant } from '../../core/admission/grants.ts';
+import { overridesOf } from '../../core/admission/targets.ts';
+import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
 import { type Answer, applyAnswer } from '../../core/attempts/sighting.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { jobOf } from '../../core/batch/given-files.ts';
-import { renderJob } from '../../core/job/job.ts';
+import { renderJob } from '../../core/job/render.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Failure, type Live, liveAttempts, THEN_ITEM } from '../../core/state/item.ts';
-import { spendGrant } from '../../core/state/page.ts';
-import { circumstancesOf } from '../../core/state/tally.ts';
-import { changeAttempts } from '../log.ts';
-import { changePage, readSpec } from '../pages.ts';
+import { type Failure, type Live, liveAttempts } from '../../core/state/item.ts';
+import { pageOf } from '../../core/state/page.ts';
+import { changeAttempts, changePage } from '../pages.ts';
+import { readSpec } from '../revisions.ts';
 import { place } from '../seating.ts';
 import type { Services } from '../services.ts';
+import { sourceOf } from '../sources.ts';
 import { type Report, troubleIn } from './task.ts';
 
 /** An attempt, once recorded, must become a job even if its batch is canceled. So few are recorded ahead of time. */
@@ -113,7 +114,7 @@ function refusal(reply: { kind: string; message: string }): Result {
 }
 
 async function bodyOf(
-  { isService }: Services,
+  { ledger, isService }: Services,
   { connection, jobs }: Workspace,
   head: Head,
   { item, attempt }: Live,
@@ -126,9 +127,9 @@ async function bodyOf(
     ...labelTags(head),
     ...(attempt.tag && { [attempt.tag]: '1' }),
   };
-  const template = jobOf(spec, head.id, item);
-  if (!template) {
-    const name = item.attempts[0]?.job ?? '';
+  const work = sourceOf(ledger, head, spec, pageOf(item.number)).workOf(item);
+  if ('rerun' in work) {
+    const name = work.rerun;
     const original = await jobs.get(name);
     if (original.kind === 'failed') return original;
     if (original.kind === 'missing') return refusal({ kind: 'refused', message: `The adopted job ${name} is gone.` });
@@ -148,7 +149,7 @@ async function bodyOf(
     };
   }
   try {
-    const properties = jobBody(renderJob(template, item.params, overrides), {
+    const properties = jobBody(renderJob(work.job, item.params, overrides), {
       workspacePath: connection.path,
       references,
       name: attempt.job,
@@ -157,7 +158,7 @@ async function bodyOf(
       attempt: number,
       params: { ...item.params, ...overrides?.params },
       tags,
-      checkpoint: (item.number !== THEN_ITEM && spec.checkpoint) || [],
+      checkpoint: work.checkpoint,
       secrets: spec.secrets,
       provenance: spec.provenance,
     });

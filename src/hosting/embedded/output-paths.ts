@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Connection } from '../../azureml/transport/connection.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
-import type { ItemView } from '../../core/views/summary.ts';
+import type { ItemView } from '../../core/views/types.ts';
 import { STORAGE_ACCOUNT, withinWorkspace } from '../../emulator/model/identity.ts';
 import { containerOf, DEFAULT_DATASTORE } from '../../emulator/model/locations.ts';
 

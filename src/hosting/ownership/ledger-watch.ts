@@ -1,5 +1,5 @@
-import { unfinishedIds } from '../../batches/intake/intake.ts';
 import { rouse } from '../../engine/driver.ts';
+import { unfinishedIds } from '../../engine/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 
 /**

@@ -1,8 +1,8 @@
-import { seatName } from '../../core/admission/seats.ts';
+import { targetOn } from '../../core/admission/targets.ts';
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
-import { demandsOf, takesTimeLimit } from '../../core/job/job.ts';
+import { demandsOf, takesTimeLimit } from '../../core/job/render.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { DECIMAL } from '../document/scalars.ts';
 import { suggest } from '../document/suggest.ts';
@@ -91,7 +91,7 @@ function* checkpointMistakes({ checkpoint = [], jobs }: Batch): Generator<Mistak
 }
 
 function* targetMistakes({ targets = [], adopt }: Batch): Generator<Mistake> {
-  const names = targets.map(({ compute }) => seatName(compute));
+  const names = targets.map(({ compute }) => targetOn(compute));
   if (adopt && names.length > 0)
     yield wrong(['targets'], 'Adopted jobs stay on their own compute.', 'Remove "targets".');
   for (const [index, name] of names.entries()) {

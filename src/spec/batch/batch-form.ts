@@ -1,4 +1,4 @@
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { parseText } from '../document/document.ts';
 import { invalid, origins, type Path, problemAt, quote } from '../document/places.ts';
 import { asText } from '../document/scalars.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { isTree } from '../../core/base/json.ts';
 import { type Batch, CAUSES, DEFAULTS } from '../../core/batch/batch.ts';
 import { LABEL } from '../../core/batch/owner.ts';
-import { isTree } from '../../core/job/file-fields.ts';
 import * as f from '../document/fields.ts';
 import { asText } from '../document/scalars.ts';
 import { compute, experimentName, labels } from '../job/job-parts.ts';

@@ -1,7 +1,7 @@
 import { RE2JS } from 're2js';
 import { z } from 'zod';
+import { isTree } from '../../core/base/json.ts';
 import type { EarlyStopping, Measure, Metric } from '../../core/batch/metric.ts';
-import { isTree } from '../../core/job/file-fields.ts';
 import * as f from '../document/fields.ts';
 
 /** RE2 takes time in proportion to the text, so no pattern can hold up a batch. The price is its smaller syntax. */

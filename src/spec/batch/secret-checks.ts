@@ -1,9 +1,9 @@
 // Someone will paste a secret's value where its identifier belongs, so nothing here quotes what it refuses.
 
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { SECRET_ID } from '../../core/batch/secrets.ts';
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { Mistake, Path } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';

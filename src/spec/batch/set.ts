@@ -1,5 +1,5 @@
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
 import { copyValue, parseText } from '../document/document.ts';
 import { withinUnions } from '../document/explain.ts';
 import { invalid, origins, quote, type Warn } from '../document/places.ts';

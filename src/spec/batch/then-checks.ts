@@ -1,7 +1,8 @@
 // A `then` job starts hours after its batch did, so all that can be checked of it is checked at once.
 
 import { mapValues, textsIn } from '../../core/base/objects.ts';
-import type { Batch, Params } from '../../core/batch/batch.ts';
+import type { Params } from '../../core/base/params.ts';
+import type { Batch } from '../../core/batch/batch.ts';
 import { bestNames } from '../../core/batch/given-files.ts';
 import { knowsParams, paramNames } from '../../core/batch/layout.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';

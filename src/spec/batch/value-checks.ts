@@ -1,5 +1,6 @@
 import { own, textsIn } from '../../core/base/objects.ts';
-import type { Batch, Params } from '../../core/batch/batch.ts';
+import type { Params } from '../../core/base/params.ts';
+import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, itemAt, paramNames } from '../../core/batch/layout.ts';
 import { localFileFields } from '../../core/job/file-fields.ts';
 import { fillParams, paramContexts } from '../../core/job/fill.ts';

@@ -1,7 +1,7 @@
 import { split } from 'shlex';
 import { z } from 'zod';
+import { isTree } from '../../core/base/json.ts';
 import { FRAMEWORKS } from '../../core/job/cluster/frameworks/index.ts';
-import { isTree } from '../../core/job/file-fields.ts';
 import * as f from '../document/fields.ts';
 import { nearest } from '../document/suggest.ts';
 import { count, environment } from '../job/job-parts.ts';

@@ -1,6 +1,6 @@
 import * as yaml from 'yaml';
+import { isTree, type Tree } from '../../core/base/json.ts';
 import type { Problem } from '../../core/base/problem.ts';
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
 import { invalid, type Origin, origins, type Path, quote } from './places.ts';
 import { asText, bare, JSON_NULL } from './scalars.ts';
 

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { isTree } from '../../core/job/file-fields.ts';
+import { isTree } from '../../core/base/json.ts';
 import { type Mistake, type Path, quote } from './places.ts';
 import { asText } from './scalars.ts';
 import { suggest } from './suggest.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { Json } from '../../core/base/json.ts';
+import { isTree } from '../../core/base/json.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
-import { isTree } from '../../core/job/file-fields.ts';
-import type { Json } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { asText, asValue, DECIMAL } from './scalars.ts';
 

@@ -1,7 +1,9 @@
 // What `az ml` passes over, amlherd passes over too, with a warning. Its own keys get no such allowance.
 // See `unknown=INCLUDE` in azure-ai-ml's _schema/pipeline/component_job.py, at https://github.com/Azure/azure-sdk-for-python
+
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
-import { fileFieldsOf, isTree, type Tree, writtenJobs } from '../../core/job/file-fields.ts';
+import { fileFieldsOf, writtenJobs } from '../../core/job/file-fields.ts';
 import { readBinding } from '../job/bindings.ts';
 import { COMPONENT_KEYS, STEP_KEYS } from '../job/job-schema.ts';
 import { withoutBlanks } from './fields.ts';

@@ -1,4 +1,4 @@
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { asText, asValue } from '../document/scalars.ts';
 
 const PUBLIC_INDEX = 'https://pypi.org/simple';

@@ -1,6 +1,6 @@
 // `datasets` is a short way to write inputs that are found by name, or else registered from a datastore's folder.
 import { z } from 'zod';
-import { isTree } from '../../core/job/file-fields.ts';
+import { isTree } from '../../core/base/json.ts';
 import type { Data, Job } from '../../core/job/job.ts';
 import * as f from '../document/fields.ts';
 import { asValue } from '../document/scalars.ts';

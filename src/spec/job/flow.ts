@@ -1,6 +1,7 @@
 // A prompt flow, or a run of one, may stand where a component's file does. Azure makes the component from its folder.
 import { basename, dirname, extname, isAbsolute, join } from 'node:path';
-import { isLocal, isTree, type Tree } from '../../core/job/file-fields.ts';
+import { isTree, type Tree } from '../../core/base/json.ts';
+import { isLocal } from '../../core/job/file-fields.ts';
 import { FLOW } from '../../core/job/job.ts';
 import { origins } from '../document/places.ts';
 

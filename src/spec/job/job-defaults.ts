@@ -1,6 +1,8 @@
 // Settings fill in what a job leaves out. They go into the batch as written, so it is the same wherever they came from.
+
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
-import { fileFieldsOf, isTree, type Tree, writtenJobs } from '../../core/job/file-fields.ts';
+import { fileFieldsOf, writtenJobs } from '../../core/job/file-fields.ts';
 import { type Path, problemAt } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
 import { withPackageIndex } from './conda.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isTree } from '../../core/job/file-fields.ts';
+import { isTree } from '../../core/base/json.ts';
 import * as f from '../document/fields.ts';
 import { asPythonText, asText, asValue } from '../document/scalars.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { isTree } from '../../core/base/json.ts';
 import { mapValues } from '../../core/base/objects.ts';
-import { isTree } from '../../core/job/file-fields.ts';
 import { type Component, FLOW, type Job, type Port, type Step } from '../../core/job/job.ts';
 import { clusterShape, withClusterType } from '../cluster/cluster-schema.ts';
 import * as f from '../document/fields.ts';

@@ -2,14 +2,13 @@ import { stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { isTree, type Tree } from '../../core/base/json.ts';
 import {
   type FileField,
   fileFieldsOf,
   includesAt,
   isLocal,
-  isTree,
   splitAtParams,
-  type Tree,
   writtenJobs,
 } from '../../core/job/file-fields.ts';
 import { mayRepeat } from '../batch/batch-form.ts';

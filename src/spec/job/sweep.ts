@@ -1,8 +1,9 @@
 // Rewrites an Azure ML sweep as the batch of its trials, so that each trial is a job that can be retried.
 // https://learn.microsoft.com/azure/machine-learning/reference-yaml-job-sweep
+
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { SWEEP_VARIABLE } from '../../core/batch/batch.ts';
 import { initialOf } from '../../core/batch/layout.ts';
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
 import type { SweepJob } from '../../core/job/job.ts';
 import { explain } from '../document/explain.ts';
 import { withoutBlanks } from '../document/fields.ts';

@@ -1,8 +1,9 @@
 // A spreadsheet's columns are named for people ("Start Date"), and a job's inputs for programs ("start_date").
+
+import { isTree } from '../../core/base/json.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { tableOf } from '../../core/batch/chunks.ts';
 import { paramNames } from '../../core/batch/layout.ts';
-import { isTree } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import { inputName, isArgument, isCommand } from '../../core/job/params.ts';
 

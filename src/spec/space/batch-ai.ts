@@ -1,6 +1,6 @@
 // The parameter JSON of Batch AI's sweeps (https://github.com/Azure/BatchAI), as a matrix.
 import { z } from 'zod';
-import { isTree, type Tree } from '../../core/job/file-fields.ts';
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { explain } from '../document/explain.ts';
 import * as f from '../document/fields.ts';
 import { origins, placeOf, problemAt, quote } from '../document/places.ts';

@@ -2,7 +2,8 @@
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { z } from 'zod';
-import { isLocal, isTree, type Tree } from '../../core/job/file-fields.ts';
+import { isTree, type Tree } from '../../core/base/json.ts';
+import { isLocal } from '../../core/job/file-fields.ts';
 import { explain } from '../document/explain.ts';
 import { origins, type Path, placeOf, problemAt, quote, type Warn } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';

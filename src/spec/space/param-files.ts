@@ -1,10 +1,11 @@
 // A parameter that gives a data input its path may name local files. Its values stay as typed, and the input lists,
 // under `uploads`, where each of those files is: first on this machine, and once it is uploaded, in the workspace.
 
+import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
 import { allJobs, type Batch } from '../../core/batch/batch.ts';
 import { axesOf, paramNames, unlisted } from '../../core/batch/layout.ts';
-import { fileFieldsOf, isLocal, isTree, type Tree } from '../../core/job/file-fields.ts';
+import { fileFieldsOf, isLocal } from '../../core/job/file-fields.ts';
 import type { Data, Job } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { type Mistake, type Path, quote } from '../document/places.ts';

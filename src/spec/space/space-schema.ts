@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Params } from '../../core/batch/batch.ts';
-import { isTree } from '../../core/job/file-fields.ts';
+import { isTree } from '../../core/base/json.ts';
+import type { Params } from '../../core/base/params.ts';
 import { type Distribution, quantile } from '../../core/space/distribution.ts';
 import { isSpaced, type Range, rangeValues } from '../../core/space/range.ts';
 import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../../core/space/space.ts';

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { resolveReferences } from '../../../src/azureml/assets/references.ts';
 import { Jobs } from '../../../src/azureml/jobs/jobs.ts';
 import { planBatch } from '../../../src/batches/intake/plan.ts';
-import { renderJob } from '../../../src/core/job/job.ts';
+import { renderJob } from '../../../src/core/job/render.ts';
 import { unusedClusterSettings } from '../../../src/spec/cluster/cluster-unused.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { project } from '../../support/command-line.ts';

@@ -2,6 +2,7 @@
 // that ADS gives, so that images and scripts which were written for it keep working.
 import { join } from 'shlex';
 import type { ClusterJob } from '../job.ts';
+import type { FrameworkName } from './document.ts';
 import {
   type Arguments,
   asDistributed,
@@ -14,7 +15,6 @@ import {
   type RoleSpec,
   type Variables,
 } from './document.ts';
-import type { FrameworkName } from './frameworks/index.ts';
 
 type Env = Record<string, string>;
 

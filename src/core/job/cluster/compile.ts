@@ -1,7 +1,7 @@
 // A cluster becomes one command job on several nodes, which Azure starts, fails and cancels as one. Nothing after this
 // point knows that it is a cluster.
 import { join, split } from 'shlex';
-import type { Params } from '../../batch/batch.ts';
+import type { Params } from '../../base/params.ts';
 import { fillParams } from '../fill.ts';
 import type { ClusterJob, CommandJob, InlineEnvironment } from '../job.ts';
 import { countNodes, describeCluster } from './cluster.ts';

@@ -1,7 +1,8 @@
 // A cluster file as it was written, in either of the forms that Oracle's Accelerated Data Science (ADS) defined:
 // https://github.com/oracle/accelerated-data-science, `ads/opctl/distributed`.
-import type { Numeric, Settings } from '../job.ts';
-import type { FrameworkName } from './frameworks/index.ts';
+import type { Numeric, Settings } from '../values.ts';
+
+export type FrameworkName = 'dask' | 'horovod' | 'pytorch' | 'ray' | 'tensorflow';
 
 export const ROLES = ['main', 'worker', 'ps'] as const;
 export type RoleName = (typeof ROLES)[number];

@@ -1,6 +1,6 @@
 // How many items were in each phase, at even steps through a batch's life. Nothing records this: it follows from the attempts.
 import type { Item } from '../../state/item.ts';
-import type { Counts } from '../../state/tally.ts';
+import type { Counts } from '../../state/totals.ts';
 import { spanOf } from './spans.ts';
 
 /** The states of an item, with `active` told apart into `running` and `queued`. */

@@ -1,11 +1,12 @@
 // A batch's items as a table that can be sorted by any column, a stretch at a time.
 
 import { own } from '../../base/objects.ts';
-import type { Params } from '../../batch/batch.ts';
-import { canWin, type GroupView, Ranking, standingOf } from '../../results/ranking.ts';
+import type { Params } from '../../base/params.ts';
+import { canWin, Ranking, standingOf } from '../../results/ranking.ts';
 import { metricOf } from '../../results/reading.ts';
 import type { Head } from '../../state/head.ts';
 import { ITEM_STATES, type Item, type ItemState, ranWith } from '../../state/item.ts';
+import type { GroupView } from '../types.ts';
 import { spanOf } from './spans.ts';
 
 export const COLUMNS = ['rank', 'item', 'state', 'metric', 'attempts', 'time', 'jobLabel'] as const;

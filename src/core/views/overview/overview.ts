@@ -5,7 +5,8 @@ import { seededRandom } from '../../base/random.ts';
 import { SECOND } from '../../base/time.ts';
 import { metricOf } from '../../results/reading.ts';
 import { type Item, ranWith } from '../../state/item.ts';
-import { type FailureGroup, groupFailure, type Summary } from '../summary.ts';
+import { groupFailure } from '../item.ts';
+import type { FailureGroup, Summary } from '../types.ts';
 import { historyOf, type Moment, type Period } from './history.ts';
 import { type Span, spanOf } from './spans.ts';
 

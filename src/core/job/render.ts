@@ -1,0 +1,69 @@
+// From a job as it is written to the job of one attempt.
+
+import type { Params } from '../base/params.ts';
+import type { Duration } from '../base/time.ts';
+import { durationToMs, SECOND } from '../base/time.ts';
+import { compileCluster } from './cluster/compile.ts';
+import { fillParams } from './fill.ts';
+import type { AzureJob, ClusterJob, CommandJob, Job, Step, SweepJob } from './job.ts';
+import type { Numeric } from './values.ts';
+
+/** How a later attempt differs from its item as written. */
+export interface Overrides {
+  compute?: string;
+  tier?: 'spot' | 'standard';
+  timeout?: Duration;
+  params?: Params;
+}
+
+/** The job of one attempt: the template with its parameters filled in and a retry rule's changes applied. */
+export function renderJob(template: Job, params: Params, overrides: Overrides = {}): AzureJob {
+  const values = { ...params, ...overrides.params };
+  const job = template.type === 'cluster' ? compileCluster(template, values) : fillParams(template, values);
+  const { compute, tier, timeout } = overrides;
+  if (compute !== undefined && job.type === 'pipeline') {
+    job.settings = { ...job.settings, default_compute: compute };
+    job.compute &&= compute;
+  } else if (compute !== undefined) job.compute = compute;
+  if (tier !== undefined) {
+    // A pipeline has no tier of its own.
+    const queued = job.type === 'pipeline' ? Object.values(job.jobs ?? {}).filter(takesTier) : [job];
+    for (const each of queued) each.queue_settings = { ...each.queue_settings, job_tier: tier };
+  }
+  if (timeout !== undefined && takesTimeLimit(job)) {
+    job.limits = { ...job.limits, timeout: Math.ceil(durationToMs(timeout) / SECOND) };
+  }
+  return job;
+}
+
+const takesTier = ({ type }: Step): boolean => type === 'command' || type === 'sweep' || type === 'automl';
+
+export const takesTimeLimit = (job: Job): job is CommandJob | SweepJob | ClusterJob =>
+  job.type === 'command' || job.type === 'sweep' || job.type === 'cluster';
+
+export interface JobDemands {
+  timeoutMs?: number;
+  nodes: number;
+  /** The cluster's name. Absent for serverless compute. */
+  compute?: string;
+}
+
+/** What decisions need to know about a rendered job. */
+export function demandsOf(job: Job): JobDemands {
+  const timeout = takesTimeLimit(job) ? job.limits?.timeout : undefined;
+  const resources = (job.type === 'sweep' && job.trial.resources) || job.resources;
+  const compute = computeName((job.type === 'pipeline' && job.settings?.default_compute) || job.compute);
+  return {
+    ...(timeout !== undefined && { timeoutMs: limitToMs(timeout) }),
+    nodes: Number(resources?.instance_count) || 1,
+    ...(compute !== undefined && { compute }),
+  };
+}
+
+/** A time limit is in seconds, unless a parameter filled it with a duration. NaN for a binding. */
+export const limitToMs = (limit: Numeric): number => Number(limit) * SECOND || durationToMs(String(limit));
+
+export function computeName(compute: string | undefined): string | undefined {
+  const name = compute?.replace(/^.*[:/]/, '');
+  return name === 'serverless' ? undefined : name;
+}

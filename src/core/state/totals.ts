@@ -1,0 +1,34 @@
+// A batch's figures, added up afresh from its pages' tallies.
+
+import { sum } from '../base/objects.ts';
+import { HOUR } from '../base/time.ts';
+import type { Head, Order } from './head.ts';
+import type { ItemState } from './item.ts';
+import { ITEM_STATES } from './item.ts';
+import { countPages, pageLength } from './page.ts';
+import type { Tally } from './tally.ts';
+
+export type Counts = Record<ItemState | 'total', number>;
+
+/** The state of every item on a page that has not been made. An order that names one of them has its page made. */
+export function untouchedState(orders: Order[]): 'waiting' | 'canceled' {
+  const last = orders.findLast(({ kind, items }) => !items && (kind === 'cancel' || kind === 'retry'));
+  return last?.kind === 'cancel' ? 'canceled' : 'waiting';
+}
+
+export function countItemStates(head: Head): Counts {
+  const counts = { total: head.total, waiting: 0, active: 0, succeeded: 0, failed: 0, canceled: 0, stopped: 0 };
+  const untouched = untouchedState(head.orders);
+  for (let page = 0; page < countPages(head.total); page++) {
+    const tally = head.tallies[page];
+    if (!tally) counts[untouched] += pageLength(page, head.total);
+    else for (const state of ITEM_STATES) counts[state] += tally.counts[state] ?? 0;
+  }
+  return counts;
+}
+
+export function sumTallies(head: Head, figure: (tally: Tally) => number | undefined): number {
+  return sum(Object.values(head.tallies), figure);
+}
+
+export const nodeHours = (head: Head): number => sumTallies(head, (tally) => tally.nodeMs) / HOUR;

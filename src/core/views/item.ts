@@ -1,0 +1,69 @@
+// An item as users and programs are shown it.
+import { computeOf } from '../admission/targets.ts';
+import { headline, mask } from '../attempts/causes/headline.ts';
+import { mapValues } from '../base/objects.ts';
+import { iso, isoIfSet } from '../base/time.ts';
+import type { Head } from '../state/head.ts';
+import type { Attempt, Failure, Item } from '../state/item.ts';
+import { lastFailure, THEN_ITEM } from '../state/item.ts';
+import type { Reading } from '../state/measures.ts';
+import type { Leader } from '../state/steering.ts';
+import type { AttemptView, FailureGroup, ItemView } from './types.ts';
+
+export function viewItem(item: Item, { jobLabels }: Pick<Head, 'jobLabels'>): ItemView {
+  const { number, params, state, attempts, readyAt, reading } = item;
+  return {
+    item: number,
+    jobLabel: number === THEN_ITEM ? undefined : jobLabels?.[item.template],
+    params,
+    state,
+    ...viewReading(reading),
+    outputs: (state === 'succeeded' && attempts.at(-1)?.end?.outputs) || {},
+    attempts: attempts.map((each) => viewAttempt(each, each.end ? each.end.failure : lastFailure(item))),
+    readyAt: state === 'waiting' ? isoIfSet(readyAt) : undefined,
+  };
+}
+
+export const viewLeader = ({ item, group }: Leader, head: Head): ItemView => ({ ...viewItem(item, head), group });
+
+function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'also' | 'noMetric'> {
+  const shown = (value: unknown): number | null => (typeof value === 'number' ? value : null);
+  const reasons = [reading?.value, ...Object.values(reading?.also ?? {})].filter((value) => typeof value === 'string');
+  const also = reading?.also && mapValues(reading.also, shown);
+  return { metric: shown(reading?.value), also, noMetric: reasons.join(' ') || undefined };
+}
+
+function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptView {
+  const { job, status, end, stuck, revision, reusedFrom, overrides, recordedAt, startedAt } = attempt;
+  const { cause, message, reason, exitCode, log } = failure ?? {};
+  return {
+    job: status ? job : null,
+    status: status ?? null,
+    cause,
+    message,
+    reason,
+    exitCode,
+    log,
+    decision: end?.decision,
+    stuck,
+    revision,
+    reusedFrom,
+    overrides,
+    compute: computeOf(attempt.target),
+    submittedAt: iso(recordedAt),
+    startedAt: isoIfSet(startedAt),
+    endedAt: isoIfSet(end?.at),
+  };
+}
+
+/** Adds an item to its group, if its last attempt failed. */
+export function groupFailure(groups: Map<string, FailureGroup>, item: Item): void {
+  const failure = lastFailure(item);
+  if (!failure || item.state === 'stopped' || item.attempts.at(-1)?.cancel?.why === 'order') return;
+  const message = headline(failure);
+  const key = `${failure.cause} ${mask(message)}`;
+  const group = groups.get(key) ?? { cause: failure.cause, message, count: 0, items: [] };
+  if (group.message !== message) group.message = mask(message);
+  if (group.count++ < 10) group.items.push(item.number);
+  groups.set(key, group);
+}

@@ -1,0 +1,142 @@
+// What users and programs are shown. These shapes are a public contract: add to them, never change them.
+
+import type { Params } from '../base/params.ts';
+import type { WorkspaceId } from '../base/workspace-id.ts';
+import type { Batch, Cause } from '../batch/batch.ts';
+import type { Metric } from '../batch/metric.ts';
+import type { Overrides } from '../job/render.ts';
+import type { Verdict } from '../state/head.ts';
+import type { ItemState } from '../state/item.ts';
+import type { Counts } from '../state/totals.ts';
+
+export const BATCH_STATES = ['running', 'paused', 'succeeded', 'failed', 'canceled'] as const;
+
+export type BatchState = 'running' | 'paused' | Verdict;
+
+export const isFinished = (state: BatchState): state is Verdict => state !== 'running' && state !== 'paused';
+
+/** Times are ISO 8601, in UTC. */
+export interface Summary {
+  id: string;
+  name: string;
+  key?: string;
+  /** A label, not a permission. */
+  owner: string;
+  group?: string;
+  state: BatchState;
+  counts: Counts;
+  /** Jobs created. */
+  attempts: number;
+  /** Only a succeeded item with a value can be best. With `mean_over`, it is the first item of the best group. */
+  best?: ItemView;
+  /** The best few, from the best down. */
+  leaders?: Pick<ItemView, 'item' | 'jobLabel' | 'params' | 'metric' | 'group'>[];
+  metric?: Pick<Metric, 'name' | 'goal' | 'mean_over'>;
+  /** How many succeeded items have no value, and why one of them has none. */
+  unranked?: { count: number; example: string };
+  /** Items that took over an earlier batch's job. */
+  reused?: number;
+  /** The `then` job. It is in `attempts`, and not in `counts`. */
+  then?: ThenView;
+  workspace: WorkspaceId;
+  createdAt: string;
+  endedAt?: string;
+  concurrency: number;
+  tolerate: Batch['tolerate'];
+  nodeHours: number;
+  /** Why it is being, or was, ended early. */
+  reason?: string;
+  /** What is holding it up. */
+  waitingOn?: string;
+  /** What Azure will not do for it, such as cancel its jobs or give its metrics, each with the remedy. */
+  refusals?: string[];
+  /** Guesses about rows in a datastore. The reply to a start also has what may be a slip in the batch that was sent. */
+  warnings?: string[];
+  /** How many live jobs are flagged as stuck. */
+  stuck?: number;
+  /** Jobs that would not be canceled, and may still be running. */
+  strays?: string[];
+  /** The latest attempts that did not succeed, oldest first. */
+  setbacks: { at: string; item: number; attempt: number; cause: Cause; message: string; decision: string }[];
+}
+
+export interface ThenView {
+  /** `skipped` if the batch ended before it could start. */
+  state: ItemState | 'skipped';
+  /** The number that asks for its attempts and its log. */
+  item: number;
+  /** The latest, once there is one. */
+  job?: string | undefined;
+  cause?: Cause | undefined;
+  message?: string | undefined;
+  outputs: Record<string, string>;
+}
+
+export interface ItemView {
+  item: number;
+  /** Which job it runs, if the batch has several. */
+  jobLabel?: string;
+  params: Params;
+  state: ItemState;
+  metric: number | null;
+  /** The metrics that are recorded beside it. */
+  also?: Record<string, number | null>;
+  /** Why a value that was looked for is null. */
+  noMetric?: string;
+  /** In a ranking with `mean_over`. */
+  group?: GroupView;
+  /** Where the successful attempt's outputs are, by name. */
+  outputs: Record<string, string>;
+  attempts: AttemptView[];
+  /** A waiting item starts no sooner than this. */
+  readyAt?: string;
+}
+
+/** The items that differ only in the parameters of `mean_over`. */
+export interface GroupView {
+  /** Of the items that have a value. */
+  mean: number | null;
+  /** Their sample standard deviation. */
+  spread: number | null;
+  /** How many have a value, of how many. Only a complete group can win. */
+  count: number;
+  of: number;
+}
+
+export interface AttemptView {
+  /** Null, like `status`, if Azure refused the job or has yet to answer. */
+  job: string | null;
+  status: string | null;
+  /** The job's page in Azure ML Studio. The command line adds it. */
+  studio?: string;
+  cause?: Cause;
+  message?: string;
+  /** The one line that says why, where `message` does not. */
+  reason?: string;
+  exitCode?: number;
+  /** The last lines of the log. */
+  log?: string;
+  decision?: string;
+  /** Why it is flagged as stuck. */
+  stuck?: string;
+  revision: string;
+  /** The batch that ran this job. */
+  reusedFrom?: string;
+  /** How it differed from the item as written. */
+  overrides?: Overrides;
+  /** Where it ran, if that is one of the batch's targets or has a cap. */
+  compute?: string;
+  submittedAt: string;
+  startedAt?: string;
+  endedAt?: string;
+}
+
+/** Items whose last attempt failed in the same way. */
+export interface FailureGroup {
+  cause: Cause;
+  /** With numbers and paths masked, where the items' own messages differ. */
+  message: string;
+  count: number;
+  /** The first few. */
+  items: number[];
+}
