@@ -1,6 +1,6 @@
 import { app } from '@azure/functions';
 import * as df from 'durable-functions';
-import { runSweeper } from '../src/engine/sweeper.ts';
+import { runSweeper } from '../src/batches/sweeper.ts';
 import { logTo, starterServicesOf } from './services.ts';
 
 app.timer('sweeper', {

@@ -1,49 +1,94 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, posix, sep } from 'node:path';
+import { posix } from 'node:path';
 import { expect, it } from 'vitest';
 
-/** What each layer may import besides itself. Imports point towards `core`. */
+/** The folders of `core`, each of which may import those before it. */
+const CORE = 'base space job batch schedules state results attempts admission views loop'
+  .split(' ')
+  .map((name) => `src/core/${name}`);
+
+const BENEATH_BATCHES = 'core support spec ledger azureml engine';
+
+/** What each folder may import besides itself. Imports point towards `core`. */
 const LAYERS = {
-  'src/core': [],
-  'src/support': ['src/core'],
-  'src/spec': ['src/core', 'src/support'],
-  'src/ledger': ['src/core', 'src/support'],
-  'src/azureml': ['src/core', 'src/support'],
-  'src/settings': ['src/core', 'src/support', 'src/spec', 'src/azureml'],
-  'src/batches': ['src/core', 'src/support', 'src/spec', 'src/ledger', 'src/azureml'],
-  'src/api': ['src/core', 'src/support', 'src/spec', 'src/ledger', 'src/azureml', 'src/batches'],
-  'src/dashboard': ['src/core'],
-  functions: ['src/core', 'src/support', 'src/batches', 'src/api'],
-  // An independent model of Azure: it may share no assumption with the client.
-  'src/local/workspace': ['src/core', 'src/support'],
-  'src/local/host': ['src/core', 'src/support'],
+  ...Object.fromEntries(CORE.map((folder, at) => [folder, CORE.slice(0, at)])),
+  ...inSource({
+    support: 'core',
+    'on-node': 'core',
+    dashboard: 'core',
+    spec: 'core support',
+    ledger: 'core support',
+    azureml: 'core support on-node',
+    settings: 'core support spec azureml',
+    engine: 'core support spec ledger azureml',
+    batches: BENEATH_BATCHES,
+    api: `${BENEATH_BATCHES} batches`,
+    // An independent model of Azure: it may share no assumption with the client.
+    emulator: 'core/base support',
+    'hosting/functions-host': 'core/base support',
+    hosting: `${BENEATH_BATCHES} batches api emulator ../functions`,
+    client: `${BENEATH_BATCHES} batches api settings hosting emulator`,
+    library: 'core settings api client',
+    cli: `${BENEATH_BATCHES} batches api settings hosting emulator client`,
+  }),
+  functions: ['core', 'support', 'engine', 'batches', 'api', 'hosting/deployed.ts'].map((name) => `src/${name}`),
 };
 
-const code = (file) => readFileSync(file, 'utf8').replace(/^\s*(\/\/|\/?\*).*$/gm, '');
-
-function importsOf(layer) {
-  const files = readdirSync(layer, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
-  return files.flatMap((name) => {
-    const file = join(layer, name).replaceAll(sep, '/');
-    const found = code(file).matchAll(/(?:\bfrom |\bimport\(?\s*)'([^']+)'/g);
-    return [...found].map(([, target]) => ({
-      file,
-      target: target[0] === '.' ? posix.join(dirname(file), target) : target,
-    }));
-  });
+function inSource(layers) {
+  const path = (name) => posix.join('src', name);
+  return Object.fromEntries(
+    Object.entries(layers).map(([name, beneath]) => [path(name), beneath.split(' ').map(path)]),
+  );
 }
 
-it.each(Object.entries(LAYERS))('%s imports only from the layers beneath it', (layer, beneath) => {
-  const own = importsOf(layer).filter(({ target }) => /^(src|functions)\//.test(target));
-  expect(own.length).toBeGreaterThan(0);
-  expect(own.filter(({ target }) => ![layer, ...beneath].some((allowed) => target.startsWith(`${allowed}/`)))).toEqual(
-    [],
-  );
+const code = (file) => readFileSync(file, 'utf8').replace(/^\s*(\/\/|\/?\*).*$/gm, '');
+const isWithin = (file, folder) => `${file}/`.startsWith(`${folder}/`);
+
+const FILES = ['src', 'functions']
+  .flatMap((root) => readdirSync(root, { recursive: true }).map((name) => `${root}/${name}`.replaceAll('\\', '/')))
+  .filter((file) => /\.tsx?$/.test(file));
+
+/** Lazy imports and those of types count too. */
+const IMPORTS = new Map(
+  FILES.map((file) => [
+    file,
+    [...code(file).matchAll(/(?:\bfrom |\bimport\(?\s*)'([^']+)'/g)].map(([, target]) =>
+      target[0] === '.' ? posix.join(posix.dirname(file), target) : target,
+    ),
+  ]),
+);
+
+it('every file imports only from its own layer and those beneath it', () => {
+  const offences = FILES.flatMap((file) => {
+    const layer = Object.keys(LAYERS).find((folder) => isWithin(file, folder));
+    if (!layer) return `${file} is in no layer`;
+    const isAllowed = (target) =>
+      !IMPORTS.has(target) || [layer, ...LAYERS[layer]].some((folder) => isWithin(target, folder));
+    return IMPORTS.get(file).flatMap((target) => (isAllowed(target) ? [] : `${file} imports ${target}`));
+  });
+  expect(FILES.length).toBeGreaterThan(100);
+  expect(offences).toEqual([]);
+});
+
+it('no files import each other in a circle', () => {
+  const [cleared, circles] = [new Set(), []];
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(' > '));
+    else if (!cleared.has(file)) {
+      for (const target of IMPORTS.get(file) ?? []) visit(target, [...path, file]);
+      cleared.add(file);
+    }
+  };
+  for (const file of FILES) visit(file, []);
+  expect(circles).toEqual([]);
 });
 
 it('src/core has no I/O, clock, chance or Azure', () => {
-  expect(importsOf('src/core').filter(({ target }) => /^(node:|@azure\/|durable-functions)/.test(target))).toEqual([]);
-  for (const file of readdirSync('src/core', { recursive: true }).filter((name) => name.endsWith('.ts'))) {
-    expect(code(join('src/core', file)), file).not.toMatch(/Date\.now|new Date\(\)|Math\.random|setTimeout/);
+  for (const file of FILES.filter((each) => isWithin(each, 'src/core'))) {
+    expect(
+      IMPORTS.get(file).filter((target) => /^(node:|@azure\/|durable-functions)/.test(target)),
+      file,
+    ).toEqual([]);
+    expect(code(file), file).not.toMatch(/Date\.now|new Date\(\)|Math\.random|setTimeout/);
   }
 });

@@ -9,7 +9,7 @@ import { Problem } from '../core/base/problem.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Schedule, ScheduleView } from '../core/schedules/schedule.ts';
 import type { FailureGroup, Summary } from '../core/views/types.ts';
-import type { Template } from '../ledger/ledger.ts';
+import type { Template } from '../ledger/records.ts';
 import { type Call, CHECK_URL, type ClientOptions, transport } from './transport.ts';
 
 export type { ClientOptions } from './transport.ts';

@@ -7,7 +7,7 @@ import { CAUSES } from '../core/batch/batch.ts';
 import { OVERLAPS, type ScheduleView } from '../core/schedules/schedule.ts';
 import { ITEM_STATES } from '../core/state/item.ts';
 import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views/types.ts';
-import type { Template } from '../ledger/ledger.ts';
+import type { Template } from '../ledger/records.ts';
 import { templateUse } from '../spec/requests.ts';
 
 const text = z.string();

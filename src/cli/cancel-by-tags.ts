@@ -1,11 +1,12 @@
 import { connector, workspaceNamedBy } from '../azureml/connector.ts';
 import { cancelByTags } from '../batches/control/cancel-by-tags.ts';
 import type { Session } from '../client/session.ts';
+import { clean } from '../core/base/printable.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import { EXIT } from './exit.ts';
 import type { FollowOptions } from './options.ts';
 import { note, print, printJson } from './output.ts';
-import { clean, figure, plural } from './show/text.ts';
+import { figure, plural } from './show/text.ts';
 
 /** `cancel --by-tags`. It opens no ledger and calls no service. */
 export async function cancelWithoutLedger(session: Session, id: string, options: FollowOptions): Promise<void> {

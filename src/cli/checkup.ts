@@ -6,6 +6,7 @@ import { checkHistory, checkMlflow, checkStorage, lackingActions } from '../azur
 import { checkCompute, fitsQuota } from '../azureml/checks/preflight.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
 import { Workspace } from '../azureml/workspace.ts';
+import { openBackend } from '../client/session.ts';
 import type { Settings } from '../client/settings.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem, type ProblemKind } from '../core/base/problem.ts';

@@ -2,9 +2,10 @@
 import { once } from 'node:events';
 import { CommanderError } from 'commander';
 import { Session } from '../client/session.ts';
+import { clean } from '../core/base/printable.ts';
 import { EXIT, reportError } from './exit.ts';
 import { repeatSet } from './options.ts';
-import { closeLive, flush, note, OutputClosed } from './output.ts';
+import { closeLive, flush, note, OutputClosed, warn } from './output.ts';
 import { buildProgram } from './program.ts';
 
 async function runCommand(session: Session, typed: string[]): Promise<void> {
@@ -27,7 +28,7 @@ async function main(): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const crashed = new Promise((_, reject) => process.on('uncaughtException', reject));
 
-  const session = new Session(interruption.signal);
+  const session = new Session(interruption.signal, { warn, prompt: (message) => note([clean(message)]) });
   let status: typeof process.exitCode;
   try {
     await Promise.race([runCommand(session, process.argv.slice(2)), interrupted, crashed]);

@@ -1,5 +1,7 @@
 // Answers go to standard output; progress and errors go to standard error.
-import { clean, fit, paint, uncolored } from './show/text.ts';
+
+import { clean } from '../core/base/printable.ts';
+import { fit, paint, uncolored } from './show/text.ts';
 
 /** The reader of standard output has gone, as `head` does. That is no failure. */
 export class OutputClosed extends Error {}

@@ -1,6 +1,5 @@
 import { userInfo } from 'node:os';
 import { dirname } from 'node:path';
-import { warn } from '../cli/output.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import { readProvenance } from '../settings/provenance.ts';
 import { warningsOf } from '../spec/batch/warnings.ts';
@@ -9,7 +8,7 @@ import type { Session } from './session.ts';
 
 /** A batch or job file, or what one would hold, with the project's settings filled in and its provenance added. */
 export async function readBatchFile(session: Session, file: string | object, options: ReadOptions): Promise<Batch> {
-  const { onWarning = warn } = options;
+  const { onWarning = session.voice.warn } = options;
   const { values, unused, namesByBranch } = await session.project();
   for (const { key, source, why, isEmpty } of unused) if (!isEmpty) onWarning(`${source}: ${key} is unused. ${why}`);
   const [batch, provenance] = await Promise.all([

@@ -1,14 +1,15 @@
-import { warn } from '../cli/output.ts';
 import type { Summary } from '../core/views/types.ts';
 import { Embedded } from '../hosting/embedded/embedded.ts';
 import type { Project } from '../settings/project.ts';
 import type { Backend } from './backend.ts';
+import type { Voice } from './settings.ts';
 import { readSettings, type SettingFlags, type Settings } from './settings.ts';
 
 /** What one command has at hand, and what must be cleared up however it ends. */
 export class Session {
   /** Aborts on Ctrl-C, SIGTERM or a closed terminal. */
   readonly interrupted: AbortSignal;
+  readonly voice: Voice;
   flags: SettingFlags = {};
   /** What to tell the user if the command is interrupted now. */
   farewell: (() => string[]) | undefined;
@@ -18,12 +19,13 @@ export class Session {
   #project: Project | undefined;
   #backend: Promise<Backend> | undefined;
 
-  constructor(interrupted: AbortSignal) {
+  constructor(interrupted: AbortSignal, voice: Voice) {
+    this.voice = voice;
     this.interrupted = interrupted;
   }
 
   get settings(): Settings {
-    return readSettings(this.flags, { ...process.env, ...this.#project?.variables });
+    return readSettings(this.flags, { ...process.env, ...this.#project?.variables }, this.voice);
   }
 
   /** Reads the settings files, which from then on count in `settings`. */
@@ -61,8 +63,8 @@ export class Session {
   }
 }
 
-async function openBackend(settings: Settings): Promise<Backend> {
-  if (!settings.isRemote) return new Embedded({ ...settings, warn });
+export async function openBackend(settings: Settings): Promise<Backend> {
+  if (!settings.isRemote) return new Embedded(settings);
   const { overHttp, throughStorage } = await import('./remote.ts');
   const url = settings.variables.AMLHERD_URL;
   return url ? overHttp(settings, url) : throughStorage(settings);

@@ -4,8 +4,6 @@ import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Person } from '../azureml/auth/credential.ts';
 import type { Variables } from '../azureml/connector.ts';
-import { note } from '../cli/output.ts';
-import { clean } from '../cli/show/text.ts';
 import { Problem } from '../core/base/problem.ts';
 import { readOwner } from '../core/batch/owner.ts';
 import { type Faults, parseFaults } from '../emulator/model/faults.ts';
@@ -21,7 +19,14 @@ export interface SettingFlags extends ProjectFlags {
   forService?: boolean;
 }
 
-export interface Settings {
+/** How a command or a program reaches its user. */
+export interface Voice {
+  warn(message: string): void;
+  /** Asks the person at the terminal to do something, such as to sign in. */
+  prompt(message: string): void;
+}
+
+export interface Settings extends Pick<Voice, 'warn'> {
   /** The folder of the embedded ledger and the local workspaces. */
   home: string;
   /** Whose batches this command starts, and means by `@latest`. */
@@ -39,7 +44,7 @@ export interface Settings {
   person: Person;
 }
 
-export function readSettings(flags: SettingFlags, environment: Variables): Settings {
+export function readSettings(flags: SettingFlags, environment: Variables, { warn, prompt }: Voice): Settings {
   const home = resolve(environment.AMLHERD_HOME || '.amlherd');
   const faults = flags.faults ?? environment.AMLHERD_FAULTS;
   const slots = flags.slots ?? (environment.AMLHERD_SLOTS || undefined);
@@ -60,7 +65,8 @@ export function readSettings(flags: SettingFlags, environment: Variables): Setti
     faults: parseFaults(faults ?? ''),
     slots: slots === undefined ? undefined : Number(slots),
     variables: { ...environment, AMLHERD_HOME: home, AMLHERD_FAULTS: faults, AMLHERD_SLOTS: slots },
-    person: { prompt: isAttended ? (message) => note([clean(message)]) : undefined },
+    person: { prompt: isAttended ? prompt : undefined },
+    warn,
   };
 }
 

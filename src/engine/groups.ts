@@ -9,7 +9,8 @@ import { createHash } from 'node:crypto';
 import { Problem } from '../core/base/problem.ts';
 import { halt } from '../core/loop/control.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Group, Ledger } from '../ledger/ledger.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Group } from '../ledger/records.ts';
 import { rouse } from './driver.ts';
 import type { Services } from './services.ts';
 

@@ -2,7 +2,8 @@
 
 import type { Batch } from '../core/batch/batch.ts';
 import { isUnlisted, unreadRows, withFiles } from '../core/batch/layout.ts';
-import type { Ledger, ResolvedSource } from '../ledger/ledger.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { ResolvedSource } from '../ledger/records.ts';
 import { withColumnNames } from '../spec/rows/column-names.ts';
 import { noSuchBatch } from './lookup.ts';
 

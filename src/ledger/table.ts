@@ -1,8 +1,16 @@
+import type { Tree } from '../core/base/json.ts';
 import { Problem } from '../core/base/problem.ts';
+import type { Shape } from './shape.ts';
 import type { Store } from './stores/store.ts';
 
-/** Raise it, and migrate in `open`, when an older release would misread a record. */
-const FORMAT = 1;
+/** A kind of record, as this release stores it. */
+export interface Kind {
+  shape: Shape;
+  /** From format 1 to 2, from 2 to 3, and so on. A kind with none is in format 1. */
+  upgrades?: ((earlier: never) => unknown)[];
+}
+
+const formatOf = ({ upgrades = [] }: Kind): number => upgrades.length + 1;
 
 export interface Versioned<T> {
   /** How many times the record has been written. */
@@ -14,8 +22,10 @@ export interface Versioned<T> {
 export class Table<T> {
   readonly #store: Store;
   readonly #folder: string;
+  readonly #kind: Kind;
 
-  constructor(store: Store, folder: string) {
+  constructor(store: Store, folder: string, kind: Kind) {
+    this.#kind = kind;
     this.#store = store;
     this.#folder = folder;
   }
@@ -40,7 +50,7 @@ export class Table<T> {
       const next = await decide(value);
       if (next === undefined) return next;
       const json = JSON.stringify(next);
-      const seal = (number: number): string => `{"format":${FORMAT},"version":${number},"value":${json}}`;
+      const seal = (number: number): string => `{"format":${formatOf(this.#kind)},"version":${number},"value":${json}}`;
       if (seal(version) === stored?.text) return next;
       if (await this.#store.write(this.#key(name), seal(version + 1), stored?.etag)) return next;
     }
@@ -69,23 +79,29 @@ export class Table<T> {
   }
 
   #open(name: string, text: string): Versioned<T> {
-    const record = parse<T>(text);
-    if (record?.format === FORMAT) return record;
-    const isNewer = (record?.format ?? 0) > FORMAT;
-    throw new Problem('invalid', {
-      code: isNewer ? 'newer_format' : 'damaged_record',
-      place: `ledger record ${this.#key(name)}`,
-      message: isNewer ? 'A later release of amlherd wrote it.' : 'It is damaged.',
-      remedy: isNewer ? 'Upgrade amlherd.' : 'Restore it from a backup.',
-    });
+    const refuse = (code: string, message: string, remedy: string): Problem =>
+      new Problem('invalid', { code, place: `ledger record ${this.#key(name)}`, message, remedy });
+    const damaged = (detail = ''): Problem =>
+      refuse('damaged_record', `It is damaged${detail}.`, 'Restore it from a backup.');
+
+    const { format, version, value: stored } = unlessThrown(() => JSON.parse(text) as Tree | null) ?? {};
+    if (typeof format !== 'number' || format < 1) throw damaged();
+    if (format > formatOf(this.#kind))
+      throw refuse('newer_format', 'A later release of amlherd wrote it.', 'Upgrade amlherd.');
+    const upgrades = this.#kind.upgrades?.slice(format - 1) ?? [];
+    const value = unlessThrown(() => upgrades.reduce((earlier, upgrade) => upgrade(earlier as never), stored));
+    const misfit = this.#kind.shape(value);
+    if (misfit) throw damaged(`: this release cannot read its ${misfit.slice(1)}`);
+    if (misfit !== undefined || typeof version !== 'number') throw damaged();
+    return { version, value: value as T };
   }
 }
 
 const isName = (name: string): boolean => /^[a-z\d_-]{1,200}$/.test(name);
 
-function parse<T>(text: string): (Versioned<T> & { format?: number }) | undefined {
+function unlessThrown<T>(work: () => T): T | undefined {
   try {
-    return JSON.parse(text);
+    return work();
   } catch {
     return undefined;
   }

@@ -1,8 +1,8 @@
-import { warn } from '../cli/output.ts';
 import { readBatchFile } from '../client/batch-file.ts';
 import { drive, startOrJoin } from '../client/drive.ts';
 import { allOf } from '../client/pages.ts';
 import { Session } from '../client/session.ts';
+import { clean } from '../core/base/printable.ts';
 import type { ItemView, Summary } from '../core/views/types.ts';
 import type { ProjectFlags } from '../settings/project.ts';
 import type { BatchFile } from './batch-file.ts';
@@ -28,10 +28,13 @@ export interface BatchResult extends Summary {
   items: ItemView[];
 }
 
+const say = (message: string): void => void process.stderr.write(`${clean(message)}\n`);
+
 export async function run(batch: string | BatchFile, options: RunOptions): Promise<BatchResult> {
   const { signal = new AbortController().signal, local, subscription, resourceGroup, workspace, settings } = options;
   signal.throwIfAborted();
-  const session = new Session(signal);
+  const warn = options.onWarning ?? ((message) => say(`warning: ${message}`));
+  const session = new Session(signal, { warn, prompt: say });
   session.flags = { local, subscription, resourceGroup, workspace, settings };
   try {
     return await runIn(session, batch, options);
@@ -41,7 +44,8 @@ export async function run(batch: string | BatchFile, options: RunOptions): Promi
 }
 
 async function runIn(session: Session, source: string | BatchFile, options: RunOptions): Promise<BatchResult> {
-  const { set, key, onProgress, onWarning = warn } = options;
+  const { set, key, onProgress } = options;
+  const onWarning = session.voice.warn;
   const signal = session.interrupted;
   const batch = await readBatchFile(session, source, { set, onWarning });
   const backend = await session.backend();

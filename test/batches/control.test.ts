@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { runSweeper } from '../../src/batches/sweeper.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { hint } from '../../src/engine/hint.ts';
-import { runSweeper } from '../../src/engine/sweeper.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';

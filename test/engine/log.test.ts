@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { runSweeper } from '../../src/batches/sweeper.ts';
 import { HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { LEVELS, logLine } from '../../src/engine/log.ts';
-import { runSweeper } from '../../src/engine/sweeper.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
 

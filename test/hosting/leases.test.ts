@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { herdOf } from '../../src/batches/herd.ts';
+import { runSweeper } from '../../src/batches/sweeper.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { runSweeper } from '../../src/engine/sweeper.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { hurryCancels, tendTombstones } from '../../src/hosting/ownership/chores.ts';
 import { Leases } from '../../src/hosting/ownership/leases.ts';

@@ -63,8 +63,22 @@ it("starts an earlier release's template on its schedule", async () => {
 it('refuses a record of a later format, and leaves it as it is', async () => {
   const { store, herd, live } = await upgraded();
   const { text, etag } = await store.read(`heads/${live}`);
-  const later = text.replace('"format":1', '"format":2');
+  const later = text.replace('"format":1', '"format":99');
   await store.write(`heads/${live}`, later, etag);
   await expect(herd.cancel(live, {})).rejects.toMatchObject({ code: 'newer_format', remedy: 'Upgrade amlherd.' });
   expect((await store.read(`heads/${live}`)).text).toBe(later);
+});
+
+it.each([
+  ['an order of an unknown kind', '"orders":[]', '"orders":[{"kind":"reprice"}]', 'orders.0.kind'],
+  ['a field of another type', '"paused":false', '"paused":"no"', 'paused'],
+  ['a missing field', '"lastGrant"', '"lostGrant"', 'lastGrant'],
+])('refuses a head with %s, and names the place', async (_, from, to, place) => {
+  const { store, herd, live } = await upgraded();
+  const { text, etag } = await store.read(`heads/${live}`);
+  await store.write(`heads/${live}`, text.replace(from, to), etag);
+  await expect(herd.get(live)).rejects.toMatchObject({
+    code: 'damaged_record',
+    message: expect.stringContaining(place),
+  });
 });

@@ -4,7 +4,7 @@ import { catalogOf, type Shelf, sliceOf } from '../../batches/catalog/catalog.ts
 import { echoOf } from '../../batches/queues/rejection.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Services } from '../../engine/services.ts';
-import type { Poisoned } from '../../ledger/ledger.ts';
+import type { Poisoned } from '../../ledger/records.ts';
 import * as f from '../../spec/document/fields.ts';
 import { checkName, readSchedule, readSubmission, scheduleBody } from '../../spec/requests.ts';
 import { listReply, paging, type Route, route } from '../route.ts';

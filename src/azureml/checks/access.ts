@@ -2,11 +2,11 @@
 import { z } from 'zod';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { DataPlanes } from '../data-planes.ts';
 import { listingCall, readListing } from '../storage/blob-listing.ts';
 import { callBlob, within } from '../storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../storage/datastore.ts';
 import type { Connection } from '../transport/connection.ts';
+import { DataPlanes } from '../transport/data-planes.ts';
 import type { Failed } from '../transport/reply.ts';
 import type { Workspace } from '../workspace.ts';
 

@@ -8,10 +8,10 @@ import { z } from 'zod';
 import { mapValues } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { AzureJob, Data } from '../../core/job/job.ts';
-import { DataPlanes } from '../data-planes.ts';
 import type { References } from '../jobs/links.ts';
 import { DEFAULT_DATASTORE } from '../storage/datastore.ts';
 import type { Connection } from '../transport/connection.ts';
+import { DataPlanes } from '../transport/data-planes.ts';
 import type { Reply } from '../transport/reply.ts';
 
 const PARALLEL_CALLS = 16;

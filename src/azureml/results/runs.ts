@@ -1,7 +1,7 @@
 import { ownLog } from '../../core/attempts/causes/logs.ts';
 import { redact } from '../../core/base/redact.ts';
-import { bodyOf, DataPlanes, isFailed, type Send } from '../data-planes.ts';
 import type { Call, Connection } from '../transport/connection.ts';
+import { bodyOf, DataPlanes, isFailed, type Send } from '../transport/data-planes.ts';
 import { type Failed, isDenied } from '../transport/reply.ts';
 import { Artifacts } from './artifacts.ts';
 

@@ -8,7 +8,8 @@ import {
   viewSchedule,
 } from '../../core/schedules/schedule.ts';
 import type { Services } from '../../engine/services.ts';
-import type { Ledger, Template } from '../../ledger/ledger.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import type { Template } from '../../ledger/records.ts';
 import type { Table } from '../../ledger/table.ts';
 import { checkName } from '../../spec/requests.ts';
 import { findTemplate, toBatch } from '../intake/templates.ts';

@@ -7,7 +7,8 @@ import { type Attempt, isTerminal } from '../../core/state/item.ts';
 import { findHead } from '../../engine/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 import { announce } from '../../engine/tasks/announce.ts';
-import { markerName, type Tombstone } from '../../ledger/ledger.ts';
+import { markerName } from '../../ledger/ledger.ts';
+import type { Tombstone } from '../../ledger/records.ts';
 
 /** Far longer than a PUT may wait for its turn and then be under way. */
 const TOMBSTONE_MS = 15 * MINUTE;

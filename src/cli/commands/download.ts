@@ -4,11 +4,12 @@ import { artifactsUri } from '../../azureml/results/artifacts.ts';
 import { download, outputsOf } from '../../azureml/results/download.ts';
 import type { StepRun } from '../../azureml/results/step-runs.ts';
 import type { Session } from '../../client/session.ts';
+import { clean } from '../../core/base/printable.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { suggest } from '../../spec/document/suggest.ts';
 import { batchArgument, wholeNumber } from '../options.ts';
 import { closeLive, openLive, print, printJson } from '../output.ts';
-import { bytesToWords, clean, plural, table } from '../show/text.ts';
+import { bytesToWords, plural, table } from '../show/text.ts';
 
 interface Options {
   attempt?: number;

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { baseOf } from '../../api/transport.ts';
 import type { Session } from '../../client/session.ts';
+import { clean } from '../../core/base/printable.ts';
 import { launch } from '../browser.ts';
 import { wholeNumber } from '../options.ts';
 import { note, print, printJson, warn } from '../output.ts';
-import { clean } from '../show/text.ts';
 
 interface Options {
   port: number;

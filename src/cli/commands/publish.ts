@@ -3,7 +3,7 @@ import { allOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { countItems } from '../../core/batch/layout.ts';
-import type { Template } from '../../ledger/ledger.ts';
+import type { Template } from '../../ledger/records.ts';
 import { checkName } from '../../spec/requests.ts';
 import { setOption } from '../options.ts';
 import { note, print, printJson } from '../output.ts';

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
 import type { SettingFlags } from '../../client/settings.ts';
+import { clean } from '../../core/base/printable.ts';
 import type { ProblemReport } from '../../core/base/problem-report.ts';
 import type { Summary } from '../../core/views/types.ts';
 import { type CloudEvent, QUEUES } from '../../engine/services.ts';
@@ -10,7 +11,7 @@ import { startService } from '../../hosting/serve.ts';
 import { namesStorage } from '../../support/storage-account.ts';
 import { addRehearsalOptions, checkRehearsal, wholeNumber } from '../options.ts';
 import { note, print, printJson, warn } from '../output.ts';
-import { clean, timeOfDay } from '../show/text.ts';
+import { timeOfDay } from '../show/text.ts';
 
 interface Options extends SettingFlags {
   port: number;

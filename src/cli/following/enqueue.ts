@@ -4,6 +4,7 @@ import { createClient } from '../../api/client.ts';
 import { startSubmission } from '../../batches/intake/templates.ts';
 import type { Backend } from '../../client/backend.ts';
 import type { Session } from '../../client/session.ts';
+import { clean } from '../../core/base/printable.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
@@ -18,7 +19,7 @@ import { namesStorage } from '../../support/storage-account.ts';
 import { EXIT } from '../exit.ts';
 import type { FollowOptions } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
-import { clean, plural } from '../show/text.ts';
+import { plural } from '../show/text.ts';
 import { followToEnd } from './follow.ts';
 import { upload } from './start.ts';
 

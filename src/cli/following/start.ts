@@ -2,13 +2,14 @@ import type { Uploaded } from '../../batches/intake/check-and-upload.ts';
 import type { Backend } from '../../client/backend.ts';
 import { retryIfOver, startOrJoin } from '../../client/drive.ts';
 import type { Session } from '../../client/session.ts';
+import { clean } from '../../core/base/printable.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { closeLive, note, openLive, warn } from '../output.ts';
 import { countDone } from '../show/batch.ts';
 import { computeLine } from '../show/compute.ts';
-import { bytesToWords, clean, figure, plural } from '../show/text.ts';
+import { bytesToWords, figure, plural } from '../show/text.ts';
 import { cancelOnExit } from './cancel-on-exit.ts';
 
 /** Uploads the batch's local files, showing how far that has got. */

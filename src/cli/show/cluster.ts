@@ -1,6 +1,7 @@
+import { clean } from '../../core/base/printable.ts';
 import { type Cluster, countNodes } from '../../core/job/cluster/cluster.ts';
 import { showValue } from './item.ts';
-import { clean, indent, paint, plural } from './text.ts';
+import { indent, paint, plural } from './text.ts';
 
 const variableLines = (env: Record<string, string>): string[] =>
   indent(Object.entries(env).map(([name, value]) => `${clean(name)}=${showValue(value)}`));

@@ -1,3 +1,4 @@
+import { clean } from '../../core/base/printable.ts';
 import { type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
 import {
   barLine,
@@ -11,7 +12,7 @@ import {
   titleLine,
 } from './batch.ts';
 import { leaderLines } from './leaders.ts';
-import { clean, fit, indent, paint, paragraphs } from './text.ts';
+import { fit, indent, paint, paragraphs } from './text.ts';
 
 const RETRIES_SHOWN = 5;
 

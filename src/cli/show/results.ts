@@ -3,6 +3,7 @@
 import { headline } from '../../core/attempts/diagnose.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
+import { clean } from '../../core/base/printable.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
 import { ranWith } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
@@ -10,7 +11,7 @@ import type { Configuration } from '../groups.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';
 import { showMean, showNumber } from './leaders.ts';
-import { clean, uncolored } from './text.ts';
+import { uncolored } from './text.ts';
 
 /** An item, with what `results` works out about its last attempt. */
 export interface Result extends ItemView {

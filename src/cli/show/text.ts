@@ -26,8 +26,6 @@ export function cleanLines(text: string): string {
     .replace(CONTROL, '');
 }
 
-export const clean = (text: string): string => cleanLines(text).replace(/\n/g, '\\n').replace(/\t/g, '\\t');
-
 const cellsOf = (token: string): number => (/^\x1b|\p{M}/u.test(token) ? 0 : WIDE.test(token) ? 2 : 1);
 
 /** In a terminal's cells. */

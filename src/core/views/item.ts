@@ -30,7 +30,7 @@ function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'a
   const shown = (value: unknown): number | null => (typeof value === 'number' ? value : null);
   const reasons = [reading?.value, ...Object.values(reading?.also ?? {})].filter((value) => typeof value === 'string');
   const also = reading?.also && mapValues(reading.also, shown);
-  return { metric: shown(reading?.value), also, noMetric: reasons.join(' ') || undefined };
+  return { metric: shown(reading?.value), also, noMetric: reasons.join(' ').trim() || undefined };
 }
 
 function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptView {

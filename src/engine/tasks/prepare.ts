@@ -13,7 +13,8 @@ import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/l
 import { halt } from '../../core/loop/control.ts';
 import { takeInPages } from '../../core/loop/round.ts';
 import type { Head } from '../../core/state/head.ts';
-import type { AdoptedJob, Ledger, ResolvedSource } from '../../ledger/ledger.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import type { AdoptedJob, ResolvedSource } from '../../ledger/records.ts';
 import { batchMistakes } from '../../spec/batch/batch-checks.ts';
 import { problemAt, type Warn } from '../../spec/document/places.ts';
 import { warnOfDoubt } from '../../spec/rows/read-rows.ts';

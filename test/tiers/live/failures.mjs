@@ -1,6 +1,6 @@
 // What Azure says when a job, or a request, goes wrong.
 import assert from 'node:assert/strict';
-import { DataPlanes } from '../../../dist/src/azureml/data-planes.js';
+import { DataPlanes } from '../../../dist/src/azureml/transport/data-planes.js';
 import { attemptOf, Item, Untried } from './support.mjs';
 
 async function runOf({ workspace: { connection } }, job, part = '') {

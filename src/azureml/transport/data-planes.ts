@@ -1,6 +1,6 @@
 // Where a workspace's services outside Resource Manager are. The workspace names a discovery address, which names their host.
-import type { Call, Connection } from './transport/connection.ts';
-import { asFailed, type Failed, failed, type Reply } from './transport/reply.ts';
+import type { Call, Connection } from './connection.ts';
+import { asFailed, type Failed, failed, type Reply } from './reply.ts';
 
 /** One try, or as many as someone who is waiting can bear. */
 export type Send = (call: Call) => Promise<Reply>;

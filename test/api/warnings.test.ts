@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { putBlob, within } from '../../src/azureml/storage/blob-upload.ts';
 import { openDatastore } from '../../src/azureml/storage/datastore.ts';
-import { service } from '../api/support.ts';
 import { items, JOB } from '../support/world.ts';
+import { service } from './support.ts';
 
 test('the reply to a start tells of what may be a slip', async () => {
   const { post } = service();

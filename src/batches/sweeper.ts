@@ -1,12 +1,12 @@
 // The timer's round of schedules and repairs. Its cost follows the unfinished batches, not all that were ever stored.
 import pLimit from 'p-limit';
-import { fireSchedule } from '../batches/catalog/schedules.ts';
-import { tendTombstone } from '../batches/control/delete.ts';
 import { DAY, MINUTE } from '../core/base/time.ts';
-import type { Marker } from '../ledger/ledger.ts';
-import { ensureDriven, needsDriver } from './driver.ts';
-import { settleGroup } from './groups.ts';
-import type { Services } from './services.ts';
+import { ensureDriven, needsDriver } from '../engine/driver.ts';
+import { settleGroup } from '../engine/groups.ts';
+import type { Services } from '../engine/services.ts';
+import type { Marker } from '../ledger/records.ts';
+import { fireSchedule } from './catalog/schedules.ts';
+import { tendTombstone } from './control/delete.ts';
 
 /** An intake or a retry that has not written its head by then has died. */
 const ABANDONED_AFTER_MS = 30 * MINUTE;

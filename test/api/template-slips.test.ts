@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseBatch } from '../../src/spec/read-batch.ts';
-import { service } from '../api/support.ts';
 import { JOB } from '../support/world.ts';
+import { service } from './support.ts';
 
 test.each([undefined, 'night-1'])("a mistyped list in a template's set is warned of, with the key %s", async (key) => {
   const { post, services } = service();

@@ -1,0 +1,131 @@
+// Each kind of record has a format number of its own. Raise it, by adding an upgrade, whenever an earlier release would
+// misread the record. A new optional field that it may ignore needs none.
+
+import type { Seating } from '../core/admission/seats.ts';
+import type { WorkspaceId } from '../core/base/workspace-id.ts';
+import { CAUSES } from '../core/batch/batch.ts';
+import type { ScheduleState } from '../core/schedules/schedule.ts';
+import type { Ending, Grant, Head, Order, PollState } from '../core/state/head.ts';
+import { ORDER_KINDS } from '../core/state/head.ts';
+import type { Attempt, End, Failure, Item } from '../core/state/item.ts';
+import { ITEM_STATES } from '../core/state/item.ts';
+import type { Page } from '../core/state/page.ts';
+import type { Leader } from '../core/state/steering.ts';
+import type { Tally } from '../core/state/tally.ts';
+import { claimFromFormat1, headFromFormat1, pageFromFormat1 } from './format-1.ts';
+import type {
+  AdoptedJob,
+  Claim,
+  Group,
+  Lease,
+  Marker,
+  Poisoned,
+  ResolvedSource,
+  Template,
+  Tombstone,
+} from './records.ts';
+import { fields, flag, listOf, mapOf, number, oneOf, optional, text } from './shape.ts';
+import type { Kind } from './table.ts';
+
+const anyMap = fields({});
+const workspace = fields<WorkspaceId>({ subscriptionId: text, resourceGroup: text, name: text });
+
+const attempt = fields<Attempt>({
+  job: text,
+  revision: text,
+  target: text,
+  recordedAt: number,
+  status: optional(text),
+  end: optional(
+    fields<End>({ at: number, failure: optional(fields<Failure>({ cause: oneOf(CAUSES), message: text })) }),
+  ),
+});
+
+const item = fields<Item>({
+  number,
+  params: anyMap,
+  template: number,
+  state: oneOf(ITEM_STATES),
+  attempts: listOf(attempt),
+});
+
+const page = fields<Page>({ number, items: listOf(item), orders: number, grant: number });
+
+const tally = fields<Tally>({
+  version: number,
+  orders: number,
+  grant: number,
+  counts: mapOf(number),
+  jobs: number,
+  endedJobs: number,
+  nodeMs: number,
+});
+
+const policy = { concurrency: number, retry: anyMap, poll: text, stuck: anyMap };
+
+const head = fields<Head>({
+  id: text,
+  name: text,
+  owner: text,
+  content: text,
+  workspace,
+  token: text,
+  createdAt: number,
+  total: number,
+  revision: text,
+  prepared: flag,
+  policy: fields(policy),
+  steering: optional(fields({ metric: anyMap, done: anyMap, leaders: listOf(fields<Leader>({ item })) })),
+  opening: fields<Head['opening']>({ number, at: number, nodeMsBefore: number }),
+  orders: listOf(fields<Order>({ kind: oneOf(ORDER_KINDS), items: optional(listOf(number)) })),
+  paused: flag,
+  commands: number,
+  end: optional(fields({ at: number, verdict: oneOf(['succeeded', 'failed', 'canceled']) })),
+  outbox: listOf(fields<Ending>({ opening: number, summary: anyMap })),
+  tallies: mapOf(tally),
+  grants: mapOf(fields<Grant>({ number, slots: number })),
+  lastGrant: number,
+  look: fields<PollState>({
+    at: number,
+    pauseMs: number,
+    restUntil: number,
+    visiting: listOf(number),
+    left: listOf(number),
+  }),
+  busyAt: mapOf(number),
+  troubles: mapOf(text),
+  setbacks: listOf(anyMap),
+  driver: fields<Head['driver']>({ number, dueAt: number, hasRun: flag }),
+});
+
+const batch = fields({ name: text, jobs: listOf(fields({ type: text })), ...policy });
+
+export const KINDS = {
+  head: { shape: head, upgrades: [headFromFormat1] },
+  claim: { shape: fields<Claim>({ head }), upgrades: [claimFromFormat1] },
+  page: { shape: page, upgrades: [pageFromFormat1] },
+  spec: { shape: batch },
+  references: { shape: mapOf(text) },
+  resolvedSource: {
+    shape: fields<ResolvedSource>({
+      files: mapOf(listOf(text)),
+      jobs: optional(listOf(fields<AdoptedJob>({ job: text, status: text, params: anyMap }))),
+    }),
+  },
+  marker: { shape: fields<Marker>({ batch: text, opening: number, at: number }) },
+  tombstone: { shape: fields<Tombstone>({ workspace, jobs: listOf(text), until: number }) },
+  hint: { shape: fields({ at: number }) },
+  group: { shape: fields<Group>({ turns: number, members: listOf(fields({ batch: text, turn: number })) }) },
+  seating: { shape: fields<Seating>({ seats: mapOf(number), queue: mapOf(anyMap) }) },
+  lease: { shape: fields<Lease>({ holder: text, until: number }) },
+  template: { shape: fields<Template>({ name: text, publishedAt: text, batch }) },
+  schedule: {
+    shape: fields<ScheduleState>({
+      name: text,
+      schedule: fields({ cron: text, timezone: text, batch: anyMap }),
+      through: number,
+      pending: listOf(number),
+    }),
+  },
+  poisoned: { shape: fields<Poisoned>({ at: number, text }) },
+} satisfies Record<string, Kind>;

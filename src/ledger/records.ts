@@ -1,0 +1,65 @@
+// The records that only the ledger defines. Heads and pages are in `core/state/`.
+import type { Params } from '../core/base/params.ts';
+import type { Batch } from '../core/batch/batch.ts';
+import type { Rows } from '../core/space/space.ts';
+import type { Head } from '../core/state/head.ts';
+
+/** What makes two requests one batch. It holds the first head, so that anyone can finish an intake that died. */
+export interface Claim {
+  head: Head;
+}
+
+/** Written before a batch opens and removed once its end is announced: the sweeper reads these, not every head. */
+export interface Marker {
+  batch: string;
+  opening: number;
+  claim?: string;
+  at: number;
+}
+
+/** What a deleted batch leaves behind for as long as one of its PUTs could still land. */
+export interface Tombstone {
+  workspace: Head['workspace'];
+  jobs: string[];
+  until: number;
+}
+
+/** The newest batch of a group comes first. The others stay until they have ended. */
+export interface Group {
+  turns: number;
+  members: { batch: string; turn: number }[];
+}
+
+/** Which host drives a batch, where several share the ledger. */
+export interface Lease {
+  holder: string;
+  until: number;
+}
+
+export interface AdoptedJob {
+  job: string;
+  status: string;
+  params: Params;
+}
+
+export interface Template {
+  name: string;
+  /** ISO 8601, in UTC. */
+  publishedAt: string;
+  batch: Batch;
+}
+
+/** A request that reached the poison queue, as it was sent. */
+export interface Poisoned {
+  at: number;
+  text: string;
+}
+
+/** The part of a batch's source that only the workspace knows. It is listed once, so items never change their numbers. */
+export interface ResolvedSource {
+  /** In the order of the items. */
+  jobs?: AdoptedJob[] | undefined;
+  /** By parameter. */
+  files: Record<string, string[]>;
+  rows?: Rows | undefined;
+}
