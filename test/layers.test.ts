@@ -28,7 +28,7 @@ const LAYERS = {
     'hosting/functions-host': 'core/base support',
     hosting: `${BENEATH_BATCHES} batches api emulator ../functions`,
     client: `${BENEATH_BATCHES} batches api settings hosting emulator`,
-    library: 'core settings api client',
+    library: 'core support settings api client',
     cli: `${BENEATH_BATCHES} batches api settings hosting emulator client`,
   }),
   functions: ['core', 'support', 'engine', 'batches', 'api', 'hosting/deployed.ts'].map((name) => `src/${name}`),

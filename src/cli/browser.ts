@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { clean } from '../core/base/printable.ts';
+import { clean } from '../support/printable.ts';
 import { note } from './output.ts';
 
 const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {

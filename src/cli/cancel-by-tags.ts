@@ -1,8 +1,8 @@
 import { connector, workspaceNamedBy } from '../azureml/connector.ts';
 import { cancelByTags } from '../batches/control/cancel-by-tags.ts';
 import type { Session } from '../client/session.ts';
-import { clean } from '../core/base/printable.ts';
 import { systemClock as clock } from '../support/clock.ts';
+import { clean } from '../support/printable.ts';
 import { EXIT } from './exit.ts';
 import type { FollowOptions } from './options.ts';
 import { note, print, printJson } from './output.ts';

@@ -1,8 +1,9 @@
 import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
 import type { BatchState } from '../core/views/types.ts';
+import { cleanLines } from '../support/printable.ts';
 import { note } from './output.ts';
-import { cleanLines, paint } from './show/text.ts';
+import { paint } from './show/text.ts';
 
 /** A public contract: scripts branch on these. */
 export const EXIT = { ok: 0, failed: 1, badInput: 2, unavailable: 3, unfinished: 4, interrupted: 130 } as const;

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { CommanderError } from 'commander';
 import { Session } from '../client/session.ts';
-import { clean } from '../core/base/printable.ts';
+import { clean } from '../support/printable.ts';
 import { EXIT, reportError } from './exit.ts';
 import { repeatSet } from './options.ts';
 import { closeLive, flush, note, OutputClosed, warn } from './output.ts';

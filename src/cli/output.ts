@@ -1,6 +1,6 @@
 // Answers go to standard output; progress and errors go to standard error.
 
-import { clean } from '../core/base/printable.ts';
+import { clean } from '../support/printable.ts';
 import { fit, paint, uncolored } from './show/text.ts';
 
 /** The reader of standard output has gone, as `head` does. That is no failure. */

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import type { Session } from '../client/session.ts';
+import { cleanLines } from '../support/printable.ts';
 import { withAdvice } from './az-habits.ts';
 import { CHOOSING_WORKSPACE, COMMANDS, WITHOUT_SETTINGS } from './commands.ts';
 import { addWorkspaceOptions } from './options.ts';
 import { note } from './output.ts';
-import { cleanLines } from './show/text.ts';
 
 const EPILOGUE = `
 Try a batch on this machine:  amlherd run batch.yml --local

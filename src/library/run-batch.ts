@@ -2,9 +2,9 @@ import { readBatchFile } from '../client/batch-file.ts';
 import { drive, startOrJoin } from '../client/drive.ts';
 import { allOf } from '../client/pages.ts';
 import { Session } from '../client/session.ts';
-import { clean } from '../core/base/printable.ts';
 import type { ItemView, Summary } from '../core/views/types.ts';
 import type { ProjectFlags } from '../settings/project.ts';
+import { clean } from '../support/printable.ts';
 import type { BatchFile } from './batch-file.ts';
 
 /** What is left out comes from the variables and the project's settings, as for the command line. */

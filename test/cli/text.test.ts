@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { barLine } from '../../src/cli/show/batch.ts';
-import { cleanLines, fit, lengthOf, paint, table, uncolored } from '../../src/cli/show/text.ts';
-import { clean } from '../../src/core/base/printable.ts';
+import { fit, lengthOf, paint, table, uncolored } from '../../src/cli/show/text.ts';
+import { clean, cleanLines } from '../../src/support/printable.ts';
 
 it('lets no control character through, whatever a job printed', () => {
   const nasty = fc.string({ unit: fc.constantFrom(...'\x1b[]0;m2J\x07\x9b\r\n\t\0\u202ea') });

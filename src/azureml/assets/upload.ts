@@ -19,10 +19,10 @@ interface Content extends Snapshot {
   hash: string;
 }
 
-/** One digestOfFields of a batch and of what its local files hold, wherever they sit. It contacts nothing. */
+/** One digest of a batch and of what its local files hold, wherever they sit. It contacts nothing. */
 export async function hashLocalFiles(batch: Batch): Promise<string> {
   const hashed = await replaceLocal(contentOf(batch), async ({ hash }) => hash);
-  // Keys are sorted for the digestOfFields, but the order of parameters decides which item is which.
+  // Keys are sorted for the digest, but the order of parameters decides which item is which.
   return digestOfFields([hashed, Object.keys(batch.matrix ?? {})]);
 }
 

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
-import { clean } from '../../core/base/printable.ts';
 import type { Project } from '../../settings/project.ts';
+import { clean, cleanLines } from '../../support/printable.ts';
 import { checkUp, type Finding } from '../checkup.ts';
 import { EXIT } from '../exit.ts';
 import { print, printJson } from '../output.ts';
-import { cleanLines, indent, paint, paragraphs, table } from '../show/text.ts';
+import { indent, paint, paragraphs, table } from '../show/text.ts';
 
 const MARKS = { ok: paint('green', 'ok     '), unknown: paint('yellow', 'unknown'), failed: paint('red', 'failed ') };
 const CHECK_WIDTH = 16;

@@ -3,9 +3,9 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
-import { clean } from '../../core/base/printable.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { decodeText } from '../../support/decode-text.ts';
+import { clean } from '../../support/printable.ts';
 import { note, print, printJson, widthOf } from '../output.ts';
 import { commandLines } from '../show/batch.ts';
 

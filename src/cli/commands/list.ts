@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
-import { clean } from '../../core/base/printable.ts';
 import { msToWords } from '../../core/base/time.ts';
 import { BATCH_STATES, type BatchState, type Summary } from '../../core/views/types.ts';
+import { clean } from '../../support/printable.ts';
 import { wholeNumber } from '../options.ts';
 import { note, print, printJsonArray, widthOf } from '../output.ts';
 import { countDone, elapsed, paintState } from '../show/batch.ts';

@@ -1,10 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
 import { type Command, Option } from 'commander';
 import type { Session } from '../../client/session.ts';
+import { cleanLines } from '../../support/printable.ts';
 import { followLog, noteAttempt, readOn, type Sink } from '../following/log-reader.ts';
 import { itemOrThen, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { printJson, write } from '../output.ts';
-import { cleanLines } from '../show/text.ts';
 
 interface Options {
   attempt?: number;

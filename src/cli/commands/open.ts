@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { baseOf } from '../../api/transport.ts';
 import type { Session } from '../../client/session.ts';
-import { clean } from '../../core/base/printable.ts';
+import { clean } from '../../support/printable.ts';
 import { launch } from '../browser.ts';
 import { wholeNumber } from '../options.ts';
 import { note, print, printJson, warn } from '../output.ts';

@@ -5,6 +5,7 @@ import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
 import type { Summary } from '../../core/views/types.ts';
+import { cleanLines } from '../../support/printable.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
 import { optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, write } from '../output.ts';
@@ -23,7 +24,7 @@ import {
   type Row,
   toResult,
 } from '../show/results.ts';
-import { cleanLines, columnWidths, paint, table } from '../show/text.ts';
+import { columnWidths, paint, table } from '../show/text.ts';
 import { type Condition, checkNames, fits, whereOption } from '../where.ts';
 
 /** A longer value is shown whole, and pushes only its own row out of line. */

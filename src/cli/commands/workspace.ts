@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
-import { clean } from '../../core/base/printable.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { openFolder, settingsFor } from '../../hosting/embedded/folders.ts';
 import { offeredSecrets } from '../../hosting/embedded/secrets.ts';
+import { clean } from '../../support/printable.ts';
 import { addRehearsalOptions, wholeNumber } from '../options.ts';
 import { note, print, printJson } from '../output.ts';
 

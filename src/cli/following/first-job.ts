@@ -7,10 +7,10 @@ import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { systemClock as clock } from '../../support/clock.ts';
+import { cleanLines } from '../../support/printable.ts';
 import { launch } from '../browser.ts';
 import type { FollowOptions } from '../options.ts';
 import { clearLive, note, OutputClosed, print, warn } from '../output.ts';
-import { cleanLines } from '../show/text.ts';
 import { type Cursor, noteAttempt, readOn } from './log-reader.ts';
 
 const READ_EVERY_MS = 2 * SECOND;

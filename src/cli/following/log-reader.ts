@@ -3,11 +3,11 @@
 import type { LogChoice } from '../../azureml/results/run-history.ts';
 import type { Herd } from '../../batches/herd.ts';
 import type { Backend } from '../../client/backend.ts';
-import { clean } from '../../core/base/printable.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { itemInWords } from '../../core/state/item.ts';
 import { type Clock, systemClock } from '../../support/clock.ts';
+import { clean } from '../../support/printable.ts';
 import { note, warn } from '../output.ts';
 import { paint } from '../show/text.ts';
 

@@ -1,10 +1,10 @@
 // A batch in words: the parts that the live view, `status` and the closing report share.
 
-import { clean } from '../../core/base/printable.ts';
 import { msToWords } from '../../core/base/time.ts';
 import { type ItemState, itemInWords } from '../../core/state/item.ts';
 import type { Counts } from '../../core/state/totals.ts';
 import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
+import { clean } from '../../support/printable.ts';
 import { figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay, wrap } from './text.ts';
 
 export type Setback = Summary['setbacks'][number];

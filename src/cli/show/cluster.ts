@@ -1,5 +1,5 @@
-import { clean } from '../../core/base/printable.ts';
 import { type Cluster, countNodes } from '../../core/job/cluster/cluster.ts';
+import { clean } from '../../support/printable.ts';
 import { showValue } from './item.ts';
 import { indent, paint, plural } from './text.ts';
 

@@ -1,5 +1,5 @@
 import type { Compute } from '../../azureml/checks/preflight.ts';
-import { clean } from '../../core/base/printable.ts';
+import { clean } from '../../support/printable.ts';
 
 /** `gpu: STANDARD_NC6, spot, 0 to 8 nodes`, as far as Azure said. */
 export function computeLine({ name, vmSize, isSpot, minNodes = 0, maxNodes, pastQuota }: Compute): string {

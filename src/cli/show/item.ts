@@ -1,12 +1,12 @@
 // One item in words: its history as a timeline.
 
 import type { Params } from '../../core/base/params.ts';
-import { clean } from '../../core/base/printable.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
 import { itemInWords } from '../../core/state/item.ts';
 import type { AttemptView, ItemView } from '../../core/views/types.ts';
+import { clean, cleanLines } from '../../support/printable.ts';
 import { paintState } from './batch.ts';
-import { cleanLines, indent, paint, paragraphs, table, timeOfDay, wrap } from './text.ts';
+import { indent, paint, paragraphs, table, timeOfDay, wrap } from './text.ts';
 
 /** Where a timeline's text begins, after its indent and its times. */
 const GUTTER = 12;

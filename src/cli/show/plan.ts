@@ -1,14 +1,14 @@
 import type { UploadReport } from '../../azureml/assets/upload-report.ts';
 import { ownCommand } from '../../azureml/jobs/with-secrets.ts';
 import type { PlannedItem } from '../../batches/intake/plan.ts';
-import { clean } from '../../core/base/printable.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/batch/layout.ts';
 import type { PlannedPipeline } from '../../core/job/steps.ts';
+import { clean, cleanLines } from '../../support/printable.ts';
 import { clusterLines } from './cluster.ts';
 import { showChoice, showParams, showValue } from './item.ts';
-import { bytesToWords, cleanLines, figure, indent, paint, plural, table } from './text.ts';
+import { bytesToWords, figure, indent, paint, plural, table } from './text.ts';
 
 const VALUES_SHOWN = 6;
 

@@ -1,5 +1,5 @@
-import { clean } from '../../core/base/printable.ts';
 import { type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
+import { clean } from '../../support/printable.ts';
 import {
   barLine,
   commandLines,

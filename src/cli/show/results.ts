@@ -3,10 +3,10 @@
 import { headline } from '../../core/attempts/diagnose.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
-import { clean } from '../../core/base/printable.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
 import { ranWith } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
+import { clean } from '../../support/printable.ts';
 import type { Configuration } from '../groups.ts';
 import { paintState } from './batch.ts';
 import { showValue } from './item.ts';

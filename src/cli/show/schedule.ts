@@ -1,5 +1,5 @@
-import { clean } from '../../core/base/printable.ts';
 import type { ScheduleView } from '../../core/schedules/schedule.ts';
+import { clean } from '../../support/printable.ts';
 import { indent, paint, table } from './text.ts';
 
 /** On the schedule's own clocks, as in `Mon 2030-03-11 02:30 GMT+1`. */

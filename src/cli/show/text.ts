@@ -1,14 +1,10 @@
-// Text for terminals. Whatever a user or a job wrote passes through `clean` or `cleanLines` before it is shown.
+// Text for terminals: colour, width and layout.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: control characters are the subject here
-import { stripVTControlCharacters } from 'node:util';
-
 const STYLES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] };
 export type Style = keyof typeof STYLES;
 
 const COLOR = /\x1b\[\d+m/g;
 const COLOR_OR_CHARACTER = /\x1b\[\d+m|./gsu;
-/** Control characters but tab and newline, and the marks that reorder a line. */
-const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/u;
 
 /** Output takes the colour out again for a stream that does not want it. */
@@ -18,13 +14,6 @@ export function paint(style: Style, text: string): string {
 }
 
 export const uncolored = (text: string): string => text.replace(COLOR, '');
-
-/** Keeps lines and tabs. A progress bar's carriage returns become lines, so nothing can overwrite anything. */
-export function cleanLines(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r+\n?/g, '\n')
-    .replace(CONTROL, '');
-}
 
 const cellsOf = (token: string): number => (/^\x1b|\p{M}/u.test(token) ? 0 : WIDE.test(token) ? 2 : 1);
 

@@ -9,7 +9,7 @@ const MAX_LENGTH = 200;
 
 /** Words that Azure puts around many reasons. */
 const WRAPPING =
-  /AzureML ?(Compute|Kubernetes) job failed[.: ]*(\d+:\{"Msg":")?|","Code":\d+\}|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error FailureMessage:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
+  /AzureML ?(Compute|Kubernetes) job failed[.: ]*(\d+:\{"Msg":")?|","Code":\d+\}|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error Message:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
 
 /** A failure that was stored without its `reason` gets one from what was stored. */
 export function headline({ reason, cause, message, log = '' }: Failure): string {

@@ -76,10 +76,8 @@ function buildError(log: string): FatalError | undefined {
 /** Only this log says which data it was. It repeats the error many times, some of them escaped. */
 function dataError(log: string): FatalError | undefined {
   const last = (pattern: RegExp): string | undefined => [...log.matchAll(pattern)].at(-1)?.[0];
-  const parts = [
-    /ScriptExecution\.[\w.]*\w/g,
-    /(?<=Error FailureMessage: )[^|\\\n]+/g,
-    /Failed to mount URI \w+:\S+/g,
-  ].map(last);
+  const parts = [/ScriptExecution\.[\w.]*\w/g, /(?<=Error Message: )[^|\\\n]+/g, /Failed to mount URI \w+:\S+/g].map(
+    last,
+  );
   return parts.some(Boolean) ? { text: parts.filter(Boolean).join(' ') } : undefined;
 }
