@@ -13,9 +13,6 @@ import type { Target } from '../state/target.ts';
 /** Azure's resource names ignore case. */
 export const targetOn = (compute: string): Target => (computeName(compute) ?? compute).toLowerCase();
 
-/** Undefined where the job's own compute stands. */
-export const computeOf = (target: Target): string | undefined => target || undefined;
-
 /** The same for every batch that shares the target, so that they share its seats. */
 export const identityOf = ({ workspace }: Head, target: Target): string[] => [
   workspacePath(workspace).toLowerCase(),

@@ -1,5 +1,5 @@
 // An item as users and programs are shown it.
-import { computeOf } from '../admission/targets.ts';
+
 import { headline, mask } from '../attempts/causes/headline.ts';
 import { mapValues } from '../base/objects.ts';
 import { iso, isoIfSet } from '../base/time.ts';
@@ -8,6 +8,7 @@ import type { Attempt, Failure, Item } from '../state/item.ts';
 import { lastFailure, THEN_ITEM } from '../state/item.ts';
 import type { Reading } from '../state/measures.ts';
 import type { Leader } from '../state/steering.ts';
+import { computeOf } from '../state/target.ts';
 import type { AttemptView, FailureGroup, ItemView } from './types.ts';
 
 export function viewItem(item: Item, { jobLabels }: Pick<Head, 'jobLabels'>): ItemView {
