@@ -53,7 +53,9 @@ const [app] = await Promise.all([
     // The embedded host reaches into these two as they are installed.
     external: ['@azure/functions', 'durable-functions'],
     plugins: [
-      keepTogether(['cli/program', 'cli/commands/status', 'local/embedded'].map((name) => `dist/src/${name}.js`)),
+      keepTogether(
+        ['cli/program', 'cli/commands/status', 'hosting/embedded/embedded'].map((name) => `dist/src/${name}.js`),
+      ),
     ],
   }),
 ]);
