@@ -1,5 +1,6 @@
 // What the dashboard asks for, again and again. It takes every item, so a page is kept in memory, pared down, for as long
 // as the head shows that it has not changed. Any process can do without that memory.
+import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { headline } from '../../core/attempts/diagnose.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -18,7 +19,7 @@ const READS_AT_ONCE = 16;
 const PAGES_KEPT = 1000;
 
 type KeptPages = Map<number, { stamp: string; items: Promise<Item[]> }>;
-const kept = new WeakMap<Ledger, Map<string, KeptPages>>();
+const kept = new WeakMap<Ledger, LRUCache<string, KeptPages>>();
 
 export async function readOverview({ ledger, clock, isDriven, studio }: Services, batch: string): Promise<Overview> {
   const head = await findHead(ledger, batch);
@@ -56,17 +57,15 @@ async function readItems(ledger: Ledger, head: Head, numbers: number[]): Promise
 }
 
 function keptPagesOf(ledger: Ledger, batch: string): KeptPages {
-  const batches = kept.get(ledger) ?? new Map<string, KeptPages>();
+  const batches = kept.get(ledger) ?? new LRUCache<string, KeptPages>({ maxSize: PAGES_KEPT, sizeCalculation });
   const pages = batches.get(batch) ?? new Map();
+  // The cache measures a batch only when it is added, and its pages have grown since.
   batches.delete(batch);
-  let room = PAGES_KEPT - pages.size;
-  for (const [other, { size }] of [...batches].reverse()) {
-    room -= size + 1;
-    if (room < 0) batches.delete(other);
-  }
   kept.set(ledger, batches.set(batch, pages));
   return pages;
 }
+
+const sizeCalculation = (pages: KeptPages): number => Math.min(pages.size + 1, PAGES_KEPT);
 
 function pare({ number, params, template, state, attempts, reading }: Item): Item {
   return { number, params, template, state, attempts: attempts.map(pareAttempt), reading };

@@ -1,5 +1,6 @@
 // A batch's items, best first. One page of them is in memory at a time, beside an index and the slice that is asked for.
 
+import { LRUCache } from 'lru-cache';
 import type { Ranking } from '../../core/results/ranking.ts';
 import { changesOf } from '../../core/results/steering.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -19,7 +20,7 @@ interface Index {
 }
 
 /** So that paging through a ranking makes it once, and sees one order while the batch runs. Any process can make it again. */
-const indexes = new Map<string, Index>();
+const indexes = new LRUCache<string, Index>({ max: INDEXES_KEPT });
 
 export async function rankItems(
   ledger: Ledger,
@@ -38,7 +39,6 @@ export async function rankItems(
   indexes.delete(name);
   if (end >= index.order.length) return { value };
   indexes.set(name, index);
-  for (const old of [...indexes.keys()].slice(0, -INDEXES_KEPT)) indexes.delete(old);
   return { value, next: `${stamp}-${end}` };
 }
 

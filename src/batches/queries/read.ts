@@ -12,7 +12,6 @@ import { claimOfKey, listBatchIds, stampOf } from '../../engine/lookup.ts';
 import { readPage } from '../../engine/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { BatchQuery, ItemQuery, Slice } from './query.ts';
-import { rankItems } from './rank.ts';
 
 /** Newest first. */
 export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {
@@ -30,7 +29,8 @@ export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Sl
 }
 
 export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
-  if (query.order === 'rank' && head.steering) return rankItems(ledger, head, head.steering, query);
+  if (query.order === 'rank' && head.steering)
+    return (await import('./rank.ts')).rankItems(ledger, head, head.steering, query);
   const { state, cursor, limit = PAGE_SIZE } = query;
   const from = Math.max(0, Math.trunc(Number(cursor)) || 0);
   const mayHold = (page: number): boolean => {
