@@ -23,7 +23,7 @@ export function workspaceNamedBy(variables: Variables): WorkspaceId {
   });
 }
 
-/** Keeps one `Workspace` for each, so that all batches in this process share its pacers. */
+/** Keeps one `Workspace` for each workspace id, so that all batches in this process share its pacers. */
 export function connector(variables: Variables, person?: Person): (workspace: WorkspaceId) => Promise<Workspace> {
   const connected = new Map<string, Promise<Workspace>>();
   return (workspace) => {
@@ -44,7 +44,7 @@ async function connect(workspace: WorkspaceId, variables: Variables, person: Per
 export const endpointNamedBy = (variables: Variables): URL =>
   parseEndpoint(variables.AMLHERD_ARM_ENDPOINT || PUBLIC_CLOUD.endpoint);
 
-/** `way` says how it signed in, once it has. */
+/** The credential that the settings ask for. `way` says how it signed in, once it has. */
 export async function credentialFor(
   variables: Variables,
   person: Person | undefined,
@@ -62,7 +62,7 @@ export async function credentialFor(
   return signIn(variables, person);
 }
 
-/** For any of Azure's services, which a ready token is not. */
+/** A credential that works for any of Azure's services, unlike a ready token. */
 export async function signIn(variables: Variables, person: Person | undefined): Promise<Credential> {
   const [library, { Credential }] = await Promise.all([import('@azure/identity'), import('./auth/credential.ts')]);
   const authorityHost = cloudOf(endpointNamedBy(variables))?.authority;

@@ -22,7 +22,7 @@ export class Workspace {
     this.files = new JobFiles(this.connection, this.history);
   }
 
-  /** Throws a Problem that says whether it is unreachable, missing, or refuses the credential. */
+  /** Throws a Problem that says whether the workspace is unreachable, missing, or refuses the credential. */
   async check(): Promise<void> {
     const reply = await this.connection.call({ url: '' });
     if (reply.kind === 'accepted') return;

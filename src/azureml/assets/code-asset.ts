@@ -33,7 +33,10 @@ export async function ensureCode(
   return registerCode(connection, hash, folder.url, { hash_sha256: hash, hash_version: HASH_VERSION });
 }
 
-/** A container of the upload's own, or where Azure gives none, the older place in the workspace's datastore. */
+/**
+ * Opens the place that code is uploaded to: a container of the upload's own or, where Azure gives none, the older place
+ * in the workspace's datastore.
+ */
 async function openCodeFolder(connection: Connection, hash: string): Promise<BlobFolder> {
   const url = `${versions(hash)}/1/startPendingUpload`;
   const reply = await connection.call({ method: 'POST', url, body: { pendingUploadType: 'TemporaryBlobReference' } });

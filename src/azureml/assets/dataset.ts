@@ -31,7 +31,10 @@ export async function createMissingDataset(
   return (await ask(connection, call, asset, `register the dataset ${name} on ${datastore}`)).id;
 }
 
-/** A job may be able to read storage that we cannot, so only a listing with nothing in it counts. */
+/**
+ * Whether a datastore surely has no file under a prefix. A job may be able to read storage that we cannot, so only a
+ * listing with nothing in it counts.
+ */
 async function isEmpty(connection: Connection, datastore: string, prefix: string): Promise<boolean> {
   const container = await openDatastore(connection, datastore, 'l').catch(() => undefined);
   const page = container && readListing(await connection.send(listingCall(container, prefix)));

@@ -29,7 +29,7 @@ export type { References };
 const MAX_REFERENCES = 2000;
 const PARALLEL_CALLS = 8;
 
-/** A page may be empty and still link to another, but not for ever. */
+/** A page of versions may be empty and still link to another. After this many empty pages, the listing is given up. */
 const MAX_EMPTY_PAGES = 50;
 
 /**
@@ -154,7 +154,7 @@ function environmentProperties(environment: InlineEnvironment): object {
 
 const versionsPage = z.object({ value: z.array(asset).nullish(), nextLink: z.string().nullish() });
 
-/** Latest means newest created, as it does to azure-ai-ml: versions are free text. */
+/** Finds an asset's latest version. Latest means newest created, as it does to azure-ai-ml: versions are free text. */
 async function findLatest(connection: Connection, collection: string, name: string): Promise<string> {
   const url = `/${collection}/${encodeURIComponent(name)}/versions`;
   let reply = await connection.call({ url, query: { $orderBy: 'createdtime desc', $top: '1' } });

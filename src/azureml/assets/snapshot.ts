@@ -1,3 +1,5 @@
+// Decides which local files make up an upload, and hashes them as Azure does.
+
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
@@ -7,7 +9,7 @@ import { Problem } from '../../core/base/problem.ts';
 import { decodeText } from '../../support/decode-text.ts';
 
 export interface SnapshotFile {
-  /** From the snapshot's root, with forward slashes. */
+  /** The file's path from the snapshot's root, with forward slashes. */
   path: string;
   source: string;
   size: number;
@@ -20,14 +22,14 @@ export interface Snapshot {
   isFolder: boolean;
   /** The name of the ignore file that applied. */
   ignoreFile: string | undefined;
-  /** In the order in which they are hashed. */
+  /** The files, in the order in which they are hashed. */
   files: SnapshotFile[];
 }
 
 /**
  * Picks files as azure-ai-ml does (`_utils/_asset_utils.py`): only the root's `.amlignore` counts, or else its
- * `.gitignore`; links are followed; nothing else is left out, not even `.git`. We add our own state, which changes
- * as a batch runs and would make the code look changed.
+ * `.gitignore`; links are followed; nothing else is left out, not even `.git`. We also leave out our own state, which
+ * changes as a batch runs and would make the code look changed.
  */
 export async function takeSnapshot(root: string): Promise<Snapshot> {
   const found = await stat(root).catch(unreadable(root));

@@ -4,7 +4,7 @@ import { includesAt, localFileFields, splitAtParams } from '../../core/job/file-
 import { type SnapshotFile, takeSnapshot, unreadable } from './snapshot.ts';
 
 export interface UploadReport {
-  /** The folder or file. */
+  /** The local folder or file that would be uploaded. */
   path: string;
   files: number;
   bytes: number;

@@ -59,7 +59,10 @@ export function uploadLocalFiles(
   });
 }
 
-/** A path that holds a parameter stands for its whole folder, and keeps its varying end. */
+/**
+ * Replaces each local path in a batch with what `replace` gives for its content. A path that holds a parameter stands
+ * for its whole folder, and keeps its varying end.
+ */
 async function replaceLocal(
   batch: Batch,
   replace: (content: Content, field: FileField, isWhole: boolean) => Promise<string>,
@@ -83,7 +86,10 @@ async function readContent(root: string, includes: string[]): Promise<Content> {
   return { ...snapshot, hash: await contentHash(snapshot) };
 }
 
-/** As with azure-ai-ml, the first file is written last, with a mark that says that the upload is complete. */
+/**
+ * Uploads content that the datastore lacks. As with azure-ai-ml, the first file is written last, with a mark that says
+ * that the upload is complete.
+ */
 async function ensureInDatastore(
   connection: Connection,
   container: BlobFolder,

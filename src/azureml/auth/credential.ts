@@ -8,7 +8,7 @@ import { runnerAssertion } from './federation.ts';
 
 /** Someone who runs amlherd as themselves, as opposed to the deployed app. */
 export interface Person {
-  /** Shows a device code. Absent where nobody is at a terminal to read it. */
+  /** Shows a device code. It is absent where nobody is at a terminal to read it. */
   prompt?: ((message: string) => void) | undefined;
 }
 
@@ -19,7 +19,7 @@ export interface CredentialOptions extends Person {
   clock: Clock;
 }
 
-/** `open` throws if the way is not set up. */
+/** One way to sign in. `open` throws if the way is not set up. */
 interface Way {
   name: string;
   open(): TokenCredential;
@@ -37,7 +37,7 @@ export class Credential implements TokenCredential {
     this.#ways = waysOf(options);
   }
 
-  /** The way that has worked. */
+  /** The name of the way to sign in that has worked, once one has. */
   get way(): string | undefined {
     return this.#chosen?.name;
   }
@@ -95,7 +95,8 @@ function waysOf({ library, variables, authorityHost, prompt, clock }: Credential
   };
   const ways: Way[] = [
     { name: 'service principal', open: principal },
-    // Before the managed identity, since an Azure ML compute instance offers one that its owner rarely means.
+    // `az login` comes before the managed identity, since an Azure ML compute instance offers an identity that its
+    // owner rarely means.
     { name: 'az login', open: () => new library.AzureCliCredential({ tenantId }) },
     { name: 'managed identity', open: managed },
     { name: 'device code', open: deviceCode },

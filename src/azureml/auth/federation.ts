@@ -5,7 +5,10 @@ import { isLoopback } from '../transport/cloud.ts';
 
 const AUDIENCE = 'api://AzureADTokenExchange';
 
-/** Undefined outside a GitHub job that has the permission `id-token: write`. */
+/**
+ * Gives a function that asks the runner for a proof. There is none outside a GitHub job that has the permission
+ * `id-token: write`.
+ */
 export function runnerAssertion(variables: Record<string, string | undefined>): (() => Promise<string>) | undefined {
   const { ACTIONS_ID_TOKEN_REQUEST_URL: address, ACTIONS_ID_TOKEN_REQUEST_TOKEN: token } = variables;
   if (!address || !token) return undefined;

@@ -28,7 +28,7 @@ export class Tokens {
       if (!isFresh && this.#held.get(scope) === pending) this.forget(scope);
     }
     if (!token) throw new Error('The credential gave no token');
-    // It may have run out since it was last used.
+    // A token that was kept may have expired since it was last used.
     return held && token.expiresOnTimestamp <= this.#clock.now() ? this.get(scope) : token.token;
   }
 

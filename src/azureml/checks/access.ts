@@ -70,7 +70,7 @@ export async function checkStorageFor({ then, chunk }: Batch, connection: Connec
   }
 }
 
-/** No job has this name. To be told so is to be let in. */
+/** No job has this name, so a service that answers "not found" has let us in. */
 const NO_JOB = 'amlherd-doctor';
 
 /** Whether Run History answers. Throws a Problem if it is closed to us. */
@@ -80,7 +80,7 @@ export async function checkHistory({ connection }: Workspace): Promise<boolean> 
   return reply.kind !== 'failed' || throwIfClosed(reply, 'Failures will have no causes, and jobs no logs.');
 }
 
-/** Likewise MLflow. */
+/** Whether MLflow answers. Throws a Problem if it is closed to us. */
 export async function checkMlflow({ mlflow }: Workspace): Promise<boolean> {
   const reply = await mlflow.run(NO_JOB);
   return reply.kind !== 'failed' || throwIfClosed(reply, 'Metrics that jobs log to it cannot be read.');

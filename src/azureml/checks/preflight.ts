@@ -17,7 +17,10 @@ import type { Connection } from '../transport/connection.ts';
 import { isMissing, type Reply } from '../transport/reply.ts';
 import { checkQuota, type Machines, tooSmallQuotaIn } from './quota.ts';
 
-/** A batch may name other data for every item. Beyond this many, a missing one costs its item one attempt. */
+/**
+ * The most assets that are looked up. A batch may name other data for every item, and beyond this many, a missing asset
+ * costs its item one attempt.
+ */
 const MAX_LOOKUPS = 100;
 const PARALLEL_CALLS = 8;
 const TRIES = 3;
@@ -40,7 +43,7 @@ export interface Compute {
   isSpot?: boolean;
   minNodes?: number | undefined;
   maxNodes?: number | undefined;
-  /** A quota too small for the job, in cores, that the cluster once met. It may have been raised since. */
+  /** A quota too small for the job, in cores, that the cluster once met. The quota may have been raised since. */
   pastQuota?: number | undefined;
 }
 
@@ -85,7 +88,7 @@ export const fitsQuota = (connection: Connection, wanted: Machines[]): Promise<b
 
 /** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
 function* tellingJobs(batch: Batch): Generator<Job> {
-  // It comes first, since a slip in it would otherwise show only once all the items have been paid for.
+  // The `then` job comes first, since a slip in it would otherwise show only once all the items have been paid for.
   if (batch.then) yield renderJob(batch.then, {});
   if (!knowsParams(batch)) return;
   const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
@@ -121,7 +124,10 @@ type Definition = Pick<Step, 'resources'> & { jobs?: Record<string, Step> };
 
 const isDefinition = <T>(value: T): value is T & Definition => typeof value === 'object';
 
-/** Labels are looked up with the references. Curated environments and registries are not the workspace's to know. */
+/**
+ * The assets that a job names by version. Labels are left out, since they are looked up with the references, and so are
+ * curated environments and registries, which the workspace does not know.
+ */
 function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
   for (const { kind, holder, key } of fileFieldsOf(job)) {
     const [reference, name = '', version = ''] = /^azureml:([^/:@]+):([^/]+)$/.exec(String(holder[key])) ?? [];
@@ -131,7 +137,7 @@ function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
   }
 }
 
-/** The paths in them are not checked, since a job may be yet to write there. */
+/** The datastores that a job names. The paths in them are not checked, since a job may have yet to write there. */
 function* datastoresOf({ inputs, outputs }: Job): Generator<[url: string, name: string]> {
   for (const { text } of textsIn([inputs, outputs])) {
     const [, name = ''] = DATASTORE_PATH.exec(text) ?? [];
@@ -155,7 +161,7 @@ const computeReply = z.object({
   }),
 });
 
-/** Undefined if Azure would not say. */
+/** Checks that a compute exists and can have this many nodes. Gives undefined if Azure would not say. */
 export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Checked | undefined> {
   const place = `azureml:${name}`;
   const reply = await look(connection, `/computes/${encodeURIComponent(name)}`);
@@ -196,7 +202,7 @@ async function checkAsset(connection: Connection, url: string, place: string): P
   throw new Problem('invalid', { code: 'missing_asset', place, message, remedy });
 }
 
-/** A check is worth a moment's patience, and no more. */
+/** Reads a resource, with only a few tries: a check is not worth a long wait. */
 async function look(connection: Connection, url: string): Promise<Reply> {
   for (let tries = 1; ; tries++) {
     const reply = await connection.send({ url });

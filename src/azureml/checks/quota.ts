@@ -17,7 +17,7 @@ export interface Machines {
   isStunted?: boolean | undefined;
 }
 
-/** A row of a strange shape is left out, and the rest still count. */
+/** The schema of one of Azure's lists. A row of a strange shape is left out, and the rest still count. */
 const listOf = <T>(row: z.ZodType<T>): z.ZodType<T[]> =>
   z
     .object({ value: z.array(z.unknown()) })
@@ -63,7 +63,7 @@ export async function checkQuota(
     const rows = usages.filter((row) => isSpotRow(row) === Boolean(machines.isSpot));
     const ofFamily = rows.filter((row) => family && plain(row.name.value) === plain(family));
     const ofRegion = rows.filter(({ name }) => /^total.*(dedicated|low.?priority)/i.test(name.value));
-    // A limit of -1 is none.
+    // A limit of -1 means that there is no limit.
     for (const { limit, name } of [...ofFamily, ...ofRegion]) {
       if (limit >= 0) refuseBelow(limit, machines, vCPUs, `The quota "${name.value}" is`, ASK_FOR_MORE);
     }
@@ -84,7 +84,7 @@ export function tooSmallQuotaIn(error: string, nodes: number): number | undefine
   return Number(limit) < nodes ? Number(limit) : undefined;
 }
 
-/** A machine of an unknown size has at least one core. */
+/** Throws a Problem if the machines need more cores than `limit`. A machine of an unknown size counts as one core. */
 function refuseBelow(limit: number, machines: Machines, vCPUs: number | undefined, said: string, remedy: string): void {
   const { cluster, vmSize, nodes } = machines;
   if (nodes * (vCPUs ?? 1) <= limit) return;
@@ -94,7 +94,10 @@ function refuseBelow(limit: number, machines: Machines, vCPUs: number | undefine
   throw new Problem('invalid', { code: 'no_quota', place: cluster && `azureml:${cluster}`, message, remedy });
 }
 
-/** The list also has rows for each cluster, and for the subscription's other workspaces. */
+/**
+ * Whether a row of usage applies to our workspace. The list also has rows for each cluster, and for the subscription's
+ * other workspaces.
+ */
 function bindsWorkspace({ id }: Usage, workspacePath: string): boolean {
   const scope = id?.toLowerCase().split('/usages')[0] ?? '';
   return !scope.includes('/workspaces/') || scope === workspacePath.toLowerCase();
@@ -102,6 +105,9 @@ function bindsWorkspace({ id }: Usage, workspacePath: string): boolean {
 
 const isSpotRow = ({ type, name }: Usage): boolean => /low.?priority/i.test(`${type} ${name.value}`);
 
-/** The API's own example calls the family `standardDSv2Family` "Standard DSv2 Family Cluster Dedicated vCPUs". */
+/**
+ * A family's name in a form that can be compared. The API's own example calls the family `standardDSv2Family` "Standard
+ * DSv2 Family Cluster Dedicated vCPUs".
+ */
 const plain = (name: string): string =>
   name.toLowerCase().replace(/[^a-z\d]|cluster|dedicated|low.?priority|vcpus/g, '');

@@ -11,12 +11,12 @@ import { batchOf, type Definition, type Found, jobNamedBy, jobUrl } from './jobs
 
 const MAX_PASSES = 4;
 
-/** On a job that is made from an adopted one's definition: that one's name. */
+/** The tag that a job made from an adopted job's definition carries. Its value is the adopted job's name. */
 const REPLACES = 'amlherd_replaces';
 
 /**
- * Oldest first, or as named. Throws a Problem if a name is unknown or nothing matches. A listing longer than `maxListed`
- * is given up, with what it has shown.
+ * Finds the jobs to adopt, oldest first or in the order in which they were named. Throws a Problem if a name is unknown
+ * or nothing matches. A listing longer than `maxListed` is given up, with what it has shown.
  */
 export async function findJobs(
   { connection, jobs }: Workspace,
@@ -67,7 +67,10 @@ export async function findJobs(
   throw notFound(`No job ${what}.`, 'Check the spelling. A new job takes up to a minute to be listed.');
 }
 
-/** A failure that has already been tried again would otherwise be run once more, beside the job that took its place. */
+/**
+ * Leaves out each failed job that has already been tried again. It would otherwise be run once more, beside the job
+ * that took its place.
+ */
 function withoutReplaced(jobs: Found[]): Found[] {
   const replaced = new Set(jobs.map(({ definition }) => definition.tags?.[REPLACES]));
   const attemptOf = ({ definition }: Found): number => Number(definition.tags?.amlherd_attempt);
@@ -88,7 +91,7 @@ export function literalInputs({ inputs }: Definition): Params {
 }
 
 export interface Rerun {
-  /** The new job's. Without it, Azure fills that in. */
+  /** The new job's name. Without one, the body holds `${{name}}`, which Azure fills in. */
   name?: string;
   workspacePath: string;
   tags: Record<string, string>;

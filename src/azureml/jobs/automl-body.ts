@@ -30,11 +30,11 @@ const CHOICES = [
   ...['model_size', 'validation_metric_type'],
 ];
 const AUTO_OR_CUSTOM = ['n_cross_validations', 'forecast_horizon', 'seasonality', 'target_rolling_window_size'];
-/** Their keys are the user's own, such as column names. */
+/** The keys inside these fields are the user's own, such as column names, so they are not respelled. */
 const VERBATIM = ['column_name_and_types', 'stack_meta_learner_kwargs', 'parameters'];
 const CAPITALS = /Auc|Iou|Svm|Knn|Gbm|Tcn|Ner$|Cv$|Lr(?=[A-Z])|^Xg_?B/g;
 
-/** `light_gbm` is `LightGBM`. Only an algorithm is `SGD`: the optimizer is `Sgd`. */
+/** Spells a choice as the API does. `light_gbm` is `LightGBM`. Only an algorithm is `SGD`: the optimizer is `Sgd`. */
 function spellChoice(key: string, choice: string): string {
   if (choice.toLowerCase() === 'sgd' && key !== 'optimizer') return 'SGD';
   return pascalCase(choice)

@@ -25,16 +25,16 @@ export interface JobProperties extends Wire {
 
 export interface JobContext {
   workspacePath: string;
-  /** What is missing from them stays a readable placeholder. */
+  /** The ids that the workspace gave. An id that is missing from them stays a readable placeholder. */
   references: References;
   /** The job's name. */
   name: string;
   batch: { id: string; name: string };
   item: number;
   attempt: number;
-  /** As this attempt runs with them, after any overrides. */
+  /** The parameters that this attempt runs with, after any overrides. */
   params: Params;
-  /** Ours, beside the job's own. */
+  /** Our tags, which go beside the job's own. */
   tags: Record<string, string>;
   /** The outputs that keep one path across attempts. */
   checkpoint: string[];
@@ -73,7 +73,10 @@ function fillUp(own: Record<string, string> | undefined, more = {}): Record<stri
   return added.length > 0 ? { ...own, ...Object.fromEntries(added.slice(0, room)) } : own;
 }
 
-/** A path that depends on the batch and the item, and not on the attempt's job as `${{name}}` does. */
+/**
+ * Gives an output a path that depends on the batch and the item, so that every attempt finds it. `${{name}}` would
+ * differ for each attempt.
+ */
 function withLastingPath(output: Data, name: string, { batch, item }: JobContext): Data {
   const owner = `${batch.id}/${item}`;
   const jobName = /\$\{\{\s*name\s*\}\}/g;
@@ -126,7 +129,8 @@ function fieldsByType(job: AzureJob, links: Links): Wire {
 function sweepFields(job: SweepJob, links: Links): Wire {
   const { sampling_algorithm: algorithm = 'random', limits: { timeout, trial_timeout, ...counts } = {} } = job;
   const { type, seed, rule, logbase } = typeof algorithm === 'string' ? ({ type: algorithm } as Wire) : algorithm;
-  // azure-ai-ml does the same, and says that Azure would make a shorter limit 60 days.
+  // A time limit is raised to a minute. azure-ai-ml does the same, and says that Azure would make a shorter limit 60
+  // days.
   const atLeastAMinute = (limit: Numeric | undefined): string | undefined =>
     wire.isoDuration(limit !== undefined && limitToMs(limit) < MINUTE ? 60 : limit);
   const environment_variables = { ...job.environment_variables, ...job.trial.environment_variables };

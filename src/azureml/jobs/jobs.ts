@@ -30,7 +30,7 @@ export interface Found {
   kind: 'found';
   name: string;
   definition: Definition;
-  /** The workspace's, where the job has completed and a path of its outputs asks for it. */
+  /** The workspace's default datastore, if the job has completed and a path of its outputs refers to that. */
   defaultDatastore?: string | undefined;
 }
 
@@ -52,7 +52,7 @@ function versionFor(body: string): Record<string, string> {
   return version ? { 'api-version': version } : {};
 }
 
-/** A job, and each kind of step, spells it in a way of its own. */
+/** Whether a body asks to act as the submitting user. A job, and each kind of step, spells that in a way of its own. */
 export const actsAsUser = (json: string): boolean => /"identity":\{"\w+":"user_?identity"/i.test(json);
 
 /** A page may be empty and still link to another. This many in a row with no new job show that none will come. */
@@ -67,7 +67,10 @@ export class Jobs {
     this.#connection = connection;
   }
 
-  /** Under a name that is taken this is an update: the same body changes nothing, and another one is refused. */
+  /**
+   * Creates a job. Under a name that is taken the PUT is an update: the same body changes nothing, and another body is
+   * refused.
+   */
   async put(name: string, properties: object, failures: number, notAfter: number): Promise<Found | Refused | Failed> {
     // A PUT takes one to four seconds. Giving up early is safe, since it is repeated.
     const timeoutMs = Math.min(10 * SECOND * (1 + Math.max(0, failures - 2)), MINUTE);
@@ -77,7 +80,8 @@ export class Jobs {
       url: jobUrl(name),
       query: versionFor(text),
       body: { properties },
-      // azure-ai-ml sends it with every pipeline, since a registered component may hold a step that acts as the user.
+      // azure-ai-ml sends the user's token with every pipeline, since a registered component may hold a step that acts
+      // as the user.
       asUser: actsAsUser(text)
         ? 'always'
         : (properties as Definition).jobType === 'Pipeline'
@@ -124,18 +128,24 @@ export class Jobs {
     if (patient) yield failed('server', "Azure's listing of jobs goes on from page to page, and shows nothing new");
   }
 
-  /** Only asks. The job itself tells whether it worked: our role may not be allowed to poll the operation. */
+  /**
+   * Asks Azure to cancel a job. Only the job's status tells whether that worked, since our role may not be allowed to
+   * poll the operation.
+   */
   cancel(name: string): Promise<Reply> {
     return this.#connection.send({ method: 'POST', url: `${jobUrl(name)}/cancel` });
   }
 
-  /** Retried, since a person is waiting. Gives Azure's reason if it refuses. */
+  /** Deletes a job, with retries since a person is waiting. Gives Azure's reason if it refuses. */
   async delete(name: string): Promise<string | undefined> {
     const reply = await this.#connection.call({ method: 'DELETE', url: jobUrl(name) });
     return reply.kind === 'refused' && !isMissing(reply, name) ? reply.message : undefined;
   }
 
-  /** If Azure will not say, the path keeps its placeholder, which `OutputFinder` fills in before anything reads it. */
+  /**
+   * Adds the default datastore to a job that needs it. If Azure will not name the datastore, the path keeps its
+   * placeholder, which `OutputFinder` fills in before anything reads it.
+   */
   async #withDatastore<T extends Found | Refused | Failed>(reply: T): Promise<T> {
     const outputs = reply.kind === 'found' && reply.definition.status === 'Completed' && reply.definition.outputs;
     if (!Object.values(outputs || {}).some((output) => DATASTORE_MACRO.test(output?.uri ?? ''))) return reply;
@@ -146,7 +156,10 @@ export class Jobs {
   }
 }
 
-/** A gateway may copy the form of Azure's errors. Azure ML's own 404 is a `UserError`, with a code for what is missing. */
+/**
+ * Whether a refusal says that the route is unknown, as opposed to the job. A gateway may copy the form of Azure's
+ * errors. Azure ML's own 404 is a `UserError`, with a code for what is missing.
+ */
 const lacksRoute = ({ status, codes }: Refused): boolean =>
   status === 404 && codes.every((code) => /^(404|(route|resource|path)?_?not_?found)$/i.test(code));
 
@@ -156,7 +169,7 @@ export const isNameTaken = ({ status, codes, message }: Refused): boolean =>
   codes.includes('JobPropertyImmutable') ||
   /name already exists/i.test(message);
 
-/** Wherever a job is named, InnerEye's recovery id, `experiment:job`, will do. */
+/** The job's name in a text that names a job. InnerEye's recovery id, `experiment:job`, is accepted too. */
 export const jobNamedBy = (text: string): string => text.trim().replace(/^[^:]*:/, '');
 
 export const jobUrl = (name: string): string => `/jobs/${encodeURIComponent(name)}`;
@@ -192,15 +205,18 @@ function isoDurationToMs(text: string): number {
   return [DAY, HOUR, MINUTE, SECOND].reduce((ms, unit, at) => ms + unit * Number(amounts[at] ?? 0), 0);
 }
 
-/** The tags that say whose job this is. They go out in its PUT, so no job of ours is ever without them. */
+/**
+ * The tags that say which batch, item and attempt a job belongs to. They go out in its PUT, so no job of ours is ever
+ * without them.
+ */
 export function identityTags(batch: string, item: number, attempt: number): Record<string, string> {
   return { amlherd_batch: batch, amlherd_item: String(item), amlherd_attempt: String(attempt) };
 }
 
-/** A listing filters by a tag's key, so this one finds a batch's jobs with no ledger. */
+/** A listing filters by a tag's key, so this key finds a batch's jobs with no ledger. */
 export const batchTag = (batch: string): string => `amlherd-${batch}`;
 
-/** For finding a batch's jobs, in Studio or by `batchTag`. */
+/** The tags by which people find a batch's jobs, in Studio or by `batchTag`. */
 export function labelTags({ id, owner, group }: Head): Record<string, string> {
   return { [batchTag(id)]: '1', amlherd_owner: owner, ...(group && { amlherd_group: group.name }) };
 }

@@ -11,7 +11,7 @@ type Collection = 'environments' | 'components' | 'data' | 'models' | 'codes';
 
 /** Something that must be looked up or registered before a job can name it. */
 export type Need =
-  /** With `datastore`, it is a dataset: one that is missing is registered from there. */
+  /** With `datastore`, the asset is a dataset, which is registered from that datastore if it is missing. */
   | { kind: 'latest'; collection: Collection; name: string; datastore?: string | undefined }
   | { kind: 'environment'; environment: InlineEnvironment }
   | { kind: 'component'; component: Component }
@@ -39,12 +39,12 @@ export class Links {
     this.#references = references;
   }
 
-  /** Undefined for serverless compute. */
+  /** A compute's id, or undefined for serverless compute. */
   compute(reference: string | undefined): string | undefined {
     return computeName(reference) === undefined ? undefined : this.named('computes', reference);
   }
 
-  /** A resource that has no versions. */
+  /** The id of a resource that has no versions. */
   named(collection: 'computes' | 'datastores', reference: string | undefined): string | undefined {
     const name = reference?.replace(/^azureml:(?!\/\/)/, '');
     return name === undefined || /^(\/|azureml:|\$\{\{)/.test(name)

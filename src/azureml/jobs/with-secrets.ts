@@ -1,5 +1,5 @@
 // A job with secrets is sent with their addresses and a small program, the fetcher, which runs on the node. The values
-// never leave it, so nothing that amlherd stores or shows can hold one.
+// never leave the node, so nothing that amlherd stores or shows can hold one.
 
 import { CANNOT, type Secrets, WRONG } from '../../core/batch/secrets.ts';
 import type { AzureJob, Placed } from '../../core/job/job.ts';
@@ -12,7 +12,10 @@ export interface FetchRequest {
   /** The variable in which the node names its identity endpoint, and what to ask there besides the resource. */
   endpoint: 'MSI_ENDPOINT' | 'OBO_ENDPOINT';
   query: Record<string, string>;
-  /** Between the tries of one request. Each is cut by up to half, so that a thousand nodes do not return together. */
+  /**
+   * The pauses between the tries of one request. Each pause is cut by up to half, so that a thousand nodes do not
+   * return together.
+   */
   pauseSeconds: number[];
 }
 
@@ -29,7 +32,10 @@ const LAUNCH = [
 
 const FETCHERS = { AMLHERD_FETCHER_PY: btoa(PYTHON_FETCHER), AMLHERD_FETCHER_JS: btoa(NODE_FETCHER) };
 
-/** Call it last, once the command's parameters are placed. */
+/**
+ * Wraps a job's command so that its secrets are fetched first. Call this last, once the command's parameters are
+ * placed.
+ */
 export function withSecrets(job: AzureJob, secrets: Secrets = {}): AzureJob {
   if (job.type !== 'command' || Object.keys(secrets).length === 0) return job;
   const order: FetchRequest = { secrets, ...tokenRequest(job), pauseSeconds: [1, 2, 4, 8, 16, 32, 32] };

@@ -13,7 +13,10 @@ const folderOf = (job: string): string => `ExperimentRun/dcid.${job}/`;
 export const artifactsUri = (job: string): string =>
   `azureml://datastores/${ARTIFACT_DATASTORE}/paths/${folderOf(job)}`;
 
-/** Run History's `logFiles` may lack some logs, which azure-ai-ml finds by listing this store. */
+/**
+ * Finds logs in the workspace's store of artifacts. Run History's `logFiles` may lack some logs, which azure-ai-ml
+ * finds by listing this store.
+ */
 export class Artifacts {
   readonly #connection: Connection;
   #opened: { at: number; container: Promise<BlobFolder | undefined> } | undefined;
@@ -22,7 +25,7 @@ export class Artifacts {
     this.#connection = connection;
   }
 
-  /** Addresses by name, as in `logFiles`. */
+  /** The addresses of a job's logs of one kind, by name, as in `logFiles`. */
   async logs(job: string, kind: string): Promise<Record<string, string> | Failed> {
     const container = await this.#open();
     if (!container) return {};
@@ -35,7 +38,10 @@ export class Artifacts {
     return Object.fromEntries(logs ?? []);
   }
 
-  /** A refusal is remembered too, or every failed job would spend requests on asking again. */
+  /**
+   * Opens the store, and keeps it open for a while. A refusal is remembered too, or every failed job would spend
+   * requests on asking again.
+   */
   #open(): Promise<BlobFolder | undefined> {
     const at = this.#connection.clock.now();
     if (!this.#opened || at - this.#opened.at > REOPEN_AFTER_MS) {

@@ -21,7 +21,10 @@ import {
 /** How much of a log's end is read: at first, and if that holds no error, as after a footer from hundreds of ranks. */
 const TAIL_BYTES = [1 << 16, 1 << 20] as const;
 
-/** Undefined if Run History does not answer. A refusal is complete evidence, since waiting would not change it. */
+/**
+ * Gives the evidence of why a job ended, or undefined if Run History does not answer. A refusal is complete evidence,
+ * since waiting would not change it.
+ */
 export async function gatherEvidence(
   runs: Runs,
   job: string,

@@ -19,7 +19,7 @@ export interface JobFile {
   kind: 'file';
   /** The last `length` bytes, and whether they are all. Undefined if there is no such file. */
   tail(length: number): Promise<{ kind: 'text'; text: string; isAll: boolean } | Failed | undefined>;
-  /** Nothing more will be written to it. */
+  /** Whether the file is finished, so that nothing more will be written to it. */
   isWhole: boolean;
 }
 
@@ -28,7 +28,7 @@ export class JobFiles {
   readonly #connection: Connection;
   readonly #history: RunHistory;
   #finder: OutputFinder;
-  /** Opening a datastore spends one of Resource Manager's scarce writes. */
+  /** The datastores that are open. They are kept, since opening one spends one of Resource Manager's scarce writes. */
   readonly #datastores = new Map<string, { until: number; folder: Promise<BlobFolder> }>();
 
   constructor(connection: Connection, history: RunHistory) {
@@ -37,7 +37,7 @@ export class JobFiles {
     this.#finder = new OutputFinder(connection);
   }
 
-  /** Without a `path`, the job's log. */
+  /** Opens one of a job's files, or without a `path` the job's log. */
   async open(attempt: Attempt, path: string | undefined): Promise<JobFile | Failed> {
     if (path === undefined) {
       const log = await this.#history.findLog(attempt.job);
@@ -56,7 +56,10 @@ export class JobFiles {
     }
   }
 
-  /** A path starts with one of the job's outputs, or else is among the `outputs` and `logs` that Azure keeps of its folder. */
+  /**
+   * The address of a job's file. A path starts with one of the job's outputs, or else is among the `outputs` and `logs`
+   * that Azure keeps of its folder.
+   */
   async #uriOf({ job, end }: Attempt, path: string): Promise<string> {
     const [first = '', ...rest] = path.split('/');
     const output = own(end?.outputs, first);

@@ -9,13 +9,16 @@ export interface LogRange {
   size: number;
 }
 
-/** A log in a datastore that keeps no key has no signature, and is read with our own identity. */
+/**
+ * The request that reads a log. A log in a datastore that keeps no key has no signature, and is read with our own
+ * identity.
+ */
 export function logCall(address: string, headers: Record<string, string> = {}): Call {
   const [url = '', signature] = address.split(/\?(.*)/s);
   return blobCall({ url, signature }, { bytes: true, headers });
 }
 
-/** A log that is not there yet is empty. */
+/** Reads a stretch of a log. A log that is not there yet reads as empty. */
 export async function readRange(
   url: string | undefined,
   from: number,

@@ -36,14 +36,17 @@ export interface MlflowRun {
 export class Mlflow {
   readonly #connection: Connection;
   #base: Promise<string | Failed> | undefined;
-  /** MLflow throttles too, apart from Resource Manager (https://github.com/mlflow/mlflow/issues/11462). */
+  /**
+   * No request goes out before this time. MLflow throttles too, apart from Resource Manager
+   * (https://github.com/mlflow/mlflow/issues/11462).
+   */
   #closedUntil = 0;
 
   constructor(connection: Connection) {
     this.#connection = connection;
   }
 
-  /** A job that MLflow does not know is a run with no metrics. */
+  /** Reads a job's run. A job that MLflow does not know reads as a run with no metrics. */
   async run(job: string): Promise<MlflowRun | Failed> {
     const reply = await this.#ask({ url: 'runs/get', query: { run_id: job } }, runReply);
     if (reply === undefined) return { kind: 'run', metrics: new Map() };
@@ -51,7 +54,7 @@ export class Mlflow {
   }
 
   /**
-   * Those of the jobs that a search shows as ended. It reads an index, which can miss what a direct read shows
+   * Those of the jobs that a search shows as ended. A search reads an index, which can miss what a direct read shows
    * (https://github.com/Azure/azure-sdk-for-python/issues/39198), so what it lacks proves nothing.
    */
   async search(experiment: string, jobs: string[]): Promise<Map<string, MlflowRun>> {
@@ -67,7 +70,10 @@ export class Mlflow {
     return found;
   }
 
-  /** In the order of logging: a job that Azure restarts repeats its steps. */
+  /**
+   * Every value of a metric, in the order of logging. Steps would not order them: a job that Azure restarts repeats its
+   * steps.
+   */
   async history(job: string, name: string): Promise<number[] | Failed> {
     const all: NonNullable<z.infer<typeof points>> = [];
     const query: Record<string, string> = { run_id: job, metric_key: name, max_results: String(HISTORY_PAGE) };
@@ -83,7 +89,7 @@ export class Mlflow {
     return failed('server', `${name} has more than ${MAX_HISTORY_PAGES * HISTORY_PAGE} values`);
   }
 
-  /** Undefined for a 404. */
+  /** Sends one request and checks the reply's shape. Gives undefined for a 404. */
   async #ask<T>(call: Call, schema: z.ZodType<T>): Promise<T | Failed | undefined> {
     const { clock } = this.#connection;
     if (clock.now() < this.#closedUntil) return failed('throttled', 'MLflow is throttling us');

@@ -21,10 +21,13 @@ const MACRO = /\$\{\{\s*(name|output_name|default_datastore)\s*\}\}/g;
 export const DATASTORE_MACRO = /\$\{\{\s*default_datastore\s*\}\}/;
 const UNPLACED = /^azureml:\/\/jobs\/([^/]+)\/outputs\/([^/]+)\/paths\/$/;
 
-/** The same place that Azure would choose. */
+/** The path for an output that has none. It is the same place that Azure would choose. */
 const USUAL_PATH = 'azureml://datastores/${{default_datastore}}/paths/azureml/${{name}}/${{output_name}}';
 
-/** Among the references of a revision that has a `then` job. A revision without it leaves its outputs' places to Azure. */
+/**
+ * The key of the default datastore among the references of a revision that has a `then` job. A revision without this
+ * key leaves its outputs' places to Azure.
+ */
 export const DEFAULT_DATASTORE_KEY = '<default datastore>';
 
 export const fillPath = (path: string, values: Record<string, string | undefined>): string =>
@@ -90,7 +93,10 @@ export class OutputFinder {
     this.#planes = new DataPlanes(connection);
   }
 
-  /** An output that Azure does not place, such as a model, keeps its job's name. Throws if Azure cannot be asked. */
+  /**
+   * The datastore path of an output. An output that Azure does not place, such as a model, keeps its job's name. Throws
+   * if Azure cannot be asked.
+   */
   async find(uri: string): Promise<string> {
     const [, job, output = ''] = UNPLACED.exec(uri) ?? [];
     if (job) return (await this.#inTurn(() => this.#lookUp(job, output))) ?? uri;
@@ -104,14 +110,14 @@ export class OutputFinder {
     return Object.fromEntries(await Promise.all(found));
   }
 
-  /** For reading it ourselves: where Azure does not say, its usual place is worth a try. */
+  /** Like `find`, for an output that we read ourselves: where Azure does not say, its usual place is worth a try. */
   async findOrGuess(uri: string): Promise<string> {
     const found = UNPLACED.test(uri) ? await this.find(uri).catch(() => uri) : uri;
     const [, name, output] = UNPLACED.exec(found) ?? [];
     return this.find(name ? fillPath(USUAL_PATH, { name, output_name: output }) : found);
   }
 
-  /** As `get_job_output_uris_from_dataplane` in azure-ai-ml's `_job_ops_helper.py` does. */
+  /** Asks where an output is, as `get_job_output_uris_from_dataplane` in azure-ai-ml's `_job_ops_helper.py` does. */
   async #lookUp(job: string, output: string): Promise<string | undefined> {
     const run = await this.#post('history', '/rundata', { runId: job, selectRunMetadata: true }, runData);
     const id = run?.runMetadata.outputs?.[output]?.assetId;

@@ -19,7 +19,7 @@ export interface LogChoice {
   rank?: number | undefined;
   /** Which step of a pipeline. One inside another is `outer/inner`. */
   step?: string | undefined;
-  /** Of a job that has failed, the log that says why: that of the failed step or process, the build or the mount. */
+  /** Asks for the log that says why the job failed: that of the failed step or process, the build or the mount. */
   reason?: boolean | undefined;
 }
 
@@ -59,7 +59,7 @@ export class RunHistory {
     return stepRunsOf((run) => this.#runs.steps(run, this.#once), job, keys);
   }
 
-  /** The same, for someone who is waiting. */
+  /** Like `steps`, but with retries, for someone who is waiting. */
   async allSteps(job: string): Promise<StepRun[]> {
     return orThrow(await stepRunsOf((run) => this.#runs.steps(run, this.#patiently), job, {}));
   }
@@ -97,7 +97,7 @@ function mainLog(run: RunDetails): string | undefined {
   return ownLog(names) ?? (isTerminal(run.status) ? logWithReason(names, messageOf(run)) : undefined);
 }
 
-/** What a live job lacks may yet come. */
+/** Throws if a job has ended without the log that was asked for. A live job may yet write it. */
 function absent({ status }: RunDetails, message: string, remedy: string): undefined {
   if (isTerminal(status)) throw new Problem('not_found', { code: 'no_log', message, remedy });
   return undefined;

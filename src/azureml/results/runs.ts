@@ -7,7 +7,7 @@ import { Artifacts } from './artifacts.ts';
 
 export { isFailed, type Send };
 
-/** A reply that gives a `continuationToken` for ever must not hold up a look. */
+/** A reply that gives a `continuationToken` for ever must not hold up a poll. */
 const MAX_PAGES_OF_STEPS = 20;
 
 export interface RunError {
@@ -28,13 +28,16 @@ export interface Run {
   endTimeUtc?: string | null;
   error?: { error?: RunError | null } | null;
   warnings?: { message?: string }[] | null;
-  /** Only on the run itself and among a pipeline's children. Its details lack it. */
+  /**
+   * Why the run was canceled. The run itself and a pipeline's list of children have this field, but the run's details
+   * lack it.
+   */
   cancelationReason?: string | null;
 }
 
 export interface RunDetails extends Run {
   createdTimeUtc?: string | null;
-  /** Signed addresses, by name. They are secrets. */
+  /** The signed addresses of the logs, by name. They are secrets. */
   logFiles?: Record<string, string> | null;
   /** Why we may not look for the logs that Run History leaves out. */
   denial?: Failed;
@@ -55,7 +58,7 @@ export const logNames = ({ logFiles }: RunDetails): string[] => Object.keys(logF
 
 export const stepName = ({ displayName, runId = '' }: Run): string => displayName ?? runId;
 
-/** The step that took its pipeline down. Azure cancels one that is preempted, or that reaches its time limit. */
+/** The step that took its pipeline down. Azure cancels a step that is preempted, or that reaches its time limit. */
 export function failedStep(steps: Run[]): Run | undefined {
   const hasReason = ({ status, cancelationReason }: Run): boolean => status === 'Canceled' && !!cancelationReason;
   return steps.find(({ status }) => status === 'Failed') ?? steps.find(hasReason);
@@ -79,7 +82,10 @@ export class Runs {
     return this.#get<Run>(job, '', send);
   }
 
-  /** With the job's logs even where Run History leaves them out. A job whose mount failed has only `system_logs`. */
+  /**
+   * A run's details, with the job's logs even where Run History leaves them out. A job whose mount failed has only
+   * `system_logs`.
+   */
   async details(job: string, send: Send): Promise<RunDetails | Failed> {
     const run = await this.#get<RunDetails>(job, '/details', send);
     if (isFailed(run)) return run;

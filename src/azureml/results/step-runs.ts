@@ -5,16 +5,19 @@ import type { Failed } from '../transport/reply.ts';
 import { isFailed, type Run, stepName } from './runs.ts';
 
 export interface StepRun {
-  /** One inside another is `outer/inner`. */
+  /** The step's name. A step inside another is `outer/inner`. */
   name: string;
-  /** The run that holds its logs and metrics. */
+  /** The run that holds the step's logs and metrics. */
   job: string;
   status: string | undefined;
 }
 
 const MAX_DEPTH = 10;
 
-/** A sweep's trials are children too, and so are the runs that a program nests in its own with MLflow. */
+/**
+ * Whether a child run is a step. A sweep's trials are children too, and so are the runs that a program nests in its own
+ * with MLflow.
+ */
 const isStep = ({ runType }: Run): boolean => /step|pipeline/i.test(runType ?? '');
 
 /** The steps that run a program, at any depth. None for a job that is no pipeline. */

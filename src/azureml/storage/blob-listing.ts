@@ -5,7 +5,7 @@ import type { Reply } from '../transport/reply.ts';
 import { type BlobFolder, blobCall } from './blob-upload.ts';
 
 export interface ListedBlob {
-  /** From the container. */
+  /** The blob's path from the top of the container. */
   name: string;
   bytes: number;
 }
@@ -24,7 +24,7 @@ export function listingCall(container: BlobFolder, prefix: string, marker = ''):
   return blobCall(container, { query, bytes: true });
 }
 
-/** Undefined unless the reply is a whole page. */
+/** Reads one page of a listing. Gives undefined unless the reply is a whole page. */
 export function readListing(reply: Reply): Listing | undefined {
   const xml = reply.kind === 'accepted' ? String(reply.body) : '';
   if (!xml.includes('</EnumerationResults>')) return undefined;

@@ -14,7 +14,7 @@ const SLOWEST_BYTES_PER_MS = 10;
 
 /** A place in Blob Storage, and the right to write there. */
 export interface BlobFolder {
-  /** Holds no secret. */
+  /** The folder's address, which holds no secret. */
   url: string;
   /** Without a signature, the caller's own identity is used. */
   signature: string | undefined;
@@ -106,7 +106,10 @@ export async function putFiles(
   await Promise.all(files.map(putFile)).finally(() => limit.clearQueue());
 }
 
-/** What is stored under a hash must be what was hashed, or every later batch would get the wrong files. */
+/**
+ * Reads a block of a file, and refuses a file that has changed. What is stored under a hash must be what was hashed, or
+ * every later batch would get the wrong files.
+ */
 async function readBlock({ source, size, modifiedMs }: SnapshotFile, start: number, most: number): Promise<Buffer> {
   const handle = await open(source).catch(unreadable(source));
   try {

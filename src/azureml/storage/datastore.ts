@@ -27,7 +27,7 @@ export async function openDatastore(connection: Connection, name: string, rights
   const { properties } = await ask(connection, { url: path }, datastoreReply, `show the datastore ${name}`);
   const { accountName, endpoint, protocol, credentials } = properties;
   const containerName = properties.containerName ?? properties.filesystem ?? '';
-  // An address has no subdomains, so storage at one puts the account in the path.
+  // An IP address has no subdomains, so storage that is reached by one has the account in the path.
   const isAddress = /^([\d.]+|localhost|\[.*\])(:\d+)?$/.test(endpoint);
   const account = isAddress ? `${endpoint}/${accountName}` : `${accountName}.blob.${endpoint}`;
   const url = `${protocol ?? 'https'}://${account}/${containerName}`;

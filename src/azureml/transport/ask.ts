@@ -1,3 +1,5 @@
+// Calls that have to work: each gives a checked body, or throws a Problem.
+
 import type { z } from 'zod';
 import { Problem } from '../../core/base/problem.ts';
 import type { Call, Connection } from './connection.ts';

@@ -2,7 +2,7 @@ import { Problem } from '../../core/base/problem.ts';
 
 /** The hosts of one Azure cloud. A token for it goes nowhere else. */
 export interface Cloud {
-  /** As `az cloud` spells it. */
+  /** The cloud's name, as `az cloud` spells it. */
   name: string;
   endpoint: string;
   authority: string;

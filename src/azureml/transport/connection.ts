@@ -20,7 +20,9 @@ import { type AzureService, intercepted, readError, readRetryAfterMs } from './e
 import { type Advice, BUCKETS, Pacer } from './pacer.ts';
 import { type Accepted, failed, type Refused, type Reply, TROUBLES } from './reply.ts';
 
-/** The SDK's own version, 2022-10-01, knows neither spot jobs nor code lookup by hash. */
+/**
+ * The version of the API that we ask for. The SDK's own, 2022-10-01, knows neither spot jobs nor code lookup by hash.
+ */
 const API_VERSION = '2024-10-01';
 
 export interface ConnectionOptions {
@@ -41,7 +43,7 @@ export interface Call {
   url: string;
   query?: Record<string, string>;
   headers?: Record<string, string>;
-  /** Sent as JSON, unless it is a Buffer. */
+  /** The body is sent as JSON, unless it is a Buffer. */
   body?: unknown;
   /** The token's scope: by default Resource Manager's, which the data planes take too. `none` for a signed address. */
   scope?: string;
@@ -53,7 +55,7 @@ export interface Call {
   /** Asks for the reply as a Buffer. */
   bytes?: boolean;
   timeoutMs?: number;
-  /** The last moment at which it may go out. By default it waits up to a minute for its turn. */
+  /** The last moment at which the request may go out. By default it waits up to a minute for its turn. */
   notAfter?: number;
 }
 
@@ -74,7 +76,10 @@ export class Connection {
   readonly #tokens: Tokens;
   readonly #random: Random;
   readonly #userScope: string | undefined;
-  /** A credential that gave no such token is left alone until then, since each try may start a process. */
+  /**
+   * A credential that gave no token for a job to act with is not asked again until this time, since each try may start
+   * a process.
+   */
   #noUserTokenUntil = 0;
 
   constructor({ workspace, endpoint, credential, clock, random, httpClient, isPersonal }: ConnectionOptions) {
@@ -92,13 +97,14 @@ export class Connection {
     this.#userScope = isPersonal ? `${(cloudOf(this.endpoint) ?? PUBLIC_CLOUD).jobAudience}/.default` : undefined;
     this.#client = new AzureMachineLearningWorkspaces(credential, workspace.subscriptionId, { endpoint, httpClient });
     const unwanted = ['bearerTokenAuthenticationPolicy', 'defaultRetryPolicy', 'redirectPolicy'];
-    // It throws on XML, in which Blob Storage words its errors, and a plain 404 or 416 would pass for a lost reply.
+    // This policy throws on XML, in which Blob Storage words its errors, and a plain 404 or 416 would pass for a lost
+    // reply.
     unwanted.push('deserializationPolicy');
     if (isLoopback(this.endpoint)) unwanted.push('proxyPolicy');
     for (const name of unwanted) this.#client.pipeline.removePolicy({ name });
   }
 
-  /** One try. It never throws: whatever goes wrong is a reply. */
+  /** Sends a request once. This never throws: whatever goes wrong is a reply. */
   async send(call: Call): Promise<Reply> {
     const url = this.#address(call);
     if (!isTrusted(url, this.endpoint)) {
@@ -177,7 +183,7 @@ export class Connection {
       const why = timeout.signal.aborted || !NO_ROUTE.test(reason) ? 'server' : 'unreachable';
       return { reply: failed(why, `${url.host} could not be reached: ${reason}`) };
     } finally {
-      // Without a reason, it would make an error and its stack for every request.
+      // Without a reason, `abort` would make an error and its stack for every request.
       timer.abort('answered');
     }
   }

@@ -2,7 +2,7 @@
 import type { Call, Connection } from './connection.ts';
 import { asFailed, type Failed, failed, type Reply } from './reply.ts';
 
-/** One try, or as many as someone who is waiting can bear. */
+/** A way to send a request: with one try, or with as many as someone who is waiting can bear. */
 export type Send = (call: Call) => Promise<Reply>;
 
 export const isFailed = (answer: object): answer is Failed => 'kind' in answer && answer.kind === 'failed';

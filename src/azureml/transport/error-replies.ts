@@ -32,7 +32,7 @@ interface Said {
 const NO_WORKSPACE = /^(Subscription|ResourceGroup|ParentResource|Workspace)NotFound$|^InvalidSubscriptionId$/;
 const NO_WORKSPACE_TEXT = /Resource 'Microsoft\.MachineLearningServices\/workspaces\/[^/']+' .*not found/i;
 
-/** Resource Manager's own state, which says nothing of the request. */
+/** Codes that tell of Resource Manager's own state, and say nothing of the request. */
 const NOT_NOW =
   /^(ReadOnlyDisabledSubscription|AnotherOperationInProgress|ScopeLocked|MissingSubscriptionRegistration)$/;
 
@@ -109,7 +109,7 @@ const FIREWALL = {
   remedy: 'Run amlherd inside a network that the account admits, or add this address to its network rules.',
 };
 
-/** Storage answers 403 to all of these, and only its code tells them apart. */
+/** Storage answers 403 for all of these causes, and only its code tells them apart. */
 const CLOSED_STORAGE: Record<string, { cause: string; remedy: string }> = {
   AuthorizationFailure: FIREWALL,
   AuthorizationSourceIPMismatch: FIREWALL,

@@ -17,7 +17,7 @@ export const BUCKETS = {
   deletes: { size: 200, refillPerSecond: 10 },
 } satisfies Record<string, Bucket>;
 
-/** Enough to use the whole refill when a call takes three seconds. */
+/** The most requests in flight: enough to use the bucket's whole refill when a call takes three seconds. */
 const MAX_IN_FLIGHT = 32;
 
 /** Tokens left alone, so that whoever shares our identity does not push us into 429s between two replies. */
@@ -95,7 +95,10 @@ export class Pacer {
     }
   }
 
-  /** `remaining` was true when that request arrived. Since then we have sent others, and the bucket has refilled. */
+  /**
+   * Corrects the estimate of the level from a reply. `remaining` was true when that request arrived. Since then we have
+   * sent others, and the bucket has refilled.
+   */
   #correct({ remaining, retryAfterMs }: Advice, number: number, sentAt: number): void {
     const now = this.#clock.now();
     if (remaining !== undefined) this.#setLevel(remaining - (this.#sent - number) + this.#refill(now - sentAt));

@@ -1,3 +1,5 @@
+// What a request to Azure can come to: accepted, refused, or failed with nothing settled.
+
 import type { HttpHeaders } from '@azure/core-rest-pipeline';
 
 export interface Accepted {
@@ -50,7 +52,7 @@ export function failed(why: Failed['why'], message: string, remedy = TROUBLES[wh
   return { kind: 'failed', why, message, remedy };
 }
 
-/** For callers to whom a refusal settles nothing either. */
+/** Turns a refusal into a failure, for callers to whom a refusal settles nothing either. */
 export const asFailed = (reply: Refused | Failed): Failed =>
   reply.kind === 'failed' ? reply : failed('server', reply.message);
 

@@ -22,14 +22,14 @@ const NO_ANSWER = 'Run History does not answer. Once it does, `amlherd logs` sho
 export interface Evidence {
   /** False while Run History is behind, so that asking again may tell more. */
   complete: boolean;
-  /** It still shows the job as live, so the reason is sure to come. */
+  /** Run History still shows the job as live, so the reason is sure to come. */
   isBehind?: boolean;
-  /** Outermost first. */
+  /** The codes of the job's error, outermost first. */
   codes: string[];
   /** The error, or the reason given for a cancel. */
   message?: string;
   warnings?: string;
-  /** From the log that holds the reason. */
+  /** What was read from the log that holds the reason. */
   log?: LogReading;
   /** The node at fault, in a cluster that amlherd launched. */
   node?: FailedNode;
@@ -88,7 +88,8 @@ function judgeCommand(said: FailureMessage, { codes, log, node, refusal }: Evide
   const own = log?.of === 'command' ? log : undefined;
   const error = programsError(said, own?.error);
   if (node?.vanished) {
-    // It left no status of its own, so neither the job's nor a shell's "Killed" says anything about the cause.
+    // The node left no exit status of its own, so neither the job's status nor a shell's "Killed" says anything about
+    // the cause.
     const reason = own?.error?.text ?? '';
     const sign = deathIn(reason) ? undefined : signIn(reason, PROGRAM_SIGNS);
     return sign ? { cause: sign.cause, reason } : { cause: 'unknown', reason: node.sentence };
@@ -112,13 +113,13 @@ function judgeAzure(said: FailureMessage, { codes, log }: Evidence): Verdict {
   return { cause, reason, ...(setUp && !hasRun && { setUp }) };
 }
 
-/** Azure quotes a program's traceback, of which the end matters most. */
+/** Shortens a message by cutting out its middle. Azure quotes a program's traceback, of which the end matters most. */
 function bothEnds(message: string): string {
   const half = MAX_MESSAGE_LENGTH / 2;
   return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, half - 1)}…${message.slice(-half)}` : message;
 }
 
-/** Its one line is not shortened, since that would cut off the remedy. */
+/** A failure whose reason could not be read. Its one line is not shortened, since that would cut off the remedy. */
 function unexplained(cause: Failure['cause'], ended: string, refusal: string): Failure {
   const message = `The job ${ended}, and the reason could not be read. ${refusal}`;
   return { cause, message, reason: message };
@@ -141,7 +142,10 @@ function diagnoseCancel(attempt: Attempt, evidence: Evidence, now: number): Fail
   return { cause: 'canceled', message: `Someone canceled the job in Azure ML. ${message}`.trim(), log };
 }
 
-/** Azure cancels a job at its limit, and nothing documented marks it. Whether time in the queue counts is unknown. */
+/**
+ * Whether a canceled job seems to have run out of time. Azure cancels a job at its limit, and nothing documented marks
+ * it. Whether time in the queue counts is unknown.
+ */
 function reachedLimit(attempt: Attempt, evidence: Evidence, now: number): boolean {
   const { limitMs } = attempt;
   if (!limitMs) return false;

@@ -1,3 +1,5 @@
+// Decides what becomes of an item when its attempt ends: whether it is tried again, when, and with what changes.
+
 import type { Params } from '../base/params.ts';
 import { backoffMs, seededRandom } from '../base/random.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from '../base/time.ts';
@@ -29,7 +31,7 @@ type Decision = { retry: true; why: string; pauseMs: number; overrides?: Overrid
 export interface Circumstances {
   policy: Policy;
   busyAt: Head['busyAt'];
-  /** Whether any item has, which shows that Azure can set these jobs up. */
+  /** Whether any item has succeeded, which shows that Azure can set up the batch's jobs. */
   hasSucceeded: boolean;
 }
 
@@ -116,7 +118,10 @@ function decide(item: Item, attempt: Attempt, failure: Failure, { policy, hasSuc
   return { retry: true, why, pauseMs: 0, overrides };
 }
 
-/** Azure's words often do not tell a broken image from a passing fault. One that keeps coming back is not passing. */
+/**
+ * Counts an item's failures of set-up that are like this one. Azure's words often do not tell a broken image from a
+ * passing fault, but a fault that keeps coming back is not passing.
+ */
 function setUpFailuresLike(failure: Failure, item: Item): number {
   const reason = mask(headline(failure));
   return failure.setUp
@@ -140,7 +145,8 @@ function applyRule(rule: Rule | undefined, item: Item, ran: Attempt): { override
     settings.timeout = `${Math.ceil((ran.limitMs * rule.scale.timeout) / SECOND)}s`;
   }
   const scaled = Object.entries(rule.scale?.params ?? {}).map(([name, by]) => [name, scale(ranWith[name] ?? '', by)]);
-  // The parameters are the items'. A `then` job may have an input of the same name, which is its own.
+  // A rule changes only the parameters of items. The `then` job may have an input of the same name, which is left
+  // alone.
   const params: Params = item.number === THEN_ITEM ? {} : { ...setParams, ...Object.fromEntries(scaled) };
 
   const differences = (next: object, before: object = {}): string[] => {
@@ -154,7 +160,10 @@ function applyRule(rule: Rule | undefined, item: Item, ran: Attempt): { override
   };
 }
 
-/** A whole number stays whole and above 0, so halving a batch size ends at 1. Text that is no number stays as it is. */
+/**
+ * Multiplies a parameter's value. A whole number stays whole and above 0, so halving a batch size ends at 1. Text that
+ * is no number stays as it is.
+ */
 function scale(value: string, factor: number): string {
   if (/^[1-9]\d*$/.test(value)) return String(Math.max(1, Math.floor(Number(value) * factor)));
   const scaled = value.trim() === '' ? Number.NaN : Number(value) * factor;

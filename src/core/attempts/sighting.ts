@@ -9,16 +9,21 @@ import { type Attempt, type Failure, isTerminal, type Live } from '../state/item
 import { diagnose, type Evidence } from './diagnose.ts';
 import { type Circumstances, endAttempt } from './retry-policy.ts';
 
-/** How far a listing may be behind. Microsoft's own tests wait 30 s before they list a new job. */
+/**
+ * How far Azure's listing of jobs may lag behind the truth. Microsoft's own tests wait 30 s before they list a new job.
+ */
 export const LISTING_LAG_MS = MINUTE;
 
-/** How long a failed job's reason is waited for at most. After that the batch goes on without it. */
+/** How long a failed job's reason is waited for at most. After that the batch goes on without the reason. */
 const EVIDENCE_WAIT_MS = 20 * SECOND;
 
 /** After this long with no news of a job, the time at which it is found ended says little of when it ran. */
 const UNWATCHED_MS = 10 * MINUTE;
 
-/** One 404 proves nothing, and replacing a job that exists would run it twice. */
+/**
+ * How many 404s, over how long, show that a job is gone. One 404 proves nothing, and replacing a job that exists would
+ * run it twice.
+ */
 const VANISHED_AFTER = { count: 3, ms: 2 * MINUTE };
 
 export interface JobFacts {
@@ -91,13 +96,16 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
 export const newsAt = ({ fetchedAt = 0, statusAt = 0, recordedAt }: Attempt): number =>
   Math.max(fetchedAt, statusAt, recordedAt);
 
-/** As over a weekend with no driver, or in an outage. Its times then come from Run History. */
+/**
+ * Whether a job ended while nobody was polling it, as over a weekend with no driver or in an outage. Its times then
+ * come from Run History.
+ */
 export function hasEndedUnwatched(attempt: Attempt, { by, at, job }: Seen): boolean {
   return by === 'name' && isTerminal(job.status) && at - newsAt(attempt) > UNWATCHED_MS;
 }
 
 function changeStatus(attempt: Attempt, status: string, at: number, { poll }: Policy): void {
-  // A job that ran between two looks is taken to have started just after the first.
+  // A job that ran between two polls is taken to have started just after the first.
   const lookedAt = Math.max(newsAt(attempt), at - durationToMs(poll));
   if (status === 'Running') attempt.startedAt ??= at;
   else if (/^(Finalizing|Completed|Failed)$/.test(status)) attempt.startedAt ??= lookedAt;
@@ -124,7 +132,7 @@ function conclude({ item, attempt }: Live, sighting: Seen, circumstances: Circum
   );
 }
 
-/** Whether Run History must say why a job ended. We know why we cancel. */
+/** Whether Run History must say why a job ended. It need not for a job that we canceled ourselves. */
 export function needsEvidence(attempt: Attempt, status: string): boolean {
   return status === 'Failed' || (status === 'Canceled' && !attempt.cancel);
 }
@@ -138,14 +146,17 @@ function noteMissing({ item, attempt }: Live, at: number, circumstances: Circums
   endAttempt(item, attempt, { at, failure: { cause: 'unknown', message } }, circumstances);
 }
 
-/** Only a fresh sighting comes here, so neither a stale listing nor an outage can get a job canceled. */
+/**
+ * Deals with a job that is stuck. Only a fresh sighting comes here, so neither a stale listing nor an outage can get a
+ * job canceled.
+ */
 function judgeProgress(live: Live, circumstances: Circumstances, now: number): void {
   const { attempt } = live;
   const { stuck } = circumstances.policy;
   if (!attempt.cancel && isOverdue(attempt, circumstances, now)) {
     attempt.stuck ??= `The job was ${attempt.status} for ${msToWords(now - (attempt.statusAt ?? now))}.`;
     if (attempt.status === 'CancelRequested') {
-      // Someone else's cancel, which has already had its time.
+      // Someone else asked for this cancel, and it has already had its time to work.
       live.item.stopAs = 'canceled';
       attempt.cancel = { why: 'order', sends: 0, nextAt: now, firstSentAt: attempt.statusAt };
     } else if (stuck.action === 'cancel') {

@@ -20,7 +20,10 @@ const STATUSES: Record<ProblemKind, Pick<ProblemReport, 'status' | 'title'>> = {
 const TOO_LARGE = { status: 413, title: 'Content Too Large' };
 const MAX_TEXT_LENGTH = 1000;
 
-/** At a terminal these are the user's to fix. In a service they are the operator's, and the request may be sound. */
+/**
+ * At a terminal, problems with these codes are the user's to fix. In a service they are the operator's, and the request
+ * may be sound.
+ */
 const OPERATORS_CODES = [
   'no_workspace_named',
   'no_token',
@@ -47,6 +50,6 @@ export function problemOf({ status, code, detail, remedy, place }: ProblemReport
   return new Problem(kind ?? 'unavailable', { code, message: detail, remedy, place });
 }
 
-/** For a body over the limit, whether the host or the app refuses it. */
+/** The remedy for a body over the limit, whether the host or the app refuses it. */
 export const TOO_LARGE_REMEDY =
   'Keep a long table in a datastore, as rows: azureml://datastores/NAME/paths/FILE, and write numbers as ranges.';

@@ -1,14 +1,12 @@
 /**
- * What a caller can do about a problem. It decides the exit status and the HTTP status.
- * - `invalid`: fix the input.
- * - `not_found`: name something that exists.
- * - `conflict`: the request is sound, but not in the present state.
- * - `unavailable`: a service could not be reached, or refused us.
+ * What a caller can do about a problem. The kind decides the exit status and the HTTP status. - `invalid`: fix the
+ * input. - `not_found`: name something that exists. - `conflict`: the request is sound, but not in the present state. -
+ * `unavailable`: a service could not be reached, or refused us.
  */
 export type ProblemKind = 'invalid' | 'not_found' | 'conflict' | 'unavailable';
 
 export interface ProblemDetails {
-  /** Stable, in snake_case: programs may match on it. */
+  /** The problem's name, in snake_case. It never changes, since programs may match on it. */
   code: string;
   /** What happened, as one sentence. */
   message: string;

@@ -16,7 +16,7 @@ function mix(value: number): number {
   return (twice ^ (twice >>> 16)) >>> 0;
 }
 
-/** Lower-case letters and digits. */
+/** Draws `length` lower-case letters and digits. */
 export function randomText(random: Random, length: number): string {
   return Array.from({ length }, () => Math.floor(random() * 36).toString(36)).join('');
 }

@@ -8,13 +8,13 @@ export type Duration = string;
 
 const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 
-/** NaN when the text is no duration. */
+/** A duration in milliseconds, or NaN when the text is no duration. */
 export function durationToMs(duration: Duration): number {
   const [, amount, unit = ''] = /^(\d+\.?\d*|\.\d+) ?(ms|[smhd])$/.exec(duration.trim()) ?? [];
   return Math.round(Number(amount) * (UNITS[unit] ?? Number.NaN));
 }
 
-/** The two largest units, for people to read: `45s`, `3m 20s`, `2d 4h`. */
+/** A length of time in its two largest units, for people to read: `45s`, `3m 20s`, `2d 4h`. */
 export function msToWords(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / SECOND));
   const amounts = [seconds / 86_400, (seconds / 3600) % 24, (seconds / 60) % 60, seconds % 60].map(Math.floor);
@@ -27,5 +27,5 @@ export const iso = (ms: number): string => new Date(ms).toISOString();
 
 export const isoIfSet = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : iso(ms));
 
-/** As a time: later than any other. */
+/** The time of something that is never due. It compares as later than any other time. */
 export const NEVER = Number.POSITIVE_INFINITY;

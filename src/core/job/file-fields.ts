@@ -1,3 +1,5 @@
+// Finds the fields of a job that name files, folders or assets.
+
 import type { Tree } from '../base/json.ts';
 import { isTree } from '../base/json.ts';
 
@@ -6,7 +8,7 @@ export interface FileField {
   kind: 'code' | 'data' | 'build' | 'environment' | 'conda' | 'component';
   holder: Tree;
   key: string;
-  /** From the job to the field. */
+  /** The keys that lead from the job to the field. */
   path: string[];
 }
 
@@ -16,7 +18,10 @@ export function writtenJobs({ jobs, then }: Tree): [path: string[], job: unknown
   return [...listed, [['then'], then]];
 }
 
-/** Every field of a job, outermost first. If the caller replaces a field's value, the walk goes on into the new one. */
+/**
+ * Every file field of a job, outermost first. If the caller replaces a field's value, the walk goes on into the new
+ * one.
+ */
 export function* fileFieldsOf(node: unknown, path: string[] = []): Generator<FileField> {
   if (!isTree(node)) return;
   function* field(kind: FileField['kind'], ...keys: string[]): Generator<FileField> {
@@ -56,7 +61,7 @@ export function localFileFields(jobs: unknown[]): (FileField & { local: string }
     });
 }
 
-/** What a component adds to its folder of code. */
+/** The paths that a component adds to its folder of code. */
 export const includesAt = ({ kind, holder }: FileField): string[] =>
   kind === 'code' ? [holder.additional_includes ?? []].flat().filter((each) => typeof each === 'string') : [];
 

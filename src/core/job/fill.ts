@@ -1,4 +1,4 @@
-// Fills a job's template with an item's parameters. This loads the shell's parser, so `status` does not import it.
+// Puts an item's parameters into a job. This file loads the shell's parser, so `status` does not import it.
 
 import { isTree } from '../base/json.ts';
 import { mapValues, own } from '../base/objects.ts';
@@ -108,7 +108,8 @@ function fillCommand(job: Job, field: CommandField, params: Params): string {
     const isUnsafe = value !== undefined && !isPlainWord(value) && !fits(value, context);
     return { name, asItIs, isUnsafe, text: asItIs ? value : expansion(variableName(name), context) };
   });
-  // Intake refuses such a value. One that it never saw, as in a batch stored by an earlier release, fails its item.
+  // Intake refuses an unsafe value. A value that intake never saw, as in a batch stored by an earlier release, fails
+  // its item.
   const unsafe = places.find(({ isUnsafe }) => isUnsafe);
   if (unsafe) return `echo 'amlherd: the value of ${variableName(unsafe.name)} is unsafe in this command' >&2; exit 2`;
 

@@ -8,12 +8,12 @@ import type { Numeric, Settings } from './values.ts';
  */
 export type AzureJob = CommandJob | PipelineJob | SweepJob | SparkJob | AutoMlJob;
 
-/** What a batch holds. Rendering makes a cluster a command job. */
+/** A job as a batch holds it. Rendering turns a cluster job into a command job. */
 export type Job = AzureJob | ClusterJob;
 
 export interface Data {
   type?: string;
-  /** An absolute path for what is still to be uploaded. */
+  /** Where the data is. Data that is still to be uploaded has an absolute path. */
   path?: string;
   mode?: string;
   description?: string;
@@ -22,7 +22,7 @@ export interface Data {
   datastore?: string;
   /** Where the path is a parameter: for each of its values that names a local file, where that file is. */
   uploads?: Record<string, Data>;
-  /** What an output is registered as. */
+  /** The name of the asset that an output is registered as. */
   name?: string;
   version?: string;
 }
@@ -59,7 +59,7 @@ export interface Described {
 /** Where and on what a job, or a step of a pipeline, runs. */
 export interface Placed extends Described {
   compute?: string;
-  /** Text is a literal, or in a step a binding. */
+  /** An input that is text is a literal, or in a step a binding. */
   inputs?: Record<string, string | Data>;
   outputs?: Record<string, string | Data>;
   environment_variables?: Record<string, string>;
@@ -180,7 +180,9 @@ export interface Component extends Described, Partial<Program> {
   inputs?: Record<string, Port>;
   outputs?: Record<string, Port>;
   is_deterministic?: boolean;
-  /** Absolute paths of what goes up as if it were in the folder `code`. Gone once that is uploaded. */
+  /**
+   * Absolute paths of what goes up as if it were in the folder `code`. The field is removed once the code is uploaded.
+   */
   additional_includes?: string[];
   task?: ParallelTask;
   mini_batch_size?: Numeric;

@@ -1,3 +1,5 @@
+// How an item's parameters reach its job: as placeholders, as inputs and as environment variables.
+
 import type { Params } from '../base/params.ts';
 import type { AzureJob, Job, Placed } from './job.ts';
 
@@ -12,7 +14,10 @@ export const inputName = (name: string): string => name.replace(/\W/g, '_');
 
 export const variableName = (param: string): string => `PARAM_${inputName(param).toUpperCase()}`;
 
-/** Key `k` of a map named as Batch AI names parameters. Scripts that were written for it read `PARAM_X__k`. */
+/**
+ * Matches key `k` of a map that is named in the style of Batch AI. Scripts that were written for Batch AI read
+ * `PARAM_X__k`.
+ */
 const BATCH_AI_KEY = /^[A-Z_][A-Z\d_]*\.\w+$/;
 
 const FREE_MAPS = ['inputs', 'tags', 'properties', 'environment_variables'];

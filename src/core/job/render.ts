@@ -16,7 +16,7 @@ export interface Overrides {
   params?: Params;
 }
 
-/** The job of one attempt: the template with its parameters filled in and a retry rule's changes applied. */
+/** The job of one attempt: the batch's job with its parameters filled in and a retry rule's changes applied. */
 export function renderJob(template: Job, params: Params, overrides: Overrides = {}): AzureJob {
   const values = { ...params, ...overrides.params };
   const job = template.type === 'cluster' ? compileCluster(template, values) : fillParams(template, values);
@@ -26,7 +26,7 @@ export function renderJob(template: Job, params: Params, overrides: Overrides = 
     job.compute &&= compute;
   } else if (compute !== undefined) job.compute = compute;
   if (tier !== undefined) {
-    // A pipeline has no tier of its own.
+    // A pipeline has no tier of its own, so the tier is set on its steps.
     const queued = job.type === 'pipeline' ? Object.values(job.jobs ?? {}).filter(takesTier) : [job];
     for (const each of queued) each.queue_settings = { ...each.queue_settings, job_tier: tier };
   }

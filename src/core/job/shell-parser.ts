@@ -71,7 +71,9 @@ class Reader {
     forEachChild(node, (child) => this.visit(child, node, source, context));
   }
 
-  /** A stand-in that only its script marks is in a comment. */
+  /**
+   * Gives `context` to the stand-ins between `from` and `to`. A stand-in that only its script marks is in a comment.
+   */
   #mark(source: string, from: number, to: number, context: ShellContext, isComment: boolean): void {
     for (const { 1: number, index } of source.slice(from, to).matchAll(STAND_IN)) {
       const before = source.slice(Math.max(0, from + index - 100), from + index);
@@ -79,7 +81,7 @@ class Reader {
     }
   }
 
-  /** What the text just before a value makes of it. */
+  /** The context of a value, as the text just before the value changes it. */
   #contextAfter(before: string, context: ShellContext): ShellContext {
     const unescaped = before.replace(/\\.|\$\$/gs, '  ');
     if (context.takes === 'number') {
@@ -93,7 +95,7 @@ class Reader {
     return namesVariable || unescaped.endsWith('\\') ? WORD_ONLY : context;
   }
 
-  /** What a node makes of all that it holds. */
+  /** The context that a node gives to everything inside it. */
   #contextOf(node: SyntaxNode, context: ShellContext): ShellContext {
     const isQuoted = context.quoting === 'double' || context.quoting === 'document';
     switch (node.type) {
@@ -111,7 +113,7 @@ class Reader {
         return { quoting: node.text.startsWith('$[') ? context.quoting : 'bare', takes: 'number' };
       case 'ArithmeticCommand':
         return { quoting: 'bare', takes: 'number' };
-      // This is for the variable's name. Its subscript and its value are children, with contexts of their own.
+      // This context is for the variable's name. The subscript and the value are children, with contexts of their own.
       case 'Assignment':
       case 'HereDocDelimiter':
         return WORD_ONLY;
@@ -120,7 +122,7 @@ class Reader {
     }
   }
 
-  /** What a node makes of one of its children. */
+  /** The context that a node gives to one particular child. */
   #contextUnder(parent: SyntaxNode, child: SyntaxNode, context: ShellContext): ShellContext {
     const taking = (takes: ShellContext['takes']): ShellContext => ({ quoting: context.quoting, takes });
     const subscript = (name: string): ShellContext => taking(this.#maps.has(name) ? 'anything' : 'number');
@@ -158,7 +160,10 @@ class Reader {
     }
   }
 
-  /** The command may well test a variable before it counts with it, so text is refused only if it could be run. */
+  /**
+   * The context of a value that is assigned to a variable. The command may well test a variable before it counts with
+   * it, so text is refused only if it could be run.
+   */
   #contextInVariable(name: string): ShellContext {
     if (this.#integers.has(name)) return { ...BARE, takes: 'number' };
     return this.#counted.has(name) ? INERT : BARE;
@@ -187,7 +192,7 @@ const nameOf = ({ name, args }: Command): string =>
 const declares = (command: Command, option: string): boolean =>
   DECLARES.includes(nameOf(command)) && command.args.some(({ text }) => text.startsWith('-') && text.includes(option));
 
-/** Whether a shell reads this argument as a script. One that is a value and no more is meant to be run. */
+/** Whether a shell reads this argument as a script. An argument that is a value and nothing more is meant to be run. */
 function isScript(command: Command, argument: Word): boolean {
   if (!argument.text.includes('amlherd_slot_')) return false;
   const at = command.args.indexOf(argument);

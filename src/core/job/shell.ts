@@ -1,4 +1,4 @@
-// How a value is written into a command. `shell-slots.ts` finds out what kind of place each one goes in.
+// How a value is written into a command. `shell-parser.ts` finds out what kind of place each value goes in.
 
 /** Whether a value can go into a command as it stands: a shell takes it as one word, and Azure as an input. */
 export const isPlainWord = (value: string): boolean => /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(value) && /\w/.test(value);

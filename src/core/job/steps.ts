@@ -8,9 +8,9 @@ export interface PlannedStep {
   type: Step['type'];
   displayName?: string | undefined;
   command?: string | undefined;
-  /** The registered component that it runs. Only Azure knows its command, or its steps. */
+  /** The registered component that the step runs. Only Azure knows that component's command, or its steps. */
   component?: string | undefined;
-  /** Values and paths, with those of its pipeline filled in. */
+  /** The step's values and paths, with those that it takes from its pipeline filled in. */
   inputs: Record<string, string>;
 }
 
@@ -25,7 +25,7 @@ export function describePipeline(job: PipelineJob): PlannedPipeline {
 
 const PARENT_INPUT = /\$\{\{\s*parent\.inputs\.([\w-]+)\s*\}\}/g;
 
-/** A nested pipeline comes before its own steps. Any other kind of job has none. */
+/** The steps of a pipeline, with a nested pipeline before its own steps. Any other kind of job has no steps. */
 export function stepsIn(job: Job): PlannedStep[] {
   if (job.type !== 'pipeline') return [];
   return stepsWithin(typeof job.component === 'object' ? job.component : job, '', inputsOf(job));
@@ -57,7 +57,10 @@ function stepsWithin(pipeline: PipelineJob | Component, prefix: string, given: R
   });
 }
 
-/** `eval` names `eval`, `outer/eval` and the steps within them, but a step at the top hides those of its name below. */
+/**
+ * The steps that a name stands for. `eval` names `eval`, `outer/eval` and the steps within them, but a step at the top
+ * hides those of its name below.
+ */
 export function namedBy<T extends { name: string }>(wanted: string, steps: T[]): T[] {
   const fromTop = steps.filter(({ name }) => `${name}/`.startsWith(`${wanted}/`));
   return fromTop.length > 0 ? fromTop : steps.filter(({ name }) => `/${name}/`.includes(`/${wanted}/`));
@@ -65,7 +68,7 @@ export function namedBy<T extends { name: string }>(wanted: string, steps: T[]):
 
 export const keyOf = (step: string): string => step.slice(step.lastIndexOf('/') + 1);
 
-/** By a step's display name, under which Azure may list it: its key in the file. */
+/** Each step's key in the file, by its display name, under which Azure may list the step. */
 export type StepKeys = Record<string, string>;
 
 export function stepKeysOf(jobs: Job[]): StepKeys {

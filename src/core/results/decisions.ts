@@ -18,7 +18,7 @@ export function contenderOf(item: Item): Contender | undefined {
   return { ...entry, state: isStoppable(item) ? 'running' : 'finished' };
 }
 
-/** A job that is past its program has nothing left to save. */
+/** Whether stopping an item would save anything. A job whose program has ended has no cost left to save. */
 export function isStoppable(item: Item): boolean {
   const attempt = liveAttempt(item);
   return attempt?.status === 'Running' && !attempt.cancel;
@@ -32,7 +32,10 @@ export function trialOf(item: Item, { metric, resource }: Steering): Trial {
   return { item: number, params, state, undecided, score: value === undefined ? undefined : toScore(value, metric) };
 }
 
-/** Items are decided as late as possible, when the most is known: only as many as there are slots for. */
+/**
+ * Chooses the parameters of undecided items. Items are decided as late as possible, when the most is known: only as
+ * many as there are slots for.
+ */
 export function nextTrials(batch: Batch, head: Head, trials: Trial[]): Proposal[] {
   const open = trials.filter(({ undecided, state }) => undecided && state === 'waiting');
   if (head.hold || open.length === 0) return [];

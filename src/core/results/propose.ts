@@ -12,13 +12,13 @@ export interface Trial {
   params: Params;
   state: ItemState;
   undecided?: true | undefined;
-  /** Lower is better. */
+  /** The trial's metric, signed so that lower is better. */
   score?: number | undefined;
 }
 
 export interface Proposal {
   item: number;
-  /** Absent for an item that will never run, because too few trials succeeded. */
+  /** The parameters to run with. An item has none if it will never run, because too few trials succeeded. */
   params?: Params;
 }
 
@@ -26,9 +26,9 @@ export interface Proposal {
 interface Point {
   index: number;
   trials: Trial[];
-  /** Absent until it is decided. */
+  /** The point's parameters, which are absent until the search decides them. */
   params: Params | undefined;
-  /** Some of its trials wait for parameters. */
+  /** Whether some of the point's trials wait for parameters. */
   isOpen: boolean;
   isPending: boolean;
   hasSucceeded: boolean;
@@ -40,7 +40,10 @@ type Choice = [point: Point, params: Params | undefined];
 export const isAdaptive = ({ search }: Source): boolean =>
   search?.method === 'bayesian' || search?.method === 'halving';
 
-/** Halving decides a whole rung at once, whatever is `wanted`. Each of the batch's jobs has a search of its own. */
+/**
+ * Proposes parameters for `wanted` undecided items. Halving decides a whole rung at once, whatever is `wanted`. Each of
+ * the batch's jobs has a search of its own.
+ */
 export function propose(batch: Source, trials: Trial[], wanted: number): Proposal[] {
   const { search } = batch;
   if (search?.method !== 'bayesian' && search?.method !== 'halving') return [];

@@ -1,4 +1,5 @@
-// Best first. Only a succeeded item with a value can win; then come other items that have one, then the rest.
+// Ranks a batch's items, best first. Only a succeeded item with a value can win; then come other items that have one,
+// then the rest.
 
 import { own } from '../base/objects.ts';
 import type { Item } from '../state/item.ts';
@@ -63,13 +64,16 @@ export class Ranking {
     group.squares += distance * (value - group.mean);
   }
 
-  /** Item numbers. Ties go to the earlier item, and a group's items stay in their order: no fold is shown off. */
+  /**
+   * The items' numbers, best first. Ties go to the earlier item, and a group's items stay in their order: no fold is
+   * shown off.
+   */
   order(): number[] {
     if (this.#groups.size > 0) return this.#sortedGroups().flatMap((group) => this.#members.get(group) ?? []);
     return this.#sortedTiers().flatMap(([, numbers]) => numbers);
   }
 
-  /** The best few that can win: of a group, its first item. */
+  /** The numbers of the best few items that can win. A group is represented by its first item. */
   leaders(count: number): number[] {
     const groups = this.#sortedGroups().filter((group) => canWin(this.#standing(group)));
     const items = this.#sortedTiers().flatMap(([tier, numbers]) => (canWin([tier, 0]) ? numbers : []));

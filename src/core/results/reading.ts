@@ -1,4 +1,5 @@
-// What a job's metrics came to. They are read after its attempt has ended, so waiting for a late one holds no slot.
+// What a job's metrics came to. Metrics are read after the attempt has ended, so waiting for a late value holds no
+// slot.
 
 import { durationToMs, MINUTE, SECOND } from '../base/time.ts';
 import type { Measure, Metric } from '../batch/metric.ts';
@@ -19,7 +20,10 @@ export type Series =
 
 export const measuresOf = (metric: Metric): Measure[] => [metric, ...(metric.also ?? [])];
 
-/** A program that crashed has no result. One that we cut short, because it was behind or hung, keeps what it logged. */
+/**
+ * The attempt whose metrics count for an item. A program that crashed has no result. A program that we cut short,
+ * because it was behind or hung, keeps what it logged.
+ */
 function measuredAttempt({ attempts, state, stopAs }: Item): Attempt | undefined {
   return attempts.findLast(({ end, cancel, startedAt }) => {
     if (end && !end.failure) return true;
@@ -46,12 +50,15 @@ function waitMs({ wait }: Metric, attempt: Attempt): number {
   return wait ? durationToMs(wait) : Math.min(WAIT_MS.most, Math.max(WAIT_MS.least, tookMs(attempt)));
 }
 
-/** How long values must stand to count as the last. */
+/** How long a job's values must stay unchanged before they count as final. */
 function settleMs({ wait }: Metric, attempt: Attempt): number {
   return Math.min(WAIT_MS.most, wait ? durationToMs(wait) : tookMs(attempt)) / 4;
 }
 
-/** Values that are all there are left alone until they have had time to change. Missing ones are sought ever more rarely. */
+/**
+ * Whether to read an item's metrics now. A complete set of values is left alone until it has had time to change, and
+ * missing values are sought ever more rarely.
+ */
 export function isReadDue({ item: { reading }, attempt }: Live, metric: Metric, now: number): boolean {
   if (reading?.job !== attempt.job || !reading.provisional) return true;
   const hasAll = [reading.value, ...Object.values(reading.also ?? {})].every((value) => typeof value === 'number');
@@ -60,7 +67,10 @@ export function isReadDue({ item: { reading }, attempt }: Live, metric: Metric, 
   return now - readAt >= pauseMs && (!hasAll || now - changedAt >= settleMs(metric, attempt));
 }
 
-/** `found` has a series for each of the metric's measures. With `isLast`, nothing more is waited for. */
+/**
+ * Takes one read of the metrics into the item. `found` has a series for each of the metric's measures. With `isLast`,
+ * nothing more is waited for.
+ */
 export function applyRead(
   { item, attempt }: Live,
   found: Series[],

@@ -1,4 +1,5 @@
-// When two jobs do the same work. In doubt they do not: a needless run costs less than a stale result.
+// Decides whether two jobs do the same work. In doubt they count as different: a needless run costs less than a stale
+// result.
 
 import { textsIn } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
@@ -9,7 +10,10 @@ const UNREAD_FIELDS = ['$schema', 'description', 'tags', 'properties', 'services
 
 const ADDRESS = /\b[a-z][a-z\d]{1,9}:\/\/\S+/gi;
 
-/** Our uploads, which are named for their content; a job's outputs; a version of an asset. */
+/**
+ * Addresses whose content cannot change: our uploads, which are named for their content, a job's outputs, and a version
+ * of an asset.
+ */
 const LASTING_ADDRESS =
   /\/LocalUpload\/[\da-f]{32,}\/|^azureml:\/\/jobs\/|^azureml:\/\/.*\/(?<!\/paths\/.*)versions\/[^/]+$/;
 
@@ -30,7 +34,10 @@ export function isRepeatable(job: Job, params: Params, checkpoint: string[] = []
   );
 }
 
-/** Below `inputs` and `environment_variables` the keys are the user's, and any of them may be `tags`. */
+/**
+ * Whether a path in a job lies within one of `UNREAD_FIELDS`. Below `inputs` and `environment_variables` the keys are
+ * the user's, and any of them may be `tags`.
+ */
 function isUnread(path: string[]): boolean {
   const first = path.find((key) => UNREAD_FIELDS.includes(key) || key === 'inputs' || key === 'environment_variables');
   return first !== undefined && UNREAD_FIELDS.includes(first);

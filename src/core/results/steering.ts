@@ -1,4 +1,4 @@
-// When the pages of a batch with a metric must be looked across again.
+// Decides when a batch with a metric must compare the items of all its pages again.
 
 import type { Batch } from '../batch/batch.ts';
 import { stepKeysOf } from '../job/steps.ts';

@@ -2,7 +2,10 @@
 import type { EarlyStopping, Metric } from '../batch/metric.ts';
 import type { Mark } from '../state/measures.ts';
 
-/** After this many evaluations they are spaced out, so that a curve stays small however much a job logs. */
+/**
+ * Evaluations after the first hundred are spaced ever further apart, so that a curve stays small however much a job
+ * logs.
+ */
 const DENSE = { evaluations: 100, growth: 1.05 };
 
 export interface Contender {
@@ -54,7 +57,10 @@ export function laggards(policy: EarlyStopping, contenders: Contender[]): number
   });
 }
 
-/** Best first. A job stopped at this very evaluation still counts, or each look would cut the field again. */
+/**
+ * The scores at one evaluation, best first. A job that was stopped at this very evaluation still counts, or each poll
+ * would cut the field again.
+ */
 function fieldAt(policy: EarlyStopping, contenders: Contender[], at: number): number[] {
   const onlyLive = policy.type === 'truncation_selection' && policy.exclude_finished_jobs;
   return contenders

@@ -44,7 +44,10 @@ export function thinned<T>(points: T[]): T[] {
   return points.filter((_, at) => at < MAX_GOOD || at % stride === 0);
 }
 
-/** A kernel's deviation, which narrows as the best points agree. With no order, the chance of another entry. */
+/**
+ * A kernel's deviation, which narrows as the best points agree. On an axis with no order, it is the chance of another
+ * entry.
+ */
 function widthOf(axis: Axis, best: number[], seen: number): number {
   if (!axis.scale) return 1 / (2 + best.length / 2);
   const mean = best.reduce((sum, each) => sum + each, 0) / best.length;
@@ -57,7 +60,7 @@ class Mixture {
   readonly #kernels: { centre: Position; weight: number }[];
   readonly #widths: number[];
 
-  /** The weights must average 1. */
+  /** `weightOf` must give weights that average 1. */
   constructor(axes: Axis[], centres: Position[], widths: number[], weightOf: (rank: number) => number) {
     this.#axes = axes;
     this.#kernels = centres.map((centre, rank) => ({ centre, weight: weightOf(rank) }));
@@ -81,7 +84,7 @@ class Mixture {
     });
   }
 
-  /** Up to a constant factor. */
+  /** The mixture's density at a position, up to a constant factor. */
   density(position: Position): number {
     let sum = PRIOR_POINTS;
     for (const { centre, weight } of this.#kernels) {
@@ -109,7 +112,7 @@ export function locator(axis: Axis): (params: Params) => number {
   const direction = Math.sign(scale(1 - 2 ** -32) - scale(0));
   return (params) => {
     const beyond = (u: number): number => direction * (scale(u) - Number(params[names[0] ?? '']));
-    // A rounded value has a whole stretch of the axis.
+    // A rounded value covers a whole stretch of the axis, so its position is the middle of that stretch.
     return (firstWhere((u) => beyond(u) >= 0) + firstWhere((u) => beyond(u) > 0)) / 2;
   };
 }

@@ -46,7 +46,10 @@ function offsetsOf(timeZone: string): (instant: number) => number {
   };
 }
 
-/** Schedules are looked at once a minute, so none may ask for more. One that never comes due is a mistake too. */
+/**
+ * Whether a schedule may use this expression. Schedules are checked once a minute, so none may fire more often. An
+ * expression that never comes due is a mistake too.
+ */
 export function isCron(cron: string): boolean {
   const hasShape = /^(@[a-z]+|(\d+\s+)?[^\s:]+(\s+[^\s:]+){4})$/.test(cron.trim());
   return hasShape && succeeds(() => wallClock(cron).nextRun(new Date(0)));

@@ -1,6 +1,6 @@
 /**
- * A slot is admitted to `pending` or passed over, once and for all: `through` only rises, whatever the clock does.
- * A pending slot is started under a key of its own and only then struck off, so a crash or a second sweeper in between
+ * A firing is admitted to `pending` or passed over, once and for all: `through` only rises, whatever the clock does. A
+ * pending firing is started under a key of its own and only then struck off, so a crash or a second sweeper in between
  * finds the same batch.
  */
 
@@ -10,13 +10,13 @@ import { firingsAfter, type Timing } from './cron.ts';
 
 export const OVERLAPS = ['skip', 'queue', 'allow'] as const;
 
-/** The most slots that wait to start. After an outage or behind a slow batch, the oldest give way. */
+/** The most firings that wait to start. After an outage or behind a slow batch, the oldest give way. */
 const MAX_PENDING_FIRINGS = 10;
 
 export interface Schedule extends Timing {
-  /** What becomes of a slot while the schedule's last batch is unfinished. */
+  /** What becomes of a firing while the schedule's last batch is unfinished. */
   overlap: (typeof OVERLAPS)[number];
-  /** How late a slot that was missed may still be admitted. */
+  /** How late a firing that was missed may still be admitted. */
   catch_up: Duration;
   batch: Submission;
 }
@@ -24,24 +24,27 @@ export interface Schedule extends Timing {
 export interface ScheduleState {
   name: string;
   schedule: Schedule;
-  /** Every slot up to this instant has been admitted or passed over. */
+  /** Every firing up to this instant has been admitted or passed over. */
   through: number;
   pending: number[];
-  /** The latest slot that was struck off, and why it started nothing if so. */
+  /** The latest firing that was struck off (`slot` is its instant), and the problem if it started nothing. */
   last?: { slot: number; problem?: string };
   lastBatch?: string;
 }
 
 export interface ScheduleView extends Schedule {
   name: string;
-  /** The next few slots. Times are ISO 8601, in UTC. */
+  /** The next few firings. Times are ISO 8601, in UTC. */
   next: string[];
-  /** Slots that are due and have yet to start. */
+  /** Firings that are due and have yet to start. */
   pending: string[];
   last?: { slot: string; batch?: string; problem?: string };
 }
 
-/** A new timing counts from now. Storing the same one again loses no slot that is just due. */
+/**
+ * Stores a schedule's definition. A new timing counts from now, but an unchanged timing loses no firing that is just
+ * due.
+ */
 export function define(
   earlier: ScheduleState | undefined,
   name: string,
@@ -53,7 +56,7 @@ export function define(
   return { ...earlier, name, schedule, through: isRetimed ? Math.max(earlier.through, now) : earlier.through };
 }
 
-/** Decides the slots that have come due. `isBusy` is whether the last batch is unfinished. */
+/** Decides the firings that have come due. `isBusy` is whether the last batch is unfinished. */
 export function admit(state: ScheduleState, now: number, isBusy: boolean): ScheduleState {
   const { schedule, through, pending } = state;
   const due: number[] = [];
@@ -62,7 +65,7 @@ export function admit(state: ScheduleState, now: number, isBusy: boolean): Sched
     due.push(slot);
   }
   const admitted = schedule.overlap !== 'skip' ? due : isBusy || pending.length > 0 ? [] : due.slice(-1);
-  // The first in line keeps its place: it may have been started already, and the next must wait for it.
+  // The first firing in line keeps its place: it may have been started already, and the next must wait for it.
   const first = pending.slice(0, 1);
   const rest = [...pending.slice(1), ...admitted].slice(first.length - MAX_PENDING_FIRINGS);
   return { ...state, through: due.at(-1) ?? through, pending: [...first, ...rest] };

@@ -8,9 +8,9 @@ export interface Axis extends Sequence<Params> {
   names: string[];
   /** The entry at a position from 0 up to 1. Even positions give the axis's distribution. */
   draw(u: number): Params;
-  /** For one number in order: its value at a position. Other axes have no notion of near and far. */
+  /** The value at a position, for an axis of one ordered number. Other axes have no notion of near and far. */
   scale?: (u: number) => number;
-  /** Its values cannot be counted. Its entries are only examples, for checks. */
+  /** Set if the axis's values cannot be counted. Its entries are then only examples, for checks. */
   isContinuous?: true;
 }
 
@@ -76,7 +76,7 @@ function ofScale(name: string, exact: (u: number) => number): Axis {
   return { names: [name], length: 3, at: (index) => draw(0.001 + 0.499 * index), draw, scale, isContinuous: true };
 }
 
-/** Tells apart the values that parameters have under these names. */
+/** A key that is equal for two sets of parameters exactly when they agree under these names. */
 export const keyOf = (names: string[], params: Params): string => JSON.stringify(names.map((name) => params[name]));
 
 /** The parameters at a position in the unit cube. */

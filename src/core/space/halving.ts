@@ -1,3 +1,5 @@
+// The rungs of successive halving: how many points each has, and how much of the resource they get.
+
 import { tidy } from './distribution.ts';
 import type { Halving } from './space.ts';
 

@@ -15,26 +15,26 @@ export type BatchState = 'running' | 'paused' | Verdict;
 
 export const isFinished = (state: BatchState): state is Verdict => state !== 'running' && state !== 'paused';
 
-/** Times are ISO 8601, in UTC. */
+/** A batch at a glance. Times are ISO 8601, in UTC. */
 export interface Summary {
   id: string;
   name: string;
   key?: string;
-  /** A label, not a permission. */
+  /** Who started the batch. This is a label, and grants no permission. */
   owner: string;
   group?: string;
   state: BatchState;
   counts: Counts;
-  /** Jobs created. */
+  /** How many jobs have been created. */
   attempts: number;
   /** Only a succeeded item with a value can be best. With `mean_over`, it is the first item of the best group. */
   best?: ItemView;
-  /** The best few, from the best down. */
+  /** The best few items, from the best down. */
   leaders?: Pick<ItemView, 'item' | 'jobLabel' | 'params' | 'metric' | 'group'>[];
   metric?: Pick<Metric, 'name' | 'goal' | 'mean_over'>;
   /** How many succeeded items have no value, and why one of them has none. */
   unranked?: { count: number; example: string };
-  /** Items that took over an earlier batch's job. */
+  /** How many items took over an earlier batch's job. */
   reused?: number;
   /** The `then` job. It is in `attempts`, and not in `counts`. */
   then?: ThenView;
@@ -44,11 +44,11 @@ export interface Summary {
   concurrency: number;
   tolerate: Batch['tolerate'];
   nodeHours: number;
-  /** Why it is being, or was, ended early. */
+  /** Why the batch is being, or was, ended early. */
   reason?: string;
-  /** What is holding it up. */
+  /** What is holding the batch up. */
   waitingOn?: string;
-  /** What Azure will not do for it, such as cancel its jobs or give its metrics, each with the remedy. */
+  /** What Azure will not do for the batch, such as cancel its jobs or give its metrics, each with the remedy. */
   refusals?: string[];
   /** Guesses about rows in a datastore. The reply to a start also has what may be a slip in the batch that was sent. */
   warnings?: string[];
@@ -61,11 +61,11 @@ export interface Summary {
 }
 
 export interface ThenView {
-  /** `skipped` if the batch ended before it could start. */
+  /** The state of the `then` job, which is `skipped` if the batch ended before the job could start. */
   state: ItemState | 'skipped';
-  /** The number that asks for its attempts and its log. */
+  /** The item number by which to ask for the `then` job's attempts and log. */
   item: number;
-  /** The latest, once there is one. */
+  /** The name of the latest attempt's job, once there is one. */
   job?: string | undefined;
   cause?: Cause | undefined;
   message?: string | undefined;
@@ -74,16 +74,16 @@ export interface ThenView {
 
 export interface ItemView {
   item: number;
-  /** Which job it runs, if the batch has several. */
+  /** Which job the item runs, if the batch has several. */
   jobLabel?: string;
   params: Params;
   state: ItemState;
   metric: number | null;
-  /** The metrics that are recorded beside it. */
+  /** The metrics that are recorded beside the batch's main metric. */
   also?: Record<string, number | null>;
   /** Why a value that was looked for is null. */
   noMetric?: string;
-  /** In a ranking with `mean_over`. */
+  /** The item's group, in a ranking with `mean_over`. */
   group?: GroupView;
   /** Where the successful attempt's outputs are, by name. */
   outputs: Record<string, string>;
@@ -94,37 +94,37 @@ export interface ItemView {
 
 /** The items that differ only in the parameters of `mean_over`. */
 export interface GroupView {
-  /** Of the items that have a value. */
+  /** The mean over the group's items that have a value. */
   mean: number | null;
-  /** Their sample standard deviation. */
+  /** The sample standard deviation of those values. */
   spread: number | null;
-  /** How many have a value, of how many. Only a complete group can win. */
+  /** `count` of the group's `of` items have a value. Only a complete group can win. */
   count: number;
   of: number;
 }
 
 export interface AttemptView {
-  /** Null, like `status`, if Azure refused the job or has yet to answer. */
+  /** The job's name. Like `status`, it is null if Azure refused the job or has yet to answer. */
   job: string | null;
   status: string | null;
   /** The job's page in Azure ML Studio. The command line adds it. */
   studio?: string;
   cause?: Cause;
   message?: string;
-  /** The one line that says why, where `message` does not. */
+  /** The one line that says why the attempt failed, where `message` does not. */
   reason?: string;
   exitCode?: number;
   /** The last lines of the log. */
   log?: string;
   decision?: string;
-  /** Why it is flagged as stuck. */
+  /** Why the job is flagged as stuck. */
   stuck?: string;
   revision: string;
-  /** The batch that ran this job. */
+  /** The earlier batch that ran this job, if the job was reused. */
   reusedFrom?: string;
-  /** How it differed from the item as written. */
+  /** How the attempt differed from the item as written. */
   overrides?: Overrides;
-  /** Where it ran, if that is one of the batch's targets or has a cap. */
+  /** The compute that the attempt ran on, if that is one of the batch's targets or has a cap. */
   compute?: string;
   submittedAt: string;
   startedAt?: string;
@@ -134,9 +134,9 @@ export interface AttemptView {
 /** Items whose last attempt failed in the same way. */
 export interface FailureGroup {
   cause: Cause;
-  /** With numbers and paths masked, where the items' own messages differ. */
+  /** What went wrong, with numbers and paths masked where the items' own messages differ. */
   message: string;
   count: number;
-  /** The first few. */
+  /** The numbers of the group's first few items. */
   items: number[];
 }

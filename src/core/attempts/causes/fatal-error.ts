@@ -3,7 +3,7 @@
 import { deathIn } from './signals.ts';
 import { BROKEN_MACHINE, PROGRAM_SIGNS, signIn, withoutNames } from './signs.ts';
 
-/** What torchrun, mpirun, Ray, pdsh, Docker and rich put before a line, and times. */
+/** Matches timestamps, and what torchrun, mpirun, Ray, pdsh, Docker and rich put before a line. */
 const PREFIX =
   /^(?:\s*(?:\[(?:rank|default)\d+\]:|\[\d+,\d+\]<std\w+>:|\((?:\w+ )?pid=[^)]*\)|(?:node|worker)-?\d+:|#\d+ [\d.]+ |\[?\d{4}[-/]\d\d[-/]\d\d[T _][\d:.,]+Z?\]?:?|│))+ ?/;
 
@@ -39,9 +39,9 @@ const COMPLAINT =
 const ASIDES = /^(Exception ignored|Error in atexit).*\n(Traceback.*\n([ \t].*\n)*.*\n?)?|^Failures:\n(?:[ [].*\n)*/gm;
 
 export interface FatalError {
-  /** One line. */
+  /** The error, as one line. */
   text: string;
-  /** It is only a line that complains, or a symptom, so more of the log may hold a better one. */
+  /** Set if the text is only a line that complains, or a symptom, so that more of the log may hold the real error. */
   isGuess?: true;
 }
 
@@ -54,7 +54,8 @@ export const linesOf = (log: string): string[] =>
 
 export function fatalError(log: string): FatalError | undefined {
   const lines = sinceLastProgress(linesOf(`${linesOf(log).join('\n')}\n`.replace(ASIDES, '')));
-  // A GPU does not recover from these, so they count even as a warning, and whatever error follows is their doing.
+  // A GPU does not recover from these faults, so they count even as a warning, and whatever error follows is their
+  // doing.
   const fault = lines.findLast((line) => BROKEN_MACHINE.pattern.test(line));
   if (fault) return { text: fault.trim() };
 
@@ -76,7 +77,10 @@ export function fatalError(log: string): FatalError | undefined {
 
 const hasSign = (line: string): boolean => Boolean(signIn(withoutNames(line), PROGRAM_SIGNS));
 
-/** Python's classes may be called anything, but what follows a traceback's frames is an exception. */
+/**
+ * Whether a line is an uncaught error. Python's classes may be called anything, but what follows a traceback's frames
+ * is an exception.
+ */
 function isUncaught(lines: string[], at: number): boolean {
   const line = lines[at] ?? '';
   if (UNCAUGHT.test(line)) return true;
@@ -85,13 +89,19 @@ function isUncaught(lines: string[], at: number): boolean {
   return followsFrames && /^[\w.]+(: |$)/.test(line);
 }
 
-/** A program that went on training had survived all that came before. */
+/**
+ * The lines since the program last showed progress. A program that went on training had survived every error before
+ * that.
+ */
 function sinceLastProgress(lines: string[]): string[] {
   const progress = lines.flatMap((line, at) => (PROGRESS.test(line) && !COMPLAINT.test(line) ? at : []));
   return lines.slice(progress.at(-1 - MAX_LATE_PROGRESS) ?? 0);
 }
 
-/** An error that was raised from a lack of memory is only a wrapper around it. */
+/**
+ * The error at the root of a chain of exceptions. An error that was raised from a lack of memory only wraps the real
+ * one.
+ */
 function rootOf(lines: string[], at: number, linksLeft = 10): string {
   const link = lines.slice(0, at).findLastIndex((line) => !/^\s|^Traceback/.test(line));
   const isChained = link > 0 && linksLeft > 0 && /was the direct cause of/.test(lines[link] ?? '');
@@ -99,7 +109,9 @@ function rootOf(lines: string[], at: number, linksLeft = 10): string {
   return hasSign(root) ? root : whole(lines, at);
 }
 
-/** R, conda and Rust end the line with a colon, and give the reason on the next. */
+/**
+ * An error's line with its continuation: R, conda and Rust end the line with a colon, and give the reason on the next.
+ */
 function whole(lines: string[], at: number): string {
   const line = lines[at]?.trim() ?? '';
   const next = lines[at + 1] ?? '';

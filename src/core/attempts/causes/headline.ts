@@ -11,7 +11,7 @@ const MAX_LENGTH = 200;
 const WRAPPING =
   /AzureML ?(Compute|Kubernetes) job failed[.: ]*(\d+:\{"Msg":")?|","Code":\d+\}|Execution failed\.|(For more details, |Please )check log file.*|Failed to execute command group with error|Job submission to AzureML Compute encountered an Exception with status code|Run docker command to pull \w+ image failed with error:|Error response from daemon:|Error Code:|(Failed Step|Native Error):[\s\S]*?Error Message:|\| session_id=\S*|(?<=Container) `[\s\S]*GetErrorFromContainerFailed/gi;
 
-/** A failure that was stored without its `reason` gets one from what was stored. */
+/** Why an attempt failed, in one line. A failure that was stored without its `reason` gets one from what was stored. */
 export function headline({ reason, cause, message, log = '' }: Failure): string {
   if (reason) return reason;
   const said = whoseFailure(message);
@@ -43,7 +43,7 @@ export function programsReason(said: FailureMessage, error: string | undefined, 
   return shorten(`${said.steps}${ending}${last ? ` Its last line: ${last}` : ''}`);
 }
 
-/** `logged` is the error in the log of the build or the mount. */
+/** Why Azure failed a job, in one line. `logged` is the error in the log of the build or the mount. */
 export function azuresReason({ steps, azureSays }: FailureMessage, logged?: string): string {
   const said = azureSays.replace(WRAPPING, ' ').trim() || azureSays;
   const text = !logged

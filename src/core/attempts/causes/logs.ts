@@ -21,7 +21,10 @@ const first = (names: string[], patterns: RegExp[]): string | undefined =>
 
 export const ownLog = (names: string[]): string | undefined => first(names, OWN_LOGS);
 
-/** Azure's message names the log of a failed build, and of the process that failed among several. */
+/**
+ * Picks the log that explains a failure. Azure's message names the log of a failed build, and of the process that
+ * failed among several.
+ */
 export function logWithReason(names: string[], message: string): string | undefined {
   const isAboutData = !whoseFailure(message).isCommands && ABOUT_DATA.test(message);
   return (
@@ -34,11 +37,14 @@ export function logWithReason(names: string[], message: string): string | undefi
 export interface LogReading {
   of: 'command' | 'set-up';
   error?: FatalError | undefined;
-  /** Small enough to store: the last lines, after the error if that is not among them. */
+  /** What is stored of the log: its last lines, after the error if that is not among them. */
   excerpt: string;
 }
 
-/** `text` is the end of the log called `name`, and `message` is Azure's. */
+/**
+ * Finds the error in a log, and the excerpt to store. `text` is the end of the log called `name`, and `message` is
+ * Azure's.
+ */
 export function readLog(name: string, text: string, message: string): LogReading {
   const of = name.startsWith('user_logs/') || ownLog([name]) ? 'command' : 'set-up';
   const found = of === 'command' ? fatalError(text) : setUpError(name, text, message);
@@ -54,7 +60,10 @@ export function readLog(name: string, text: string, message: string): LogReading
   return { of, error, excerpt: isShown ? last : `${error.text}\n…\n${last}` };
 }
 
-/** A build that worked also leaves a log, and what it complains of is not why a later stage failed. */
+/**
+ * The error in the log of a mount or a build. A build that worked also leaves a log, and its complaints do not explain
+ * a later failure.
+ */
 function setUpError(name: string, log: string, message: string): FatalError | undefined {
   if (DATA_LOG.test(name)) return dataError(log);
   return BUILD_LOG.test(name) && /build|^$/i.test(message) ? buildError(log) : undefined;
@@ -73,7 +82,10 @@ function buildError(log: string): FatalError | undefined {
   return unreached ? { text: `pip: ${unreached}` } : fatalError(step);
 }
 
-/** Only this log says which data it was. It repeats the error many times, some of them escaped. */
+/**
+ * The error in the data log, which alone says which data failed. The log repeats the error many times, some of them
+ * escaped.
+ */
 function dataError(log: string): FatalError | undefined {
   const last = (pattern: RegExp): string | undefined => [...log.matchAll(pattern)].at(-1)?.[0];
   const parts = [/ScriptExecution\.[\w.]*\w/g, /(?<=Error Message: )[^|\\\n]+/g, /Failed to mount URI \w+:\S+/g].map(

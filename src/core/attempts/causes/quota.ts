@@ -21,5 +21,5 @@ export function quotaIn(said: string): 'in_use' | 'too_small' | undefined {
   return NEVER_FITS.test(text) || NONE_IN_USE.test(text) ? 'too_small' : 'in_use';
 }
 
-/** Whether waiting can help. */
+/** Whether Azure's words tell of a quota that is only in use, so that waiting can help. */
 export const isQuota = (said: string): boolean => quotaIn(said) === 'in_use';

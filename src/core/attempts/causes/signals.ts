@@ -1,3 +1,5 @@
+// Tells from a log line or an exit status that a signal killed a process.
+
 const NAMES: Record<number, string> = {
   4: 'SIGILL: illegal instruction',
   7: 'SIGBUS: bus error',

@@ -7,7 +7,7 @@ export interface Sign {
   pattern: RegExp;
   /** Words that were really said, and the GitHub issue or the file that shows them. */
   example: [words: string, source: string];
-  /** It counts as a failure of Azure's set-up, unless the command is known to have run. */
+  /** The sign counts as a failure of Azure's set-up, unless the command is known to have run. */
   setUp?: true;
 }
 

@@ -13,7 +13,7 @@ export const COLUMNS = ['rank', 'item', 'state', 'metric', 'attempts', 'time', '
 export type Column = (typeof COLUMNS)[number] | `params.${string}`;
 
 export interface LeaderboardQuery {
-  /** By default `rank`, which is the order of `amlherd results`. */
+  /** The column to sort by. The default is `rank`, which is the order of `amlherd results`. */
   sort?: Column | undefined;
   descending?: boolean | undefined;
   state?: ItemState | undefined;
@@ -23,18 +23,21 @@ export interface LeaderboardQuery {
 
 export interface Row {
   item: number;
-  /** From 1. Only a succeeded item with a value has one, and with `mean_over` only in a complete group. */
+  /**
+   * The item's place, counted from 1. Only a succeeded item with a value has one, and with `mean_over` only in a
+   * complete group.
+   */
   rank?: number | undefined;
   jobLabel?: string | undefined;
   state: ItemState;
   metric?: number | undefined;
   group?: GroupView | undefined;
-  /** As its last attempt ran with them. */
+  /** The parameters that the item's last attempt ran with. */
   params: Params;
-  /** As they were written, if a retry rule has changed any. */
+  /** The parameters as they were written, if a retry rule has changed any. */
   written?: Params | undefined;
   attempts: number;
-  /** How long its last attempt ran, in milliseconds. */
+  /** How long the item's last attempt ran, in milliseconds. */
   time?: number | undefined;
 }
 
@@ -44,7 +47,7 @@ export interface Leaderboard {
   rows: Row[];
 }
 
-/** `items` holds every item, in order. */
+/** Sorts a batch's items, and gives the stretch that was asked for. `items` must hold every item, in order. */
 export function leaderboardOf(
   items: Item[],
   { steering: contest, jobLabels }: Pick<Head, 'steering' | 'jobLabels'>,

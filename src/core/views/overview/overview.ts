@@ -12,7 +12,7 @@ import { type Span, spanOf } from './spans.ts';
 
 const MOST = { lanes: 60, spansInLane: 12, points: 600, plots: 12, valueLength: 80, failureGroups: 20 };
 
-/** Some things, out of `of`. */
+/** A sample to show, and the number `of` things that it was drawn from. */
 export interface Sample<T> {
   of: number;
   shown: T[];
@@ -26,22 +26,22 @@ export interface Lane {
 export interface Point {
   item: number;
   metric: number;
-  /** Its value of each of `plotted`. */
+  /** The point's value for each parameter in `plotted`. */
   values: string[];
 }
 
 export interface Overview {
   summary: Summary;
-  /** It is unfinished, and no process is moving it on. */
+  /** The batch is unfinished, and no process is moving it on. */
   isAbandoned: boolean;
   /** The address of Azure ML Studio. */
   studio?: string | undefined;
   history: Moment[];
-  /** Of the items that have an attempt. */
+  /** A sample of the items that have an attempt. */
   timeline: Sample<Lane>;
   /** The parameters that differ between the points. */
   plotted: string[];
-  /** Of the succeeded items that have a value. The leaders are always among them. */
+  /** A sample of the succeeded items that have a value. The leaders are always among them. */
   points: Sample<Point>;
   failures: Sample<FailureGroup>;
 }

@@ -3,17 +3,20 @@ import type { Attempt } from '../../state/item.ts';
 
 export const OUTCOMES = ['running', 'succeeded', 'failed', 'canceled'] as const;
 
-/** It was queued from `submittedAt` to `startedAt`, and ran from then until `endedAt`. Times are in milliseconds. */
+/**
+ * An attempt was queued from `submittedAt` to `startedAt`, and ran from then until `endedAt`. Times are in
+ * milliseconds.
+ */
 export interface Span {
   submittedAt: number;
-  /** Equal to `endedAt` if it has not run. */
+  /** When the job began to run. It equals `endedAt` if the job has not run. */
   startedAt: number;
-  /** The present, while it is live. */
+  /** When the attempt ended, or the present while it is live. */
   endedAt: number;
   outcome: (typeof OUTCOMES)[number];
 }
 
-/** The times come from several hosts' clocks, so they are put in order. */
+/** An attempt's span. Its times come from several hosts' clocks, so they may need to be put in order. */
 export function spanOf({ recordedAt, startedAt, end }: Attempt, now: number): Span {
   const endedAt = end?.at ?? now;
   const submittedAt = Math.min(recordedAt, endedAt);
