@@ -1,4 +1,4 @@
-# What `azd up` deploys. See docs/deploying.md.
+# What `azd up` deploys. See docs/operating/deploying.md.
 name: amlherd
 services:
   app:
@@ -14,7 +14,7 @@ hooks:
   predown:
     posix:
       shell: sh
-      run: echo 'azd down could delete your workspace too. See "Removing it" in docs/deploying.md.' >&2; exit 1
+      run: echo 'azd down could delete your workspace too. See "Removing it" in docs/operating/deploying.md.' >&2; exit 1
     windows:
       shell: pwsh
-      run: throw 'azd down could delete your workspace too. See "Removing it" in docs/deploying.md.'
+      run: throw 'azd down could delete your workspace too. See "Removing it" in docs/operating/deploying.md.'

@@ -1,4 +1,4 @@
-// One project for each tier of docs/testing.md.
+// One project for each tier of docs/internals/testing.md.
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 

@@ -1,6 +1,6 @@
 // The manual is held to the product: its reference is generated, its examples are run, and its links are followed.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { split } from 'shlex';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -13,8 +13,13 @@ import { readBatch } from '../src/spec/read-batch.ts';
 import { scratch } from './support/scratch.ts';
 import { JOB, world } from './support/world.ts';
 
-const PAGES = ['README.md', ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []))];
+const MANUAL = readdirSync('docs', { recursive: true }).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
+const PAGES = ['README.md', ...MANUAL];
 const read = (page) => readFileSync(page, 'utf8');
+const filesBelow = (folder) =>
+  readdirSync(folder, { recursive: true })
+    .map((name) => join(folder, name))
+    .filter((path) => statSync(path).isFile());
 const blocksIn = (languages) =>
   PAGES.flatMap((page) =>
     [...read(page).matchAll(/^```(\w+)\n(.*?)^```/gms)].flatMap(([, language, text]) =>
@@ -24,7 +29,7 @@ const blocksIn = (languages) =>
 const commandNamed = async (name) => (await buildProgram({}, [name])).commands.find((each) => each.name() === name);
 const andBelow = (command) => [command, ...command.commands.flatMap(andBelow)];
 
-it('docs/reference.md is up to date (`npm run generate` writes it)', async () => {
+it('docs/reference/commands.md is up to date (`npm run generate` writes it)', async () => {
   const commands = await Promise.all(
     Object.values(COMMANDS)
       .flat()
@@ -33,23 +38,47 @@ it('docs/reference.md is up to date (`npm run generate` writes it)', async () =>
   const helps = commands
     .flatMap(andBelow)
     .map((command) => command.configureHelp({ helpWidth: 110 }).helpInformation());
-  const { paths } = await (await openApi.answer(new Request('http://localhost/api/openapi.json'), {})).json();
-  const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, { summary }]) => `| \`${method.toUpperCase()} ${path}\` | ${summary} |`),
-  );
   const lines = [
-    '# Reference',
-    'This page is generated from the code. [`batch.schema.json`](../batch.schema.json) describes the batch file, and a\nrunning service gives its full OpenAPI document at `/api/openapi.json`.',
-    '## Commands',
+    '# Commands and their options',
+    'This page is generated: it is what `amlherd COMMAND --help` prints. [The command line](command-line.md) explains the commands.',
     ...helps.map((help) => `\`\`\`text\n${help}\`\`\``),
-    '## Routes',
-    ['| Route | Does |', '| --- | --- |', ...routes].join('\n'),
   ];
-  await expect(`${lines.join('\n\n')}\n`).toMatchFileSnapshot('../docs/reference.md');
+  await expect(`${lines.join('\n\n')}\n`).toMatchFileSnapshot('../docs/reference/commands.md');
 });
 
-it('docs/batch-file.md names every key', () => {
-  expect(BATCH_KEYS.filter((key) => !new RegExp(`\`${key}[\`.:]`).test(read('docs/batch-file.md')))).toEqual([]);
+it('docs/reference/http-api.md lists the routes that the app has, and no other', async () => {
+  const { paths } = await (await openApi.answer(new Request('http://localhost/api/openapi.json'), {})).json();
+  const served = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path.replace('/api', '')}`),
+  );
+  const listed = read('docs/reference/http-api.md').match(/(?<=`)[A-Z]+ \/[^`]*(?=`)/g);
+  expect(listed.sort()).toEqual(served.sort());
+});
+
+it('the index lists every page', () => {
+  const index = 'docs/README.md';
+  expect(MANUAL.filter((page) => page !== index && !read(index).includes(`](${relative('docs', page)})`))).toEqual([]);
+});
+
+it("every path of the project's that a page names exists", () => {
+  const named = PAGES.flatMap(
+    (page) => read(page).match(/(?<=`)(?:src|test|functions|scripts|bench|infra)\/[\w./-]*(?=`)/g) ?? [],
+  );
+  expect(named.length).toBeGreaterThan(10);
+  expect(named.filter((path) => !existsSync(path))).toEqual([]);
+});
+
+it('every page that the source, the examples and the tests name exists', () => {
+  const files = ['src', 'functions', 'examples', 'infra', 'bench', 'test', '.ci'].flatMap(filesBelow);
+  const named = ['azure.yaml', ...files].flatMap((file) => read(file).match(/\bdocs\/(?!source\/)[\w/-]+\.md/g) ?? []);
+  expect(named.length).toBeGreaterThan(10);
+  expect(named.filter((page) => !existsSync(page))).toEqual([]);
+});
+
+it('docs/reference/batch-file.md names every key', () => {
+  expect(BATCH_KEYS.filter((key) => !new RegExp(`\`${key}[\`.:]`).test(read('docs/reference/batch-file.md')))).toEqual(
+    [],
+  );
 });
 
 it('every link leads to a file and a heading that exist', () => {

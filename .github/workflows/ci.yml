@@ -26,5 +26,5 @@ jobs:
           init-shell: none
       - run: .ci/run
         env:
-          # Other projects' examples and schemas are not in this repository. See docs/testing.md.
+          # Other projects' examples and schemas are not in this repository. See docs/internals/testing.md.
           NO_OUTSIDE_FILES: 1

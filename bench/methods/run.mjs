@@ -1,4 +1,4 @@
-// Compares the search methods on two standard functions. See docs/search.md.
+// Compares the search methods on two standard functions. See docs/reference/search.md.
 //   npm run build && node bench/methods/run.mjs [--python PYTHON_WITH_OPTUNA] [--from FIRST_SEED]
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';

@@ -1,6 +1,6 @@
 # Scores last night's reviews, two files to a job, then merges the scores into one report. It needs only Node:
 #   amlherd run examples/nightly-scoring/batch.yml --local
-# Published as a template, it gets each night's rows from a queue message: see docs/nightly-scoring.md.
+# Published as a template, it gets each night's rows from a queue message: see docs/guides/nightly-scoring.md.
 name: nightly-scoring
 job:
   code: ./src

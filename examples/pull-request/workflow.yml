@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/, in a repository that has amlherd in its package.json. docs/ci.md explains it.
+# Copy this to .github/workflows/, in a repository that has amlherd in its package.json. docs/guides/ci.md explains it.
 name: Evaluate
 on: pull_request
 

@@ -1,4 +1,4 @@
-// What `import ... from 'amlherd'` gives. See docs/library.md.
+// What `import ... from 'amlherd'` gives. See docs/reference/library.md.
 import type { BatchFile } from './batch-file.ts';
 import type { BatchResult, RunOptions } from './run-batch.ts';
 

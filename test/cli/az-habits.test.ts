@@ -67,8 +67,8 @@ describe('the flags of az ml job create', () => {
   });
 });
 
-it('the commands of docs/from-az-ml.md do what it says', async () => {
-  const page = readFileSync('docs/from-az-ml.md', 'utf8');
+it('the commands of docs/guides/from-az-ml.md do what it says', async () => {
+  const page = readFileSync('docs/guides/from-az-ml.md', 'utf8');
   const blocks = (language) =>
     [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'gms'))].map((it) => it[1]);
   const [job, batch] = blocks('yaml');

@@ -50,7 +50,7 @@ it('says that a batch is silent only once it has missed its heartbeat', async ()
 });
 
 it('has each of its events in the manual', () => {
-  const listed = readFileSync('docs/deploying.md', 'utf8').match(/(?<=^\| `)[a-z]+\.[a-z]+(?=`)/gm);
+  const listed = readFileSync('docs/operating/deploying.md', 'utf8').match(/(?<=^\| `)[a-z]+\.[a-z]+(?=`)/gm);
   expect(listed.sort()).toEqual(Object.keys(LEVELS).sort());
 });
 

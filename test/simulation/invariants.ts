@@ -1,5 +1,5 @@
-// The six invariants of docs/architecture.md. They are judged from outside the code under test: by what the workspace
-// sees happen to its jobs, and by what reaches the store.
+// The six invariants of docs/internals/architecture.md. They are judged from outside the code under test: by what the
+// workspace sees happen to its jobs, and by what reaches the store.
 
 import { summarize } from '../../src/core/views/summary.ts';
 import { artifactsOf, MAIN_LOG } from '../../src/emulator/model/locations.ts';

@@ -95,7 +95,7 @@ retry:
   });
 
   it('is as its manual shows', async () => {
-    const manual = readFileSync(new URL('../../docs/batch-file.md', import.meta.url), 'utf8');
+    const manual = readFileSync(new URL('../../docs/reference/batch-file.md', import.meta.url), 'utf8');
     const examples = [...manual.matchAll(/```yaml\n(.*?)```/gs)];
     expect(examples).not.toEqual([]);
     for (const [, example] of examples) {

@@ -21,7 +21,8 @@ export type Cause = (typeof CAUSES)[number];
 
 /**
  * A settled batch: validated, with its defaults filled in and the files that it names read. It is itself a valid batch
- * document that settles to itself, so one form serves files, messages and the ledger. `docs/batch-file.md` explains it.
+ * document that settles to itself, so one form serves files, messages and the ledger. `docs/reference/batch-file.md`
+ * explains it.
  */
 export interface Batch {
   name: string;

@@ -1,4 +1,4 @@
-// What a batch says about its items, as it is written. `docs/search.md` explains it.
+// What a batch says about its items, as it is written. `docs/reference/search.md` explains it.
 import type { Params } from '../base/params.ts';
 import type { Distribution } from './distribution.ts';
 import type { Range } from './range.ts';

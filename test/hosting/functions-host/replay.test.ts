@@ -1,5 +1,5 @@
 // Orchestrations that are running during a deploy are replayed on the new code. These were recorded on Microsoft's
-// engine; docs/testing.md says what to do when a change breaks them.
+// engine; docs/internals/testing.md says what to do when a change breaks them.
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { HISTORIES, replay } from './replay.ts';

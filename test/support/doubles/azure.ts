@@ -1,4 +1,4 @@
-// A model of Azure ML that is independent of the client: see docs/local-workspace.md.
+// A model of Azure ML that is independent of the client: see docs/reference/local-workspace.md.
 
 export * as failures from '../../../src/emulator/model/failures.ts';
 export { type Faults, NO_FAULTS, parseFaults } from '../../../src/emulator/model/faults.ts';

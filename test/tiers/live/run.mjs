@@ -1,5 +1,5 @@
 // Runs a small batch in a real workspace, and reports each thing about Azure that amlherd leans on and that no public
-// source settles. It spends money, so nothing runs it but `npm run test:live`. See docs/deploying.md.
+// source settles. It spends money, so nothing runs it but `npm run test:live`. See docs/operating/deploying.md.
 import { writeFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { fileURLToPath } from 'node:url';

@@ -52,8 +52,10 @@ async function dashboardIn(cwd) {
   }
 }
 
-/** The examples of docs/library.md are the program. */
-const EXAMPLES = [...readFileSync('docs/library.md', 'utf8').matchAll(/```ts\n(.*?)```/gs)].map(([, code]) => code);
+/** The examples of docs/reference/library.md are the program. */
+const EXAMPLES = [...readFileSync('docs/reference/library.md', 'utf8').matchAll(/```ts\n(.*?)```/gs)].map(
+  ([, code]) => code,
+);
 const MISUSE = `
   import { runBatch } from 'amlherd';
   // @ts-expect-error: the types are real ones, not \`any\`.
