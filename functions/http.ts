@@ -3,7 +3,7 @@ import * as df from 'durable-functions';
 import { type Api, keyedApi, openApi } from '../src/api/app.ts';
 import { logTo, starterServicesOf } from './services.ts';
 
-// Left unsaid, `authLevel` is `anonymous`.
+// The level is always given, since `authLevel` defaults to `anonymous`.
 register(keyedApi, 'function', ['GET', 'POST', 'PUT', 'PATCH', 'DELETE']);
 register(openApi, 'anonymous', ['GET', 'HEAD']);
 

@@ -6,7 +6,7 @@ import { logTo, starterServicesOf } from './services.ts';
 
 app.storageQueue('job-events', {
   ...queueOptions(QUEUES.jobEvents),
-  // An event only saves waiting for the next look, so one that fails is not worth another try.
+  // An event only saves waiting for the next poll, so an event that fails is not worth another try.
   handler: (body, context) =>
     handleJobEvents(starterServicesOf(context), textOf(body)).catch((error) =>
       logTo(context, { event: 'hint.dropped', message: String(error) }),

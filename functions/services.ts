@@ -20,7 +20,10 @@ export function logTo(context: InvocationContext, entry: LogEntry): void {
   context[LEVELS[entry.event]](logLine(entry));
 }
 
-/** For a trigger, which must list `df.input.durableClient()` among its extra inputs. */
+/**
+ * The services for a trigger that starts orchestrations. The trigger must list `df.input.durableClient()` among its
+ * extra inputs.
+ */
 export function starterServicesOf(context: InvocationContext): Services {
   return { ...servicesOf(context), orchestrations: orchestrationsOf(df.getClient(context)) };
 }

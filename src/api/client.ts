@@ -20,7 +20,10 @@ export type SentBatch = object | string;
 export type SentSchedule = Partial<Omit<Schedule, 'batch'>> & { cron: string; batch: SentBatch };
 
 export interface Client extends Omit<Herd, 'start'> {
-  /** With a `key` it is sent again after a lost reply. Without one it is not, since that could start a second batch. */
+  /**
+   * Starts a batch. With a `key`, the request is sent again after a lost reply. Without one it is not, since that could
+   * start a second batch.
+   */
   start(request: { batch: SentBatch; key?: string | undefined; resume?: boolean | undefined }): Promise<Summary>;
   /** Rejects if the workspace lacks something that the batch names. Nothing is started. */
   check(batch: SentBatch): Promise<{ computes: Compute[] }>;
@@ -50,7 +53,10 @@ export function createClient(options: ClientOptions): Client {
     return { value: value.concat(rest.value), next: rest.next };
   }
 
-  /** The service counts one request once. But by a second try, `@latest` may be another batch. */
+  /**
+   * Sends an action on a batch. The service counts a repeated request once, but by a second try `@latest` may be
+   * another batch.
+   */
   function act(batch: string, verb: string, body?: object, request: string = randomUUID()): Promise<Summary> {
     const path = ['batches', batch, verb];
     return json({ method: 'POST', path, body, idempotencyKey: request, isRepeatable: batch !== '@latest' });

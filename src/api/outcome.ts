@@ -12,7 +12,7 @@ import * as schemas from './schemas.ts';
 const POLL_SECONDS = 10;
 const MAX_WARNINGS = 20;
 
-/** `slips` are warnings about what this request sent. */
+/** The reply to a start. `slips` are warnings about what this request sent. */
 export function accepted(request: Request, head: Head, slips: string[] = []): Response {
   const location = addressOf(request, `/api/outcomes/${head.id}`, new URLSearchParams({ token: head.token }));
   const summary = summarize(head);
@@ -57,7 +57,7 @@ function unsuccessful(summary: Summary): Response {
   return problemReply({ ...summary, ...report });
 }
 
-/** Digests have one length, so the time taken tells nothing of the token. */
+/** Compares two tokens by their digests. Digests all have one length, so the time taken tells nothing of the token. */
 function isSame(token: string, offered: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(digest(token), digest(offered));

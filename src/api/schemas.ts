@@ -16,7 +16,7 @@ const time = z.iso.datetime();
 const cause = z.enum(CAUSES);
 const texts = z.record(text, text);
 
-/** `openapi.ts` describes it. */
+/** A batch's schema is only referred to here. `openapi.ts` describes it. */
 const batch = z.looseObject({}).meta({ allOf: [{ $ref: '#/components/schemas/Batch' }] });
 
 export const submission = z.union([batch, templateUse]).meta({ id: 'Submission' });

@@ -8,7 +8,7 @@ import { OWNER_HEADER, readOwner } from '../core/batch/owner.ts';
 import { type Clock, systemClock } from '../support/clock.ts';
 
 export interface ClientOptions {
-  /** Such as `https://NAME.azurewebsites.net`. Plain http only on loopback. */
+  /** The service's address, such as `https://NAME.azurewebsites.net`. Plain http is allowed only on loopback. */
   url: string;
   /** A key of the Function app, or that of `amlherd serve`. */
   key?: string | undefined;
@@ -25,7 +25,7 @@ export interface Call {
   query?: object;
   body?: unknown;
   idempotencyKey?: string;
-  /** Whether sending it twice does no more than sending it once. */
+  /** Whether sending the request twice does no more than sending it once. */
   isRepeatable: boolean;
 }
 
@@ -42,7 +42,7 @@ const MAX_PAUSE_MS = 30 * SECOND;
 
 interface Failure {
   problem: Problem;
-  /** `unsent` and `unknown` may pass. After `unknown`, the service may have acted. */
+  /** A failure that is `unsent` or `unknown` may pass. After `unknown`, the service may have acted. */
   outcome: 'refused' | 'unsent' | 'unknown';
   retryAfterMs?: number;
 }
@@ -91,7 +91,7 @@ export function baseOf(text: string): string {
   });
 }
 
-/** `Headers` would refuse it too, with the key in its message. */
+/** Refuses a key that no header can hold. `Headers` would refuse it too, but with the key in its message. */
 function checkKey(key: string | undefined): string | undefined {
   if (!key || /^[ -~]+$/.test(key)) return key;
   const message = 'The key holds characters that no key has.';

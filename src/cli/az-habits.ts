@@ -1,4 +1,4 @@
-// What fingers that know `az ml job create` will type: https://learn.microsoft.com/cli/azure/ml/job
+// The flags and words that someone used to `az ml job create` will type: https://learn.microsoft.com/cli/azure/ml/job
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Batch } from '../core/batch/batch.ts';
 import { areOpposites } from '../spec/document/suggest.ts';

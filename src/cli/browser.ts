@@ -8,7 +8,7 @@ const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   win32: ['rundll32', 'url.dll,FileProtocolHandler'],
 };
 
-/** No shell reads the address. */
+/** Opens an address in the browser. No shell is used, so none can misread the address. */
 export async function launch(address: string): Promise<void> {
   const { BROWSER } = process.env;
   const [program = 'xdg-open', ...words] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);

@@ -25,7 +25,7 @@ export type Finding = { check: string; message: string } & (
   | { result: 'failed'; kind: ProblemKind; remedy: string }
 );
 
-/** `look` gives what it found, or undefined if Azure would not say. */
+/** Runs one check. `probe` gives what it found, or undefined if Azure would not say. */
 async function examine(check: string, look: () => Promise<string | undefined>): Promise<Finding> {
   try {
     const message = await look();

@@ -10,10 +10,10 @@ export interface Entry {
 
 const entry = (name: string, summary: string, load: Entry['load']): Entry => ({ name, summary, load });
 
-/** These start without reading settings files, which takes time and can fail. */
+/** These commands start without reading settings files, which takes time and can fail. */
 export const WITHOUT_SETTINGS = ['list', 'status', 'init', 'workspace'];
 
-/** The others act on a batch, which keeps the workspace that it started in. */
+/** The commands that choose a workspace. The others act on a batch, which keeps the workspace that it started in. */
 export const CHOOSING_WORKSPACE = ['run', 'plan', 'adopt', 'doctor', 'serve', 'publish'];
 
 /** Every command, under its heading in the help. */

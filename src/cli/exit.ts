@@ -5,7 +5,7 @@ import { cleanLines } from '../support/printable.ts';
 import { note } from './output.ts';
 import { paint } from './show/text.ts';
 
-/** A public contract: scripts branch on these. */
+/** The exit statuses are a public contract, since scripts branch on them. */
 export const EXIT = { ok: 0, failed: 1, badInput: 2, unavailable: 3, unfinished: 4, interrupted: 130 } as const;
 
 export function exitStatusOf(state: BatchState): number {
@@ -13,7 +13,10 @@ export function exitStatusOf(state: BatchState): number {
   return state === 'failed' || state === 'canceled' ? EXIT.failed : EXIT.unfinished;
 }
 
-/** Says what went wrong, and gives the exit status. It is never 1, which would tell a script that the batch failed. */
+/**
+ * Says what went wrong, and gives the exit status. The status is never 1, which would tell a script that the batch
+ * failed.
+ */
 export function reportError(error: unknown): number {
   const { kind, place, message, remedy } = error instanceof Problem ? error : asProblem(error);
   note([`${paint('red', 'error:')} ${cleanLines(place ? `${place}: ${message}` : message)}`, cleanLines(remedy)]);

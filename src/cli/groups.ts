@@ -5,13 +5,16 @@ import type { Params } from '../core/base/params.ts';
 import { type ItemState, ranWith } from '../core/state/item.ts';
 import type { ItemView } from '../core/views/types.ts';
 
-/** Its `item` is that of its first fold, and its `metric` and `also` are means. A public contract, as an item's view is. */
+/**
+ * A group of folds as one row. Its `item` is that of its first fold, and its `metric` and `also` are means. The shape
+ * is a public contract, as an item's view is.
+ */
 export interface Configuration
   extends Pick<ItemView, 'item' | 'jobLabel' | 'params' | 'state' | 'metric' | 'also' | 'group'> {
   items: number[];
 }
 
-/** A configuration has the first of these that any of its folds has. */
+/** A configuration has the first of these states that any of its folds has. */
 const STATES: ItemState[] = ['active', 'waiting', 'failed', 'canceled', 'stopped', 'succeeded'];
 
 /** A ranking keeps a group's items together, so only one group is held at a time. */

@@ -9,7 +9,7 @@ import { THEN_ITEM } from '../core/state/item.ts';
 const MAX_NAMED_ITEMS = 10_000;
 const BATCH = 'an id, a unique prefix of one, or @latest';
 
-/** A command that changes a batch is never left to guess which. */
+/** A required batch argument: a command that changes a batch is never left to guess which. */
 export const batchArgument = (): Argument => new Argument('<batch>', BATCH);
 
 export const optionalBatchArgument = (): Argument => new Argument('[batch]', BATCH).default('@latest', '@latest');
@@ -24,7 +24,10 @@ export function setOption(): Option {
   );
 }
 
-/** `az ml` takes `--set a=1 b=2`. An option with many values would also swallow the FILE of `--set a=1 FILE`. */
+/**
+ * Puts a `--set` before each of several values. `az ml` takes `--set a=1 b=2`. An option with many values would also
+ * swallow the FILE of `--set a=1 FILE`.
+ */
 export function repeatSet(words: string[]): string[] {
   const repeated: string[] = [];
   for (const word of words) {
@@ -99,7 +102,10 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
-/** Someone who means to rehearse must not end up paying for real jobs. */
+/**
+ * Refuses `--faults` and `--slots` without `--local`: someone who means to rehearse must not end up paying for real
+ * jobs.
+ */
 export function checkRehearsal({ local, faults, slots }: SettingFlags): void {
   if (local || (faults === undefined && slots === undefined)) return;
   throw new Problem('invalid', {
@@ -111,7 +117,7 @@ export function checkRehearsal({ local, faults, slots }: SettingFlags): void {
 
 export interface FollowOptions {
   json?: boolean;
-  /** In milliseconds, from the start of the command. */
+  /** How long to follow the batch, in milliseconds from the start of the command. */
   timeout?: number;
   detach?: boolean;
   stream?: boolean;

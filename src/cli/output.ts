@@ -17,7 +17,7 @@ let region: LiveRegion | undefined;
 
 export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
 
-/** Lines in a pipe are never cut. */
+/** The width that lines are cut to. Lines in a pipe are never cut. */
 export const widthOf = (stream: NodeJS.WriteStream): number => (stream.isTTY && stream.columns) || Infinity;
 
 function textFor(stream: NodeJS.WriteStream, lines: string[]): string {
@@ -25,7 +25,10 @@ function textFor(stream: NodeJS.WriteStream, lines: string[]): string {
   return isTerminal(stream) && !process.env.NO_COLOR ? text : uncolored(text);
 }
 
-/** Resolves once the reader has taken it, so that a long answer is never held in memory. */
+/**
+ * Writes to standard output, and resolves once the reader has taken the data, so that a long answer is never held in
+ * memory.
+ */
 export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
@@ -37,7 +40,10 @@ export function write(data: string | Uint8Array): Promise<void> {
 
 export const print = (lines: string[]): Promise<void> => write(textFor(process.stdout, lines));
 
-/** JSON escapes only the first 32 control characters, and terminals act on the others too. */
+/**
+ * JSON that is safe for a terminal. `JSON.stringify` escapes only the first 32 control characters, and terminals act on
+ * the others too.
+ */
 export function toJson(value: unknown, indent?: number): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value, null, indent).replace(/[\x7f-\x9f]/g, escaped);
@@ -84,7 +90,7 @@ export function closeLive(): void {
   region = undefined;
 }
 
-/** `process.exit` drops what a pipe has not yet taken. */
+/** Waits for standard error to drain, since `process.exit` drops what a pipe has not yet taken. */
 export async function flush(): Promise<void> {
   await new Promise((resolve) => process.stderr.write('', resolve));
 }

@@ -35,7 +35,7 @@ export function whereOption(): Option {
   });
 }
 
-/** A misspelt name would match nothing, and look like an answer. */
+/** Refuses a condition on an unknown name, which would match nothing and look like an answer. */
 export function checkNames(conditions: Condition[], { metric }: Summary, { params, also }: Names): void {
   const known = [...(metric ? [metric.name] : []), ...also, ...params];
   const unknown = conditions.find(({ name }) => !known.includes(name));
@@ -48,7 +48,10 @@ export function checkNames(conditions: Condition[], { metric }: Summary, { param
   });
 }
 
-/** Numbers are compared as numbers, so `lr=0.001` finds `1e-3`. An item that lacks the value fits no condition. */
+/**
+ * Whether an item meets a condition. Numbers are compared as numbers, so `lr=0.001` finds `1e-3`. An item that lacks
+ * the value fits no condition.
+ */
 export function fits(
   item: Row & Partial<Pick<ItemView, 'attempts'>>,
   { name, operator, value }: Condition,

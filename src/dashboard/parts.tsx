@@ -78,7 +78,7 @@ interface DialogProps {
   children: ComponentChildren;
 }
 
-/** The browser keeps the focus inside it, closes it on Escape, and puts the focus back. */
+/** A modal dialog. The browser keeps the focus inside it, closes it on Escape, and puts the focus back. */
 export function Dialog({ kind, label, onClose, children }: DialogProps): JSX.Element {
   const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {

@@ -11,7 +11,7 @@ export const hasKey = (): boolean => sessionStorage.getItem(STORED_AS) !== null;
 export const wasKeyRefused = (): boolean => refused;
 
 export function keepKey(key: string): void {
-  // No header can carry anything else.
+  // A key must be printable ASCII, since no header can carry anything else.
   refused = !/^[ -~]+$/.test(key.trim());
   if (!refused) sessionStorage.setItem(STORED_AS, key.trim());
   dispatchEvent(new Event(KEY_CHANGED));
@@ -30,7 +30,7 @@ export function pathOf(segments: (string | number)[], query: Query = {}): string
   return `${segments.map(encodeURIComponent).join('/')}${fields.size > 0 ? `?${fields}` : ''}`;
 }
 
-/** Rejects with words for the user. */
+/** Sends a request to the app. A failure rejects with words for the user. */
 export async function call(
   path: string,
   init: RequestInit & { headers?: Record<string, string> } = {},

@@ -13,7 +13,7 @@ export interface Live<T> {
   trouble?: string | undefined;
 }
 
-/** Makes everything on the page look again now. */
+/** Makes everything on the page poll again now. */
 export const readAgain = (): boolean => dispatchEvent(new Event(ACTED));
 
 /** Reads `path` again and again while the tab can be seen, and seldom if `isSettled`. */

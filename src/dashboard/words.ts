@@ -17,7 +17,7 @@ export function decimal(value: number, digits = 5): string {
 
 export const lasting = (ms: number): string => (ms < 9950 ? `${Number((ms / 1000).toFixed(1))}s` : msToWords(ms));
 
-/** In the user's time zone. */
+/** A date and time, in the user's time zone. */
 export const moment = (time: string | number): string =>
   new Date(time).toLocaleString(undefined, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });
 
@@ -26,12 +26,12 @@ export const paramsLine = (params: Params): string =>
     .map(([name, value]) => `${name}=${value}`)
     .join('  ');
 
-/** `64→32` where a retry rule changed it. */
+/** A parameter's value, shown as `64→32` where a retry rule changed it. */
 export const valueLine = (name: string, written: Params | undefined, ran: Params): string =>
   [...new Set([own(written, name), own(ran, name)])].filter((value) => value !== undefined).join('→');
 
 export const causeInWords = (cause: string): string => cause.replaceAll('_', ' ');
 
-/** Says so when a chart or list holds only some. */
+/** A count in words, which says so when a chart or list shows only some of the whole. */
 export const someOf = (shown: number, of: number, noun: string): string =>
   shown < of ? `${figure(shown)} of ${plural(of, noun)}` : plural(of, noun);

@@ -15,14 +15,14 @@ import { outputRoutes } from './routes/outputs.ts';
 import { quotaRoutes } from './routes/quota.ts';
 import { resourceRoutes } from './routes/resources.ts';
 
-/** Takes effect at once, and says how long the caller should be kept waiting. */
+/** Carries a request out at once, and says how long the caller should be kept waiting for the reply. */
 export type Handler = (request: Request) => Outcome;
 
 /** A workspace from its own side, for tests and simulations. */
 export interface WorkspaceView {
   readonly id: typeof WORKSPACE;
   readonly token: string;
-  /** Assign to its members at any time. */
+  /** A test may assign to the members of `hooks` at any time. */
   readonly hooks: Hooks;
   /** Every job ever created, oldest first, deleted ones included. Ask again after time has passed. */
   jobs(): readonly Job[];
@@ -31,14 +31,14 @@ export interface WorkspaceView {
   blob(name: string): string | undefined;
   /** Requests received, by kind; how many the buckets refused; how many met a fault. */
   requests(): Partial<Record<Routed['kind'], number>> & { total: number; throttled: number; faulted: number };
-  /** Changes part of the profile. `NO_FAULTS` ends them all. */
+  /** Changes part of the profile of faults. `NO_FAULTS` ends them all. */
   setFaults(changes: Partial<Faults>): void;
   inject(injection: Injection): void;
 }
 
 export interface Parts {
   service: Service;
-  /** Without one the workspace is read-only. */
+  /** A workspace with no runner is read-only. */
   runner: Runner | undefined;
   /** Brings the records up to the present. */
   catchUp(): void;

@@ -13,7 +13,10 @@ import { type Layer, SETTING_NAMES, type SettingName } from './setting.ts';
 export type Family = 'amlherd' | 'InnerEye' | 'kedro-azureml' | 'Azure ML';
 
 interface Dialect {
-  /** By dotted path. A `*` stands for any one key, which goes on the end of the setting's name. */
+  /**
+   * The setting that each key gives, by the key's dotted path. A `*` stands for any one key, which goes on the end of
+   * the setting's name.
+   */
   keys: Record<string, SettingName>;
   /** What takes the place of a key that has no effect. */
   instead?: Record<string, string>;

@@ -14,7 +14,10 @@ export interface FileLayer extends Layer {
 interface Kind {
   family: Family;
   names: string[];
-  /** Other programs use the name too. A file that lacks this is theirs, and is left alone even if it is malformed. */
+  /**
+   * Other programs use the same file name. A file whose text lacks this sign is theirs, and is left alone even if it is
+   * malformed.
+   */
   sign?: RegExp;
 }
 
@@ -41,7 +44,10 @@ const PROJECT: Kind[] = [
 
 const SECRETS_FILE = 'InnerEyeTestVariables.txt';
 
-/** Private files, then the project's. A `named` file stands in for the project's, and has its private ones near it. */
+/**
+ * Reads the private files, then the project's. A `named` file stands in for the project's, and has its private ones
+ * near it.
+ */
 export async function readFiles(cwd: string, named: string | undefined, environment: Variables): Promise<FileLayer[]> {
   const file = named === undefined ? undefined : resolve(cwd, named);
   const folders = [...new Set([...(file ? upFrom(dirname(file)) : []), ...upFrom(cwd)])];
@@ -54,7 +60,7 @@ export async function readFiles(cwd: string, named: string | undefined, environm
 export const upFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...upFrom(dirname(folder))];
 
-/** For messages. */
+/** The shorter way to write a path, absolute or relative, for messages. */
 export const shortest = (file: string): string => {
   const near = relative('.', file);
   return near.length < file.length ? near : file;

@@ -3,7 +3,7 @@ import type { Variables } from '../azureml/connector.ts';
 import { own } from '../core/base/objects.ts';
 import type { Entry } from './setting.ts';
 
-/** The innermost first, since a default may name another variable. */
+/** Matches the innermost variable first, since a default may name another variable. */
 const VARIABLE = /\$\{\s*oc\.env:\s*["']?(\w+)["']?\s*(?:,\s*([^{}]*?)\s*)?\}/g;
 const MAX_NESTING = 5;
 

@@ -15,13 +15,15 @@ export interface ProjectFlags {
 }
 
 export interface Project extends Resolved {
-  /** InnerEye names experiments after the branch. */
+  /** Whether experiments are named after the git branch, as InnerEye names them. */
   namesByBranch: boolean;
   /** What the settings come to for a connector, and so for a process that this one starts. */
   variables: Variables;
 }
 
-/** Ours first, then those of Azure's libraries, InnerEye and its successor hi-ml. */
+/**
+ * The variables that give each setting: ours first, then those of Azure's libraries, InnerEye and its successor hi-ml.
+ */
 const VARIABLES: [SettingName, ...string[]][] = [
   ['subscription_id', 'AMLHERD_SUBSCRIPTION_ID', 'AZURE_SUBSCRIPTION_ID', 'HIML_SUBSCRIPTION_ID'],
   ['resource_group', 'AMLHERD_RESOURCE_GROUP', 'HIML_RESOURCE_GROUP'],

@@ -4,7 +4,7 @@ import { SECOND } from '../core/base/time.ts';
 import type { Provenance } from '../core/batch/batch.ts';
 import type { Values } from './setting.ts';
 
-/** Each is undefined where git is missing or cannot say. */
+/** What git says of a folder. Each field is undefined where git is missing or cannot say. */
 interface GitFacts {
   repository: string | undefined;
   branch: string | undefined;
@@ -18,9 +18,9 @@ const MAX_MESSAGE_LENGTH = 120;
 const MAX_VALUE_LENGTH = 1000;
 
 /**
- * Where the files in `folder` came from. The properties are those that azure-ai-ml sets and Studio shows. It has none for
- * the author and the message, which go in InnerEye's tags. With `unnamed`, the experiment is named after the branch, or
- * else that.
+ * Where the files in `folder` came from. The properties are those that azure-ai-ml sets and Studio shows. It has none
+ * for the author and the message, which go in InnerEye's tags. With `unnamed`, the experiment is named after the
+ * branch, or else `unnamed` itself.
  */
 export async function readProvenance(
   folder: string,

@@ -11,7 +11,7 @@ const name = f.textLike(/^[\p{L}\p{N}_.()-]+$/u, 'a name or an id, with no space
 const resource = f.textLike(/^(azureml:)?[\w./-]+$/, 'a name, with no spaces or placeholders');
 const label = f.textLike(/^.{0,1000}$/s, 'at most 1,000 characters');
 
-/** InnerEye's spellings, which take in YAML's. */
+/** True or false in any of InnerEye's spellings, which include YAML's. */
 const flag = f.textLike(/^(on|t|true|y|yes|1|off|f|false|n|no|0)$/i, 'true or false');
 
 /** `compute_by_tag` and `tags` are maps: `tags.team` is one setting. */
@@ -62,7 +62,7 @@ export interface Entry {
   text: string;
   /** A variable that the text names, and that is not set. */
   unset?: string;
-  /** A flag, a variable, or a place in a file. */
+  /** Where the value came from: a flag, a variable, or a place in a file. */
   source: string;
   /** An empty value hides the lower ones of its own family, as in InnerEye, and no others. */
   family: string;
@@ -88,7 +88,10 @@ export interface Resolved {
   unused: Unused[];
 }
 
-/** `layers` are highest first. Only a value that wins is checked, so a bad one can be overridden. */
+/**
+ * Picks the winning value of each setting. `layers` are highest first. Only a value that wins is checked, so a bad one
+ * can be overridden.
+ */
 export function resolveLayers(layers: Layer[]): Resolved {
   const winners = new Map<string, Entry>();
   const hidden = new Set<string>();

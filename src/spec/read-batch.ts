@@ -50,7 +50,7 @@ export async function readBatch(source: string | object, options: ReadOptions = 
     typeof source === 'string'
       ? toBatchForm(parseBatchText(await readText(source), source), parse(source).name, source)
       : toBatchForm(copyValue(source ?? null), 'batch');
-  // `set` may reach into a named file, and may name one.
+  // Files are read in both before and after `set`, which may reach into a named file and may name a new one.
   await inlineFiles(written);
   await inlineMatrix(written);
   applySet(written, set, onWarning);
@@ -85,7 +85,7 @@ export function parseBatch(textOrValue: unknown, options: ReadOptions = {}): Bat
   );
 }
 
-/** The same, for what `parseText` gave, or a part of that. `name` is for a batch that gives none. */
+/** Like `parseBatch`, for a document that `parseText` gave, or a part of one. `name` is for a batch that gives none. */
 export function settleSent(
   document: unknown,
   { set = {}, name = 'batch', onWarning = () => {} }: ReadOptions & { name?: string } = {},
@@ -121,7 +121,10 @@ function settle(written: Tree, defaults?: JobDefaults): Batch {
   return batch;
 }
 
-/** `found` is what was seen, before the batch was settled, to keep it from running. */
+/**
+ * Throws the batch's first mistake. `found` holds the problems, seen before the batch was settled, that keep it from
+ * running.
+ */
 function check(batch: Batch, written: Tree, onUnrunnable?: ReadOptions['onUnrunnable'], found: Problem[] = []): void {
   throwFirst(written, batchMistakes(batch));
   for (const problem of [...found, ...[...unrunnableMistakes(batch)].map((mistake) => problemAt(written, mistake))]) {

@@ -14,13 +14,13 @@ export interface Lock {
 }
 
 const BY_SOCKET = ['linux', 'android', 'win32'].includes(process.platform);
-/** From BSD's fcntl.h. Node does not export them. */
+/** These flags are from BSD's fcntl.h. Node does not export them. */
 const O_SHLOCK = 0x10;
 const O_EXLOCK = 0x20;
 
 const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? '';
 
-/** Undefined if someone holds it, even this process. A lock does not keep its process alive. */
+/** Takes the lock, or gives undefined if someone has it, even this process. A lock does not keep its process alive. */
 export async function tryLock(path: string): Promise<Lock | undefined> {
   try {
     return await (BY_SOCKET ? listenAt(path) : openLocked(path));
@@ -30,7 +30,7 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
   }
 }
 
-/** Creates nothing. */
+/** Whether some process has the lock. Asking creates no file. */
 export async function isLocked(path: string): Promise<boolean> {
   try {
     if (BY_SOCKET) {
@@ -55,7 +55,10 @@ async function listenAt(path: string): Promise<Lock> {
   return { release: () => new Promise((released) => server.close(() => released())) };
 }
 
-/** Node closes a file whose handle is collected, which would free a lock that its holder never meant to release. */
+/**
+ * The handles of our locks are kept here. Node closes a file whose handle is collected, which would free a lock that
+ * its holder never meant to release.
+ */
 const held = new Set<object>();
 
 async function openLocked(path: string): Promise<Lock> {

@@ -59,7 +59,10 @@ function badSetting(message: string): Problem {
   return new Problem('invalid', { code: 'bad_storage', place: SETTING, message, remedy });
 }
 
-/** Only the code is kept, since the SDK's errors hold the request and its signature. */
+/**
+ * Throws a Problem for an error of storage. Only the code is kept, since the SDK's errors hold the request and its
+ * signature.
+ */
 export function storageProblem(error: unknown, setting = SETTING): never {
   const { name, code, statusCode } = Object(error) as { name?: string; code?: string; statusCode?: number };
   if (!/RestError|Credential|Authentication/.test(name ?? '')) throw error;

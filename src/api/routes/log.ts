@@ -34,7 +34,10 @@ export const logRoute = route({
   },
 });
 
-/** A header that is not understood is passed over: https://www.rfc-editor.org/rfc/rfc9110#name-range */
+/**
+ * The range of the log that a Range header asks for. A header that is not understood is passed over:
+ * https://www.rfc-editor.org/rfc/rfc9110#name-range
+ */
 async function rangeOf(header: string | null, sizeOf: () => Promise<number>): Promise<LogQuery | undefined> {
   const [, first, last] = /^bytes=(\d{0,15})-(\d{0,15})$/.exec(header ?? '') ?? [];
   if (!first) return last ? { from: Math.max(0, (await sizeOf()) - Number(last)) } : undefined;

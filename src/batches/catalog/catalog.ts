@@ -17,7 +17,7 @@ import type { Paging, Slice } from '../queries/query.ts';
 
 /** Things stored by name. Names are told apart without regard to case. */
 export interface Shelf<Sent, Shown> {
-  /** Stores it, in place of any other of that name. */
+  /** Stores a value, in place of any other of that name. */
   put(name: string, value: Sent): Promise<Shown>;
   get(name: string): Promise<Shown>;
   list(paging?: Paging): Promise<Slice<Shown>>;
@@ -67,7 +67,7 @@ async function findSchedule(ledger: Ledger, name: string): Promise<ScheduleState
   });
 }
 
-/** In order of name. */
+/** A slice of a table's records, in order of name. */
 export async function sliceOf<T, Shown>(
   table: Table<T>,
   show: (record: T, name: string) => Shown,

@@ -12,7 +12,7 @@ import { digest } from '../../support/digest.ts';
 import { startOnce } from '../intake/templates.ts';
 import { reject } from '../queues/rejection.ts';
 
-/** Starts what is due. `core/schedule.ts` says why this may run twice at once, or die at any step. */
+/** Starts what is due. `core/schedules/schedule.ts` says why this may run twice at once, or die at any step. */
 export async function fireSchedule(services: Services, name: string): Promise<void> {
   const { ledger, clock } = services;
   const isBusy = async ({ lastBatch }: ScheduleState): Promise<boolean> => {

@@ -34,7 +34,10 @@ export interface Message {
   text: string;
 }
 
-/** The event's id follows from the message's, so one that is rejected twice is reported under one id. */
+/**
+ * Reports a rejected message. The event's id follows from the message's, so a message that is rejected twice is
+ * reported under one id.
+ */
 export function reject({ clock, publish, log }: Services, { id, text }: Message, problem: Problem): Promise<void> {
   const data = { problem: reportOf(problem), messageId: id, ...echoOf(text) };
   log?.({ event: 'request.rejected', request: id, message: problem.code });

@@ -38,7 +38,9 @@ export function define(command: Command, session: Session): void {
     });
 }
 
-/** Takes the items that have ended off the list, so that none is asked about again. */
+/**
+ * Whether all the items have ended. It takes the items that have ended off the list, so that none is asked about again.
+ */
 async function haveEnded(herd: Herd, id: string, items: number[]): Promise<boolean> {
   for (let item = items.at(-1); item !== undefined; item = items.at(-1)) {
     const { state } = await herd.item(id, item);

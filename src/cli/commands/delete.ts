@@ -43,7 +43,7 @@ export function define(command: Command, session: Session): void {
     });
 }
 
-/** Empty if nothing goes. */
+/** What a deletion removes, in words. The text is empty if nothing goes. */
 function describe({ id, record, jobs }: Deletion): string {
   const parts = [record && 'the record', jobs.length > 0 && plural(jobs.length, 'job')].filter(Boolean);
   return parts.length > 0 ? `${parts.join(' and ')} of ${id}` : '';

@@ -69,7 +69,7 @@ function artifactsOf(steps: StepRun[]): { path: string[]; uri: string }[] {
   });
 }
 
-/** An adopted job's names are someone else's text. */
+/** A name that is safe for a folder. An adopted job's names are someone else's text. */
 const toFolderName = (name: string): string => name.replace(/[^\w-]/g, '_');
 
 function choose(outputs: Record<string, string>, wanted: string | undefined): [string, string][] {

@@ -29,7 +29,7 @@ export function define(command: Command, session: Session): void {
       const batch = named === undefined ? undefined : (await herd.get(named)).id;
       const { AMLHERD_URL: url, AMLHERD_KEY: key } = session.settings.variables;
       if (!url) return serveLedger(session, batch, options);
-      // So that a wrong address or key is reported here.
+      // One request is made first, so that a wrong address or key is reported here and not in the browser.
       await herd.list({ limit: 1 });
       // The service's key lasts, so it is kept out of the terminal.
       await show(addressOf(baseOf(url), { batch }), options);
@@ -50,7 +50,10 @@ async function serveLedger(session: Session, batch: string | undefined, options:
   await once(session.interrupted, 'abort');
 }
 
-/** A browser sends no fragment to any server, and the page takes the key out of it at once. */
+/**
+ * The dashboard's address, with `fields` in its fragment. A browser sends no fragment to any server, and the page takes
+ * the key out of it at once.
+ */
 function addressOf(base: string, fields: Record<string, string | undefined>): string {
   const fragment = new URLSearchParams();
   for (const [name, value] of Object.entries(fields)) if (value) fragment.set(name, value);

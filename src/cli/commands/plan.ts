@@ -12,7 +12,7 @@ import { planLines, plannedItemLines, uploadLines } from '../show/plan.ts';
 import { figure, paint, paragraphs } from '../show/text.ts';
 
 const ITEMS_SHOWN = 10;
-/** A parameter may name a file for each item. */
+/** The most uploads that a plan lists, since a parameter may name a file for each item. */
 const UPLOADS_SHOWN = 30;
 const ITEMS_PER_WRITE = 200;
 

@@ -30,7 +30,10 @@ import { type Condition, checkNames, fits, whereOption } from '../where.ts';
 /** A longer value is shown whole, and pushes only its own row out of line. */
 const MAX_COLUMN_WIDTH = 32;
 
-/** Each slice reads the batch's head, and one of a ranking reads pages from all over it, so long ones cost less. */
+/**
+ * How many items are read at once. Each slice reads the batch's head, and a slice of a ranking reads pages from all
+ * over the batch, so long slices cost less.
+ */
 const SLICE = 10_000;
 
 const FORMATS = ['table', 'json', 'jsonl', 'csv', 'markdown'] as const;
@@ -70,9 +73,9 @@ export function define(command: Command, session: Session): void {
     });
 }
 
-/** The rows of a listing, which are items or configurations, and how to show them. */
+/** The rows that `results` prints, which are items or configurations, and how to show them. */
 interface Listing<T extends Row> {
-  /** `limit` is how many are worth asking for at once. */
+  /** `limit` is how many rows are worth asking for at once. */
   read(order: Options['order'], state: ItemState | undefined, limit: number): AsyncIterable<T[]>;
   forPeople(names: Names): Column<T>[];
   forPrograms(names: Names): Column<T>[];
@@ -201,7 +204,7 @@ async function printJob(herd: Herd, { id, best, metric }: Summary, { job, json }
   }
   const definition = await herd.job(id, item);
   if (json) return printJson(definition);
-  // It is CommonJS, of which the bundle offers only the default export.
+  // The `yaml` package is CommonJS, of which the bundle offers only the default export.
   const { stringify } = (await import('yaml')).default;
   // `az ml` reads YAML 1.1, in which more words need quotes to stay text.
   await write(`# Item ${item} of ${id}\n${stringify(definition, { version: '1.1', lineWidth: 0 })}`);

@@ -26,7 +26,7 @@ export function define(command: Command, session: Session): void {
     const before = await herd.get(batch);
     const summary = await herd.retry(before.id, { items, ...(await readFix(session, before, options)) });
     const count = items?.length ?? before.counts.failed + before.counts.canceled;
-    // With no failed item, it is the metrics that are read again, or the `then` job that runs again.
+    // With no failed item, a retry reads the metrics again, or runs the `then` job again.
     const what = count > 0 ? plural(count, 'item') : 'what is left';
     const how = file !== undefined || set ? ', as corrected' : '';
     note([

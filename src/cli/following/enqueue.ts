@@ -85,7 +85,10 @@ async function pickup({ herd, leastPauseMs = 0 }: Backend, key: string, timeout:
   }
 }
 
-/** The key may stand for an earlier batch, whose verdict is not this one's. Asking the intake again tells: it throws. */
+/**
+ * Throws if the key stands for an earlier batch, whose verdict is not this batch's. Asking the intake again shows which
+ * it is.
+ */
 async function confirm({ settings: { variables } }: Session, request: Request, { workspace }: Summary): Promise<void> {
   const url = variables.AMLHERD_URL;
   if (url) await createClient({ url, key: variables.AMLHERD_KEY }).start(request);

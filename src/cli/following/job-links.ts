@@ -3,7 +3,10 @@ import type { Summary } from '../../core/views/types.ts';
 import { note } from '../output.ts';
 import { paint } from '../show/text.ts';
 
-/** More would bury the progress. `status` and `results --json` have the links of all. */
+/**
+ * How many items get their links printed, since more would bury the progress. `status` and `results --json` have every
+ * link.
+ */
 const ITEMS_LINKED = 10;
 
 /** Gives a function that prints the Studio link of each job of the first items, once. */
@@ -12,7 +15,7 @@ export function linkPrinter(herd: Herd): (summary: Summary) => Promise<void> {
   let jobs = 0;
   return async ({ id, attempts }) => {
     if (attempts === jobs) return;
-    // A link is not worth an end to following.
+    // A link that cannot be fetched is no reason to stop following the batch.
     const slice = await herd.items(id, { limit: ITEMS_LINKED }).catch(() => undefined);
     if (slice) jobs = attempts;
     for (const { item, attempts } of slice?.value ?? []) {

@@ -49,7 +49,7 @@ export async function followLog(
   }
 }
 
-/** Gives false if the item has ended without this attempt coming to an end. */
+/** Follows one attempt's log to its end. Gives false if the item has ended without this attempt coming to an end. */
 async function followAttempt(backend: Backend, cursor: Cursor, sink: Sink, clock: Clock): Promise<boolean> {
   const { herd } = backend;
   const warned = new Set<string>();
@@ -57,7 +57,7 @@ async function followAttempt(backend: Backend, cursor: Cursor, sink: Sink, clock
   for (;;) {
     let trouble: string | undefined;
     try {
-      // Asked before the log is read, so that the last read of an ended attempt is sure to be complete.
+      // The item is fetched before the log is read, so that the last read of an ended attempt is sure to be complete.
       const { state, attempts } = await herd.item(cursor.id, cursor.item);
       const { job, endedAt, cause, decision } = attempts[cursor.attempt - 1] ?? {};
       if (job && !hasJob) noteAttempt(cursor);

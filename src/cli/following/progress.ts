@@ -66,8 +66,8 @@ function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progr
 type Estimate = (summary: Summary, now: number) => string;
 
 /**
- * The time left, from the pace since we began to look: the batch's age would count the hours that it lay undriven.
- * It is worked out when an item ends and counted down from there, since it would otherwise climb between endings.
+ * The time left, from the pace since we began to follow: the batch's age would count the hours that it lay undriven. It
+ * is worked out when an item ends and counted down from there, since it would otherwise climb between endings.
  */
 function estimator(): Estimate {
   let start: { done: number; at: number } | undefined;
@@ -79,7 +79,7 @@ function estimator(): Estimate {
       last = { done, endsAt: 0 };
     } else if (done > last.done) {
       const msPerItem = (now - start.at) / (done - start.done);
-      // The first of a wave to end says little: the rest of the wave may be about to.
+      // The first item of a wave to end says little about the pace, since the rest of the wave may be about to end too.
       const isTelling = done - start.done >= Math.max(2, counts.active / 2);
       last = { done, endsAt: isTelling ? now + msPerItem * (counts.total - done) : 0 };
     }

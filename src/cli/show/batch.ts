@@ -36,7 +36,7 @@ export function titleLine(summary: Summary, now: number): string {
   return `${paint('bold', paintState(state))} ${since} ${elapsed(summary, now)}  ${id}`;
 }
 
-/** Each kind has a glyph of its own, so that the bar reads without colour. */
+/** Each kind of item has a glyph of its own, so that the bar reads without colour. */
 export function barLine(counts: Counts, width: number, remark = ''): string {
   const done = countDone(counts);
   const label = ` ${figure(done)} of ${figure(counts.total)}${remark && `, ${remark}`}`;
@@ -76,7 +76,7 @@ export function thenLines({ then }: Summary, width: number): string[] {
   ];
 }
 
-/** While it runs, the counts stand still. */
+/** Says that the `then` job is active, since the counts stand still while it runs. */
 export const thenNews = ({ then }: Summary): string[] =>
   then?.state === 'active' ? [`then: ${paintState('active')}`] : [];
 

@@ -8,7 +8,7 @@ import { fit, indent, paint, plural, table, wrap } from './text.ts';
 
 type Leader = NonNullable<Summary['leaders']>[number];
 
-/** Six digits, unless that would round a whole part. JSON and CSV have them all. */
+/** Shows six digits, unless that would round the whole part. JSON and CSV have every digit. */
 export function showNumber(value: number | null | undefined): string {
   if (value === null || value === undefined) return '';
   return String(Math.abs(value) >= 1e6 ? Math.round(value) : Number(value.toPrecision(6)));
@@ -43,7 +43,9 @@ export function leaderLines(summary: Summary, width: number): string[] {
   ];
 }
 
-/** For a log, where a line is worth printing only when it changes. The closing report says the rest. */
+/**
+ * News of the leader for a log, where a line is worth printing only when it changes. The closing report says the rest.
+ */
 export function leaderNews(summary: Summary): string[] {
   const { metric, leaders: [leader] = [], unranked, state } = summary;
   if (!metric || isFinished(state)) return [];

@@ -19,7 +19,7 @@ const RETRIES_SHOWN = 5;
 export interface ReportOptions {
   now: number;
   width: number;
-  /** False where they have just been printed, line by line. */
+  /** Whether to list the retries. It is false where they have just been printed, line by line. */
   withRetries: boolean;
 }
 

@@ -23,7 +23,7 @@ export interface Result extends ItemView {
 export interface Names {
   params: string[];
   also: string[];
-  /** Whether they say which of several jobs they run. */
+  /** Whether the items say which of several jobs they run. */
   hasJobLabels: boolean;
 }
 

@@ -2,7 +2,7 @@ import type { ScheduleView } from '../../core/schedules/schedule.ts';
 import { clean } from '../../support/printable.ts';
 import { indent, paint, table } from './text.ts';
 
-/** On the schedule's own clocks, as in `Mon 2030-03-11 02:30 GMT+1`. */
+/** A time on the schedule's own clocks, as in `Mon 2030-03-11 02:30 GMT+1`. */
 function timeIn(timeZone: string, time: string): string {
   const weekday = new Date(time).toLocaleDateString('en-US', { timeZone, weekday: 'short' });
   const stamp = new Date(time).toLocaleString('sv-SE', { timeZone, timeZoneName: 'shortOffset' });

@@ -7,7 +7,7 @@ const COLOR = /\x1b\[\d+m/g;
 const COLOR_OR_CHARACTER = /\x1b\[\d+m|./gsu;
 const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/u;
 
-/** Output takes the colour out again for a stream that does not want it. */
+/** Colours a text. `output.ts` takes the colour out again for a stream that does not want it. */
 export function paint(style: Style, text: string): string {
   const [on, off] = STYLES[style];
   return text && `\x1b[${on}m${text}\x1b[${off}m`;
@@ -17,7 +17,7 @@ export const uncolored = (text: string): string => text.replace(COLOR, '');
 
 const cellsOf = (token: string): number => (/^\x1b|\p{M}/u.test(token) ? 0 : WIDE.test(token) ? 2 : 1);
 
-/** In a terminal's cells. */
+/** A text's width, in a terminal's cells. */
 export function lengthOf(text: string): number {
   const plain = uncolored(text);
   return /^[ -~]*$/.test(plain) ? plain.length : [...plain].reduce((cells, token) => cells + cellsOf(token), 0);
@@ -66,7 +66,7 @@ export function paragraphs(...blocks: string[][]): string[] {
   return blocks.filter((lines) => lines.length > 0).flatMap((lines, at) => (at > 0 ? ['', ...lines] : lines));
 }
 
-/** `toLocaleString` would cost `status` a noticeable part of its start. */
+/** A count with commas between its thousands. `toLocaleString` would cost `status` a noticeable part of its start. */
 export const figure = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export const plural = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
@@ -76,5 +76,5 @@ export function bytesToWords(bytes: number): string {
   return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
 }
 
-/** In the user's time zone. */
+/** A time of day, in the user's time zone. */
 export const timeOfDay = (time: string | number): string => new Date(time).toTimeString().slice(0, 8);

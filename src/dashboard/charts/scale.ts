@@ -9,7 +9,7 @@ export interface Tick {
 
 export interface Scale<T = number> {
   shareOf(value: T): number;
-  /** About `count` of them. */
+  /** Chooses about `count` ticks. */
   ticks(count: number): Tick[];
 }
 
@@ -47,7 +47,10 @@ export function elapsed(lengthMs: number): Scale {
   return linear(0, lengthMs, msToWords, stepFor);
 }
 
-/** With a margin, and logarithmic where the values crowd at the low end of more than a power of ten or so. */
+/**
+ * A scale that holds the values with a margin. It is logarithmic where the values crowd at the low end of more than a
+ * power of ten or so.
+ */
 export function fitting(values: number[]): Scale & { isLog: boolean } {
   const distinct = [...new Set(values)].sort((a, b) => a - b);
   const [least = 0, middle = 0, most = 0] = [distinct[0], distinct[(distinct.length - 1) >> 1], distinct.at(-1)];
@@ -64,7 +67,10 @@ export function fitting(values: number[]): Scale & { isLog: boolean } {
 
 const FEW = 6;
 
-/** Many numbers by their size. A few numbers, as in a matrix, and any other values stand side by side. */
+/**
+ * A scale for a parameter's values. Many numbers are placed by their size. A few numbers, as in a matrix, and any other
+ * values stand side by side.
+ */
 export function forTexts(texts: string[]): Scale<string> & { isLog: boolean } {
   const names = [...new Set(texts)];
   if (!names.every((text) => text.trim() && Number.isFinite(Number(text)))) {
@@ -83,7 +89,7 @@ function sideBySide(names: string[], labelOf: (name: string) => string): Scale<s
   const ticks = (count: number): Tick[] => {
     const shown = names.filter((_, at) => at % Math.ceil(names.length / (count + 1)) === 0);
     const room = Math.ceil((count * CHARACTERS_PER_TICK) / shown.length);
-    // Paths and the like differ at their ends.
+    // A long label loses its beginning, since paths and the like differ at their ends.
     const fit = (label: string): string => (label.length > room ? `…${label.slice(1 - room)}` : label);
     return shown.map((name) => ({ share: shareOf(name), label: fit(labelOf(name)) }));
   };

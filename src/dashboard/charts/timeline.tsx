@@ -39,7 +39,7 @@ export function Timeline({ overview: { timeline, history, summary } }: { overvie
       const size = { width: percent(Math.max(right - left, 0.003)), height: percent(0.76 * height) };
       return <rect data-tone={tone} x={percent(left)} y={percent((row + 0.12) * height)} {...size} />;
     };
-    // The table below reaches every item by keyboard.
+    // The lanes take no focus, since the table below reaches every item by keyboard.
     return (
       <a key={item} href={linkTo({ batch: summary.id, item })} tabindex={-1}>
         <title>{[`Item ${item}`, ...spans.map(describe)].join('\n')}</title>

@@ -57,6 +57,9 @@ export class MemoryBlobs implements BlobStore {
   }
 }
 
-/** Azure allows any name. These would leave their container, or be confused with another, in a real folder. */
+/**
+ * Whether a blob's name is safe as a path. Azure allows any name, but in a real folder some would leave their container
+ * or be confused with another.
+ */
 export const isSafeBlobName = (blob: string): boolean =>
   !blob.includes('\0') && blob.split(/[/\\]/).every((part) => part !== '' && part !== '.' && part !== '..');

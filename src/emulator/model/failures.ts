@@ -35,7 +35,7 @@ export const canceledByPreemption: Failure = {
   endsCanceled: true,
 };
 
-/** MicrosoftLearning/mslearn-dp100#77 */
+/** An image that cannot be pulled, worded as in MicrosoftLearning/mslearn-dp100#77. */
 const failedPull = (daemonSays: string): Failure =>
   onCompute(
     `FailedPullingImage: Unable to pull docker image\n\timageName: local.azurecr.io/train:1\n\terror: Error response from daemon: ${daemonSays}`,
@@ -44,8 +44,8 @@ export const imagePull = failedPull('net/http: TLS handshake timeout');
 export const imageRefused = failedPull('unauthorized: authentication required');
 
 /**
- * The message never says why (MG-Cafe/MLOps_Workshop#8). In the log, the builder's own complaints follow the
- * installer's (recommenders-team/recommenders#2098).
+ * A build of an image that failed. The message never says why (MG-Cafe/MLOps_Workshop#8). In the log, the builder's own
+ * complaints follow the installer's (recommenders-team/recommenders#2098).
  */
 export function imageBuild(installerSays: string): Failure {
   const lines = [
@@ -78,7 +78,7 @@ export const quotaExceeded = {
   message: 'ClusterCoreQuotaReached: The operation would exceed the quota of dedicated cores for this VM family.',
 } satisfies Failure;
 
-/** dotnet/machinelearning-modelbuilder#2140, with its spelling. */
+/** A lack of quota, worded and spelt as in dotnet/machinelearning-modelbuilder#2140. */
 export const noQuota = {
   code: 'UserError',
   innerCode: 'ClusterMinNodesExceedCoreQuota',
@@ -99,7 +99,7 @@ function failedMount(uri: string, code: string, reason: string): Failure {
 export const missingData = (uri: string): Failure =>
   failedMount(uri, 'NotFound', 'The requested stream was not found. Please make sure the request uri is correct.');
 
-/** Azure/MachineLearningNotebooks#1007 */
+/** A mount that storage throttled, worded as in Azure/MachineLearningNotebooks#1007. */
 export const throttledData = (uri: string): Failure =>
   failedMount(uri, 'Throttling', 'Cannot connect to storage service');
 

@@ -2,7 +2,10 @@ import { Problem } from '../../core/base/problem.ts';
 import type { Random } from '../../core/base/random.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
 
-/** Every command reads these names. Only a running workspace loads their replies, from `outages.ts`. */
+/**
+ * The names of the outages stand apart from their replies, in `outages.ts`, because every command reads the names and
+ * only a running workspace needs the replies.
+ */
 export const OUTAGE_NAMES = [
   'unauthorized',
   'forbidden',
@@ -87,7 +90,7 @@ export const REQUEST_FAULTS = ['errors', 'lost', 'hang', 'slow', 'late', 'twice'
 export const JOB_FAULTS = ['preempt', 'infrastructure', 'oom', 'stuck'] as const;
 const SHARES = [...REQUEST_FAULTS, 'omit', 'stranger', ...JOB_FAULTS] as const;
 
-/** At most one of `names`, each as often as its share says. */
+/** Draws at most one of `names`, each as often as its share says. */
 export function drawFault<Name extends string>(
   names: readonly Name[],
   shares: Record<Name, number>,

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 /** Requests and replies are plain objects, because a simulation sends millions. Header names are in lower case. */
 export interface Request {
   method: string;
-  /** Absolute. Replies build their links from its origin, so that no port is ever stored. */
+  /** The absolute address. Replies build their links from its origin, so that no port is ever stored. */
   url: string;
   headers: Record<string, string | undefined>;
   body: string | Buffer;

@@ -82,7 +82,8 @@ const pipeline = common.extend({
   jobType: z.literal('Pipeline'),
   jobs: z.record(z.string(), z.looseObject({})),
   settings: z.looseObject({}).nullish(),
-  // Azure/azure-sdk-for-python#41834 shows this refusal. None is known for a command job.
+  // Azure/azure-sdk-for-python#41834 shows that Azure refuses an empty input to a pipeline. No such refusal is known
+  // for a command job.
   inputs: z
     .record(
       port,
@@ -115,7 +116,7 @@ export const bareStep = (displayName: string): JobBody => ({
   displayName,
 });
 
-/** NaN when the text is no ISO 8601 duration. */
+/** An ISO 8601 duration in milliseconds, or NaN when the text is no such duration. */
 function isoToMs(duration: string): number {
   const parts = /^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?$/.exec(duration);
   if (!parts) return Number.NaN;

@@ -47,16 +47,16 @@ export interface Tracking {
 /** A job, from the workspace's side. Times are milliseconds since 1970. */
 export interface Job {
   readonly name: string;
-  /** Its place among all the jobs ever created. */
+  /** The job's place among all the jobs ever created. */
   readonly serial: number;
-  /** The pipeline of which it is a step. */
+  /** The pipeline of which this job is a step. */
   readonly parent: string | undefined;
   readonly createdAt: number;
-  /** The `properties` of its PUT. */
+  /** The `properties` of the job's PUT. */
   body: JobBody;
   status: Status;
   readonly timeline: { status: Status; at: number }[];
-  /** When it first ran. */
+  /** When the job first ran. */
   startedAt?: number;
   endedAt?: number;
   cancelAskedAt?: number;
@@ -65,21 +65,21 @@ export interface Job {
   tracking?: Tracking;
   /** How far Run History is behind for this job. */
   historyLagMs?: number | undefined;
-  /** No listing shows it. */
+  /** Set for a job that no listing shows. */
   unlisted?: boolean | undefined;
 }
 
 /** What makes jobs happen. It reports their progress to the workspace's records. */
 export interface Runner {
   start(job: Job): void;
-  /** The job is already `CancelRequested`. */
+  /** Stops a job, whose status is already `CancelRequested`. */
   cancel(job: Job): void;
 }
 
 export const hasEnded = (status: Status): status is EndStatus =>
   status === 'Completed' || status === 'Failed' || status === 'Canceled';
 
-/** What an index that is up to date as of `time` would say. */
+/** A job's status as an index that is up to date as of `time` would give it. */
 export const statusAt = ({ timeline }: Job, time: number): Status | undefined =>
   timeline.findLast(({ at }) => at <= time)?.status;
 

@@ -11,7 +11,7 @@ import type { JobBody } from './job-body.ts';
 
 /** A version of some code, data, environment or component. */
 export interface Asset {
-  /** For example `codes/train/versions/1`. */
+  /** The asset's path in the workspace, such as `codes/train/versions/1`. */
   path: string;
   createdAt: number;
   properties: Record<string, unknown>;
@@ -23,7 +23,7 @@ export interface Logged {
   tags?: { key: string; value: string }[] | undefined;
 }
 
-/** Records change through these alone, so that replaying them rebuilds a workspace. */
+/** One change to the records. They change in no other way, so replaying the changes rebuilds a workspace. */
 export type Change =
   | { type: 'create'; name: string; at: number; body: JobBody; parent?: string | undefined }
   | { type: 'update'; name: string; body: JobBody }
@@ -69,7 +69,7 @@ export class Records {
     return this.#named(name);
   }
 
-  /** A job that has ended never changes, and one that is being canceled can only end. */
+  /** Moves a job to a live status. A job that has ended never changes, and one that is being canceled can only end. */
   advance(job: Job, status: LiveStatus): void {
     if (job.endedAt !== undefined || job.status === status || job.status === 'CancelRequested') return;
     this.record({ type: 'status', name: job.name, at: this.now(), status });

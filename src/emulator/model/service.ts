@@ -8,18 +8,20 @@ export interface Compute {
   vmSize?: string;
   vmPriority?: 'Dedicated' | 'LowPriority';
   maxNodeCount?: number;
-  /** Why it last failed to grow. */
+  /** Why the cluster last failed to grow. */
   errors?: { error: { code: string; message: string } }[] | null;
 }
 
 /** What the workspace holds from the start. Where a list is left out, any name exists. */
 export interface Inventory {
   computes?: Record<string, Compute>;
-  /** As `name:version`, oldest first. */
+  /** The registered environments, as `name:version`, oldest first. */
   environments?: string[];
-  /** Besides `workspaceblobstore` and `workspaceartifactstore`. */
+  /** The datastores besides `workspaceblobstore` and `workspaceartifactstore`. */
   datastores?: string[];
-  /** One of those, in place of `workspaceblobstore`. Only a simulated workspace can have another. */
+  /**
+   * One of `datastores`, to be the default in place of `workspaceblobstore`. Only a simulated workspace can set this.
+   */
   defaultDatastore?: string;
   /** Limits in cores, by family or as `TotalDedicatedCores` and `TotalLowPriorityCores`. Without them, none is shown. */
   quota?: Record<string, number>;
@@ -29,7 +31,7 @@ export interface Inventory {
 /** Called as a request takes effect, so that a test can check invariants at every step. */
 export interface Hooks {
   onCreate?(job: Job): void;
-  /** For every cancel of a job that exists, before its status changes. */
+  /** Called for every cancel of a job that exists, before its status changes. */
   onCancel?(job: Job): void;
   onDelete?(job: Job): void;
 }

@@ -1,3 +1,5 @@
+// The tokens, signed addresses and GUIDs that the local workspace hands out.
+
 import { createHash, createHmac } from 'node:crypto';
 import { HOUR } from '../../core/base/time.ts';
 import { STORAGE_ACCOUNT } from './identity.ts';
@@ -24,11 +26,11 @@ export function permits({ token, records }: Service, query: URLSearchParams, con
   return isGenuine && permissions.includes(need) && Date.parse(se) > records.now();
 }
 
-/** The account is in the path, as storage clients expect of a host that is an IP address. */
+/** A blob's address. The account is in the path, as storage clients expect of a host that is an IP address. */
 export const blobUrl = (origin: string, blob: string): string =>
   `${origin}/${STORAGE_ACCOUNT}/${blob.split('/').map(encodeURIComponent).join('/')}`;
 
-/** The same text always gives the same GUID. */
+/** A GUID made from a text. The same text always gives the same GUID. */
 export const guidOf = (text: string): string =>
   createHash('sha256')
     .update(text)

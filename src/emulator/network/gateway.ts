@@ -7,9 +7,9 @@ import { Throttle } from './throttle.ts';
 /** A request whose route is known, and which has had no effect yet. */
 export interface Routed {
   kind: RequestKind | 'unknown';
-  /** It comes from a running job, not from a client. */
+  /** Whether the request comes from a running job, and not from a client. */
   fromJob: boolean;
-  /** Carries it out, anew each time. */
+  /** Carries the request out, anew at each call. */
   perform(): Reply;
 }
 

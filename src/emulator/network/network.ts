@@ -13,7 +13,7 @@ export interface Outcome {
 
 export interface FailedReply {
   status: number;
-  /** The request is carried out first. */
+  /** Whether the request is carried out before the failure is sent. */
   afterEffect?: boolean;
   retryAfterSeconds?: number;
 }
@@ -22,11 +22,14 @@ export interface FailedReply {
 export interface Injection {
   kind?: RequestKind;
   when?(request: Request): boolean;
-  /** As in the profile, except that `hang` always takes effect. `reset` and `swallow` are `lost` and `hang` with no effect. */
+  /**
+   * The faults mean what they do in the profile, except that `hang` always takes effect. `reset` and `swallow` are
+   * `lost` and `hang` with no effect.
+   */
   fault: 'lost' | 'reset' | 'hang' | 'swallow' | 'slow' | 'late' | 'twice' | FailedReply;
   /** How slow or how late. The default is random, up to a minute. */
   delayMs?: number;
-  /** How many requests it hits. The default is 1. */
+  /** How many requests the fault hits. The default is 1. */
   times?: number;
 }
 

@@ -5,7 +5,7 @@ import { armError, json, type Reply, type Request, userError } from '../model/ht
 import { type Routed, unauthorized } from './gateway.ts';
 
 interface Fault {
-  /** The kinds of request that it meets. */
+  /** The kinds of request that the outage meets. */
   meets: RegExp;
   reply(request: Request): Reply | 'ECONNREFUSED';
 }
@@ -72,7 +72,7 @@ const OUTAGES: Record<Outage, Fault> = {
   },
 };
 
-/** Undefined for a request that the outage spares. */
+/** The reply that an outage gives to a request, or undefined if it spares the request. */
 export function replyInOutage(
   outage: Outage,
   kind: Routed['kind'],

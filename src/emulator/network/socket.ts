@@ -8,7 +8,7 @@ import { armError, type Reply, type Request } from '../model/http.ts';
 import type { Handler } from '../workspace.ts';
 
 export interface Listening {
-  /** For example `http://127.0.0.1:41234`. */
+  /** The address that is listened on, such as `http://127.0.0.1:41234`. */
   endpoint: string;
   close(): Promise<void>;
 }

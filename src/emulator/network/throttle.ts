@@ -2,7 +2,10 @@ import { SECOND } from '../../core/base/time.ts';
 import type { Faults } from '../model/faults.ts';
 import { armError, type Reply } from '../model/http.ts';
 
-/** From `articles/azure-resource-manager/management/request-limits-and-throttling` in MicrosoftDocs/azure-docs. */
+/**
+ * The sizes and rates are from `articles/azure-resource-manager/management/request-limits-and-throttling` in
+ * MicrosoftDocs/azure-docs.
+ */
 const BUCKETS = {
   reads: { size: 250, perSecond: 25 },
   writes: { size: 200, perSecond: 10 },
@@ -10,7 +13,7 @@ const BUCKETS = {
 };
 
 export interface Admission {
-  /** For the reply, whatever it is. */
+  /** Headers that go on the reply, whether or not the request is refused. */
   headers: Record<string, string>;
   refusal?: Reply;
 }

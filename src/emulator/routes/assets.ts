@@ -65,7 +65,7 @@ export function findAsset({ records, inventory }: Service, path: string): Asset 
   return isPresumed ? presumedEnvironment(path) : undefined;
 }
 
-/** Newest created first, which is what `@latest` means. */
+/** An asset's versions, newest created first, which is what `@latest` means. */
 export function versionsOf(service: Service, container: string): Asset[] {
   const stored = [...service.records.assets.values()].filter(({ path }) => path.startsWith(`${container}/versions/`));
   const [kind, name] = container.split('/');

@@ -67,7 +67,7 @@ function properties(service: Service, _call: Call, blob: string): Reply {
 function download(service: Service, call: Call, blob: string): Reply {
   const info = existing(service.blobs, blob);
   const headers = describe(service, blob, info);
-  // Like Azure, it ignores a range that counts from the end.
+  // Like Azure, this route ignores a range that counts from the end.
   const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(call.headers['x-ms-range'] ?? call.headers.range ?? '') ?? [];
   if (!first) return { status: 200, headers, body: service.blobs.read(blob, 0, info.size) };
 
@@ -91,7 +91,7 @@ function upload(service: Service, call: Call, blob: string): Reply {
     setMetadata(service, call, blob);
     return empty(200);
   }
-  // Two uploads of one file meet this (Azure/azure-sdk-for-python#30155).
+  // Two uploads of one file meet this refusal (Azure/azure-sdk-for-python#30155).
   if (call.headers['if-none-match'] === '*' && blobs.stat(blob)) {
     throw storageError(409, 'BlobAlreadyExists', 'The specified blob already exists.');
   }
@@ -102,7 +102,7 @@ function upload(service: Service, call: Call, blob: string): Reply {
   return empty(201);
 }
 
-/** No signature is ever given for this container. */
+/** The blob that holds a block until it is committed. No signature is ever given for its container. */
 const stagedBlock = (blob: string, id: string): string => `$blocks/${guidOf(`${blob} ${id}`)}`;
 
 function commitBlocks({ blobs, records }: Service, call: Call, blob: string): void {

@@ -68,7 +68,7 @@ function summary(service: Service, job: Job): object {
 const wasRestarted = ({ timeline, startedAt = Infinity }: Job, time: number): boolean =>
   timeline.some(({ status, at }) => status === 'Queued' && at > startedAt && at <= time);
 
-/** The failure is nested twice: `error.error`. */
+/** A job's error as Run History shows it. The failure is nested twice: `error.error`. */
 function errorOf({ code, message, innerCode, exitCode }: Failure, time: string | null): object {
   const error = {
     code,

@@ -32,7 +32,7 @@ function withDefaults<T extends object>(entries: Record<string, T> | null | unde
   return Object.fromEntries(filled);
 }
 
-/** What was sent, with explicit nulls for what was not, and all that the service adds. */
+/** A job's properties: what was sent, with explicit nulls for what was not, and all that the service adds. */
 function properties(job: Job, origin: string): object {
   const { name, body } = job;
   const artifacts = `azureml://datastores/${ARTIFACT_DATASTORE}/ExperimentRun/dcid.${name}`;

@@ -105,7 +105,7 @@ function checkReferences(service: Service, body: JobBody): void {
   }
 }
 
-/** Newest first, from an index that is behind in both what exists and its status. */
+/** Lists jobs newest first, from an index that lags both in which jobs exist and in their statuses. */
 function list({ records, faults, random }: Service, call: Call): Reply {
   const tag = call.query.get('tag');
   const jobs = tag ? records.tagged(tag) : records.jobs;
@@ -157,7 +157,7 @@ function cancel(service: Service, runner: Runner, call: Call, name: string): Rep
   return accepted(call, `jc:local:${name}`);
 }
 
-/** The name is free at once, so a PUT that lands after a delete runs the job again. */
+/** Deletes a job. The name is free at once, so a PUT that lands after a delete runs the job again. */
 function remove({ records, hooks }: Service, call: Call, name: string): Reply {
   const job = records.find(name);
   if (!job) return empty(204);

@@ -8,7 +8,7 @@ import type { Service } from '../model/service.ts';
 import { guidOf } from '../model/signatures.ts';
 import { experimentName, info, invalid, known, mlflowPath, read, run } from './mlflow-run.ts';
 
-/** Starts the ids of runs that scripts create. No job's name can hold a dot. */
+/** The prefix of the ids of runs that scripts create. No job's name can hold a dot. */
 const SCRIPT_RUN = 'run.';
 const ENDINGS: Record<string, EndStatus> = { FINISHED: 'Completed', FAILED: 'Failed', KILLED: 'Canceled' };
 const MAX_METRIC_NAMES = 50;

@@ -35,7 +35,7 @@ export function info({ blobs }: Service, job: Job): object {
     status: statusOf(job),
     start_time: `${job.createdAt}`,
     end_time: job.endedAt === undefined ? undefined : `${job.endedAt}`,
-    // A path, so that the MLflow client copies a script's artifacts there itself.
+    // This is a local path, so that the MLflow client copies a script's artifacts there itself.
     artifact_uri: blobs.pathOf?.(artifactsOf(job.name)),
     lifecycle_stage: 'active',
   };
@@ -53,7 +53,7 @@ export function tagsOf({ body, parent, tracking }: Job): Map<string, string | nu
   return parent ? tags.set('mlflow.parentRunId', parent) : tags;
 }
 
-/** Azure leaves out a list that would be empty. */
+/** A job as an MLflow run. Azure leaves out a list that would be empty. */
 export function run(service: Service, job: Job): object {
   const unlessEmpty = (list: object[]): object[] | undefined => (list.length ? list : undefined);
   const pairs = (entries: Iterable<[string, unknown]> = []): object[] =>

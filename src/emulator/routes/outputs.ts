@@ -21,7 +21,7 @@ export function outputAssets({ name, body, status }: Job): object {
   );
 }
 
-/** The service that gives those assets' addresses. It knows no models. */
+/** The service that gives the addresses of outputs' anonymous assets. It knows no models. */
 export function outputRoutes({ records, inventory }: Service): Route[] {
   const resolve = (id: string): [string, object][] => {
     const [, name = '', output = ''] = DATA_ASSET.exec(id) ?? [];

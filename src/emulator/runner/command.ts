@@ -11,7 +11,7 @@ import { type JobProcess, withProcesses } from './processes.ts';
 import { type Launch, runInShell } from './shell.ts';
 import { withVault } from './vault.ts';
 
-/** amlherd's own secrets. A job in Azure would not see them either. */
+/** The variables that hold amlherd's own secrets. They are kept from jobs, which would not see them in Azure either. */
 const SECRETS =
   /^(AMLHERD_(ARM_TOKEN|KEY|LEDGER|SECRET_.*|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
 const PLACEHOLDER = /\$\{\{\s*((?:inputs|outputs)\.\w+)\s*\}\}/g;
@@ -19,7 +19,7 @@ const PLACEHOLDER = /\$\{\{\s*((?:inputs|outputs)\.\w+)\s*\}\}/g;
 export const withoutSecrets = (variables: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(variables).filter(([name]) => !SECRETS.test(name)));
 
-/** Runs a command job to its end. An abort kills it, and its reason is then the job's ending. */
+/** Runs a command job to its end. An abort kills it, and the abort's reason is then the job's ending. */
 export async function runCommand(
   service: RealService,
   job: Job,
@@ -57,7 +57,10 @@ async function placeholderValues(jobFolder: JobFolder, { inputs, outputs }: Comm
   return values;
 }
 
-/** Like Azure, it quotes nothing. `$[[...]]` is dropped unless the inputs inside it were given. */
+/**
+ * Fills in a command's placeholders and, like Azure, quotes nothing. `$[[...]]` is dropped unless the inputs inside it
+ * were given.
+ */
 function expand(command: string, values: Map<string, string>): string {
   const isGiven = (text: string): boolean => [...text.matchAll(PLACEHOLDER)].every(([, key = '']) => values.has(key));
   return command
@@ -95,7 +98,10 @@ function environment(
   };
 }
 
-/** The first process to fail decides the ending and takes the others with it. None outlives the job. */
+/**
+ * Runs a job's processes. The first process to fail decides the ending and takes the others with it. None outlives the
+ * job.
+ */
 async function runTogether(
   processes: JobProcess[],
   signal: AbortSignal,

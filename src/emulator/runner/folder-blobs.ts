@@ -15,7 +15,9 @@ import { type BlobInfo, type BlobStore, folderOf } from '../model/blob-store.ts'
 
 const CHUNK_BYTES = 1 << 20;
 
-/** Undefined for whatever cannot be reached: a missing file, a path through a file, a loop of links. */
+/**
+ * A file's stats, or undefined for whatever cannot be reached: a missing file, a path through a file, a loop of links.
+ */
 export function statOf(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
@@ -56,7 +58,7 @@ export class FolderBlobs implements BlobStore {
 
   write(blob: string, chunks: Iterable<Buffer>): void {
     const path = this.pathOf(blob);
-    // One name is enough: there is one writer, and nothing here waits.
+    // One name for the partial file is enough: there is one writer, and nothing here waits.
     const partial = this.pathOf('$partial');
     mkdirSync(dirname(path), { recursive: true });
     const file = openSync(partial, 'w');

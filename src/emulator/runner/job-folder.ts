@@ -95,7 +95,7 @@ export class JobFolder {
     for (const [path, stored] of this.#uploads) moveInto(path, stored);
   }
 
-  /** What cannot be removed is left. It is no reason to fail the job. */
+  /** Removes the job's working folders. What cannot be removed is left, since that is no reason to fail the job. */
   async clear(): Promise<void> {
     const folders = this.#links ? [this.#folder, this.#links] : [this.#folder];
     await Promise.allSettled(folders.map(remove));
@@ -146,7 +146,7 @@ function moveInto(from: string, to: string): void {
     for (const name of readdirSync(from)) moveInto(join(from, name), join(to, name));
   } else if (stats?.isFile()) {
     mkdirSync(dirname(to), { recursive: true });
-    // A link's target is about to be cleared away.
+    // A link is copied, since its target is about to be cleared away.
     if (lstatSync(from).isSymbolicLink()) copyFileSync(from, to);
     else renameSync(from, to);
   }

@@ -38,14 +38,14 @@ export class Journal {
     }
   }
 
-  /** Call `follow` first: whatever it has not counted is dropped. */
+  /** Opens the journal for appending. Call `follow` first, since whatever it has not counted is dropped. */
   openForWriting(): void {
     mkdirSync(dirname(this.#path), { recursive: true });
     this.#file = openSync(this.#path, 'a', 0o600);
     ftruncateSync(this.#file, this.#bytes);
   }
 
-  /** After `close` it does nothing, as if the process had died. */
+  /** Writes one change. After `close` this does nothing, as if the process had died. */
   append(change: Change): void {
     if (this.#file === undefined) return;
     const line = Buffer.from(`${JSON.stringify(change)}\n`);

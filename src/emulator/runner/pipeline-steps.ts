@@ -47,7 +47,7 @@ const componentSchema = z.object({
 
 export interface PlannedStep {
   name: string;
-  /** The steps whose outputs it reads. */
+  /** The steps whose outputs this step reads. */
   needs: string[];
   node: z.infer<typeof nodeSchema>;
   component: z.infer<typeof componentSchema>;
@@ -55,7 +55,7 @@ export interface PlannedStep {
 
 type Input = NonNullable<JobBody['inputs']>[string];
 
-/** Whether it is a file or a folder is seen when the step runs. */
+/** An input that reads the data at `uri`. Whether that is a file or a folder is seen when the step runs. */
 const dataAt = (uri: string): Input => ({ jobInputType: 'uri_folder', uri });
 
 const refusal = (step: string, reason: string): JobError =>
@@ -155,7 +155,7 @@ function inRestForm(entries: [string, unknown][]): object {
   return Object.fromEntries(converted);
 }
 
-/** Undefined when `value` is bound to an input that the pipeline was not given. */
+/** The input that `value` stands for, or undefined when it is bound to an input that the pipeline was not given. */
 function boundInput(value: string, { body }: Job, earlier: Map<string, Job>): Input | undefined {
   const source = (step: string | undefined, key: string): Input | undefined => {
     const job = step && earlier.get(step);

@@ -82,7 +82,10 @@ function processAt(rank: number, shape: Shape, ports: number[]): JobProcess {
   };
 }
 
-/** From `articles/machine-learning/how-to-train-distributed-gpu` in MicrosoftDocs/azure-ai-docs. */
+/**
+ * The variables that a framework's process gets, from `articles/machine-learning/how-to-train-distributed-gpu` in
+ * MicrosoftDocs/azure-ai-docs.
+ */
 function frameworkVariables(
   rank: number,
   node: number,

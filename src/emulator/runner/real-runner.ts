@@ -10,7 +10,7 @@ import { failureOf } from './job-error.ts';
 import { JobFolder, type RealService } from './job-folder.ts';
 import { runPipeline } from './pipeline.ts';
 
-/** Azure ends any job after this long. It also fits in a timer. */
+/** Azure ends any job after this long. The number also fits in a timer. */
 const LIFETIME_MS = 21 * DAY;
 /** A job that is to be preempted or to run out of memory runs for up to this long first. */
 const DOOM_WITHIN_MS = 2 * SECOND;
@@ -30,7 +30,10 @@ export class RealRunner implements Runner {
     this.#slots = pLimit(slots);
   }
 
-  /** Settles what the last holder left: its commands died with it, and those that had not begun can still run. */
+  /**
+   * Settles what the last process to open the workspace left: its commands died with it, and those that had not begun
+   * can still run.
+   */
   recover(): void {
     const { records } = this.#service;
     const unfinished = records.jobs.filter(({ status }) => !hasEnded(status));
@@ -63,7 +66,10 @@ export class RealRunner implements Runner {
     this.#live.get(job)?.stop.abort('Canceled');
   }
 
-  /** Kills the running commands, whose node is now lost. The rest stay as they are, for the next holder. */
+  /**
+   * Kills the running commands, whose node is now lost. The other jobs stay as they are, for the next process that
+   * opens the workspace.
+   */
   async close(): Promise<void> {
     this.#isClosed = true;
     const running = [...this.#seated].flatMap((job) => this.#live.get(job) ?? []);
@@ -106,7 +112,7 @@ export class RealRunner implements Runner {
 
   async #execute(job: Job, body: CommandBody, stop: AbortController, doom: Failure | undefined): Promise<Ending> {
     const { records, random } = this.#service;
-    // Recorded before anything starts, so that no crash can make a job run twice.
+    // The status is recorded before anything starts, so that no crash can make a job run twice.
     records.advance(job, 'Running');
     // Azure enforces a time limit by canceling.
     const limit = setTimeout(() => stop.abort('Canceled'), Math.min(timeLimitMs(body), LIFETIME_MS));

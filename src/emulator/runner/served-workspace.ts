@@ -18,22 +18,28 @@ import type { SecretSource } from './vault.ts';
 export interface ServeOptions extends Inventory {
   /** Holds the jobs, assets and blobs. One process at a time may open it, besides any number that only read. */
   folder: string;
-  /** The default is any free port. */
+  /** The port to listen on. The default is any free port. */
   port?: number | undefined;
   /** How many commands run at once. The default is the number of cores, and at least 4. */
   slots?: number | undefined;
   faults?: Partial<Faults> | undefined;
-  /** The bearer token that it accepts. The default is a random one. */
+  /** The bearer token that the workspace accepts. The default is a random one. */
   token?: string | undefined;
-  /** Starts and changes nothing, and shows what the folder's holder does as it happens. */
+  /**
+   * A read-only workspace starts and changes nothing. It shows, as it happens, what the process that has the folder
+   * open does.
+   */
   readOnly?: boolean | undefined;
-  /** What its Key Vaults hold. The default is nothing. */
+  /** What the workspace's Key Vaults hold. The default is nothing. */
   secrets?: SecretSource | undefined;
   /** Decides the faults. */
   random?: Random | undefined;
 }
 
-/** Closing it kills every running command. Those jobs fail as if their node was lost; queued ones wait in the folder. */
+/**
+ * Closing a workspace kills every running command. Those jobs fail as if their node was lost; queued ones wait in the
+ * folder.
+ */
 export type ServedWorkspace = WorkspaceView & Listening;
 
 /** A workspace on a loopback port that really runs its jobs' commands. */

@@ -67,7 +67,7 @@ let lastId = 0;
 function startHelper(): ChildProcess {
   const program = `(${serve})(require('child_process').spawn, require('fs'), require('os'))`;
   const env = { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined };
-  // It is detached, so that Ctrl-C reaches us alone.
+  // The helper is detached, so that Ctrl-C reaches us alone.
   const child = spawn(process.execPath, ['-e', program], {
     env,
     detached: true,

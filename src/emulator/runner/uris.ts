@@ -1,3 +1,5 @@
+// Turns the addresses of a job's inputs and outputs into the names of blobs.
+
 import { isSafeBlobName } from '../model/blob-store.ts';
 import { missingData, unsupported } from '../model/failures.ts';
 import { STORAGE_ACCOUNT, withinWorkspace } from '../model/identity.ts';
@@ -57,7 +59,7 @@ function assetUri(service: Service, id: string): string {
   const [, name, version] = NAMED_DATA.exec(id) ?? [];
   const path = name ? `data/${name}/versions/${version}` : withinWorkspace(id);
   if (!path) {
-    // The query may hold a signature.
+    // The query is left out of the message, since it may hold a signature.
     const address = id.split('?')[0];
     throw new JobError(
       unsupported(

@@ -9,13 +9,16 @@ import { listen } from '../network/socket.ts';
 /** Where the values come from, by the variable that a job wants one in. */
 export interface SecretSource {
   value(variable: string): string | undefined;
-  /** What to do about a missing one. */
+  /** What the user should do about a missing secret. */
   remedy(variable: string): string;
 }
 
 const order = z.object({ secrets: z.record(z.string(), z.url()) });
 
-/** `work` gets the variables to lay over the job's. A job that asks for no secret gets none, and no identity. */
+/**
+ * Runs `work` with a vault that serves the job's secrets. `work` gets the variables to lay over the job's. A job that
+ * asks for no secret gets none, and no identity.
+ */
 export async function withVault<T>(
   source: SecretSource | undefined,
   { environmentVariables }: CommandBody,
@@ -46,7 +49,7 @@ export async function withVault<T>(
   const { endpoint, close } = await listen((request) => ({ result: answer(request), delayMs: 0 }), systemClock, 0);
   try {
     return await work({
-      // The job inherits our variables, and must come by these through its fetcher alone.
+      // The job inherits our variables, and must come by its secrets through its fetcher alone.
       ...Object.fromEntries(wanted.map(([variable]) => [variable, undefined])),
       MSI_ENDPOINT: `${endpoint}/msi`,
       MSI_SECRET: key,

@@ -95,7 +95,7 @@ export class App {
     log: (): void => {},
   };
 
-  /** In order of name. */
+  /** The app's functions, or those with one type of trigger, in order of name. */
   functions(triggerType?: string): AppFunction[] {
     const all = [...this.#functions.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     return all.filter(({ trigger }) => !triggerType || trigger.type === triggerType);

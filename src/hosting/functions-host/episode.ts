@@ -93,7 +93,7 @@ export async function playEpisode(episode: Episode, invoke: Invoke): Promise<Dec
   return { fresh, customStatus: reply.customStatus, ending: busy ? undefined : endingOf(reply) };
 }
 
-/** The library never reads these, and parsing a history is most of what an episode costs. */
+/** The library never reads these events, and parsing a history is most of what an episode costs. */
 const UNREAD: number[] = [EVENT.taskScheduled, EVENT.timerCreated, EVENT.orchestratorCompleted];
 
 async function ask({ name, instanceId, input, history }: Episode, invoke: Invoke): Promise<Reply> {
@@ -148,7 +148,7 @@ function walk(actions: Action[], history: readonly HistoryEvent[]): { fresh: Dec
       // The library gives up on an "all" at its first failure, but the extension waits for every child.
       case ACTION.all:
         return !action.compoundActions.map(start).includes(false);
-      // These take no id, and hold nothing up: the library lists a later action only once the event has come.
+      // These actions take no id, and hold nothing up: the library lists a later action only once the event has come.
       case ACTION.event:
       case ACTION.continueAsNew:
         return true;

@@ -15,7 +15,7 @@ export interface HostOptions extends Hooks, HttpOptions {
 export interface QueueMessage {
   id: string;
   text: string;
-  /** From 1. */
+  /** How many times the message has been delivered, counting this time. */
   dequeueCount: number;
 }
 

@@ -3,7 +3,7 @@ import { STATUS_CODES } from 'node:http';
 import type { App, Invoke, Log } from './app.ts';
 
 export interface HttpOptions {
-  /** Opens the functions that are not anonymous. Without it nothing does. */
+  /** The key that opens the functions that are not anonymous. Without a key, nothing opens them. */
   key?: string | undefined;
   /** `extensions.http.routePrefix` in host.json. Default `api`. */
   routePrefix?: string | undefined;
@@ -77,7 +77,7 @@ function decode(segment: string): string {
   }
 }
 
-/** Digests have one length, so the time taken tells nothing of the key. */
+/** Compares two keys by their digests. Digests all have one length, so the time taken tells nothing of the key. */
 function isSame(key: string, offered: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(digest(key), digest(offered));

@@ -5,7 +5,7 @@ import { TOO_LARGE_REMEDY } from '../../core/base/problem-report.ts';
 import { type Fetch, refusal } from './http-triggers.ts';
 
 export interface Listener {
-  /** `http://127.0.0.1:PORT` */
+  /** The address that is listened on: `http://127.0.0.1:PORT`. */
   url: string;
   close(): Promise<void>;
 }
@@ -55,7 +55,10 @@ async function answer(incoming: IncomingMessage, fetch: Fetch, maxBodyBytes: num
   return fetch(new Request(origin + url, method === 'GET' || method === 'HEAD' ? init : { ...init, body }));
 }
 
-/** Undefined as soon as the body passes the limit. The rest is read and dropped, so that the sender gets the reply. */
+/**
+ * Reads a request's body, and gives undefined as soon as the body passes the limit. The rest is read and dropped, so
+ * that the sender gets the reply.
+ */
 function readBody(incoming: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];

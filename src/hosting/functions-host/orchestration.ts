@@ -10,7 +10,7 @@ export interface ActivityCall {
   input: unknown;
 }
 
-/** The ways in for tests and simulations. */
+/** The points at which tests and simulations can step in. */
 export interface Hooks {
   /**
    * Wraps every activity. It may wait before `run`, call it twice, throw, or never settle. What it gives is the result
@@ -65,7 +65,7 @@ export class Orchestration {
     return this.#status === 'Pending' || this.#status === 'Running';
   }
 
-  /** As the extension's HTTP API reports it, with times to the second. */
+  /** The instance's status as the extension's HTTP API reports it, with times to the second. */
   status(): { runtimeStatus: Status; instanceId: string; createdTime: string; [field: string]: unknown } {
     const toSecond = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+/, '');
     return {
@@ -84,7 +84,7 @@ export class Orchestration {
     this.#tell({ EventType: EVENT.eventRaised, Name: name, Input: json });
   }
 
-  /** Running activities go on, as they do in Azure. */
+  /** Ends the instance. Its running activities go on, as they do in Azure. */
   terminate(reason: string): void {
     if (this.live) this.#end('Terminated', reason);
   }

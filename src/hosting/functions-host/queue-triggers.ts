@@ -8,7 +8,7 @@ const seconds = z
   .regex(/^\d+:\d+:[\d.]+$/)
   .transform((span) => span.split(':').reduce((total, part) => total * 60 + Number(part), 0));
 
-/** With the queue extension's defaults. */
+/** The settings for queues in host.json, with the queue extension's defaults. */
 const queueSettings = z.object({
   messageEncoding: z.literal('none'),
   batchSize: z.number().default(16),

@@ -44,7 +44,7 @@ export class TaskHub {
     this.#purge([...this.#instances.keys()]);
   }
 
-  /** A live instance keeps its id. One that has ended is replaced without a word, as in Azure. */
+  /** Starts an instance. A live instance keeps its id. One that has ended is replaced without a word, as in Azure. */
   #start(name: string, id: string, body: string): HubReply {
     if (!this.#runtime.app.has(name, 'orchestrationTrigger')) {
       return { status: 400, data: `The app has no orchestrator '${name}'` };

@@ -15,7 +15,10 @@ import { secretMistakes } from './secret-checks.ts';
 import { thenMistakes } from './then-checks.ts';
 import { valueMistakes } from './value-checks.ts';
 
-/** What a schema cannot see, because it lies between fields. Lazy: each check relies on those before it. */
+/**
+ * The mistakes that a schema cannot see, because they lie between fields. They are found lazily, since each check
+ * relies on those before it.
+ */
 export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* sourceMistakes(batch);
   yield* checkpointMistakes(batch);
@@ -103,7 +106,10 @@ function* targetMistakes({ targets = [], adopt }: Batch): Generator<Mistake> {
   }
 }
 
-/** Such a job runs as whoever submits it, and that would be the app. */
+/**
+ * Refuses `user_identity` in a batch that is sent to the app. Such a job runs as whoever submits it, and that would be
+ * the app.
+ */
 export function* userIdentityMistakes({ jobs, then }: Batch): Generator<Mistake> {
   for (const { text, path } of textsIn({ jobs, then })) {
     if (text !== 'user_identity' || path.slice(-2).join() !== 'identity,type') continue;

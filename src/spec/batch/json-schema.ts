@@ -12,7 +12,7 @@ const MAX_INLINE_LENGTH = 100;
 
 const SCALARS: Record<string, Part> = {
   text: { type: ['string', 'number', 'boolean', 'null'] } as unknown as Schema,
-  // A parameter, a binding or a unit may be part of it.
+  // A number may be written as text, since a parameter, a binding or a unit may be part of it.
   number: { type: ['number', 'string', 'null'], pattern: '\\d|\\$\\{\\{' } as unknown as Schema,
 };
 
@@ -36,7 +36,7 @@ export function batchJsonSchema(): Schema {
  * item, a map as the path of a file. So only keys and single values are checked, and choices become suggestions.
  */
 class Loosener {
-  /** Each is named for the first key that uses it, since zod's numbers shift with every change. */
+  /** Each definition is named for the first key that uses it, since zod's numbers shift with every change. */
   readonly definitions: Record<string, Part> = { ...SCALARS };
   readonly #numbered: Record<string, Schema>;
   readonly #done = new Map<string, Schema>();

@@ -56,7 +56,7 @@ export const earlyStoppingSchema: z.ZodType<EarlyStopping> = f
     truncation_selection: { ...intervals, truncation_percentage: percentage, exclude_finished_jobs: f.flag.optional() },
   })
   .refine(
-    // Azure's SDK writes 0 for the one that is not meant.
+    // Azure's SDK writes 0 for whichever kind of slack is not meant.
     (policy) =>
       policy.type !== 'bandit' ||
       ((policy.slack_factor ?? policy.slack_amount) !== undefined && !(policy.slack_factor && policy.slack_amount)),

@@ -18,7 +18,7 @@ const wrong = (path: Path, message: string, remedy: string): Mistake => ({
   remedy,
 });
 
-/** Of a batch as it was written, ahead of the schema, whose messages quote values. */
+/** Checks `secrets` in a batch as it was written. This runs ahead of the schema, whose messages quote values. */
 export function* referenceMistakes({ secrets = {} }: Tree): Generator<Mistake> {
   if (!isTree(secrets)) {
     if (asValue(secrets) !== null) yield wrong(['secrets'], '"secrets" is not a map.', `Write VARIABLE: ${EXAMPLE}`);
@@ -42,7 +42,7 @@ export function* secretMistakes({ secrets = {}, adopt, jobs, then }: Batch): Gen
   if (names.length === 0) return;
   if (adopt) yield wrong(['secrets'], 'Adopted jobs cannot take secrets.', 'Remove "secrets".');
   for (const [index, job] of jobs.entries()) yield* takerMistakes(job, names, ['jobs', index]);
-  // One of another kind goes without, so that a pipeline can follow items that need them.
+  // A `then` job of a kind that takes no secrets goes without them, so that a pipeline can follow items that need them.
   if (then && takesSecrets(then)) yield* takerMistakes(then, names, ['then']);
 }
 

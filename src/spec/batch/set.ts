@@ -54,7 +54,10 @@ function readCollection(text: string, place: string): unknown {
   }
 }
 
-/** An input in a file is retyped as `az ml` retypes it, `true` to `True`. One that is set goes out as it was typed. */
+/**
+ * An input in a file is retyped as `az ml` retypes it, `true` to `True`. An input from `--set` goes out as it was
+ * typed.
+ */
 function readValue(text: string, path: string[], place: string): unknown {
   const collection = readCollection(text, place);
   const isInput = /^(jobs|then)\.(.+\.)?inputs\.[^.]+(\.default|\.value)?$/.test(path.join('.'));

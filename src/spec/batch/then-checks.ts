@@ -39,14 +39,17 @@ export function* thenMistakes(batch: Batch): Generator<Mistake> {
   yield* sharedOutputMistakes(batch);
 }
 
-/** Once the best item is known: whether its values suit the places that they go in. */
+/** Checks, once the best item is known, that its values suit the places that they go in. */
 export function bestMistakes(batch: Batch, then: Job, best: Params): Generator<Mistake> {
   const { name, concurrency, retry, tolerate, poll, stuck, fail_fast } = batch;
   const policy = { name, concurrency, retry: { ...retry, rules: [] }, tolerate, poll, stuck, fail_fast };
   return valueMistakes({ ...policy, jobs: [then], matrix: mapValues(best, (value) => [value]) }, then, ['then']);
 }
 
-/** Where the items' parameters or outputs are not known yet, any name may be right. */
+/**
+ * The names that `${{best.x}}` may use. Where the items' parameters or outputs are not known yet, any name may be
+ * right.
+ */
 function knownOfBest(batch: Batch, then: Job): string[] {
   const { jobs, adopt, checkpoint = [] } = batch;
   const outputs = jobs.flatMap((job) => Object.keys(job.outputs ?? {})).filter((name) => !checkpoint.includes(name));

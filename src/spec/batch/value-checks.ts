@@ -57,7 +57,10 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
   }
 }
 
-/** The parameters whose variables the command evaluates, as in `$((PARAM_N + 1))`. It is read as if it first set each. */
+/**
+ * The parameters whose variables the command evaluates, as in `$((PARAM_N + 1))`. The command is read as if it began by
+ * setting each variable.
+ */
 function evaluatedVariables(command: string, params: Params): { name: string; context: ShellContext }[] {
   return Object.keys(params).flatMap((name) => {
     const variable = variableName(name);

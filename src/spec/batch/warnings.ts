@@ -29,7 +29,10 @@ function unknownSettings({ jobs }: Batch): string[] {
     );
 }
 
-/** A shell puts nothing in place of a variable that is not set, so such a job succeeds on an empty value. */
+/**
+ * Warns of a `PARAM_` variable that no parameter sets. A shell puts nothing in its place, so the job would succeed on
+ * an empty value.
+ */
 function strayVariables(batch: Batch): string[] {
   if (!knowsParams(batch)) return [];
   const known = paramNames(batch).map(variableName);
@@ -48,7 +51,10 @@ function strayVariables(batch: Batch): string[] {
   );
 }
 
-/** A second shell splits a value, and runs what is in it. That is also how one value is made into several arguments. */
+/**
+ * Warns of values that a second shell reads, which splits them and runs what is in them. This is no error, since it is
+ * also how one value is made into several arguments.
+ */
 function* rereadValues(batch: Batch): Generator<string> {
   if (!knowsParams(batch)) return;
   const params = Object.fromEntries(paramNames(batch).map((name) => [name, '']));
@@ -67,7 +73,10 @@ function* rereadValues(batch: Batch): Generator<string> {
   }
 }
 
-/** An input that has a value of its own is valid, so it is not matched to a parameter that is spelt otherwise. */
+/**
+ * Warns of an input that a parameter of nearly the same name does not reach. An input that has a value of its own is
+ * valid, so it is not matched to a parameter that is spelt otherwise.
+ */
 function missedInputs(batch: Batch): string[] {
   const params = paramNames(batch);
   const fixed = batch.jobs

@@ -57,7 +57,7 @@ export function* unrunnableMistakes({ jobs }: Batch): Generator<Mistake> {
       message,
       remedy,
     });
-    // The older form was defined without an image, so one that lacks it is not wrong.
+    // The older form was defined without an image, so a file in that form that lacks one is not wrong.
     if ('Framework' in job.spec && !job.environment && !cluster.spec.image) {
       yield noImage(['jobs', index, 'spec', 'Framework', 'spec']);
     }

@@ -33,7 +33,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(setAside, f.exactly({ ...shape, unused: f.listOf(f.text).optional() }));
 }
 
-/** ADS labels each section, and reads none of these. */
+/** ADS labels each section, and reads none of these keys. */
 const labels = f.optional({ kind: f.text, type: f.text, apiVersion: f.text });
 
 const word = f.text.refine((value) => !value.includes('\0'), 'free of NUL characters');
@@ -71,7 +71,7 @@ const config = section(f.optional({ env: variables, startOptions: f.listOf(line)
 const role = (replicas: z.ZodType<number | string>) =>
   section({ replicas: replicas.default(1), ...f.optional({ name: f.filledText, image: f.filledText, config }) });
 
-/** To ADS, `worker: {}` is no worker, and one with any key is one. */
+/** To ADS, `worker: {}` is no worker, and a `worker` with any key is a worker. */
 const otherRole = z.preprocess(
   (value) => (isTree(value) && Object.keys(value).length === 0 ? undefined : value),
   role(count(0)).optional(),

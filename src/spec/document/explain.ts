@@ -1,3 +1,5 @@
+// Turns a schema's issues into one mistake, with its place and its remedy.
+
 import type { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
 import { type Mistake, type Path, quote } from './places.ts';
@@ -32,7 +34,7 @@ export function explain(issues: Issue[], root: unknown): Mistake {
   return { path, code: 'invalid_value', message: `${name} cannot be ${describe(value)}.`, remedy };
 }
 
-/** Of a union's branches, the one that the value's kind shows was meant. */
+/** The issues of the union's branch that was meant, going by the value's kind. */
 export function withinUnions(issue: Issue): Issue[] {
   if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [issue];
   const branches = issue.errors.map((branch) => branch.flatMap(withinUnions));
@@ -48,7 +50,7 @@ function choicesOf(issue: Issue): string[] | undefined {
   return issue.code === 'invalid_union' ? issue.message.split(',') : undefined;
 }
 
-/** A single value may stand for a list of one, so an index that leads nowhere is passed over. */
+/** The value at a path. A single value may stand for a list of one, so an index that leads nowhere is passed over. */
 function valueAt(root: unknown, path: Path): unknown {
   return path.reduce((node: unknown, key) => {
     if (typeof key === 'number' && !Array.isArray(node)) return node;

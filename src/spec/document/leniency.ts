@@ -68,14 +68,14 @@ function* dropUnknown(map: Tree, path: Path, known: string[], whose: string): Ge
     const likely = nearest(key, known);
     const hint = likely ? ` Did you mean "${likely}"?` : PROGRAM.includes(key) ? ' Change the component instead.' : '';
     yield [[...path, key], `${quote(key)} has no effect in ${whose}, as with az ml.${hint}`];
-    // Only now, since a key that is gone has no place.
+    // The key is deleted only now, since a key that is gone has no place to report.
     delete map[key];
   }
 }
 
 const isNamed = (component: unknown): boolean => typeof component === 'string' || isTree(component);
 
-/** Undefined for a type that is not known, which the schema will refuse. */
+/** The keys that a map of its type may have. Gives undefined for an unknown type, which the schema will refuse. */
 function keysFor(byType: Record<string, string[]>, map: unknown): string[] | undefined {
   return isTree(map) ? own(byType, String(asText(map.type ?? 'command')).toLowerCase()) : undefined;
 }

@@ -1,6 +1,6 @@
 const simplify = (text: string): string => text.toLowerCase().replace(/[-_ ]/g, '').slice(0, 100);
 
-/** These are spelt almost alike, by themselves or within a longer word. */
+/** Stems of opposite meaning that are spelt almost alike, by themselves or within a longer word. */
 const OPPOSITES = [
   ['includ', 'exclud'],
   ['inclus', 'exclus'],

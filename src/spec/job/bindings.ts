@@ -1,10 +1,12 @@
+// Checks the bindings (`${{parent...}}`) by which a pipeline's steps take its inputs and each other's outputs.
+
 import { own, textsIn } from '../../core/base/objects.ts';
 import { type Component, FLOW, type PipelineJob, type Step } from '../../core/job/job.ts';
 import { type Mistake, type Path, quote } from '../document/places.ts';
 import { nearest, suggest } from '../document/suggest.ts';
 
 export interface Binding {
-  /** The step whose output is meant. Absent for the pipeline's own inputs and outputs. */
+  /** The step whose output is meant. It is absent for the pipeline's own inputs and outputs. */
   step: string | undefined;
   side: string;
   name: string;

@@ -13,7 +13,7 @@ const TAKEN = [
   ...['column_mapping', 'variant', 'connections'],
 ];
 
-/** `read` takes a path that starts from the document's file. */
+/** The component that stands for a flow or a run. `read` takes a path that starts from the document's file. */
 export async function flowComponent(document: Tree, read: (path: string) => Promise<Tree>): Promise<Tree> {
   const origin = origins.get(document);
   const named = typeof document.flow === 'string' ? document.flow : basename(origin?.file ?? '');
@@ -23,7 +23,7 @@ export async function flowComponent(document: Tree, read: (path: string) => Prom
     typeof path === 'string' && !isAbsolute(path) ? join(dirname(file), path) : path;
   const component = {
     ...Object.fromEntries(Object.entries(document).filter(([key]) => TAKEN.includes(key))),
-    // A run has those of its flow, which start from the flow's folder.
+    // A run has the `additional_includes` of its flow, which start from the flow's folder.
     ...(includes !== undefined && { additional_includes: [includes ?? []].flat().map(rebase) }),
     ...(isTree(document.azureml) && document.azureml),
     type: FLOW,

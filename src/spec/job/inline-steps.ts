@@ -112,7 +112,7 @@ function portFor(value: string | Data | Port): Port {
   return paramsIn(value).length > 0 ? { type: 'string' } : { type: literalType(value), default: value };
 }
 
-/** Literals are by now as Python prints them. */
+/** The type of a literal input, which by now is spelt as Python prints it. */
 function literalType(value: string): string {
   if (value === 'True' || value === 'False') return 'boolean';
   if (/^(0|-?[1-9]\d*)$/.test(value)) return 'integer';

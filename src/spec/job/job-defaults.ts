@@ -12,10 +12,10 @@ export interface JobDefaults {
   /** A job or a step that has one of these tags runs on that compute. */
   compute_by_tag?: Record<string, string>;
   environment?: string;
-  /** Wins over `environment`, as in kedro-azureml. */
+  /** The default image, which wins over `environment`, as in kedro-azureml. */
   image?: string;
   pip_index_url?: string;
-  /** An absolute path. */
+  /** The default folder of code, as an absolute path. */
   code?: string;
   /** Where the code is in the default environment, for when none is uploaded. */
   working_directory?: string;

@@ -121,7 +121,7 @@ const distributions = f.byType({
   }),
 });
 
-/** Azure also knows PyTorch's by the name of its module. */
+/** Azure also knows PyTorch's distribution by the name of its module. */
 const distribution = z.preprocess(
   (value) => (isTree(value) && value.type === 'torch.distributed' ? { ...value, type: 'pytorch' } : value),
   distributions,
@@ -145,7 +145,8 @@ const service = f.options({
   properties: f.textMap,
 });
 
-// Azure's limits: https://learn.microsoft.com/azure/machine-learning/resource-limits-capacity
+// Tags or properties, within Azure's limits:
+// https://learn.microsoft.com/azure/machine-learning/resource-limits-capacity
 export const labels = (most: number, why = ''): z.ZodType<Record<string, string>> =>
   f.textMap.refine((map) => {
     const entries = Object.entries(map);

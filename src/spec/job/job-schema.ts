@@ -65,7 +65,10 @@ const automlData = z.union([f.textLike(/^\$\{\{/, 'a map with "type" and "path"'
 const minutes = bindable(f.positive);
 const fixedValue = z.preprocess(asValue, z.union([z.string(), z.number(), z.boolean()]));
 
-/** For settings such as AutoML's hundreds: those that amlherd converts are checked here, and the rest by Azure. */
+/**
+ * A map that takes any key, for settings such as AutoML's hundreds. Those that amlherd converts are checked here, and
+ * the rest by Azure.
+ */
 const open = (shape: z.ZodRawShape): z.ZodType =>
   z.preprocess(f.withoutBlanks, z.object(shape, 'a map').partial().catchall(f.json));
 

@@ -53,7 +53,10 @@ export async function inlineFiles(batch: Tree): Promise<void> {
   }
 }
 
-/** `environment: sklearn` is far more often a name that lacks its `azureml:` than a file. */
+/**
+ * Whether a reference names a file to read in. `environment: sklearn` is far more often a name that lacks its
+ * `azureml:` than a file.
+ */
 const namesDocument = (kind: FileField['kind'], reference: string): boolean =>
   kind === 'conda' ||
   ((kind === 'environment' || kind === 'component') && /^file:|[/\\]|\.(ya?ml|json)$/i.test(reference));
@@ -106,7 +109,10 @@ export async function anchor(batch: Tree, path: Path, reference: string, kind: F
   throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
 }
 
-/** A message comes from another machine, so it must not make this one read or upload anything. */
+/**
+ * Refuses a sent batch that names a local file. A message comes from another machine, so it must not make this one read
+ * or upload anything.
+ */
 export function refuseLocalFiles(batch: Tree): void {
   for (const [path, job] of writtenJobs(batch)) if (typeof job === 'string') refuseReference(batch, path, job);
   for (const { holder, key, path } of batchFileFields(batch)) {

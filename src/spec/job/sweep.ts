@@ -11,7 +11,7 @@ import { origins, type Path, placeOf, problemAt, quote } from '../document/place
 import { asText, asValue } from '../document/scalars.ts';
 import { jobSchema } from './job-schema.ts';
 
-/** Azure's default. */
+/** Azure's default for `max_total_trials`. */
 const MAX_TOTAL_TRIALS = 1000;
 const AT = ['jobs', 0];
 const JSON_SCALAR = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)$/;
@@ -138,7 +138,7 @@ function trialOf(written: Tree, sweep: SweepJob, matrix: Tree): Tree {
   return job;
 }
 
-/** Later maps win, and each key keeps the place where it was written. */
+/** Combines maps. Later maps win, and each key keeps the place where it was written. */
 function merged(...maps: unknown[]): Tree {
   const tree: Tree = Object.assign({}, ...maps.map((map) => treeOf(map)));
   const known = maps.flatMap((map) => origins.get(Object(map)) ?? []);

@@ -62,7 +62,7 @@ export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
       const remedy = 'Check the path, which starts from the file that names it.';
       throw problemAt(batch, { path, code: 'unreadable_file', message, remedy });
     });
-    // As paths, its values start from the folder.
+    // The parameter's values are paths, which start from the folder.
     origins.set(Object(matrix[name]), { folder: locate(batch, path, folder), place, entries: new Map() });
   }
 }

@@ -14,7 +14,7 @@ export const paramValue = z.preprocess(
   z.string(VALUE).refine((value) => !value.includes('\0'), 'free of NUL characters, which no command can hold'),
 );
 
-/** Unlike a union, this reports the mistakes of the one form that was meant. */
+/** A schema that picks a form by the value. Unlike a union, it reports the mistakes of the one form that was meant. */
 const byForm = <T>(pick: (value: unknown) => z.ZodType<T>): z.ZodType<T> =>
   z.unknown().transform((value, context) => {
     const { data, error } = pick(value).safeParse(value);
