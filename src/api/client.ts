@@ -10,7 +10,7 @@ import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Schedule, ScheduleView } from '../core/schedules/schedule.ts';
 import type { FailureGroup, Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
-import { type Call, CHECK_URL, type ClientOptions, transport } from './transport.ts';
+import { CHECK_URL, type ClientOptions, type ServiceCall, transport } from './transport.ts';
 
 export type { ClientOptions } from './transport.ts';
 
@@ -33,12 +33,12 @@ export interface Client extends Omit<Herd, 'start'> {
   schedules: Shelf<SentSchedule, ScheduleView>;
 }
 
-type Path = Call['path'];
+type Path = ServiceCall['path'];
 
 /** Every method rejects with a `Problem`. */
 export function createClient(options: ClientOptions): Client {
   const send = transport(options);
-  const json = async <T>(call: Call): Promise<T> => parse((await send(call)).bytes);
+  const json = async <T>(call: ServiceCall): Promise<T> => parse((await send(call)).bytes);
   const get = <T>(path: Path, query?: object): Promise<T> => json({ method: 'GET', path, query, isRepeatable: true });
 
   /** Only the cursor is taken from `nextLink`, so that no reply can send the key elsewhere. */

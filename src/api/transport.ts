@@ -18,7 +18,7 @@ export interface ClientOptions {
   clock?: Clock;
 }
 
-export interface Call {
+export interface ServiceCall {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** The segments below `/api`. */
   path: (string | number)[];
@@ -29,7 +29,7 @@ export interface Call {
   isRepeatable: boolean;
 }
 
-export interface Reply {
+export interface ServiceReply {
   headers: Headers;
   bytes: Buffer;
 }
@@ -47,13 +47,13 @@ interface Failure {
   retryAfterMs?: number;
 }
 
-export function transport(options: ClientOptions): (call: Call) => Promise<Reply> {
+export function transport(options: ClientOptions): (call: ServiceCall) => Promise<ServiceReply> {
   const { fetch = globalThis.fetch, clock = systemClock } = options;
   const base = baseOf(options.url);
   const key = checkKey(options.key?.trim());
   const owner = readOwner(options.owner, 'owner');
 
-  async function attempt(call: Call): Promise<Reply | Failure> {
+  async function attempt(call: ServiceCall): Promise<ServiceReply | Failure> {
     const request = requestOf(call, base, key);
     if (owner) request.headers.set(OWNER_HEADER, encodeURIComponent(owner));
     try {
@@ -98,7 +98,11 @@ function checkKey(key: string | undefined): string | undefined {
   throw new Problem('invalid', { code: 'bad_key', place: 'AMLHERD_KEY', message, remedy: 'Copy it again.' });
 }
 
-function requestOf({ method, path, query = {}, body, idempotencyKey }: Call, base: string, key?: string): Request {
+function requestOf(
+  { method, path, query = {}, body, idempotencyKey }: ServiceCall,
+  base: string,
+  key?: string,
+): Request {
   const url = new URL(`${base}/api/${path.map(segmentOf).join('/')}`);
   for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, String(value));
   const headers = new Headers(body === undefined ? {} : { 'content-type': 'application/json' });
@@ -115,7 +119,7 @@ function segmentOf(name: string | number): string {
   throw new Problem('not_found', { code: 'no_such_name', message, remedy: 'Check the name.' });
 }
 
-function failureOf(status: number, { headers, bytes }: Reply, base: string): Failure {
+function failureOf(status: number, { headers, bytes }: ServiceReply, base: string): Failure {
   const outcome = status === 429 ? 'unsent' : status === 408 || status >= 500 ? 'unknown' : 'refused';
   const retryAfterMs = Number(headers.get('retry-after')) * SECOND || 0;
   const report = status === 401 ? undefined : reportIn(bytes);

@@ -26,9 +26,9 @@ export type Finding = { check: string; message: string } & (
 );
 
 /** Runs one check. `probe` gives what it found, or undefined if Azure would not say. */
-async function examine(check: string, look: () => Promise<string | undefined>): Promise<Finding> {
+async function examine(check: string, probe: () => Promise<string | undefined>): Promise<Finding> {
   try {
-    const message = await look();
+    const message = await probe();
     return {
       check,
       result: message ? 'ok' : 'unknown',

@@ -22,7 +22,7 @@ export function useLive<T>(path: string, isSettled = false, read: (path: string)
   useEffect(() => {
     let timer: number | undefined;
     let latest = 0;
-    async function look(): Promise<void> {
+    async function poll(): Promise<void> {
       clearTimeout(timer);
       if (document.hidden) return;
       const [turn, began] = [++latest, performance.now()];
@@ -33,11 +33,11 @@ export function useLive<T>(path: string, isSettled = false, read: (path: string)
       if (turn !== latest) return;
       setLive((old) => ({ ...old, ...news }));
       const pauseMs = Math.max(PAUSE_MS, (performance.now() - began) * PAUSE_PER_MS_TAKEN);
-      timer = setTimeout(look, isSettled ? LONGEST_PAUSE_MS : Math.min(pauseMs, LONGEST_PAUSE_MS));
+      timer = setTimeout(poll, isSettled ? LONGEST_PAUSE_MS : Math.min(pauseMs, LONGEST_PAUSE_MS));
     }
     const done = new AbortController();
-    for (const event of ['visibilitychange', ACTED]) addEventListener(event, look, { signal: done.signal });
-    void look();
+    for (const event of ['visibilitychange', ACTED]) addEventListener(event, poll, { signal: done.signal });
+    void poll();
     return () => {
       latest++;
       done.abort();

@@ -84,7 +84,7 @@ export async function preflight(batch: Batch, connection: Connection): Promise<C
 
 /** Throws a Problem if a job could never start. False if Azure would not show the limits. */
 export const fitsQuota = (connection: Connection, wanted: Machines[]): Promise<boolean> =>
-  checkQuota(connection, wanted, (url) => look(connection, url));
+  checkQuota(connection, wanted, (url) => lookUp(connection, url));
 
 /** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
 function* tellingJobs(batch: Batch): Generator<Job> {
@@ -164,7 +164,7 @@ const computeReply = z.object({
 /** Checks that a compute exists and can have this many nodes. Gives undefined if Azure would not say. */
 export async function checkCompute(connection: Connection, name: string, nodes: number): Promise<Checked | undefined> {
   const place = `azureml:${name}`;
-  const reply = await look(connection, `/computes/${encodeURIComponent(name)}`);
+  const reply = await lookUp(connection, `/computes/${encodeURIComponent(name)}`);
   if (isMissing(reply, name)) {
     const message = `The workspace has no compute named ${name}.`;
     const remedy = 'Check the name against `az ml compute list`, or write `compute: serverless`.';
@@ -196,14 +196,14 @@ export async function checkCompute(connection: Connection, name: string, nodes: 
 }
 
 async function checkAsset(connection: Connection, url: string, place: string): Promise<void> {
-  if (!isMissing(await look(connection, url), place.split(':')[1] ?? '')) return;
+  if (!isMissing(await lookUp(connection, url), place.split(':')[1] ?? '')) return;
   const message = `The workspace has no ${place.replace('azureml:', '')} among its ${url.split('/')[1]}.`;
   const remedy = 'Check the name and the version, or create it first.';
   throw new Problem('invalid', { code: 'missing_asset', place, message, remedy });
 }
 
 /** Reads a resource, with only a few tries: a check is not worth a long wait. */
-async function look(connection: Connection, url: string): Promise<Reply> {
+async function lookUp(connection: Connection, url: string): Promise<Reply> {
   for (let tries = 1; ; tries++) {
     const reply = await connection.send({ url });
     if (reply.kind !== 'failed' || !['server', 'intercepted', 'throttled'].includes(reply.why) || tries === TRIES)

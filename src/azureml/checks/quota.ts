@@ -43,10 +43,10 @@ const ASK_FOR_MORE =
 export async function checkQuota(
   connection: Connection,
   wanted: Machines[],
-  look: (url: string) => Promise<Reply>,
+  lookUp: (url: string) => Promise<Reply>,
 ): Promise<boolean> {
   const read = async <T>(url: string, schema: z.ZodType<T>): Promise<T | undefined> => {
-    const reply = await look(url);
+    const reply = await lookUp(url);
     return reply.kind === 'accepted' ? schema.safeParse(reply.body).data : undefined;
   };
   const region = wanted.some(({ vmSize }) => vmSize) && (await read('', z.object({ location: z.string() })))?.location;

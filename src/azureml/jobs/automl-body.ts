@@ -2,7 +2,7 @@ import type { Json } from '../../core/base/json.ts';
 import { isTree } from '../../core/base/json.ts';
 import { mapValues, own } from '../../core/base/objects.ts';
 import type { AutoMlJob, Data } from '../../core/job/job.ts';
-import type { Settings } from '../../core/job/values.ts';
+import type { AzureFields } from '../../core/job/values.ts';
 import type { Links } from './links.ts';
 import * as wire from './wire.ts';
 import { camelCase, pascalCase, type Wire } from './wire.ts';
@@ -63,7 +63,7 @@ function convert(key: string, value: unknown, links: Links): unknown {
       ...(key === 'target_lags' ? { values: [value].flat() } : { value: wire.toNumber(value) }),
     };
   }
-  if (key === 'search_space') return (value as Settings[]).map((space) => convertSpace(space));
+  if (key === 'search_space') return (value as AzureFields[]).map((space) => convertSpace(space));
   if (key === 'time_series_id_column_names') return [value].flat();
   if (key === 'transformer_params' && isTree(value)) {
     return Object.fromEntries(Object.entries(value).map(([name, each]) => [pascalCase(name), each]));
@@ -73,11 +73,11 @@ function convert(key: string, value: unknown, links: Links): unknown {
   return CHOICES.includes(key) && typeof value === 'string' ? spellChoice(key, value) : value;
 }
 
-const convertSpace = (space: Settings): Wire =>
+const convertSpace = (space: AzureFields): Wire =>
   Object.fromEntries(Object.entries(imageSearchSpace(space)).map(([key, value]) => [spellKey(key), value]));
 
 /** An image task's search space is written as Python calls, such as `choice('sgd','adam')`. */
-export function imageSearchSpace(space: Settings): Record<string, string> {
+export function imageSearchSpace(space: AzureFields): Record<string, string> {
   const python = (value: unknown): string => {
     if (typeof value === 'boolean') return value ? 'True' : 'False';
     return typeof value === 'string' ? `'${value}'` : String(value);

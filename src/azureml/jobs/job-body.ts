@@ -78,15 +78,15 @@ function fillUp(own: Record<string, string> | undefined, more = {}): Record<stri
  * differ for each attempt.
  */
 function withLastingPath(output: Data, name: string, { batch, item }: JobContext): Data {
-  const owner = `${batch.id}/${item}`;
+  const itemPath = `${batch.id}/${item}`;
   const jobName = /\$\{\{\s*name\s*\}\}/g;
   const isFile = output.type === 'uri_file';
   const { path = `azureml://datastores/workspaceblobstore/paths/amlherd/\${{name}}/${name}${isFile ? '' : '/'}` } =
     output;
-  if (path.match(jobName)) return { ...output, path: path.replace(jobName, () => owner) };
+  if (path.match(jobName)) return { ...output, path: path.replace(jobName, () => itemPath) };
   return {
     ...output,
-    path: isFile ? path.replace(/[^/]*$/, (file) => `${owner}/${file}`) : `${path.replace(/\/$/, '')}/${owner}/`,
+    path: isFile ? path.replace(/[^/]*$/, (file) => `${itemPath}/${file}`) : `${path.replace(/\/$/, '')}/${itemPath}/`,
   };
 }
 

@@ -1,6 +1,6 @@
 import { mapValues, own } from '../../core/base/objects.ts';
 import { type Component, FLOW, type ParallelTask, type PipelineJob, type Step } from '../../core/job/job.ts';
-import type { Settings } from '../../core/job/values.ts';
+import type { AzureFields } from '../../core/job/values.ts';
 import { imageSearchSpace } from './automl-body.ts';
 import type { Links } from './links.ts';
 import * as wire from './wire.ts';
@@ -92,7 +92,9 @@ function automlFields(step: Step, links: Links): Wire {
     const { type = 'mltable', path = '' } = input;
     return [key, { ...input, type, path: links.data(path, type) }];
   });
-  const space = Array.isArray(search_space) ? search_space.map((each: Settings) => imageSearchSpace(each)) : undefined;
+  const space = Array.isArray(search_space)
+    ? search_space.map((each: AzureFields) => imageSearchSpace(each))
+    : undefined;
   return { ...Object.fromEntries(data), log_verbosity, search_space: space };
 }
 

@@ -24,19 +24,19 @@ export async function fireSchedule(services: Services, name: string): Promise<vo
     async (found) => found && admit(found, clock.now(), await isBusy(found)),
   );
   while (state) {
-    const slot = firingToStart(state, await isBusy(state));
-    if (slot === undefined) return;
-    const outcome = await startFiring(services, state, slot);
-    state = await ledger.schedules.update(name, (found) => found && strikeOff(found, slot, outcome));
+    const firing = firingToStart(state, await isBusy(state));
+    if (firing === undefined) return;
+    const outcome = await startFiring(services, state, firing);
+    state = await ledger.schedules.update(name, (found) => found && strikeOff(found, firing, outcome));
   }
 }
 
 async function startFiring(
   services: Services,
   { name, schedule }: ScheduleState,
-  slot: number,
+  firing: number,
 ): Promise<FiringOutcome> {
-  const key = firingKey(name, slot);
+  const key = firingKey(name, firing);
   try {
     const scheduled = { ...services, caller: 'schedule' };
     return { batch: (await startOnce(scheduled, schedule.batch, key, digest('slot', key))).head.id };

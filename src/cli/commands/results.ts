@@ -74,14 +74,14 @@ export function define(command: Command, session: Session): void {
 }
 
 /** The rows that `results` prints, which are items or configurations, and how to show them. */
-interface Listing<T extends Row> {
+interface RowSource<T extends Row> {
   /** `limit` is how many rows are worth asking for at once. */
   read(order: Options['order'], state: ItemState | undefined, limit: number): AsyncIterable<T[]>;
   forPeople(names: Names): Column<T>[];
   forPrograms(names: Names): Column<T>[];
 }
 
-function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): Listing<Result> {
+function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): RowSource<Result> {
   return {
     async *read(order, state, limit) {
       for await (const items of pagesOf((cursor) => herd.items(summary.id, { state, order, cursor, limit })))
@@ -92,7 +92,7 @@ function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): List
   };
 }
 
-function groupsOf(herd: Herd, summary: Summary): Listing<Configuration> {
+function groupsOf(herd: Herd, summary: Summary): RowSource<Configuration> {
   const { id, metric } = summary;
   const over = metric?.mean_over;
   if (!over?.length) {
@@ -115,16 +115,16 @@ function groupsOf(herd: Herd, summary: Summary): Listing<Configuration> {
   };
 }
 
-async function printResults<T extends Row>(listing: Listing<T>, summary: Summary, options: Options): Promise<void> {
+async function printResults<T extends Row>(source: RowSource<T>, summary: Summary, options: Options): Promise<void> {
   const { where = [] } = options;
   const format = options.json ? 'json' : options.format;
   // No more than a slice of items is ever held, so whatever needs every name before the first row reads them twice.
   let names = namesIn([]);
   if (where.length > 0 || format === 'csv' || format === 'markdown') {
-    for await (const rows of listing.read('item', undefined, SLICE)) names = namesIn(rows, names);
+    for await (const rows of source.read('item', undefined, SLICE)) names = namesIn(rows, names);
   }
   checkNames(where, summary, names);
-  const slices = select(listing, summary, options);
+  const slices = select(source, summary, options);
   switch (format) {
     case 'json':
       return printJsonArray(slices);
@@ -132,24 +132,24 @@ async function printResults<T extends Row>(listing: Listing<T>, summary: Summary
       for await (const slice of slices) await print(slice.map((row) => toJson(row)));
       return;
     case 'csv':
-      return printRows(slices, listing.forPrograms(names), csvLine, []);
+      return printRows(slices, source.forPrograms(names), csvLine, []);
     case 'markdown': {
-      const columns = listing.forPeople(names);
+      const columns = source.forPeople(names);
       await printRows(slices, columns, markdownLine, [columns.map(() => '---')]);
       return print(markdownVerdict(summary));
     }
     case 'table':
-      return printTable(slices, listing, summary);
+      return printTable(slices, source, summary);
   }
 }
 
-async function* select<T extends Row>(listing: Listing<T>, summary: Summary, options: Options): AsyncGenerator<T[]> {
+async function* select<T extends Row>(source: RowSource<T>, summary: Summary, options: Options): AsyncGenerator<T[]> {
   const { state, where = [] } = options;
   const isWanted = (row: T): boolean =>
     (!state || row.state === state) && where.every((condition) => fits(row, condition, summary));
   let left = options.top ?? options.limit ?? Infinity;
   const limit = Math.min(SLICE, where.length > 0 ? Infinity : left);
-  for await (const rows of listing.read(summary.metric ? options.order : 'item', state, limit)) {
+  for await (const rows of source.read(summary.metric ? options.order : 'item', state, limit)) {
     const chosen = rows.filter(isWanted).slice(0, left);
     if (chosen.length > 0) yield chosen;
     left -= chosen.length;
@@ -178,13 +178,13 @@ async function printRows<T>(
 /** The first slice decides the columns. */
 async function printTable<T extends Row>(
   slices: AsyncIterable<T[]>,
-  listing: Listing<T>,
+  source: RowSource<T>,
   summary: Summary,
 ): Promise<void> {
   let columns: Column<T>[] | undefined;
   let widths: number[] | undefined;
   for await (const slice of slices) {
-    columns ??= listing.forPeople(namesIn(slice));
+    columns ??= source.forPeople(namesIn(slice));
     const rows = cellsOf(slice, columns);
     if (!widths) rows.unshift(columns.map(([heading]) => paint('dim', heading)));
     widths ??= columnWidths([...rows, [String(summary.counts.total - 1)]], MAX_COLUMN_WIDTH);

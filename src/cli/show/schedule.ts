@@ -27,8 +27,8 @@ export function scheduleTable(schedules: ScheduleView[]): string[] {
 
 export function scheduleLines(schedule: ScheduleView): string[] {
   const { name, cron, timezone, overlap, next, pending } = schedule;
-  const times = (label: string, slots: string[]): string[][] =>
-    slots.map((slot, at) => [at === 0 ? label : '', timeIn(timezone, slot)]);
+  const times = (label: string, firings: string[]): string[][] =>
+    firings.map((firing, at) => [at === 0 ? label : '', timeIn(timezone, firing)]);
   return [
     `${paint('bold', name)} starts ${whatOf(schedule)} at "${clean(cron)}" in ${timezone}; overlap: ${overlap}.`,
     ...indent(table([['Last', lastOf(schedule)], ...times('Waiting', pending), ...times('Next', next)])),

@@ -10,7 +10,15 @@ import { type FailureMessage, whoseFailure } from './causes/message.ts';
 import { quotaIn } from './causes/quota.ts';
 import { secretFailure } from './causes/secrets.ts';
 import { deathIn } from './causes/signals.ts';
-import { AZURE_SIGNS, NODE_SIGNS, PREEMPTED, PROGRAM_SIGNS, signIn, TIME_LIMIT, withoutNames } from './causes/signs.ts';
+import {
+  AZURE_SIGNS,
+  findSign,
+  NODE_SIGNS,
+  PREEMPTED,
+  PROGRAM_SIGNS,
+  TIME_LIMIT,
+  withoutNames,
+} from './causes/signs.ts';
 
 export { headline, mask } from './causes/headline.ts';
 export { isQuota } from './causes/quota.ts';
@@ -82,7 +90,7 @@ function judge(said: FailureMessage, evidence: Evidence): Verdict {
 
 function judgeCommand(said: FailureMessage, { codes, log, node, refusal }: Evidence): Verdict {
   // Azure puts the names of the program and its log in quotes.
-  const ofNode = signIn(withoutNames(`${codes.join(' ')} ${said.azureSays.replace(/'\S+'/g, '')}`), NODE_SIGNS);
+  const ofNode = findSign(withoutNames(`${codes.join(' ')} ${said.azureSays.replace(/'\S+'/g, '')}`), NODE_SIGNS);
   if (ofNode && ofNode.cause !== 'out_of_memory') return { cause: ofNode.cause, reason: azuresReason(said) };
 
   const own = log?.of === 'command' ? log : undefined;
@@ -91,10 +99,10 @@ function judgeCommand(said: FailureMessage, { codes, log, node, refusal }: Evide
     // The node left no exit status of its own, so neither the job's status nor a shell's "Killed" says anything about
     // the cause.
     const reason = own?.error?.text ?? '';
-    const sign = deathIn(reason) ? undefined : signIn(reason, PROGRAM_SIGNS);
+    const sign = deathIn(reason) ? undefined : findSign(reason, PROGRAM_SIGNS);
     return sign ? { cause: sign.cause, reason } : { cause: 'unknown', reason: node.sentence };
   }
-  const cause = (signIn(withoutNames(error ?? ''), PROGRAM_SIGNS) ?? ofNode)?.cause ?? 'program';
+  const cause = (findSign(withoutNames(error ?? ''), PROGRAM_SIGNS) ?? ofNode)?.cause ?? 'program';
   const reason = programsReason(said, error ?? node?.sentence, own?.excerpt);
   return { cause, reason: !error && refusal ? `${reason} Its log could not be read. ${refusal}` : reason };
 }
@@ -108,7 +116,7 @@ function judgeAzure(said: FailureMessage, { codes, log }: Evidence): Verdict {
     return quota === 'in_use' ? { cause: 'infrastructure', quota: true, reason } : { cause: 'invalid', reason };
 
   const text = withoutNames(`${words}\n${logged ?? ''}`);
-  const { cause = TIME_LIMIT.test(text) ? 'timeout' : 'unknown', setUp } = signIn(text, AZURE_SIGNS) ?? {};
+  const { cause = TIME_LIMIT.test(text) ? 'timeout' : 'unknown', setUp } = findSign(text, AZURE_SIGNS) ?? {};
   const hasRun = log?.of === 'command' && log.excerpt !== '';
   return { cause, reason, ...(setUp && !hasRun && { setUp }) };
 }

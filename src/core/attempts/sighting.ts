@@ -106,9 +106,9 @@ export function hasEndedUnwatched(attempt: Attempt, { by, at, job }: Seen): bool
 
 function changeStatus(attempt: Attempt, status: string, at: number, { poll }: Policy): void {
   // A job that ran between two polls is taken to have started just after the first.
-  const lookedAt = Math.max(newsAt(attempt), at - durationToMs(poll));
+  const polledAt = Math.max(newsAt(attempt), at - durationToMs(poll));
   if (status === 'Running') attempt.startedAt ??= at;
-  else if (/^(Finalizing|Completed|Failed)$/.test(status)) attempt.startedAt ??= lookedAt;
+  else if (/^(Finalizing|Completed|Failed)$/.test(status)) attempt.startedAt ??= polledAt;
   attempt.status = status;
   attempt.statusAt = at;
   if (!attempt.cancel) delete attempt.stuck;

@@ -16,11 +16,11 @@ const fillText = (text: string, params: Params): string =>
   text.replace(PARAM, (placeholder, name: string) => own(params, name) ?? placeholder);
 
 /** A copy of the job with every `${{params.x}}` filled in. A parameter named after a data input is that input's path. */
-export function fillParams<T extends Job>(template: T, params: Params): T {
+export function fillParams<T extends Job>(source: T, params: Params): T {
   const fill = (value: unknown, path: string[]): unknown => {
     if (typeof value === 'string') {
-      const isRewritten = isCommand(path) && hasVariables(template, path);
-      return isRewritten ? fillCommand(template, { text: value, path }, params) : fillText(value, params);
+      const isRewritten = isCommand(path) && hasVariables(source, path);
+      return isRewritten ? fillCommand(source, { text: value, path }, params) : fillText(value, params);
     }
     if (Array.isArray(value)) return value.map((each) => fill(each, [...path, '']));
     if (typeof value !== 'object' || value === null) return value;
@@ -32,11 +32,11 @@ export function fillParams<T extends Job>(template: T, params: Params): T {
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, fill(each, [...path, key])]));
   };
 
-  const job = fill(template, []) as T;
+  const job = fill(source, []) as T;
   for (const [name, input] of Object.entries(job.inputs ?? {})) {
     const value = own(params, name);
-    const written = template.inputs?.[name];
-    if (carriesUnsafe(template, written, params)) delete job.inputs?.[name];
+    const written = source.inputs?.[name];
+    if (carriesUnsafe(source, written, params)) delete job.inputs?.[name];
     const isPlaced = hasUploads(written) || paramsIn(JSON.stringify(written)).includes(name);
     if (typeof input === 'object' && value !== undefined && !isPlaced) input.path = value;
   }

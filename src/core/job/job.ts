@@ -1,6 +1,6 @@
 import type { Json } from '../base/json.ts';
 import type { ClusterSpec } from './cluster/document.ts';
-import type { Numeric, Settings } from './values.ts';
+import type { AzureFields, Numeric } from './values.ts';
 
 /**
  * An Azure ML job as its YAML file describes it, with the files that it names read. Any text may hold `${{params.x}}`,
@@ -29,12 +29,12 @@ export interface Data {
 
 export interface InlineEnvironment {
   image?: string;
-  conda_file?: Settings;
+  conda_file?: AzureFields;
   build?: { path: string; dockerfile_path?: string };
   os_type?: string;
   description?: string;
   tags?: Record<string, string>;
-  inference_config?: Settings;
+  inference_config?: AzureFields;
 }
 
 export interface Resources {
@@ -45,7 +45,7 @@ export interface Resources {
   docker_args?: string | string[];
   locations?: string[];
   runtime_version?: string;
-  properties?: Settings;
+  properties?: AzureFields;
 }
 
 export interface Described {
@@ -66,7 +66,7 @@ export interface Placed extends Described {
   resources?: Resources;
   queue_settings?: { job_tier?: string; priority?: string };
   identity?: { type: string; client_id?: string; object_id?: string; resource_id?: string; msi_resource_id?: string };
-  services?: Record<string, Settings>;
+  services?: Record<string, AzureFields>;
 }
 
 interface Submitted extends Placed {
@@ -79,7 +79,7 @@ export interface Program {
   environment: string | InlineEnvironment;
   environment_variables?: Record<string, string>;
   resources?: Resources;
-  distribution?: { type: string } & Settings;
+  distribution?: { type: string } & AzureFields;
 }
 
 export interface CommandJob extends Submitted, Program {
@@ -96,10 +96,10 @@ export interface ClusterJob extends Submitted, Partial<Pick<CommandJob, 'code' |
 }
 
 export interface Search {
-  search_space: Record<string, { type: string } & Settings>;
-  sampling_algorithm?: string | ({ type: string } & Settings);
+  search_space: Record<string, { type: string } & AzureFields>;
+  sampling_algorithm?: string | ({ type: string } & AzureFields);
   objective: { goal: string; primary_metric: string };
-  early_termination?: { type: string } & Settings;
+  early_termination?: { type: string } & AzureFields;
   limits?: { max_total_trials?: Numeric; max_concurrent_trials?: Numeric; timeout?: Numeric; trial_timeout?: Numeric };
 }
 
@@ -115,7 +115,7 @@ export interface SparkProgram {
   entry: { file?: string; class_name?: string };
   environment?: string | InlineEnvironment;
   args?: string;
-  conf?: Settings;
+  conf?: AzureFields;
   py_files?: string[];
   jars?: string[];
   files?: string[];
@@ -132,14 +132,14 @@ export interface AutoMlJob extends Submitted {
   training_data: string | Data;
   validation_data?: string | Data;
   test_data?: string | Data;
-  limits?: Settings;
+  limits?: AzureFields;
 }
 
 export interface PipelineJob extends Submitted {
   type: 'pipeline';
   jobs?: Record<string, Step>;
   component?: string | Component;
-  settings?: { default_compute?: string; default_datastore?: string } & Settings;
+  settings?: { default_compute?: string; default_datastore?: string } & AzureFields;
 }
 
 /** A node of a pipeline. It names a component, or holds the fields of one itself. */
@@ -188,6 +188,6 @@ export interface Component extends Described, Partial<Program> {
   mini_batch_size?: Numeric;
   partition_keys?: string[];
   args?: string;
-  conf?: Settings;
+  conf?: AzureFields;
   jobs?: Record<string, Step>;
 }

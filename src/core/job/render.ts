@@ -17,9 +17,9 @@ export interface Overrides {
 }
 
 /** The job of one attempt: the batch's job with its parameters filled in and a retry rule's changes applied. */
-export function renderJob(template: Job, params: Params, overrides: Overrides = {}): AzureJob {
+export function renderJob(written: Job, params: Params, overrides: Overrides = {}): AzureJob {
   const values = { ...params, ...overrides.params };
-  const job = template.type === 'cluster' ? compileCluster(template, values) : fillParams(template, values);
+  const job = written.type === 'cluster' ? compileCluster(written, values) : fillParams(written, values);
   const { compute, tier, timeout } = overrides;
   if (compute !== undefined && job.type === 'pipeline') {
     job.settings = { ...job.settings, default_compute: compute };

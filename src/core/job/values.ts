@@ -4,4 +4,4 @@ import type { Json } from '../base/json.ts';
 export type Numeric = number | string;
 
 /** Settings that amlherd passes on without acting on them. */
-export type Settings = Record<string, Json>;
+export type AzureFields = Record<string, Json>;

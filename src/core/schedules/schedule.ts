@@ -60,9 +60,9 @@ export function define(
 export function admit(state: ScheduleState, now: number, isBusy: boolean): ScheduleState {
   const { schedule, through, pending } = state;
   const due: number[] = [];
-  for (const slot of firingsAfter(schedule, Math.max(through, now - durationToMs(schedule.catch_up)))) {
-    if (slot > now) break;
-    due.push(slot);
+  for (const firing of firingsAfter(schedule, Math.max(through, now - durationToMs(schedule.catch_up)))) {
+    if (firing > now) break;
+    due.push(firing);
   }
   const admitted = schedule.overlap !== 'skip' ? due : isBusy || pending.length > 0 ? [] : due.slice(-1);
   // The first firing in line keeps its place: it may have been started already, and the next must wait for it.
@@ -76,20 +76,20 @@ export const firingToStart = ({ schedule, pending }: ScheduleState, isBusy: bool
 
 export type FiringOutcome = { batch: string } | { problem: string };
 
-export function strikeOff(state: ScheduleState, slot: number, outcome: FiringOutcome): ScheduleState {
-  if (!state.pending.includes(slot)) return state;
-  const rest = { ...state, pending: state.pending.filter((each) => each !== slot) };
+export function strikeOff(state: ScheduleState, firing: number, outcome: FiringOutcome): ScheduleState {
+  if (!state.pending.includes(firing)) return state;
+  const rest = { ...state, pending: state.pending.filter((each) => each !== firing) };
   return 'batch' in outcome
-    ? { ...rest, last: { slot }, lastBatch: outcome.batch }
-    : { ...rest, last: { slot, ...outcome } };
+    ? { ...rest, last: { slot: firing }, lastBatch: outcome.batch }
+    : { ...rest, last: { slot: firing, ...outcome } };
 }
 
-export const firingKey = (name: string, slot: number): string => `schedule/${name.toLowerCase()}/${iso(slot)}`;
+export const firingKey = (name: string, firing: number): string => `schedule/${name.toLowerCase()}/${iso(firing)}`;
 
 export function viewSchedule(state: ScheduleState, now: number): ScheduleView {
   const { name, schedule, through, pending, last, lastBatch } = state;
   const next: string[] = [];
-  for (const slot of firingsAfter(schedule, Math.max(through, now))) if (next.push(iso(slot)) === 5) break;
+  for (const firing of firingsAfter(schedule, Math.max(through, now))) if (next.push(iso(firing)) === 5) break;
   const outcome = last?.problem ? { problem: last.problem } : { batch: lastBatch };
   return { name, ...schedule, next, pending: pending.map(iso), last: last && { slot: iso(last.slot), ...outcome } };
 }

@@ -58,12 +58,12 @@ export function refusal(status: number, code: string, detail: string, remedy: st
 }
 
 /** An ASP.NET route template, of literals, `{name}`, `{name?}` and `{*rest}`. */
-function compile(template: string): RegExp {
-  const segments = template.split('/').filter(Boolean);
+function compile(route: string): RegExp {
+  const segments = route.split('/').filter(Boolean);
   const parts = segments.map((segment) => {
     if (/^[\w.-]+$/.test(segment)) return `/${segment.replaceAll('.', '\\.')}`;
     const [, rest, name, optional] = /^\{(\**)(\w+)(\??)\}$/.exec(segment) ?? [];
-    if (!name) throw new Error(`The embedded host does not support '${segment}' in the route ${template}`);
+    if (!name) throw new Error(`The embedded host does not support '${segment}' in the route ${route}`);
     return rest ? `(?:/(?<${name}>.*))?` : `(?:/(?<${name}>[^/]+))${optional}`;
   });
   return new RegExp(`^${parts.join('')}/?$`, 'i');

@@ -73,8 +73,8 @@ function evaluatedVariables(command: string, params: Params): { name: string; co
 const uploadedIn = (job: Job): Set<string> =>
   new Set(localFileFields([job]).map(({ path }) => (path.at(-3) === 'uploads' ? path.toSpliced(-3, 2) : path).join()));
 
-function* renderMistakes(template: Job, params: Params, uploaded: Set<string>, at: Path): Generator<Mistake> {
-  const job = fillParams(template, params);
+function* renderMistakes(written: Job, params: Params, uploaded: Set<string>, at: Path): Generator<Mistake> {
+  const job = fillParams(written, params);
   for (const { local, path } of localFileFields([job]).filter((field) => !uploaded.has(field.path.join()))) {
     const message = `A parameter makes this the local path ${quote(local)}.`;
     const remedy = 'Use an address or an asset. For local data, write the path as ./FOLDER/${{params.NAME}}.';

@@ -58,10 +58,10 @@ function strayVariables(batch: Batch): string[] {
 function* rereadValues(batch: Batch): Generator<string> {
   if (!knowsParams(batch)) return;
   const params = Object.fromEntries(paramNames(batch).map((name) => [name, '']));
-  const slots = batch.jobs.flatMap((job) =>
-    [...textsIn(job)].flatMap((site) => (isCommand(site.path) ? paramContexts(job, site, params) : [])),
+  const places = batch.jobs.flatMap((job) =>
+    [...textsIn(job)].flatMap((field) => (isCommand(field.path) ? paramContexts(job, field, params) : [])),
   );
-  for (const name of new Set(slots.filter(({ context }) => context.isReread).map(({ name }) => name))) {
+  for (const name of new Set(places.filter(({ context }) => context.isReread).map(({ name }) => name))) {
     const axis = axesOf(batch).find(({ names, scale }) => names.includes(name) && !scale);
     for (let n = 0; axis && n < axis.length; n++) {
       const value = own(axis.at(n), name);

@@ -17,7 +17,7 @@ const withPip = (dependencies: unknown[], pip: unknown[]): unknown[] => [
  * One conda file with all the channels and packages of several, in order. Two constraints on one package both stay, for
  * conda or pip to meet or refuse. Of any other key, the first file's wins.
  */
-export function mergeConda(files: Tree[]): Tree {
+export function combineConda(files: Tree[]): Tree {
   const channels = [...new Set(files.flatMap((file) => listIn(file.channels)))];
   const variables = files.map((file) => file.variables).filter(isTree);
   return {

@@ -16,7 +16,7 @@ import { parseText } from '../document/document.ts';
 import { invalid, origins, type Path, placeOf, problemAt, quote } from '../document/places.ts';
 import { readText } from '../document/read-text.ts';
 import { asText, asValue } from '../document/scalars.ts';
-import { mergeConda } from './conda.ts';
+import { combineConda } from './conda.ts';
 import { flowComponent, isFlow } from './flow.ts';
 
 const MAX_SITE_DEPTH = 40;
@@ -39,7 +39,7 @@ export async function inlineFiles(batch: Tree): Promise<void> {
   for (const { kind, holder, key, path } of batchFileFields(batch)) {
     const reference = holder[key];
     if (kind === 'conda' && Array.isArray(reference) && reference.length > 0 && reference.every(isPath)) {
-      holder[key] = mergeConda(await Promise.all(reference.map((file, at) => load(batch, [...path, at], file))));
+      holder[key] = combineConda(await Promise.all(reference.map((file, at) => load(batch, [...path, at], file))));
     }
     if (!isPath(reference) || !namesDocument(kind, reference)) continue;
     if (path.length > MAX_SITE_DEPTH) {

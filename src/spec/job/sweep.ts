@@ -75,7 +75,7 @@ function addSettings(batch: Tree, written: Tree, sweep: SweepJob): void {
     const own = batch[key];
     const place = placeOf(batch, [...AT, from]);
     if (own === undefined && place) origins.get(batch)?.entries.set(key, place);
-    batch[key] = isTree(own) && isTree(value) && key !== 'early_stopping' ? merged(value, own) : (own ?? value);
+    batch[key] = isTree(own) && isTree(value) && key !== 'early_stopping' ? overlaid(value, own) : (own ?? value);
   };
   add('matrix', 'search_space', written.search_space);
   add('search', 'sampling_algorithm', treeOf(batch.search).method ? undefined : searchOf(sweep));
@@ -119,7 +119,7 @@ function jsonOf(name: string, maps: Tree[]): string | undefined {
 }
 
 function trialOf(written: Tree, sweep: SweepJob, matrix: Tree): Tree {
-  const job = merged(written, written.trial, {
+  const job = overlaid(written, written.trial, {
     type: 'command',
     command: sweep.trial.command.replace(/(?<=\$\{\{\s{0,9})search_space\./g, 'params.'),
     environment_variables: {
@@ -139,7 +139,7 @@ function trialOf(written: Tree, sweep: SweepJob, matrix: Tree): Tree {
 }
 
 /** Combines maps. Later maps win, and each key keeps the place where it was written. */
-function merged(...maps: unknown[]): Tree {
+function overlaid(...maps: unknown[]): Tree {
   const tree: Tree = Object.assign({}, ...maps.map((map) => treeOf(map)));
   const known = maps.flatMap((map) => origins.get(Object(map)) ?? []);
   if (known[0]) origins.set(tree, { ...known[0], entries: new Map(known.flatMap(({ entries }) => [...entries])) });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { errorsOf, messageOf } from '../../../src/azureml/results/runs.ts';
-import { AZURE_SIGNS, PROGRAM_SIGNS, signIn } from '../../../src/core/attempts/causes/signs.ts';
+import { AZURE_SIGNS, findSign, PROGRAM_SIGNS } from '../../../src/core/attempts/causes/signs.ts';
 import { headline, isQuota, mask } from '../../../src/core/attempts/diagnose.ts';
 import { failures } from '../../support/doubles/azure.ts';
 import { describeOutside, outside } from '../../support/outside-files.ts';
@@ -17,7 +17,7 @@ it.each([
   ['Azure', AZURE_SIGNS],
   ['a program', PROGRAM_SIGNS],
 ])('each sign in the words of %s is the first to match its own example', (_, signs) => {
-  expect(signs.filter((sign) => signIn(sign.example[0], signs) !== sign)).toEqual([]);
+  expect(signs.filter((sign) => findSign(sign.example[0], signs) !== sign)).toEqual([]);
 });
 
 describeOutside('real messages of Azure ML', () => {

@@ -1,7 +1,7 @@
 // Finds, in a log, the error that ended the program. Launchers, trackers and builders write on after it, and a program
 // may have survived other errors before it, so neither the last lines nor the first complaint will do.
 import { deathIn } from './signals.ts';
-import { BROKEN_MACHINE, PROGRAM_SIGNS, signIn, withoutNames } from './signs.ts';
+import { BROKEN_MACHINE, findSign, PROGRAM_SIGNS, withoutNames } from './signs.ts';
 
 /** Matches timestamps, and what torchrun, mpirun, Ray, pdsh, Docker and rich put before a line. */
 const PREFIX =
@@ -75,7 +75,7 @@ export function fatalError(log: string): FatalError | undefined {
   return guess ? { text: guess, isGuess: true } : undefined;
 }
 
-const hasSign = (line: string): boolean => Boolean(signIn(withoutNames(line), PROGRAM_SIGNS));
+const hasSign = (line: string): boolean => Boolean(findSign(withoutNames(line), PROGRAM_SIGNS));
 
 /**
  * Whether a line is an uncaught error. Python's classes may be called anything, but what follows a traceback's frames

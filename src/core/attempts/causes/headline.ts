@@ -3,7 +3,7 @@ import type { Failure } from '../../state/item.ts';
 import { type FatalError, fatalError, linesOf } from './fatal-error.ts';
 import { type FailureMessage, whoseFailure } from './message.ts';
 import { deathByStatus, deathIn } from './signals.ts';
-import { AZURE_SIGNS, BROKEN_MACHINE, PROGRAM_SIGNS, signIn } from './signs.ts';
+import { AZURE_SIGNS, BROKEN_MACHINE, findSign, PROGRAM_SIGNS } from './signs.ts';
 
 const MAX_LENGTH = 200;
 
@@ -29,7 +29,7 @@ export function programsError(
   const death = deathByStatus(exitCode) ?? deathIn(azureSays);
   // A signal strikes without warning, so an error before it was survived, unless it is of the same trouble.
   const explainsDeath =
-    error && (BROKEN_MACHINE.pattern.test(error) || (death?.includes('SIGKILL') && signIn(error, PROGRAM_SIGNS)));
+    error && (BROKEN_MACHINE.pattern.test(error) || (death?.includes('SIGKILL') && findSign(error, PROGRAM_SIGNS)));
   return explainsDeath ? error : (death ?? error);
 }
 
@@ -57,7 +57,7 @@ export function azuresReason({ steps, azureSays }: FailureMessage, logged?: stri
 /** A line that is too long keeps its beginning, and the words that gave the cause away. */
 function shorten(line: string): string {
   if (line.length <= MAX_LENGTH) return line;
-  const signAt = line.search(signIn(line, AZURE_SIGNS)?.pattern ?? /^/);
+  const signAt = line.search(findSign(line, AZURE_SIGNS)?.pattern ?? /^/);
   const kept =
     signAt < MAX_LENGTH - 50
       ? line

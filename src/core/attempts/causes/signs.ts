@@ -155,5 +155,5 @@ export const withoutNames = (text: string): string =>
     '',
   );
 
-export const signIn = (text: string, signs: Sign[]): Sign | undefined =>
+export const findSign = (text: string, signs: Sign[]): Sign | undefined =>
   signs.find(({ pattern }) => pattern.test(text));

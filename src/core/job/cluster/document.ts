@@ -1,6 +1,6 @@
 // A cluster file as it was written, in either of the forms that Oracle's Accelerated Data Science (ADS) defined:
 // https://github.com/oracle/accelerated-data-science, `ads/opctl/distributed`.
-import type { Numeric, Settings } from '../values.ts';
+import type { AzureFields, Numeric } from '../values.ts';
 
 export type FrameworkName = 'dask' | 'horovod' | 'pytorch' | 'ray' | 'tensorflow';
 
@@ -44,7 +44,7 @@ export interface Certificate {
 
 /** The `spec` of a `kind: distributed` file. */
 export interface DistributedSpec {
-  infrastructure?: { spec?: Settings };
+  infrastructure?: { spec?: AzureFields };
   cluster: {
     kind: FrameworkName;
     spec: {
