@@ -1,5 +1,6 @@
 // https://learn.microsoft.com/rest/api/storageservices/list-blobs
 
+import { XMLParser } from 'fast-xml-parser';
 import type { Call } from '../transport/connection.ts';
 import type { Reply } from '../transport/reply.ts';
 import { type BlobFolder, blobCall } from './blob-upload.ts';
@@ -16,7 +17,26 @@ export interface Listing {
   marker: string;
 }
 
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+/** A name with a character that XML cannot hold comes percent-encoded, with an attribute that says so. */
+type Name = string | { '#text': string; Encoded?: string };
+
+interface Page {
+  Blobs?: { Blob?: { Name: Name; Properties?: { 'Content-Length'?: string }; Metadata?: string }[] };
+  NextMarker?: string;
+}
+
+const parser = new XMLParser({
+  // A file may be called `007`, or have a space at either end.
+  parseTagValue: false,
+  trimValues: false,
+  // Without this, `&#233;` is not decoded.
+  htmlEntities: true,
+  ignoreAttributes: (name) => name !== 'Encoded',
+  attributeNamePrefix: '',
+  isArray: (tag) => tag === 'Blob',
+  // Users choose the tags in it, and the parser refuses some, such as `constructor`.
+  stopNodes: ['..Metadata'],
+});
 
 /** Asks for one page of the files whose names start with `prefix`. */
 export function listingCall(container: BlobFolder, prefix: string, marker = ''): Call {
@@ -28,18 +48,15 @@ export function listingCall(container: BlobFolder, prefix: string, marker = ''):
 export function readListing(reply: Reply): Listing | undefined {
   const xml = reply.kind === 'accepted' ? String(reply.body) : '';
   if (!xml.includes('</EnumerationResults>')) return undefined;
-  const blobs = xml
-    .split('<Blob>')
-    .slice(1)
+  const page: Page = parser.parse(xml).EnumerationResults;
+  const blobs = (page.Blobs?.Blob ?? [])
     // Data Lake and mounted outputs keep an empty blob for each folder.
-    .filter((blob) => textOf(blob, 'hdi_isfolder') !== 'true')
-    .map((blob) => ({ name: textOf(blob, 'Name'), bytes: Number(textOf(blob, 'Content-Length')) }));
-  return { blobs: blobs.filter(({ name }) => !name.endsWith('/')), marker: textOf(xml, 'NextMarker') };
+    .filter(({ Metadata }) => !Metadata?.includes('<hdi_isfolder>true<'))
+    .map(({ Name, Properties }) => ({ name: textOf(Name), bytes: Number(Properties?.['Content-Length'] ?? 0) }));
+  return { blobs: blobs.filter(({ name }) => !name.endsWith('/')), marker: page.NextMarker ?? '' };
 }
 
-/** A name with a character that XML cannot hold comes percent-encoded. */
-function textOf(xml: string, tag: string): string {
-  const [, attributes = '', escaped = ''] = new RegExp(`<${tag}( [^>]*)?>([^<]*)<`).exec(xml) ?? [];
-  const text = escaped.replace(/&(\w+);/g, (entity, name: string) => ENTITIES[name] ?? entity);
-  return attributes.includes('Encoded="true"') ? decodeURIComponent(text) : text;
+function textOf(name: Name): string {
+  if (typeof name === 'string') return name;
+  return name.Encoded === 'true' ? decodeURIComponent(name['#text']) : name['#text'];
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { getRequestListener, RequestError } from '@hono/node-server';
 import { TOO_LARGE_REMEDY } from '../../core/base/problem-report.ts';
 import { type Fetch, refusal } from './http-triggers.ts';
 
@@ -18,17 +19,14 @@ export interface ListenOptions {
 
 /** Serves `fetch` on loopback. Rejects with `EADDRINUSE` if the port is taken. */
 export async function listen(fetch: Fetch, { port, maxBodyBytes }: ListenOptions): Promise<Listener> {
-  const server = createServer(async (incoming, outgoing) => {
-    try {
-      const response = await answer(incoming, fetch, maxBodyBytes);
-      const body = Buffer.from(await response.arrayBuffer());
-      outgoing.statusCode = response.status;
-      for (const [name, value] of response.headers) outgoing.setHeader(name, value);
-      outgoing.end(body);
-    } catch {
-      outgoing.destroy();
-    }
-  });
+  const server = createServer(
+    getRequestListener((request, { incoming }) => answer(request, incoming as IncomingMessage, fetch, maxBodyBytes), {
+      overrideGlobalObjects: false,
+      // The adapter would hang up on a slow sender of too large a body, who would then never read the refusal.
+      autoCleanupIncoming: false,
+      errorHandler: (error) => (error instanceof RequestError ? badRequest() : new Response(null, { status: 500 })),
+    }),
+  );
   await once(server.listen(port, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -39,20 +37,28 @@ export async function listen(fetch: Fetch, { port, maxBodyBytes }: ListenOptions
   };
 }
 
-async function answer(incoming: IncomingMessage, fetch: Fetch, maxBodyBytes: number): Promise<Response> {
-  const { method = 'GET', url = '', headers } = incoming;
-  const origin = `http://${headers.host}`;
+const badRequest = (): Response =>
+  refusal(400, 'bad_request', 'The request line is not understood.', 'Send a path, such as /api/health.');
+
+async function answer(
+  request: Request,
+  incoming: IncomingMessage,
+  fetch: Fetch,
+  maxBodyBytes: number,
+): Promise<Response> {
+  const { method, url, headers } = request;
+  const origin = `http://${headers.get('host')}`;
   // A web page can reach loopback too: under a name of its own that resolves here, or by a cross-origin request.
-  if (!/^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(origin) || (headers.origin ?? origin) !== origin) {
+  if (
+    !/^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(origin) ||
+    (headers.get('origin') ?? origin) !== origin
+  ) {
     return refusal(403, 'foreign_origin', 'The Host or Origin header is foreign.', 'Call 127.0.0.1 or localhost.');
   }
-  if (!url.startsWith('/') || !URL.canParse(origin + url) || method === 'TRACE') {
-    return refusal(400, 'bad_request', 'The request line is not understood.', 'Send a path, such as /api/health.');
-  }
+  if (!incoming.url?.startsWith('/') || method === 'TRACE') return badRequest();
   const body = await readBody(incoming, maxBodyBytes);
   if (!body) return refusal(413, 'too_large', `The body is over ${maxBodyBytes} bytes.`, TOO_LARGE_REMEDY);
-  const init = { method, headers: Object.entries(headers).map(([name, value]) => [name, String(value)]) };
-  return fetch(new Request(origin + url, method === 'GET' || method === 'HEAD' ? init : { ...init, body }));
+  return fetch(new Request(url, { method, headers, body: method === 'GET' || method === 'HEAD' ? null : body }));
 }
 
 /**
