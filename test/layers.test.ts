@@ -14,11 +14,12 @@ const LAYERS = {
   ...Object.fromEntries(CORE.map((folder, at) => [folder, CORE.slice(0, at)])),
   ...inSource({
     support: 'core',
-    'on-node': 'core',
+    // These programs are not imported. Any layer may have the text of one, as `#on-node/FILE`.
+    'on-node': 'on-node',
     dashboard: 'core',
     spec: 'core support',
     ledger: 'core support',
-    azureml: 'core support on-node',
+    azureml: 'core support',
     settings: 'core support spec azureml',
     engine: 'core support spec ledger azureml',
     batches: BENEATH_BATCHES,

@@ -1,10 +1,10 @@
 // A job with secrets is sent with their addresses and a small program, the fetcher, which runs on the node. The values
 // never leave the node, so nothing that amlherd stores or shows can hold one.
 
+import NODE_FETCHER from '#on-node/fetcher.cjs';
+import PYTHON_FETCHER from '#on-node/fetcher.py';
 import { CANNOT, type Secrets, WRONG } from '../../core/batch/secrets.ts';
 import type { AzureJob, Placed } from '../../core/job/job.ts';
-import { NODE_FETCHER } from '../../on-node/node-fetcher.ts';
-import { PYTHON_FETCHER } from '../../on-node/python-fetcher.ts';
 
 /** What a fetcher is told, in the variable `AMLHERD_SECRETS`. */
 export interface FetchRequest {

@@ -1,27 +1,10 @@
 import { existsSync } from 'node:fs';
+import DESCENDANT_GROUPS from '#on-node/local/descendant-groups.awk';
+import SUPERVISOR from '#on-node/local/supervisor.sh';
 import { type Spawn, spawnGroup } from './spawner.ts';
 
 /** Without `--norc`, bash may read `~/.bashrc` when we were started through ssh. */
 const SHELL = existsSync('/bin/bash') ? '/bin/bash --norc' : 'sh';
-
-/** Prints, as arguments for `kill`, the process groups that descend from group `job`. `torchrun` starts such groups. */
-const DESCENDANT_GROUPS = `
-  { parent[$1] = $2; group[$1] = $3 }
-  END {
-    for (pid in parent) if (group[pid] != job)
-      for (up = pid; up > 1 && up in parent; up = parent[up]) if (group[up] == job) { print "-" group[pid]; break }
-  }`;
-
-/** Runs the command beside a watchdog, which kills the whole tree once the lifeline closes. */
-const SUPERVISOR = `
-  {
-    read -r _ <&3
-    for group in $(ps -A -o pid= -o ppid= -o pgid= | awk -v job=$$ "$3") 0; do kill -s KILL -- "$group"; done
-  } >/dev/null 2>&1 &
-  $1 -c "$2" 3<&-
-  status=$?
-  { kill -s KILL $!; wait; } 2>/dev/null
-  exit $status`;
 
 export interface Launch extends Pick<Spawn, 'cwd' | 'env' | 'log'> {
   command: string;

@@ -1,19 +1,8 @@
+import HOROVOD from '#on-node/launcher/frameworks/horovod.py';
 import type { Framework } from './framework.ts';
 
 /** Azure's `mpirun` starts `SLOTS` launchers on each node, and Horovod finds its peers through MPI. */
 export const horovod: Framework = {
   distribution: ({ env }) => ({ type: 'mpi', process_count_per_instance: env.SLOTS || 1 }),
-  // Only older sources show Azure naming main to MPI jobs. If it does not, `mpirun` alone holds the nodes together.
-  python: `
-def locate():
-    host, _, port = env.get("AZ_BATCH_MASTER_NODE", "").partition(":")
-    per_node = int(env.get("OMPI_COMM_WORLD_SIZE", len(NODES))) // len(NODES)
-    return int(env.get("OMPI_COMM_WORLD_RANK", 0)), per_node, (host, int(port)) if port else None
-
-def publish():
-    return {}
-
-def run(script):
-    start(script)
-`,
+  python: HOROVOD,
 };

@@ -1,4 +1,5 @@
 import { join, split } from 'shlex';
+import RAY from '#on-node/launcher/frameworks/ray.py';
 import type { Cluster, Role } from '../cluster.ts';
 import type { Framework } from './framework.ts';
 
@@ -19,14 +20,5 @@ export const ray: Framework = {
   },
   takesStartOptions: true,
   launchesOnMainOnly: true,
-  python: `
-def locate():
-    return 0, 1, None
-
-def publish():
-    return {}
-
-def run(script):
-    start(script)
-`,
+  python: RAY,
 };

@@ -1,7 +1,5 @@
-// The fetcher for an image with Node 18 or later and no Python. It follows `python-fetcher.ts` step by step.
-import { CANNOT, DOWN, WRONG } from '../core/batch/secrets.ts';
+// The fetcher of secrets for an image with Node 18 or later and no Python. It follows `fetcher.py` step by step.
 
-export const NODE_FETCHER = String.raw`
 const fs = require('fs'), os = require('os'), { execFileSync, spawn } = require('child_process');
 const sleep = require('timers/promises').setTimeout;
 const { AMLHERD_SECRETS, AMLHERD_VAULT: standIn, AMLHERD_FETCHER_PY, AMLHERD_FETCHER_JS, ...env } = process.env;
@@ -17,12 +15,12 @@ async function ask(who, url, headers, field, passing) {
   for (const pause of [...order.pauseSeconds, 0]) {
     const { status, body, cause } = await get(url, headers).catch((error) => error);
     if (!status) {
-      failure = cause?.code === 'ENOTFOUND' ? [${WRONG}, who + ' has an unknown host name'] : [${DOWN}, who + ' did not answer'];
+      failure = cause?.code === 'ENOTFOUND' ? [78, who + ' has an unknown host name'] : [75, who + ' did not answer'];
     } else {
       if (status === 200 && typeof body[field] === 'string') return body[field];
       const said = body.error?.message ?? body.error_description ?? '';
-      failure = [${DOWN}, (who + ' answered ' + status + '. ' + said).replace(/\s+/g, ' ').trim().slice(0, 400)];
-      if (status < 500 && !passing.includes(status)) throw [${WRONG}, failure[1]];
+      failure = [75, (who + ' answered ' + status + '. ' + said).replace(/\s+/g, ' ').trim().slice(0, 400)];
+      if (status < 500 && !passing.includes(status)) throw [78, failure[1]];
     }
     await sleep(pause * 500 * (1 + Math.random()));
   }
@@ -31,7 +29,7 @@ async function ask(who, url, headers, field, passing) {
 
 async function fetchSecret(secret) {
   const endpoint = env[order.endpoint], query = { ...order.query }, headers = {};
-  if (!endpoint) throw [${WRONG}, 'the node has no ' + order.endpoint + ', so give the job an identity'];
+  if (!endpoint) throw [78, 'the node has no ' + order.endpoint + ', so give the job an identity'];
   if (order.endpoint === 'MSI_ENDPOINT') {
     Object.assign(headers, { secret: env.MSI_SECRET ?? '', Metadata: 'true' });
     if (env.DEFAULT_IDENTITY_CLIENT_ID) query.clientid ??= env.DEFAULT_IDENTITY_CLIENT_ID;
@@ -42,7 +40,7 @@ async function fetchSecret(secret) {
   const token = await ask('the identity endpoint', url, headers, 'access_token', [200, 404, 408, 429]);
   url = (standIn ? standIn + '/' : 'https://') + vault.hostname + vault.pathname + '?api-version=7.4';
   const value = await ask('the vault', url, { Authorization: 'Bearer ' + token }, 'value', [200, 408, 429]);
-  if (value.includes('\0')) throw [${WRONG}, 'a variable cannot hold its NUL'];
+  if (value.includes('\0')) throw [78, 'a variable cannot hold its NUL'];
   return value;
 }
 
@@ -93,7 +91,7 @@ async function main() {
   for (const [name, secret] of Object.entries(order.secrets)) {
     const result = await fetchSecret(secret).catch((failure) => failure);
     if (typeof result === 'string') values[name] = result;
-    else return console.log('${CANNOT} %s from %s: %s', name, secret, result[1]), result[0];
+    else return console.log('amlherd: the job cannot get %s from %s: %s', name, secret, result[1]), result[0];
   }
   if (standIn) for (const name of ['MSI_ENDPOINT', 'MSI_SECRET', 'OBO_ENDPOINT']) delete env[name];
   const show = masker(Object.values(values).flatMap(formsOf)), [reader, writer] = pipe(), buffer = Buffer.alloc(1 << 20);
@@ -111,4 +109,3 @@ async function main() {
 }
 
 main().then((status) => (process.exitCode = status));
-`;

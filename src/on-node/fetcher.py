@@ -1,16 +1,15 @@
-// The fetcher, in Python 3.6 and its standard library. `node-fetcher.ts` is its twin, and one suite tests both.
-//
-//   fetch   For each secret, a token from the endpoint that the node names, and from no other address. Then the value:
-//           https://learn.microsoft.com/rest/api/keyvault/secrets/get-secret/get-secret
-//   run     The command runs in a shell, with the values in its variables. It gets our signals, and we its exit status.
-//           Without `--norc`, bash reads `~/.bashrc` whenever its input is a socket.
-//   mask    Its output passes through us, and a value in it becomes `***`. Azure's log, and so every line that amlherd
-//           keeps or shows of it, is made from what is left.
-//
-// `AMLHERD_VAULT` names a stand-in for all vaults. The identity that comes with it is of no use to the command.
-import { CANNOT, DOWN, WRONG } from '../core/batch/secrets.ts';
+# The fetcher of secrets, in Python 3.6 and its standard library. `fetcher.cjs` is its twin, and one suite tests both.
+#
+#   fetch   For each secret, a token from the endpoint that the node names, and from no other address. Then the value:
+#           https://learn.microsoft.com/rest/api/keyvault/secrets/get-secret/get-secret
+#   run     The command runs in a shell, with the values in its variables. It gets our signals, and we its exit status.
+#           Without `--norc`, bash reads `~/.bashrc` whenever its input is a socket.
+#   mask    Its output passes through us, and a value in it becomes `***`. Azure's log, and so every line that amlherd
+#           keeps or shows of it, is made from what is left.
+#
+# `AMLHERD_VAULT` names a stand-in for all vaults. The identity that comes with it is of no use to the command.
+# The exit statuses 78 and 75, and the line that goes with them, are named in `core/batch/secrets.ts`.
 
-export const PYTHON_FETCHER = String.raw`
 import http.client, json, os, random, re, select, shutil, signal, socket, subprocess, sys, time
 from urllib import parse, request
 
@@ -43,22 +42,22 @@ def ask(who, url, headers, field, passing):
         except (OSError, ValueError, http.client.HTTPException) as error:
             cause = getattr(error, "reason", error)
             is_unknown = isinstance(cause, socket.gaierror) and cause.errno == socket.EAI_NONAME
-            failure = (${WRONG}, who + " has an unknown host name") if is_unknown else (${DOWN}, who + " did not answer")
+            failure = (78, who + " has an unknown host name") if is_unknown else (75, who + " did not answer")
         else:
             if status == 200 and isinstance(body.get(field), str):
                 return body[field]
             error = body.get("error")
             said = error.get("message") if isinstance(error, dict) else body.get("error_description")
-            failure = (${DOWN}, " ".join(("%s answered %d. %s" % (who, status, said or "")).split())[:400])
+            failure = (75, " ".join(("%s answered %d. %s" % (who, status, said or "")).split())[:400])
             if status < 500 and status not in passing:
-                raise Failure(${WRONG}, failure[1])
+                raise Failure(78, failure[1])
         time.sleep(pause * random.uniform(0.5, 1))
     raise Failure(*failure)
 
 def fetch(secret):
     endpoint, query, headers = env.get(order["endpoint"]), dict(order["query"]), {}
     if not endpoint:
-        raise Failure(${WRONG}, "the node has no %s, so give the job an identity" % order["endpoint"])
+        raise Failure(78, "the node has no %s, so give the job an identity" % order["endpoint"])
     if order["endpoint"] == "MSI_ENDPOINT":
         headers = {"secret": env.get("MSI_SECRET", ""), "Metadata": "true"}
         if env.get("DEFAULT_IDENTITY_CLIENT_ID"):
@@ -70,7 +69,7 @@ def fetch(secret):
     url = (stand_in + "/" if stand_in else "https://") + vault.hostname + vault.path + "?api-version=7.4"
     value = ask("the vault", url, {"Authorization": "Bearer " + token}, "value", (200, 408, 429))
     if "\0" in value:
-        raise Failure(${WRONG}, "a variable cannot hold its NUL")
+        raise Failure(78, "a variable cannot hold its NUL")
     return value
 
 def forms_of(value):
@@ -97,7 +96,7 @@ for name, secret in order["secrets"].items():
     try:
         values[name] = fetch(secret)
     except Failure as failure:
-        out.write(("${CANNOT} %s from %s: %s\n" % (name, secret, failure.args[1])).encode())
+        out.write(("amlherd: the job cannot get %s from %s: %s\n" % (name, secret, failure.args[1])).encode())
         sys.exit(failure.args[0])
 for name in ("MSI_ENDPOINT", "MSI_SECRET", "OBO_ENDPOINT") if stand_in else ():
     env.pop(name, None)
@@ -116,4 +115,3 @@ while not has_ended:  # The pipe's end is no guide: a process that the command l
     is_ready = select.select([reader], [], [], 0 if has_ended else 0.1)[0]
     pending = show(pending + (os.read(reader, 1 << 20) if is_ready else b""), has_ended)
 sys.exit(child.returncode if child.returncode >= 0 else 128 - child.returncode)
-`;
