@@ -23,6 +23,16 @@ it('cuts and aligns by the cells that text takes, and never leaves a colour on',
   expect(table(rows).map(uncolored)).toEqual(['学習  x', 'a     y']);
 });
 
+it.each(['🇳🇴', '👩‍👩‍👧', '❤️', '👍🏽', '学'])('gives %s two cells, and never cuts it in half', (sign) => {
+  expect(lengthOf(`a${sign}e\u0301`)).toBe(4);
+  expect(fit(paint('red', sign.repeat(3)), 4)).toBe(`${paint('red', sign)}…`);
+});
+
+it('measures the signs that it draws with as the library does', () => {
+  const signs = '±·×…→─│█▒▚▞';
+  expect(lengthOf(signs)).toBe(lengthOf(`${signs}学`) - 2);
+});
+
 it('shows one failure among thousands in a bar of constant width', () => {
   const counts = { total: 5000, waiting: 2498, active: 1, succeeded: 2500, failed: 1, canceled: 0, stopped: 0 };
   expect(uncolored(barLine(counts, 80))).toMatch(/^(?=.{40} )█+▚▒·+ 2,501 of 5,000$/);

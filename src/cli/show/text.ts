@@ -1,11 +1,23 @@
 // Text for terminals: colour, width and layout.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: control characters are the subject here
+import { createRequire } from 'node:module';
+import type * as Unicode from './unicode.ts';
+
 const STYLES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] };
 export type Style = keyof typeof STYLES;
 
 const COLOR = /\x1b\[\d+m/g;
 const COLOR_OR_CHARACTER = /\x1b\[\d+m|./gsu;
-const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/u;
+/** Text in which each character takes one cell: ASCII, and the signs that amlherd itself draws with. */
+const PLAIN = /^[ -~±·×…→\u2500-\u259f]*$/;
+
+let loaded: typeof Unicode | undefined;
+
+/** Loading these takes about as long as the rest of `status`, so plain text does without them. */
+function unicode(): typeof Unicode {
+  loaded ??= createRequire(import.meta.url)('#unicode') as typeof Unicode;
+  return loaded;
+}
 
 /** Colours a text. `output.ts` takes the colour out again for a stream that does not want it. */
 export function paint(style: Style, text: string): string {
@@ -15,27 +27,35 @@ export function paint(style: Style, text: string): string {
 
 export const uncolored = (text: string): string => text.replace(COLOR, '');
 
-const cellsOf = (token: string): number => (/^\x1b|\p{M}/u.test(token) ? 0 : WIDE.test(token) ? 2 : 1);
-
 /** A text's width, in a terminal's cells. */
 export function lengthOf(text: string): number {
   const plain = uncolored(text);
-  return /^[ -~]*$/.test(plain) ? plain.length : [...plain].reduce((cells, token) => cells + cellsOf(token), 0);
+  return PLAIN.test(plain) ? plain.length : unicode().stringWidth(plain);
 }
 
 export function fit(text: string, width: number): string {
   if (width === Infinity || lengthOf(text) <= width) return text;
+  if (!PLAIN.test(uncolored(text))) return cutUnicode(text, width);
   let used = 0;
   // The colour codes past the cut are kept, since some of them switch a colour off.
   return text.replace(COLOR_OR_CHARACTER, (token) => {
     if (token.startsWith('\x1b')) return token;
-    if (used >= width) return '';
-    used += cellsOf(token);
-    return used < width ? token : '…';
+    used++;
+    return used < width ? token : used === width ? '…' : '';
   });
 }
 
-/** Breaks plain prose between words. It is not for commands, which must stay whole to be pasted. */
+function cutUnicode(text: string, width: number): string {
+  const cutAt = (cells: number): string => `${unicode().sliceAnsi(text, 0, cells)}…`;
+  // `sliceAnsi` keeps a wide character that lies across the cut.
+  for (let cells = width - 1; cells > 0; cells--) if (lengthOf(cutAt(cells)) <= width) return cutAt(cells);
+  return width > 0 ? '…' : '';
+}
+
+/**
+ * Breaks prose between words. It is not for commands, which must stay whole to be pasted. Unlike `wrap-ansi`, it leaves
+ * the characters of a quoted file name as they are, and costs nothing to load.
+ */
 export function wrap(text: string, width: number): string[] {
   if (lengthOf(text) <= width) return [text];
   const lines: string[] = [];
