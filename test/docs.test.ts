@@ -8,6 +8,7 @@ import { openApi } from '../src/api/app.ts';
 import { uploadLocalFiles } from '../src/azureml/assets/upload.ts';
 import { COMMANDS } from '../src/cli/commands.ts';
 import { buildProgram } from '../src/cli/program.ts';
+import { JOB_VARIABLES, VARIABLES } from '../src/settings/variables.ts';
 import { BATCH_KEYS } from '../src/spec/batch/batch-schema.ts';
 import { readBatch } from '../src/spec/read-batch.ts';
 import { scratch } from './support/scratch.ts';
@@ -44,6 +45,29 @@ it('docs/reference/commands.md is up to date (`npm run generate` writes it)', as
     ...helps.map((help) => `\`\`\`text\n${help}\`\`\``),
   ];
   await expect(`${lines.join('\n\n')}\n`).toMatchFileSnapshot('../docs/reference/commands.md');
+});
+
+it('docs/reference/variables.md is up to date (`npm run generate` writes it)', async () => {
+  const code = (name) => `\`${name}\``;
+  const row = (...cells) => `| ${cells.join(' | ')} |`;
+  const topics = Object.entries(VARIABLES).flatMap(([topic, variables]) => [
+    row(`**${topic}**`, '', ''),
+    ...variables.map(({ names, setting, meaning }) =>
+      row(names.map(code).join(', '), setting ? code(setting) : '', meaning),
+    ),
+  ]);
+  const forJobs = JOB_VARIABLES.map(({ names, meaning }) => row(names.map(code).join(', '), meaning));
+  const parts = [
+    '# Variables',
+    'This page is generated from `src/settings/variables.ts`.',
+    '## What amlherd reads',
+    'A variable wins over the [settings files](settings.md). Where one setting has several variables, the first with a value wins.',
+    [row('Variable', 'Setting', 'Meaning'), row('---', '---', '---'), ...topics].join('\n'),
+    '## What a job gets',
+    'Azure ML adds variables of its own, and so does [the local workspace](local-workspace.md#how-a-job-runs).',
+    [row('Variable', 'Holds'), row('---', '---'), ...forJobs].join('\n'),
+  ];
+  await expect(`${parts.join('\n\n')}\n`).toMatchFileSnapshot('../docs/reference/variables.md');
 });
 
 it('docs/reference/http-api.md lists the routes that the app has, and no other', async () => {

@@ -1,5 +1,6 @@
-// What halving and each stopping policy save, and what they cost, beside running everything. See
-// docs/reference/results.md.   npm run build && node bench/stopping/run.mjs
+// What halving and each stopping policy save, and what they cost, beside running everything.
+// See docs/reference/results.md.
+//   npm run build && node bench/stopping/run.mjs
 import { seededRandom } from '../../dist/src/core/base/random.js';
 import { countItems, itemAt } from '../../dist/src/core/batch/layout.js';
 import { propose } from '../../dist/src/core/results/propose.js';

@@ -25,7 +25,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('plan', 'show what would be submitted, contacting nothing', () => import('./commands/plan.ts')),
     entry('adopt', 'make a batch of jobs that already exist', () => import('./commands/adopt.ts')),
   ],
-  PollState: [
+  Look: [
     entry('list', 'list the batches, newest first', () => import('./commands/list.ts')),
     entry('status', "show a batch's state and failures, or an item's history", () => import('./commands/status.ts')),
     entry('watch', 'follow a batch to its end', () => import('./commands/watch.ts')),

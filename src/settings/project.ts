@@ -5,6 +5,7 @@ import { CLOUDS } from '../azureml/transport/cloud.ts';
 import { readAzDefaults } from './az-defaults.ts';
 import { readFiles } from './files.ts';
 import { type Entry, type Layer, type Resolved, resolveLayers, type SettingName } from './setting.ts';
+import { VARIABLES } from './variables.ts';
 
 export interface ProjectFlags {
   subscription?: string;
@@ -21,33 +22,6 @@ export interface Project extends Resolved {
   variables: Variables;
 }
 
-/**
- * The variables that give each setting: ours first, then those of Azure's libraries, InnerEye and its successor hi-ml.
- */
-const VARIABLES: [SettingName, ...string[]][] = [
-  ['subscription_id', 'AMLHERD_SUBSCRIPTION_ID', 'AZURE_SUBSCRIPTION_ID', 'HIML_SUBSCRIPTION_ID'],
-  ['resource_group', 'AMLHERD_RESOURCE_GROUP', 'HIML_RESOURCE_GROUP'],
-  ['workspace', 'AMLHERD_WORKSPACE', 'HIML_WORKSPACE_NAME'],
-  ['cloud', 'AMLHERD_CLOUD'],
-  ['tenant_id', 'AMLHERD_TENANT_ID', 'AZURE_TENANT_ID', 'HIML_TENANT_ID'],
-  ['client_id', 'AMLHERD_CLIENT_ID', 'AZURE_CLIENT_ID', 'HIML_SERVICE_PRINCIPAL_ID'],
-  [
-    'client_secret',
-    'AMLHERD_CLIENT_SECRET',
-    'AZURE_CLIENT_SECRET',
-    'APPLICATION_KEY',
-    'HIML_SERVICE_PRINCIPAL_PASSWORD',
-  ],
-  ['compute', 'AMLHERD_COMPUTE'],
-  ['experiment', 'AMLHERD_EXPERIMENT'],
-  ['git_repository', 'AZUREML_GIT_REPOSITORY_URI'],
-  ['git_branch', 'AZUREML_GIT_BRANCH'],
-  ['git_commit', 'AZUREML_GIT_COMMIT'],
-  ['git_dirty', 'AZUREML_GIT_DIRTY'],
-  ['build_id', 'AZUREML_GIT_BUILD_ID'],
-  ['build_uri', 'AZUREML_GIT_BUILD_URI'],
-];
-
 export async function readProject(flags: ProjectFlags, environment: Variables, cwd: string): Promise<Project> {
   const files = await readFiles(cwd, flags.settings ?? (environment.AMLHERD_SETTINGS || undefined), environment);
   const resolved = resolveLayers([
@@ -56,7 +30,7 @@ export async function readProject(flags: ProjectFlags, environment: Variables, c
       ['resource_group', flags.resourceGroup, '--resource-group'],
       ['workspace', flags.workspace, '--workspace'],
     ]),
-    layerOf(VARIABLES.flatMap(([name, ...names]) => names.map((each): Given => [name, environment[each], each]))),
+    layerOf(givenBy(environment)),
     ...files,
     await readAzDefaults(cwd, environment),
   ]);
@@ -76,6 +50,11 @@ export async function readProject(flags: ProjectFlags, environment: Variables, c
 }
 
 type Given = [name: SettingName, text: string | undefined, source: string];
+
+const givenBy = (environment: Variables): Given[] =>
+  Object.values(VARIABLES)
+    .flat()
+    .flatMap(({ setting, names }) => (setting ? names.map((name): Given => [setting, environment[name], name]) : []));
 
 function layerOf(given: Given[]): Layer {
   const entries = given.map(
