@@ -11,16 +11,19 @@ import type { ItemView } from '../../core/views/types.ts';
 import { allPages, rankPages, readRanked } from '../../engine/rank.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ItemQuery, Slice } from './query.ts';
+import { Spool } from './spool.ts';
 
 const INDEXES_KEPT = 4;
 
 interface Index {
   ranking: Ranking;
   order: number[];
+  /** A slice's items lie on pages all over the batch, which would all be read again for each slice. */
+  spool: Spool | undefined;
 }
 
 /** So that paging through a ranking makes it once, and sees one order while the batch runs. Any process can make it again. */
-const indexes = new LRUCache<string, Index>({ max: INDEXES_KEPT });
+const indexes = new LRUCache<string, Index>({ max: INDEXES_KEPT, dispose: ({ spool }) => spool?.close() });
 
 export async function rankItems(
   ledger: Ledger,
@@ -31,22 +34,40 @@ export async function rankItems(
   const { state, cursor, limit = PAGE_SIZE } = query;
   const [, stamp = changesOf(head), from = 0] = /^(\d+)-(\d+)$/.exec(cursor ?? '') ?? [];
   const name = `${head.id} ${stamp} ${state}`;
-  const index = (cursor && indexes.get(name)) || (await makeIndex(ledger, head, contest, state));
-  const end = Number(from) + limit;
-  const ranked = await readRanked(ledger, head, index.order.slice(Number(from), end), index.ranking);
-  const value = ranked.map((each) => viewLeader(each, head));
+  // Whoever asks for the first few items seldom goes on.
+  const isPaging = cursor !== undefined || (limit >= PAGE_SIZE && limit < head.total);
+  const kept = cursor ? indexes.get(name) : undefined;
+  const index = kept ?? (await makeIndex(ledger, head, contest, state, isPaging ? new Spool(head.total) : undefined));
+  const { ranking, order, spool } = index;
+  if (!kept) indexes.set(name, index);
 
+  const end = Number(from) + limit;
+  const numbers = order.slice(Number(from), end);
+  const spooled = spool?.read(numbers)?.map((item) => ({ item, group: ranking.groupOf(item) }));
+  const value = (spooled ?? (await readRanked(ledger, head, numbers, ranking))).map((each) => viewLeader(each, head));
+  if (end < order.length) return { value, next: `${stamp}-${end}` };
   indexes.delete(name);
-  if (end >= index.order.length) return { value };
-  indexes.set(name, index);
-  return { value, next: `${stamp}-${end}` };
+  return { value };
 }
 
 /** Items in another state still count towards their group's mean. */
-async function makeIndex(ledger: Ledger, head: Head, contest: Contest, state: ItemQuery['state']): Promise<Index> {
+async function makeIndex(
+  ledger: Ledger,
+  head: Head,
+  contest: Contest,
+  state: ItemQuery['state'],
+  spool: Spool | undefined,
+): Promise<Index> {
   const isWanted = new Uint8Array(head.total);
-  const ranking = await rankPages(ledger, head, contest, allPages(head), (item) => {
-    if (!state || item.state === state) isWanted[item.number] = 1;
-  });
-  return { ranking, order: ranking.order().filter((number) => isWanted[number]) };
+  try {
+    const ranking = await rankPages(ledger, head, contest, allPages(head), (item) => {
+      if (state && item.state !== state) return;
+      isWanted[item.number] = 1;
+      spool?.add(item);
+    });
+    return { ranking, order: ranking.order().filter((number) => isWanted[number]), spool };
+  } catch (error) {
+    spool?.close();
+    throw error;
+  }
 }
