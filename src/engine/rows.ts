@@ -1,16 +1,16 @@
 // Rows that come from a datastore, and chunks of them that go to one. Both move once, before the first job.
-import pLimit from 'p-limit';
 import { callBlob, PARALLEL_BLOCKS, putBlob, within } from '../azureml/storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../azureml/storage/datastore.ts';
 import type { Connection } from '../azureml/transport/connection.ts';
 import { Problem } from '../core/base/problem.ts';
 import { MINUTE } from '../core/base/time.ts';
 import type { Batch } from '../core/batch/batch.ts';
-import { chunkFiles, tableOf } from '../core/batch/chunks.ts';
+import { chunkFiles } from '../core/batch/chunks.ts';
 import { chunkPath } from '../core/batch/given-files.ts';
 import { lacksRows, unreadRows } from '../core/batch/layout.ts';
 import { DATASTORE_PATH, type Rows } from '../core/space/space.ts';
 import type { Warn } from '../spec/document/places.ts';
+import { mostRows } from '../spec/rows/limit.ts';
 import { MAX_ROWS_BYTES, parseRows, warnOfDoubt } from '../spec/rows/read-rows.ts';
 import type { Doubt } from '../spec/rows/table.ts';
 
@@ -41,7 +41,12 @@ export async function fetchRows(
     const why = reply.status === 404 ? 'does not exist.' : `cannot be read: ${reply.message}`;
     throw unreadable(why, 'Check the path of "rows", or retry the batch once the file is there.');
   }
-  return parseRows(reply.body as Buffer, file, { ...options, mayBeEmpty: spec.allow_empty, onDoubt }, spec.jobs);
+  return parseRows(
+    reply.body as Buffer,
+    file,
+    { ...options, mayBeEmpty: spec.allow_empty, most: mostRows(spec), onDoubt },
+    spec.jobs,
+  );
 }
 
 /** Reads the rows ahead of the batch, for whoever is there to be warned. What is wrong is left for the batch to find. */
@@ -55,10 +60,11 @@ export async function warnOfRows(connection: Connection, spec: Batch, warn: Warn
 export async function writeChunks(connection: Connection, batch: string, spec: Batch): Promise<void> {
   if (!spec.rows || !spec.chunk || lacksRows(spec)) return;
   const container = await openDatastore(connection, DEFAULT_DATASTORE);
-  const limit = pLimit(PARALLEL_BLOCKS);
-  await limit
-    .map([...chunkFiles(tableOf(spec.rows), spec.chunk)], ({ span, text }) =>
-      putBlob(connection, within(container, chunkPath(batch, span)), Buffer.from(text)),
-    )
-    .finally(() => limit.clearQueue());
+  // The writers share one generator, so each file is made just before it is sent, and one failure stops them all.
+  const files = chunkFiles(spec.rows, spec.chunk);
+  const write = async (): Promise<void> => {
+    for (const { span, text } of files)
+      await putBlob(connection, within(container, chunkPath(batch, span)), Buffer.from(text));
+  };
+  await Promise.all(Array.from({ length: PARALLEL_BLOCKS }, write));
 }

@@ -15,6 +15,12 @@ const WIDE: [start: RegExp, encoding: string][] = [
 export const encodingOf = (bytes: Buffer): string =>
   WIDE.find(([start]) => start.test(bytes.toString('hex', 0, 4)))?.[1] ?? (isUtf8(bytes) ? 'utf-8' : WESTERN);
 
-/** The one place where a user's bytes become text. */
+/** Here alone do a user's bytes become text. */
 export const decodeText = async (bytes: Buffer, encoding = encodingOf(bytes)): Promise<string> =>
   (await import('iconv-lite')).default.decode(bytes, encoding);
+
+/** The same for a large file, a block at a time. */
+export const newDecoder = async (
+  encoding: string,
+): Promise<{ write(bytes: Buffer): string; end(): string | undefined }> =>
+  (await import('iconv-lite')).default.getDecoder(encoding as 'utf8');

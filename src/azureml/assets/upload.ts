@@ -67,7 +67,9 @@ async function replaceLocal(
   batch: Batch,
   replace: (content: Content, field: FileField, isWhole: boolean) => Promise<string>,
 ): Promise<Batch> {
-  const copy: Batch = JSON.parse(JSON.stringify(batch));
+  // The rows are not changed, and may be far too large to copy.
+  const { rows } = batch;
+  const copy: Batch = { ...JSON.parse(JSON.stringify({ ...batch, rows: rows && null })), ...(rows && { rows }) };
   const contents = new Map<string, Content>();
   for (const field of localFileFields(allJobs(copy))) {
     const [root, varying] = splitAtParams(field.local);

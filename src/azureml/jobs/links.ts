@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { own } from '../../core/base/objects.ts';
 import { isLocal } from '../../core/job/file-fields.ts';
 import type { Component, InlineEnvironment } from '../../core/job/job.ts';
 import { computeName } from '../../core/job/render.ts';
+import { hashJson } from '../../support/digest.ts';
 
 /** The ids that only the workspace could give, each under the placeholder that stands for it until then. */
 export type References = Record<string, string>;
@@ -20,11 +20,11 @@ export type Need =
 
 /** JSON with sorted keys, hashed: equal for equal values. */
 export function digestOfFields(value: unknown): string {
-  const sorted = (_: string, each: unknown): unknown =>
+  const sorted = (each: unknown): unknown =>
     typeof each === 'object' && each !== null && !Array.isArray(each)
       ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)))
       : each;
-  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('hex');
+  return hashJson(value, sorted);
 }
 
 /** Turns the names in a job file into the ids that go on the wire. */

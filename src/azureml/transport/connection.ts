@@ -1,4 +1,4 @@
-import { buffer } from 'node:stream/consumers';
+import { Readable } from 'node:stream';
 import { AzureMachineLearningWorkspaces } from '@azure/arm-machinelearning';
 import {
   createHttpHeaders,
@@ -216,7 +216,9 @@ export class Connection {
       const reply = { ...readError(exchange), retryAfterMs };
       return { reply, remaining, retryAfterMs: status === 429 ? retryAfterMs : undefined };
     }
-    const bytes = call.bytes && (readableStreamBody ? await buffer(readableStreamBody) : Buffer.from(text));
+    const bytes =
+      call.bytes &&
+      (readableStreamBody ? Buffer.concat(await Readable.from(readableStreamBody).toArray()) : Buffer.from(text));
     // A proxy's sign-in page comes as a success. Only a blob, which says that it is one, may be a web page.
     const isPage = /html/i.test(headers.get('content-type') ?? '') && !headers.has('x-ms-blob-type');
     if (isPage) return { reply: intercepted(exchange) };

@@ -1,7 +1,7 @@
 import type { Duration } from '../base/time.ts';
 import type { Job } from '../job/job.ts';
 import type { Overrides } from '../job/render.ts';
-import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../space/space.ts';
+import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings, StoredRows } from '../space/space.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
 import type { Secrets } from './secrets.ts';
 
@@ -31,7 +31,7 @@ export interface Batch {
   adopt?: Adoption;
   matrix?: Record<string, Dimension>;
   /** Crossed with the matrix, and slower than it. */
-  rows?: Rows | RowsFile;
+  rows?: Rows | RowsFile | StoredRows;
   /** Whether there may be no rows. */
   allow_empty?: boolean;
   /** How many rows each item gets, as a file. */

@@ -100,7 +100,8 @@ export const unreadRows = ({ rows }: Source): RowsFile | undefined => (rows && '
 /** Whether some of its items depend on what only the workspace knows. */
 export const isUnlisted = (batch: Source): boolean => unlisted(batch).length > 0 || unreadRows(batch) !== undefined;
 
-export const lacksRows = ({ rows }: Source): boolean => rows !== undefined && tableOf(rows).lines === '';
+export const lacksRows = ({ rows }: Source): boolean =>
+  rows !== undefined && ('file' in rows || ('lines' in rows && rows.lines === ''));
 
 /** Without its rows a batch cannot tell what its parameters are, unless they go to its jobs in chunks. */
 export const knowsParams = (batch: Source): boolean => !lacksRows(batch) || batch.chunk !== undefined;

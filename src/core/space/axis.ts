@@ -1,7 +1,8 @@
 import type { Params } from '../base/params.ts';
 import { quantile, tidy } from './distribution.ts';
+import { indexLines } from './lines.ts';
 import { isSpaced, type Range, rangeValues, type Sequence } from './range.ts';
-import type { Dimension, Rows } from './space.ts';
+import type { Dimension, Rows, StoredRows } from './space.ts';
 
 /** One independent way in which items differ. Each of its entries sets the same parameters. */
 export interface Axis extends Sequence<Params> {
@@ -26,11 +27,18 @@ export function toAxis(name: string, dimension: Dimension, isSampled: boolean): 
   return ofScale(name, (u) => quantile(dimension, u));
 }
 
-export function rowsAxis({ columns, lines }: Rows): Axis {
-  const all = lines.split('\n');
-  return ofEntries(columns, all.length, (index) => {
-    const cells: string[] = JSON.parse(all[index] || '[]');
-    return Object.fromEntries(columns.map((name, column) => [name, cells[column] ?? '']));
+/** Stands for the cells of a stored row, and holds its index, until they are read. No parameter can have this name. */
+export const UNREAD_ROW = '#row';
+
+const indexes = new WeakMap<Rows, Sequence<string>>();
+
+export function rowsAxis(rows: Rows | StoredRows): Axis {
+  if ('records' in rows) return ofEntries(rows.columns, rows.count, (index) => ({ [UNREAD_ROW]: String(index) }));
+  const lines = indexes.get(rows) ?? indexLines(rows.lines);
+  indexes.set(rows, lines);
+  return ofEntries(rows.columns, lines.length, (index) => {
+    const cells: string[] = JSON.parse(lines.at(index) || '[]');
+    return Object.fromEntries(rows.columns.map((name, column) => [name, cells[column] ?? '']));
   });
 }
 

@@ -19,6 +19,14 @@ export interface Rows {
   lines: string;
 }
 
+/** A table in the ledger, where its rows are in records of their own. It is never part of a batch that is sent. */
+export interface StoredRows {
+  columns: string[];
+  count: number;
+  /** In order, each with the index of its first row. */
+  records: { name: string; first: number }[];
+}
+
 /** A table in a datastore, which only the workspace can read. */
 export interface RowsFile {
   file: string;

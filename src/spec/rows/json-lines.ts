@@ -1,47 +1,61 @@
 import { parse } from 'lossless-json';
 import { quote } from '../document/places.ts';
-import { badRows, lineAfter, type Table } from './table.ts';
+import { lineAt, type Text } from './pieces.ts';
+import { type AddRow, badRows, type Table } from './table.ts';
 
 /** A text in quotes, which may hold any of the rest; a bracket; or a number that Python's `json` writes and JSON lacks. */
 const LANDMARK = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|-?\b(?:NaN|Infinity)\b/g;
 
-/** Reads JSON objects, one after another or all in one list. Numbers, lists and maps stay as typed, and null is empty. */
-export function readJsonRows(text: string, file: string): Table {
-  const refuse = (offset: number, message: string, remedy: string): never => {
-    throw badRows(file, lineAfter(text.slice(0, offset)), message, remedy);
-  };
-  const between = /[^\s,]/g;
-  let columns: string[] | undefined;
-  const rows: string[][] = [];
-  let isInList = false;
-  for (let found = between.exec(text); found; found = between.exec(text)) {
-    const { 0: first, index } = found;
-    if (first === (isInList ? ']' : '[')) {
-      isInList = !isInList;
-      continue;
-    }
-    const onRepeat = (key: string): never =>
-      refuse(index, `The key ${quote(key)} appears twice.`, 'Remove one of them.');
-    const { row, end } =
-      (first === '{' ? readObject(text, index, onRepeat) : undefined) ??
-      refuse(
-        index,
-        'This is not a JSON object.',
-        'Write one on each line, such as {"lr": 0.1}, with no comment and no comma at its end.',
-      );
-    between.lastIndex = end;
+const ONE_ON_EACH_LINE = 'Write one on each line, such as {"lr": 0.1}, with no comment and no comma at its end.';
 
-    const keys = Object.keys(row);
-    columns ??= keys;
-    const odd = columns.find((key) => !Object.hasOwn(row, key)) ?? keys.find((key) => !columns?.includes(key));
-    if (odd !== undefined) {
-      const message = `${quote(odd)} is in only one of this row and the first.`;
-      refuse(index, message, 'Give every row the same keys. Use null for a value that is empty.');
+/** Reads JSON objects, one after another or all in one list. Numbers, lists and maps stay as typed, and null is empty. */
+export async function readJsonRows(source: Text, file: string, add: AddRow): Promise<Table> {
+  let columns: string[] | undefined;
+  let isInList = false;
+  let unread = { text: '', line: 1 };
+  const refuse = (offset: number, message: string, remedy: string): never => {
+    throw badRows(file, lineAt(unread, offset), message, remedy);
+  };
+
+  /** Gives the offset at which it stopped: the text's end, or an object that may end in a later piece. */
+  const readObjects = (text: string, isLast: boolean): number => {
+    const between = /[^\s,]/g;
+    for (let found = between.exec(text); found; found = between.exec(text)) {
+      const { 0: first, index } = found;
+      if (first === (isInList ? ']' : '[')) {
+        isInList = !isInList;
+        continue;
+      }
+      const onRepeat = (key: string): never =>
+        refuse(index, `The key ${quote(key)} appears twice.`, 'Remove one of them.');
+      const object = first === '{' ? readObject(text, index, onRepeat) : undefined;
+      if (!object && first === '{' && !isLast) return index;
+      const { row, end } = object ?? refuse(index, 'This is not a JSON object.', ONE_ON_EACH_LINE);
+      between.lastIndex = end;
+
+      const keys = Object.keys(row);
+      columns ??= keys;
+      const odd = columns.find((key) => !Object.hasOwn(row, key)) ?? keys.find((key) => !columns?.includes(key));
+      if (odd !== undefined) {
+        const message = `${quote(odd)} is in only one of this row and the first.`;
+        refuse(index, message, 'Give every row the same keys. Use null for a value that is empty.');
+      }
+      add(columns.map((key) => String(row[key] ?? '')));
     }
-    rows.push(columns.map((key) => String(row[key] ?? '')));
+    return text.length;
+  };
+
+  let tried = 0;
+  for await (const { text, isLast } of source()) {
+    unread.text += text;
+    // An unfinished object is tried again only once its text has doubled, so a long one costs linear time.
+    if (!isLast && unread.text.length < 2 * tried) continue;
+    const end = readObjects(unread.text, isLast);
+    unread = { text: unread.text.slice(end), line: lineAt(unread, end) };
+    tried = unread.text.length;
   }
-  if (isInList) refuse(text.length, 'The list is never closed.', 'Check that the file is complete.');
-  return { columns: columns ?? [], rows };
+  if (isInList) refuse(0, 'The list is never closed.', 'Check that the file is complete.');
+  return { columns: columns ?? [] };
 }
 
 /**

@@ -1,19 +1,27 @@
 import { variableName } from '../../core/job/params.ts';
 import type { Rows } from '../../core/space/space.ts';
-import { decodeText, encodingOf, WESTERN } from '../../support/decode-text.ts';
+import { encodingOf, newDecoder, WESTERN } from '../../support/decode-text.ts';
 import { quote, type Warn } from '../document/places.ts';
 import { readBytes } from '../document/read-text.ts';
-import { toRows } from '../space/space-schema.ts';
 import { looseName } from './column-names.ts';
 import { type DelimitedOptions, readDelimited } from './delimited.ts';
 import { readJsonRows } from './json-lines.ts';
-import { badRows, type Doubt, lineAfter } from './table.ts';
+import { rowCounter, tooManyRows } from './limit.ts';
+import { lineAt, piecesOf, type Text } from './pieces.ts';
+import { badRows, type Doubt } from './table.ts';
 
 export const MAX_ROWS_BYTES = 200_000_000;
+
+/** Rows are joined in runs as they come, since millions of small strings take several times the room of their text. */
+const ROWS_IN_A_RUN = 1000;
+
+const NAME_THE_ENCODING = 'Save it as UTF-8, or name its encoding, as in rows: {file: PATH, encoding: windows-1251}.';
 
 type RowsOptions = DelimitedOptions & {
   encoding?: string;
   mayBeEmpty?: boolean | undefined;
+  /** The most rows that the batch can take. */
+  most?: number;
   onDoubt(doubt: Doubt): void;
 };
 
@@ -29,42 +37,65 @@ export async function readRows(file: string, options: RowsOptions, users: unknow
 }
 
 export async function parseRows(bytes: Buffer, file: string, options: RowsOptions, users: unknown): Promise<Rows> {
-  const text = (await textOf(bytes, file, options)).replace(/\cZ\s*$/, '');
-  if (text.includes('\0')) {
-    const line = lineAfter(text.slice(0, text.indexOf('\0')));
-    const remedy = 'Remove it. If this is a workbook, save it as CSV, TSV or JSON Lines.';
-    throw badRows(file, line, 'There is a NUL character here, which no command can hold.', remedy);
-  }
-  if (options.mayBeEmpty && /^(\[\s*\])?$/.test(text.trim())) return toRows([], []);
-  const isJson = /\.(jsonl?|ndjson)$/i.test(file) || /^\s*(\[\s*)?\{/.test(text);
-  const {
-    columns,
-    rows,
-    doubts = [],
-  } = isJson ? readJsonRows(text, file) : readDelimited(text, file, options, usedIn(users));
-  if (rows.length === 0 ? !options.mayBeEmpty : columns.length === 0) {
+  const { mayBeEmpty, most = Infinity, encoding = encodingOf(bytes) } = options;
+  await newDecoder(encoding).catch(() => {
+    throw badRows(file, 1, `No encoding is named ${quote(encoding)}.`, NAME_THE_ENCODING);
+  });
+  const source: Text = () => piecesOf(bytes, encoding);
+  const { isEmpty, isJson } = await survey(source, file, most);
+  if (!options.encoding && encoding === WESTERN) options.onDoubt(await doubtOfWestern(source, file));
+  if (mayBeEmpty && isEmpty) return { columns: [], lines: '' };
+
+  let [lines, count] = ['', 0];
+  let run: string[] = [];
+  const add = (cells: string[]): void => {
+    if (++count > most) throw tooManyRows(file, most);
+    if (run.length === ROWS_IN_A_RUN) [lines, run] = [`${lines}${run.join('\n')}\n`, []];
+    run.push(JSON.stringify(cells));
+  };
+  const { columns, doubts = [] } = await (isJson
+    ? readJsonRows(source, file, add)
+    : readDelimited(source, file, options, usedIn(users), add));
+  if (count === 0 ? !mayBeEmpty : columns.length === 0) {
     throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item, or add "allow_empty: true".');
   }
   for (const doubt of doubts) options.onDoubt(doubt);
-  return toRows(columns, rows);
+  return { columns, lines: lines + run.join('\n') };
+}
+
+/** A quick first pass, which tells what kind of text this is, and refuses one that could never be used. */
+async function survey(source: Text, file: string, most: number): Promise<{ isEmpty: boolean; isJson: boolean }> {
+  const countRows = rowCounter();
+  let opening = '';
+  const isJson = (): boolean => /\.(jsonl?|ndjson)$/i.test(file) || /^\[?\{/.test(opening);
+  for await (const piece of source()) {
+    const { text } = piece;
+    if (text.includes('\0')) {
+      const [message, line] = [
+        'There is a NUL character here, which no command can hold.',
+        lineAt(piece, text.indexOf('\0')),
+      ];
+      throw badRows(file, line, message, 'Remove it. If this is a workbook, save it as CSV, TSV or JSON Lines.');
+    }
+    if (opening.length < 3) opening += text.replace(/\s/g, '').slice(0, 3);
+    if (most < Infinity && countRows(text, isJson()) > most) throw tooManyRows(file, most);
+  }
+  return { isEmpty: opening === '' || opening === '[]', isJson: isJson() };
 }
 
 /** Cells become the values of jobs, so an encoding that is only assumed is not assumed in silence. */
-async function textOf(bytes: Buffer, file: string, { encoding: named, onDoubt }: RowsOptions): Promise<string> {
-  const remedy = 'Save it as UTF-8, or name its encoding, as in rows: {file: PATH, encoding: windows-1251}.';
-  const encoding = named ?? encodingOf(bytes);
-  const text = await decodeText(bytes, encoding).catch(() => {
-    throw badRows(file, 1, `No encoding is named ${quote(encoding)}.`, remedy);
-  });
-  if (named || encoding !== WESTERN || text.includes('\0')) return text;
-  // No Western word has three accents in a row, so this is another script, which would reach the jobs as nonsense.
-  const foreign = text.search(/\P{ASCII}{3}/u);
-  if (foreign >= 0)
-    throw badRows(file, lineAfter(text.slice(0, foreign)), 'The encoding of this text cannot be told.', remedy);
-  const { 0: word, index } = /\w{0,20}\P{ASCII}+\w*/u.exec(text) ?? { 0: '', index: 0 };
-  const message = `This is not Unicode, and was read as ${WESTERN}, which gives ${quote(word)}.`;
-  onDoubt({ about: 'encoding', line: lineAfter(text.slice(0, index)), message, remedy });
-  return text;
+async function doubtOfWestern(source: Text, file: string): Promise<Doubt> {
+  let first: { word: string; line: number } | undefined;
+  for await (const piece of source()) {
+    // No Western word has three accents in a row, so this is another script, which would reach the jobs as nonsense.
+    const foreign = piece.text.search(/\P{ASCII}{3}/u);
+    if (foreign >= 0)
+      throw badRows(file, lineAt(piece, foreign), 'The encoding of this text cannot be told.', NAME_THE_ENCODING);
+    const found = first ? null : /\w{0,20}\P{ASCII}+\w*/u.exec(piece.text);
+    if (found) first = { word: found[0], line: lineAt(piece, found.index) };
+  }
+  const message = `This is not Unicode, and was read as ${WESTERN}, which gives ${quote(first?.word ?? '')}.`;
+  return { about: 'encoding', line: first?.line ?? 1, message, remedy: NAME_THE_ENCODING };
 }
 
 function usedIn(users: unknown): (column: string) => boolean {

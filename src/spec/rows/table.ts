@@ -1,15 +1,18 @@
 import type { Problem } from '../../core/base/problem.ts';
 import { invalid } from '../document/places.ts';
 
+/** Takes the rows of a table in their order. */
+export type AddRow = (cells: string[]) => void;
+
+/** What a reader knows of a table once it has passed on the last row. */
 export interface Table {
   columns: string[];
-  rows: string[][];
   doubts?: Doubt[];
 }
 
 /** A guess about a file that is read all the same. */
 export interface Doubt {
-  about: 'encoding' | 'header' | 'units';
+  about: 'encoding' | 'header' | 'units' | 'comment';
   line: number;
   message: string;
   remedy: string;
@@ -17,6 +20,3 @@ export interface Doubt {
 
 export const badRows = (file: string, line: number, message: string, remedy: string): Problem =>
   invalid({ code: 'malformed_rows', place: `${file}:${line}`, message, remedy });
-
-/** The line, from 1, on which the text that follows `before` starts. */
-export const lineAfter = (before: string): number => before.split(/\r\n|\n|\r/).length;

@@ -8,6 +8,7 @@ import { explain } from '../document/explain.ts';
 import { origins, type Path, placeOf, problemAt, quote, type Warn } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
 import { load, locate, refuseReference } from '../job/local-files.ts';
+import { mostRows } from '../rows/limit.ts';
 import { readRows, warnOfDoubt } from '../rows/read-rows.ts';
 import { fromBatchAi, isBatchAiParams } from './batch-ai.ts';
 import { chooseFiles } from './file-filter.ts';
@@ -49,7 +50,12 @@ export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
     const { file, ...options } = parseAt(batch, ['rows'], rowsFileSchema, written);
     const mayBeEmpty = asValue(batch.allow_empty) === true;
     const [path, place] = [locate(batch, ['rows'], file), placeOf(batch, ['rows'])];
-    const rows = await readRows(path, { ...options, mayBeEmpty, onDoubt: warnOfDoubt(path, warn) }, batch.jobs, place);
+    const rows = await readRows(
+      path,
+      { ...options, mayBeEmpty, most: mostRows(batch), onDoubt: warnOfDoubt(path, warn) },
+      batch.jobs,
+      place,
+    );
     origins.set(rows, { folder: dirname(path), place, entries: new Map() });
     batch.rows = rows;
   }

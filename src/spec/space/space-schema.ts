@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
 import type { Params } from '../../core/base/params.ts';
 import { type Distribution, quantile } from '../../core/space/distribution.ts';
+import { linesOf } from '../../core/space/lines.ts';
 import { isSpaced, type Range, rangeValues } from '../../core/space/range.ts';
 import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../../core/space/space.ts';
 import * as f from '../document/fields.ts';
@@ -119,11 +120,15 @@ function isRow(line: string, width: number): boolean {
   }
 }
 
+function areRows(lines: string, width: number): boolean {
+  for (const line of linesOf(lines)) if (!isRow(line, width)) return false;
+  return true;
+}
+
 const settledRows = f
   .fields({ columns: z.array(f.text, 'a list of names'), lines: f.text })
   .refine(
-    ({ columns, lines }) =>
-      lines === '' || (columns.length > 0 && lines.split('\n').every((line) => isRow(line, columns.length))),
+    ({ columns, lines }) => lines === '' || (columns.length > 0 && areRows(lines, columns.length)),
     'a table with one text for each column in every row, and no NUL character',
   );
 
