@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 
 const SLICE = 65_536;
 
-/** Stored names and contents are made with it, so it can never change. */
+/** A hash of any JSON values. Stored names and contents are made with it, so the method can never change. */
 export const digest = (...parts: unknown[]): string => hashJson(parts);
 
 /** The SHA-256 of a value's JSON. A long text, such as a table of rows, goes in by slices and is never copied whole. */
