@@ -9,6 +9,7 @@ import { valuesIn } from '../../core/results/log-values.ts';
 import type { Series } from '../../core/results/reading.ts';
 import { noSuchStep, ofOneStep } from '../../core/results/step-values.ts';
 import type { Attempt } from '../../core/state/item.ts';
+import { takingTurns } from '../../support/take-turns.ts';
 import { type Failed, isDenied, troubleInWords } from '../transport/reply.ts';
 import type { Workspace } from '../workspace.ts';
 import type { MlflowRun } from './mlflow.ts';
@@ -139,7 +140,11 @@ async function fromText({ files }: Workspace, attempt: Attempt, question: Questi
     if (!tail) return { kind: 'none', reason: `The job has no ${path ?? 'log'} to read ${name} from.` };
     if (tail.kind === 'failed') return unreadable(name, tail);
     if (wantsAll && !tail.isAll) break;
-    const values = valuesIn(wholeLines(tail.text, tail.isAll, attempt.end !== undefined), regex);
+    const values = await takingTurns(valuesIn(wholeLines(tail.text, tail.isAll, attempt.end !== undefined), regex));
+    if (!values) {
+      const reason = `The regex for ${name} is too much work on ${where}. Simplify it, or write ${name} to a smaller file.`;
+      return { kind: 'none', isWhole: true, reason };
+    }
     if (values.length > 0) return { kind: 'values', values, isWhole };
     if (tail.isAll) return { kind: 'none', isWhole, reason: `Nothing in ${where} matches the regex for ${name}.` };
   }

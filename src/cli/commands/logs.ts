@@ -4,7 +4,7 @@ import type { Session } from '../../client/session.ts';
 import { cleanLines } from '../../support/printable.ts';
 import { followLog, noteAttempt, readOn, type Sink } from '../following/log-reader.ts';
 import { itemOrThen, optionalBatchArgument, wholeNumber } from '../options.ts';
-import { printJson, write } from '../output.ts';
+import { toJson, write } from '../output.ts';
 
 interface Options {
   attempt?: number;
@@ -40,13 +40,24 @@ export function define(command: Command, session: Session): void {
       const mayGrow = state === 'waiting' || state === 'active';
       if (options.follow && mayGrow) return followLog(backend, cursor, options.attempt ?? Infinity, sink);
 
-      const chunks: Buffer[] = [];
       if (named === undefined) noteAttempt(cursor);
       // The log of a live job must not change under its reader, as it would if another process then failed.
       const reason = attempts[attempt - 1]?.status === 'Failed' || undefined;
-      await readOn(herd, { ...cursor, reason }, options.json ? (bytes) => chunks.push(bytes) : sink);
-      if (options.json) await printJson({ item, attempt, log: Buffer.concat(chunks).toString() });
+      const read = (into: Sink): Promise<void> => readOn(herd, { ...cursor, reason }, into);
+      await (options.json ? printAsJson(item, attempt, read) : read(sink));
     });
+}
+
+/** A log may be longer than any string, so it is written as it arrives. Nothing is written before the first range has. */
+async function printAsJson(item: number, attempt: number, read: (into: Sink) => Promise<void>): Promise<void> {
+  const decoder = new StringDecoder();
+  const escaped = (text: string): string => toJson(text).slice(1, -1);
+  let opening = `{\n  "item": ${item},\n  "attempt": ${attempt},\n  "log": "`;
+  await read(async (bytes) => {
+    await write(opening + escaped(decoder.write(bytes)));
+    opening = '';
+  });
+  await write(`${escaped(decoder.end())}"\n}\n`);
 }
 
 /** A range may end in the middle of a character. */

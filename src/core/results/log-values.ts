@@ -1,19 +1,17 @@
-import { RE2JS } from 're2js';
 import { redact } from '../base/redact.ts';
+import { allMatches } from './all-matches.ts';
 
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
-/** Every match of a regex in a text, in linear time: its group if it has one, as a number if it is one. */
-export function valuesIn(text: string, regex: string): (number | string)[] {
-  const pattern = RE2JS.compile(regex, RE2JS.MULTILINE);
-  // A progress bar ends its lines with a carriage return alone.
-  const matcher = pattern.matcher(text.replace(/\r\n?/g, '\n'));
+/** Every match of a regex in a text: its group if it has one, as a number if it is one. Undefined if that is too much work. */
+export function* valuesIn(text: string, regex: string): Generator<void, (number | string)[] | undefined> {
   const values: (number | string)[] = [];
-  while (matcher.find()) {
-    const match = matcher.group(pattern.groupCount())?.trim();
+  // A progress bar ends its lines with a carriage return alone.
+  const isFinished = yield* allMatches(text.replace(/\r\n?/g, '\n'), regex, (found) => {
+    const match = found.trim();
     if (match) values.push(toNumber(match) ?? redact(match).slice(0, 40));
-  }
-  return values;
+  });
+  return isFinished ? values : undefined;
 }
 
 /** As Python, C and JavaScript print them. */

@@ -2,7 +2,7 @@
 import type { Params } from '../base/params.ts';
 import { type Layout, layoutOf, type Source } from '../batch/layout.ts';
 import { drawFrom, keyOf } from '../space/axis.ts';
-import { isExcluded } from '../space/grid.ts';
+import { isExcluded } from '../space/exclusions.ts';
 import { stream } from '../space/sample.ts';
 import type { ItemState } from '../state/item.ts';
 import { candidates, locator, thinned } from './tpe.ts';

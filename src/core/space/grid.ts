@@ -1,6 +1,6 @@
-import { own } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import type { Axis } from './axis.ts';
+import { addTo, entriesNamed } from './exclusions.ts';
 import type { Exclusion } from './space.ts';
 
 export interface Points {
@@ -8,7 +8,7 @@ export interface Points {
   at(index: number): Params;
 }
 
-/** Exclusions are applied by looking at every combination. */
+/** The most combinations that a grid's exclusions are applied to. */
 export const MAX_FILTERED = 10_000_000;
 
 /** Every combination of the axes' entries. The last axis changes fastest. */
@@ -29,35 +29,60 @@ export function product(axes: Axis[]): Points {
 export function grid(axes: Axis[], exclusions: Exclusion[]): Points {
   const all = product(axes);
   if (exclusions.length === 0 || all.length > MAX_FILTERED) return all;
-  const fits = axes.map((axis) =>
-    Array.from({ length: axis.length }, (_, index) => {
-      const entry = axis.at(index) ?? {};
-      return exclusions.filter((exclusion) => agrees(exclusion, entry));
-    }),
-  );
-  const kept: number[] = [];
-  const visit = (depth: number, index: number, left: Exclusion[]): void => {
-    const entries = fits[depth];
-    if (!entries && left.length === 0) kept.push(index);
-    entries?.forEach((fitting, at) => {
-      visit(
-        depth + 1,
-        index * entries.length + at,
-        left.filter((each) => fitting.includes(each)),
-      );
-    });
-  };
-  visit(0, 0, exclusions);
-  return { length: kept.length, at: (index) => all.at(kept[index] ?? 0) };
+  const { length, at } = keptOf(axes, exclusions);
+  return { length, at: (index) => all.at(index < length ? at(index) : 0) };
 }
 
-export const isExcluded = (exclusions: Exclusion[], params: Params): boolean =>
-  exclusions.some((exclusion) => agrees(exclusion, params));
+/** The numbers of the combinations that are kept, in order. */
+interface Kept {
+  length: number;
+  at(index: number): number;
+}
 
-/** Whether none of these parameters rules the exclusion out. */
-export const agrees = (exclusion: Exclusion, params: Params): boolean =>
-  Object.entries(params).every(([name, value]) => own(exclusion, name)?.some((each) => isSame(each, value)) ?? true);
+/** Only the entries that some exclusion names are looked at. All the others of an axis keep the same combinations. */
+function keptOf(axes: Axis[], exclusions: Exclusion[]): Kept {
+  const named = axes.map((axis) => exclusions.map((exclusion) => entriesNamed(axis, exclusion)));
+  const lastAxis = exclusions.map((_, each) => named.findLastIndex((entries) => entries[each]));
+  const sizes = axes.map((_, depth) => product(axes.slice(depth)).length);
 
-/** `1e-3` names the 0.001 of a range. A value that was typed, such as the version `1.10`, is named only as typed. */
-const isSame = (written: string, value: string): boolean =>
-  written === value || (written !== '' && String(Number(written)) === value);
+  /** `left` numbers the exclusions that agree with the entries chosen so far. */
+  const below = (depth: number, left: number[]): Kept => {
+    if (left.length === 0) return { length: sizes[depth] ?? 1, at: (index) => index };
+    if (left.some((each) => (lastAxis[each] ?? 0) < depth)) return { length: 0, at: () => 0 };
+    const agreeing = new Map<number, number[]>();
+    for (const each of left) for (const entry of named[depth]?.[each] ?? []) addTo(agreeing, entry, each);
+    const silent = left.filter((each) => !named[depth]?.[each]);
+    const alike = new Map<string, Kept>();
+    const keptWith = (more: number[] = []): Kept => {
+      const key = more.join();
+      const kept = alike.get(key) ?? below(depth + 1, [...silent, ...more]);
+      alike.set(key, kept);
+      return kept;
+    };
+    const firsts = new Set([0]);
+    for (const entry of agreeing.keys()) firsts.add(entry).add(entry + 1);
+    const runs = [...Int32Array.from(firsts).sort()].map((first) => ({ first, kept: keptWith(agreeing.get(first)) }));
+    return joined(runs, axes[depth]?.length ?? 0, sizes[depth + 1] ?? 1);
+  };
+  return below(0, [...exclusions.keys()]);
+}
+
+/** Each run of entries lasts until the next, or until `end`. An entry stands for `size` combinations, and keeps `kept`. */
+function joined(runs: { first: number; kept: Kept }[], end: number, size: number): Kept {
+  const starts = [0];
+  for (const [at, { first, kept }] of runs.entries()) {
+    starts.push((starts[at] ?? 0) + ((runs[at + 1]?.first ?? end) - first) * kept.length);
+  }
+  const at = (index: number): number => {
+    let [low, high] = [0, runs.length - 1];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if ((starts[middle] ?? 0) <= index) low = middle;
+      else high = middle - 1;
+    }
+    const { first, kept } = runs[low] as (typeof runs)[number];
+    const within = index - (starts[low] ?? 0);
+    return (first + Math.floor(within / kept.length)) * size + kept.at(within % kept.length);
+  };
+  return { length: starts.at(-1) ?? 0, at };
+}

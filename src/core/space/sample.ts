@@ -3,7 +3,8 @@
 import type { Params } from '../base/params.ts';
 import { type Random, seededRandom } from '../base/random.ts';
 import { type Axis, drawFrom } from './axis.ts';
-import { grid, isExcluded, type Points } from './grid.ts';
+import { isExcluded } from './exclusions.ts';
+import { grid, type Points } from './grid.ts';
 import { sobolPoint } from './sobol.ts';
 import type { Exclusion } from './space.ts';
 

@@ -4,7 +4,8 @@ import { countItems, isSampled, lacksRows, layoutOf, paramNames, unlisted } from
 import { variableName } from '../../core/job/params.ts';
 import { isAdaptive } from '../../core/results/propose.ts';
 import { type Axis, toAxis, UNLISTED } from '../../core/space/axis.ts';
-import { agrees, isExcluded, MAX_FILTERED, product } from '../../core/space/grid.ts';
+import { entriesNamed, isExcluded } from '../../core/space/exclusions.ts';
+import { MAX_FILTERED, product } from '../../core/space/grid.ts';
 import { isSpaced } from '../../core/space/range.ts';
 import { isDatastorePath } from '../../core/space/space.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
@@ -104,8 +105,7 @@ function* exclusionMistakes(batch: Batch): Generator<Mistake> {
 }
 
 /** A misspelt value would exclude nothing, and the jobs would run. */
-function mayTake({ length, at, isContinuous }: Axis, name: string, value: string): boolean {
-  if (isContinuous || length > MAX_FILTERED || at(0)?.[name] === UNLISTED) return true;
-  for (let index = 0; index < length; index++) if (agrees({ [name]: [value] }, at(index) ?? {})) return true;
-  return false;
+function mayTake(axis: Axis, name: string, value: string): boolean {
+  if (axis.isContinuous || axis.length > MAX_FILTERED || axis.at(0)?.[name] === UNLISTED) return true;
+  return Boolean(entriesNamed(axis, { [name]: [value] })?.length);
 }
