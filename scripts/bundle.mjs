@@ -49,6 +49,7 @@ function bundle(entry, outdir, options) {
 const [app] = await Promise.all([
   // This is no package: the Functions worker answers `require` for that name.
   bundle('dist/functions/index.js', 'dist/app', { external: ['@azure/functions-core'] }),
+  bundle('dist/src/spec/reader-thread.js', 'dist/app/thread'),
   bundle('dist/src/cli/main.js', 'dist/bin', {
     // The embedded host reaches into these two as they are installed.
     external: ['@azure/functions', 'durable-functions'],
@@ -62,6 +63,7 @@ const [app] = await Promise.all([
 chmodSync('dist/bin/main.js', 0o755);
 
 const { name, version } = JSON.parse(readFileSync('package.json', 'utf8'));
-writeFileSync('dist/app/package.json', JSON.stringify({ name, version, type: 'module', main: 'index.js' }));
+const imports = { '#reader-thread': './thread/reader-thread.js' };
+writeFileSync('dist/app/package.json', JSON.stringify({ name, version, type: 'module', main: 'index.js', imports }));
 copyFileSync('host.json', 'dist/app/host.json');
 writeFileSync('dist/app.meta.json', JSON.stringify(app.metafile));

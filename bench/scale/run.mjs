@@ -15,6 +15,7 @@ const MEASUREMENTS = {
   'growth-10k': ['growth', 'growth', { count: 10_000 }],
   'growth-100k': ['growth', 'growth', { count: 100_000 }],
   commands: ['commands', 'commands', {}],
+  inputs: ['inputs', 'inputs', {}],
   million: ['growth', 'growth', { count: 1_000_000 }],
 };
 

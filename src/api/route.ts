@@ -2,14 +2,13 @@
 import type { RouteConfig } from '@hono/zod-openapi';
 import { z } from 'zod';
 import type { Slice } from '../batches/queries/query.ts';
-import { isTree } from '../core/base/json.ts';
 import { mapValues } from '../core/base/objects.ts';
 import { Problem } from '../core/base/problem.ts';
 import { TOO_LARGE_REMEDY } from '../core/base/problem-report.ts';
 import type { Services } from '../engine/services.ts';
-import { parseBatchText } from '../spec/batch/batch-form.ts';
 import { MAX_DOCUMENT_LENGTH } from '../spec/document/document.ts';
 import * as f from '../spec/document/fields.ts';
+import { readSent } from '../spec/read-sent.ts';
 import { check } from '../spec/requests.ts';
 import { decodeText } from '../support/decode-text.ts';
 import { problem } from './schemas.ts';
@@ -37,16 +36,11 @@ interface Declaration<Params extends z.ZodRawShape, Query extends z.ZodRawShape,
   handle(call: Call & { params: Fields<Params>; query: Partial<Fields<Query>>; body: Body }): Promise<Response>;
 }
 
-/** A body that holds a batch takes more than its schema to check. For any other there is `checked`. */
+/** The schema describes the body. One that holds a batch takes more than that to check. */
 interface BodyReader<Body> {
   schema: z.ZodType;
-  read(document: unknown, params: Record<string, string>): Body;
+  read(text: string, params: Record<string, string>): Promise<Body>;
 }
-
-export const checked = <Body>(schema: z.ZodType<Body>): BodyReader<Body> => ({
-  schema,
-  read: (document) => check(schema, document ?? {}),
-});
 
 interface Call {
   services: Services;
@@ -63,23 +57,16 @@ export function route<Params extends z.ZodRawShape, Query extends z.ZodRawShape,
 ): Route {
   const paramsSchema = f.exactly(declared.params ?? ({} as Params));
   const querySchema = f.exactly(declared.query ?? ({} as Query)).partial();
-  const read = declared.body?.read ?? refuseBody;
+  const read = declared.body?.read ?? ((text: string) => readSent('nothing', text));
   return {
     description: describe(declared, paramsSchema, querySchema),
     async answer(call, found) {
       const params = check(paramsSchema, found) as Fields<Params>;
       const query = check(querySchema, Object.fromEntries(ownQuery(call.request))) as Partial<Fields<Query>>;
-      const body = read(await readDocument(call.request), found) as Body;
+      const body = (await read(await readBody(call.request), found)) as Body;
       return declared.handle({ ...call, params, query, body });
     },
   };
-}
-
-/** Its sender meant something by it, such as `dryRun`, that would not be done. */
-function refuseBody(document: unknown): void {
-  if (document === null || document === '' || (isTree(document) && Object.keys(document).length === 0)) return;
-  const remedy = 'Send none. /api/openapi.json shows what each route takes.';
-  throw new Problem('invalid', { code: 'unexpected_body', message: 'This route takes no body.', remedy });
 }
 
 /** Without `code`, in which the Functions host also takes the key. */
@@ -90,9 +77,9 @@ function ownQuery(request: Request): URLSearchParams {
 }
 
 /** Whatever its Content-Type says: were a mislabelled `{items: [3]}` passed over, a whole batch would be canceled. */
-async function readDocument(request: Request): Promise<unknown> {
+async function readBody(request: Request): Promise<string> {
   const bytes = Buffer.from(await request.arrayBuffer());
-  if (bytes.length <= MAX_BODY_BYTES) return parseBatchText(await decodeText(bytes));
+  if (bytes.length <= MAX_BODY_BYTES) return decodeText(bytes);
   throw new Problem('invalid', {
     code: 'too_large',
     message: `The body is over ${MAX_BODY_BYTES} bytes.`,

@@ -9,9 +9,9 @@ import { ITEM_STATES } from '../../core/state/item.ts';
 import { BATCH_STATES } from '../../core/views/types.ts';
 import { checkAdoption } from '../../engine/tasks/prepare.ts';
 import { label } from '../../spec/batch/batch-schema.ts';
-import { warningsOf } from '../../spec/batch/warnings.ts';
 import * as f from '../../spec/document/fields.ts';
-import { check, key, keyedSubmission, readStart, readSubmission, type Start } from '../../spec/requests.ts';
+import { readSent } from '../../spec/read-sent.ts';
+import { check, key, keyedSubmission } from '../../spec/requests.ts';
 import { accepted } from '../outcome.ts';
 import { listReply, paging, type Route, route, type ShapeOf } from '../route.ts';
 import * as schemas from '../schemas.ts';
@@ -29,12 +29,6 @@ export function idempotencyKey(request: Request): string | undefined {
   return check(z.object(keyHeader).partial(), sent)['Idempotency-Key'];
 }
 
-function readWithWarnings(document: unknown): Start & { warnings: string[] } {
-  const slips: string[] = [];
-  const start = readStart(document, (line) => slips.push(line));
-  return { ...start, warnings: 'template' in start.batch ? [] : [...slips, ...warningsOf(start.batch)] };
-}
-
 export const batchRoutes: Route[] = [
   route({
     at: 'POST /batches',
@@ -42,7 +36,7 @@ export const batchRoutes: Route[] = [
     summary: 'Start a batch. The same key gives the same batch, and 409 if the content differs.',
     query: { resume: f.flag.meta({ description: 'With no key: join an unfinished batch of the same content.' }) },
     headers: keyHeader,
-    body: { schema: z.union([schemas.submission, keyedSubmission]), read: readWithWarnings },
+    body: { schema: z.union([schemas.submission, keyedSubmission]), read: (text) => readSent('start', text) },
     replies: { 202: ['Accepted. Location tells how it ends, and needs no key.', schemas.summary] },
     async handle({ services, request, query, body }) {
       const key = idempotencyKey(request) ?? body.key;
@@ -60,7 +54,7 @@ export const batchRoutes: Route[] = [
     at: 'POST /workspace/check',
     name: 'checkBatch',
     summary: 'Check that what a batch names exists, and that its clusters are large enough. Nothing is started.',
-    body: { schema: schemas.submission, read: (document) => readSubmission(document) },
+    body: { schema: schemas.submission, read: (text) => readSent('submission', text) },
     replies: { 200: ['Nothing was found wrong.', schemas.check] },
     async handle({ services, body }) {
       const batch = await toBatch(services.ledger, body);

@@ -6,7 +6,8 @@ import { Problem } from '../../core/base/problem.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Poisoned } from '../../ledger/records.ts';
 import * as f from '../../spec/document/fields.ts';
-import { checkName, readSchedule, readSubmission, scheduleBody } from '../../spec/requests.ts';
+import { readSent } from '../../spec/read-sent.ts';
+import { checkName, scheduleBody } from '../../spec/requests.ts';
 import { listReply, paging, type Route, route } from '../route.ts';
 import * as schemas from '../schemas.ts';
 
@@ -17,7 +18,7 @@ interface ShelfRoutes<Sent> {
   noun: 'Template' | 'Schedule';
   shelf(services: Services): Shelf<Sent, unknown>;
   sent: z.ZodType;
-  read(document: unknown, name: string): Sent;
+  read(text: string, name: string): Promise<Sent>;
   shown: z.ZodType;
 }
 
@@ -37,7 +38,7 @@ function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>
       name: `put${noun}`,
       summary: `Store a ${word}, in place of any other of that name.`,
       params,
-      body: { schema: sent, read: (document, { name = '' }) => read(document, checkName(name)) },
+      body: { schema: sent, read: (text, { name = '' }) => read(text, checkName(name)) },
       replies: { 200: [`The ${word}.`, shown] },
       handle: async ({ services, params, body }) => Response.json(await shelf(services).put(params.name, body)),
     }),
@@ -78,14 +79,14 @@ export const catalogRoutes: Route[] = [
     noun: 'Template',
     shelf: (services) => catalogOf(services).templates,
     sent: schemas.submission,
-    read: readSubmission,
+    read: (text, name) => readSent('submission', text, name),
     shown: schemas.template,
   }),
   ...shelfRoutes({
     noun: 'Schedule',
     shelf: (services) => catalogOf(services).schedules,
     sent: scheduleBody,
-    read: readSchedule,
+    read: (text, name) => readSent('schedule', text, name),
     shown: schemas.schedule,
   }),
   route({

@@ -3,9 +3,10 @@ import { retryBatch } from '../../batches/control/control.ts';
 import { herdOf } from '../../batches/herd.ts';
 import { toBatch } from '../../batches/intake/templates.ts';
 import * as f from '../../spec/document/fields.ts';
-import { cancelBody, deleteBody, readSubmission, retryBody, updateBody } from '../../spec/requests.ts';
+import { readSent } from '../../spec/read-sent.ts';
+import { cancelBody, deleteBody, retryBody, updateBody } from '../../spec/requests.ts';
 import { accepted } from '../outcome.ts';
-import { checked, type Route, route } from '../route.ts';
+import { type Route, route } from '../route.ts';
 import * as schemas from '../schemas.ts';
 import { batchParams, idempotencyKey, keyHeader } from './batches.ts';
 
@@ -22,7 +23,7 @@ export const controlRoutes: Route[] = [
     summary: 'Cancel a batch, or some of its items. It stays running until Azure has confirmed.',
     params: batchParams,
     headers: keyHeader,
-    body: checked(cancelBody),
+    body: { schema: cancelBody, read: (text) => readSent('cancel', text) },
     replies: { 200: ['The summary.', schemas.summary] },
     handle: async ({ services, request, params, body }) =>
       Response.json(await herdOf(services).cancel(params.id, { ...body, request: nameOf('cancel', request) })),
@@ -49,10 +50,10 @@ export const controlRoutes: Route[] = [
     summary: 'Run again what did not succeed, or the named items. `batch` or `set` corrects the code or the settings.',
     params: batchParams,
     headers: keyHeader,
-    body: checked(retryBody),
+    body: { schema: retryBody, read: (text) => readSent('retry', text) },
     replies: { 202: ['Accepted, with a Location as for a start.', schemas.summary] },
     async handle({ services, request, params, body }) {
-      const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, readSubmission(body.batch));
+      const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, body.batch);
       const retry = { ...body, batch, request: nameOf('retry', request) };
       return accepted(request, await retryBatch(services, params.id, retry));
     },
@@ -62,7 +63,7 @@ export const controlRoutes: Route[] = [
     name: 'updateBatch',
     summary: 'Change the settings of an unfinished batch.',
     params: batchParams,
-    body: checked(updateBody),
+    body: { schema: updateBody, read: (text) => readSent('update', text) },
     replies: { 200: ['The summary.', schemas.summary] },
     handle: async ({ services, params, body }) => Response.json(await herdOf(services).update(params.id, body)),
   }),
@@ -82,7 +83,7 @@ export const controlRoutes: Route[] = [
     name: 'deleteSelection',
     summary: 'Delete as DELETE does, but choose jobs by state or name, keep the record, or only ask what would go.',
     params: batchParams,
-    body: checked(deleteBody),
+    body: { schema: deleteBody, read: (text) => readSent('delete', text) },
     replies: { 200: ['What was deleted, or would be.', schemas.deletion] },
     handle: async ({ services, params, body }) => Response.json(await herdOf(services).delete(params.id, body)),
   }),

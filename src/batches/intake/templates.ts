@@ -8,7 +8,7 @@ import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Template } from '../../ledger/records.ts';
 import type { Warn } from '../../spec/document/places.ts';
-import { parseBatch } from '../../spec/read-batch.ts';
+import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';
 import { type Started, startBatch } from './intake.ts';
 
@@ -24,7 +24,10 @@ export async function findTemplate(ledger: Ledger, name: string): Promise<Templa
 
 export async function toBatch(ledger: Ledger, submission: Submission, onWarning?: Warn): Promise<Batch> {
   if (!('template' in submission)) return submission;
-  return parseBatch((await findTemplate(ledger, submission.template)).batch, { set: submission.set, onWarning });
+  const template = await findTemplate(ledger, submission.template);
+  const { batch, warnings } = await readSent('withSet', template.batch, submission.set);
+  for (const line of warnings) onWarning?.(line);
+  return batch;
 }
 
 export interface SubmissionRequest {

@@ -8,7 +8,8 @@ import { hint } from '../../engine/hint.ts';
 import { claimOfKey, noSuchBatch } from '../../engine/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { type Action, readMessage } from '../../spec/requests.ts';
+import { readSent } from '../../spec/read-sent.ts';
+import type { Action } from '../../spec/requests.ts';
 import { digest } from '../../support/digest.ts';
 import { cancelBatch, retryBatch } from '../control/control.ts';
 import { startSubmission } from '../intake/templates.ts';
@@ -24,7 +25,7 @@ export function textOf(body: unknown): string {
 
 export async function handleRequest(services: Services, message: Message): Promise<void> {
   try {
-    const request = readMessage(message.text);
+    const request = await readSent('message', message.text);
     if ('action' in request) {
       const { id } = await targetOf(services.ledger, request);
       const act = request.action === 'retry' ? retryBatch : cancelBatch;

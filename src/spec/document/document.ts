@@ -1,16 +1,14 @@
 import * as yaml from 'yaml';
 import { isTree, type Tree } from '../../core/base/json.ts';
 import type { Problem } from '../../core/base/problem.ts';
-import { invalid, type Origin, origins, type Path, quote } from './places.ts';
+import { isJson, readJson } from './json-text.ts';
+import { invalid, LazyOrigin, type Origin, origins, type Path, quote, tooLarge } from './places.ts';
 import { asText, bare, JSON_NULL } from './scalars.ts';
+import { MAX_DEPTH, parseYaml, placesIn } from './yaml-text.ts';
 
 export const MAX_DOCUMENT_LENGTH = 4_000_000;
-const MAX_DEPTH = 64;
 /** How much aliases may add to a document, in characters. A node counts as 20. */
 const MAX_EXPANSION = 1_000_000;
-
-/** How many characters may be parsed again to mend a document's indents. */
-const MAX_REPARSED = 500_000;
 
 const REMEDIES: Partial<Record<yaml.ErrorCode, string>> = {
   BAD_INDENT: 'Line up the keys of a map, and close every bracket.',
@@ -38,12 +36,11 @@ export function parseText(
 ): unknown {
   if (text.length > MAX_DOCUMENT_LENGTH) throw tooLarge(file);
   const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const asWritten = parseYaml(source);
-  const { documents, lines, error } = withLooseIndents(asWritten) ?? asWritten;
-  const placeAt = (offset: number): string => {
-    const { line, col } = lines.linePos(offset);
-    return file === undefined ? `line ${line}, column ${col}` : `${file}:${line}:${col}`;
-  };
+  const isJsonText = isJson(source);
+  const plain = isJsonText ? readJson(source, file, placesIn(source, file), MAX_DEPTH) : undefined;
+  if (plain) return plain;
+  const { documents, source: parsed, error } = parseYaml(source, file);
+  const placeAt = placesIn(parsed, file);
   if (error || yaml.isScalar(documents[0]?.contents)) refusePasted(source, error?.pos[0] ?? 0, placeAt);
   if (error) {
     const remedy = REMEDIES[error.code] ?? 'Correct the line. Put a value that holds any of : # { } [ ] in quotes.';
@@ -52,18 +49,9 @@ export function parseText(
   const [first, second] = documents.filter(({ contents }) => contents && !isEmpty(contents));
   if (second) throw malformed(placeAt(second.range[0]), 'A second document starts here.', 'Keep one in each file.');
   if (!first) return null;
-  const document = new Expander(first, placeAt, file, isJson(source)).expand(first.contents, 0, false);
+  const document = new Expander(first, placeAt, file, isJsonText).expand(first.contents, 0, false);
   refuseRepeats(document, [], (path) => mayRepeat?.(document, path));
   return document;
-}
-
-function isJson(source: string): boolean {
-  try {
-    JSON.parse(source);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function refuseRepeats(node: unknown, path: Path, isAllowed: (path: Path) => boolean | undefined): void {
@@ -71,36 +59,6 @@ function refuseRepeats(node: unknown, path: Path, isAllowed: (path: Path) => boo
   const repeat = origins.get(node)?.repeats?.find(({ key }) => !isAllowed([...path, key]));
   if (repeat) throw malformed(repeat.place, `The key ${quote(repeat.key)} appears twice.`, 'Remove one of them.');
   for (const [key, each] of Object.entries(node)) refuseRepeats(each, [...path, key], isAllowed);
-}
-
-interface Parsed {
-  source: string;
-  documents: yaml.Document.Parsed[];
-  lines: yaml.LineCounter;
-  error: yaml.YAMLError | undefined;
-}
-
-function parseYaml(source: string): Parsed {
-  const lines = new yaml.LineCounter();
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines };
-  const documents = yaml.parseAllDocuments(source, options);
-  return { source, documents, lines, error: documents.flatMap(({ errors }) => errors)[0] };
-}
-
-/**
- * YAML wants every line of a quoted text or a bracketed list indented past its key. PyYAML, and so `az ml`, does not.
- * This indents such lines, which changes no value. Undefined if the text still does not parse.
- */
-function withLooseIndents(parsed: Parsed): Parsed | undefined {
-  let current = parsed;
-  for (let spent = 0; current.error; spent += current.source.length) {
-    const { source, error } = current;
-    if (spent > MAX_REPARSED || !/^Missing closing|sufficiently indented/.test(error.message)) return undefined;
-    const next = error.pos[0] + source.slice(error.pos[0]).search(/\S|$/);
-    if (next === source.length) return undefined;
-    current = parseYaml(source.slice(0, next) + ' '.repeat(MAX_DEPTH) + source.slice(next));
-  }
-  return current;
 }
 
 /** Looks only at the line where the parser stumbled and the next, since elsewhere these may be part of a value. */
@@ -120,14 +78,6 @@ const isEmpty = (node: unknown): boolean => yaml.isScalar(node) && node.type ===
 
 const malformed = (place: string | undefined, message: string, remedy: string): Problem =>
   invalid({ code: 'malformed', place, message, remedy });
-
-export const tooLarge = (place: string | undefined): Problem =>
-  invalid({
-    code: 'too_large',
-    place,
-    message: 'This is too large, or nested too deeply, to be a batch or a job.',
-    remedy: 'Write long lists of numbers as ranges, and keep data out of the file.',
-  });
 
 const reservedKey = (place: string): Problem =>
   malformed(place, 'The key "__proto__" is reserved.', 'Give it another name.');
@@ -167,8 +117,8 @@ class Expander {
     if (yaml.isMap(node)) return this.#expandMap(node, depth, isCopy);
     if (yaml.isSeq(node)) {
       const list = node.items.map((item) => this.expand(item, depth + 1, isCopy));
-      const entries = new Map(node.items.map((item, index) => [String(index), this.#place(item)]));
-      origins.set(list, { file: this.#file, place: this.#place(node), entries });
+      const entries = (): [string, string][] => node.items.map((item, index) => [String(index), this.#place(item)]);
+      origins.set(list, new LazyOrigin(this.#file, this.#place(node), entries));
       return list;
     }
     if (!yaml.isScalar(node) || isEmpty(node)) return null;

@@ -15,6 +15,24 @@ export interface Origin {
   repeats?: { key: string; place: string }[];
 }
 
+/** The places in a long list are wanted only for a message, so they are worked out then. */
+export class LazyOrigin implements Origin {
+  readonly file: string | undefined;
+  readonly place: string | undefined;
+  #entries: Map<string, string> | (() => [key: string, place: string][]);
+
+  constructor(file: string | undefined, place: string | undefined, entries: () => [key: string, place: string][]) {
+    this.file = file;
+    this.place = place;
+    this.#entries = entries;
+  }
+
+  get entries(): Map<string, string> {
+    if (typeof this.#entries === 'function') this.#entries = new Map(this.#entries());
+    return this.#entries;
+  }
+}
+
 /** Tells the user of a doubt that does not stop the batch. */
 export type Warn = (message: string) => void;
 
@@ -57,3 +75,11 @@ export const problemAt = (root: unknown, { path, ...details }: Mistake): Problem
 /** A user's text, short and inert enough to stand in a message. */
 export const quote = (text: string, most = 80): string =>
   JSON.stringify(text.length > most ? `${text.slice(0, most)}...` : text);
+
+export const tooLarge = (place: string | undefined): Problem =>
+  invalid({
+    code: 'too_large',
+    place,
+    message: 'This is too large, or nested too deeply, to be a batch or a job.',
+    remedy: 'Write long lists of numbers as ranges, and keep data out of the file.',
+  });

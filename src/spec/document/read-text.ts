@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { decodeText } from '../../support/decode-text.ts';
-import { MAX_DOCUMENT_LENGTH, tooLarge } from './document.ts';
-import { invalid, quote } from './places.ts';
+import { MAX_DOCUMENT_LENGTH } from './document.ts';
+import { invalid, quote, tooLarge } from './places.ts';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'does not exist',

@@ -17,7 +17,7 @@ export function asText(value: unknown): unknown {
 export const asValue = (value: unknown): unknown =>
   typeof value === 'symbol' ? readBare(value.description ?? '') : value;
 
-export const DECIMAL = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+export const DECIMAL = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
 // What YAML 1.1, as PyYAML reads it, takes for booleans and numbers: https://yaml.org/type/
 const TRUE = /^(true|True|TRUE|yes|Yes|YES|on|On|ON)$/;
