@@ -22,16 +22,16 @@ type Fields<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 export type ShapeOf<Query> = Record<keyof Query, z.ZodType>;
 
 interface Declaration<Params extends z.ZodRawShape, Query extends z.ZodRawShape, Body> {
-  /** Such as `GET /batches/{id}`, below `/api`. */
+  /** The method and the path, such as `GET /batches/{id}`, below `/api`. */
   at: `${'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'} /${string}`;
-  /** Its `operationId`. */
+  /** The route's `operationId`. */
   name: string;
   summary: string;
   params?: Params;
   query?: Query;
   headers?: z.ZodRawShape;
   body?: BodyReader<Body>;
-  /** By status: what it means, and the JSON that comes with it. Any other status comes with a problem. */
+  /** What each status means, and the JSON that comes with it. Any other status comes with a problem. */
   replies: Record<number, [description: string, json?: z.ZodType]>;
   handle(call: Call & { params: Fields<Params>; query: Partial<Fields<Query>>; body: Body }): Promise<Response>;
 }
@@ -69,14 +69,17 @@ export function route<Params extends z.ZodRawShape, Query extends z.ZodRawShape,
   };
 }
 
-/** Without `code`, in which the Functions host also takes the key. */
+/** The request's query without `code`, in which the Functions host also takes the key. */
 function ownQuery(request: Request): URLSearchParams {
   const query = new URL(request.url).searchParams;
   query.delete('code');
   return query;
 }
 
-/** Whatever its Content-Type says: were a mislabelled `{items: [3]}` passed over, a whole batch would be canceled. */
+/**
+ * Reads the body whatever its Content-Type says: were a mislabelled `{items: [3]}` passed over, a whole batch would be
+ * canceled.
+ */
 async function readBody(request: Request): Promise<string> {
   const bytes = Buffer.from(await request.arrayBuffer());
   if (bytes.length <= MAX_BODY_BYTES) return decodeText(bytes);

@@ -37,7 +37,7 @@ const set = f.mapOf(setValue).optional();
 const templateShape = { template: batchName, set };
 export const templateUse = f.fields(templateShape);
 
-/** `name` is for a batch that gives none. */
+/** Reads a batch, or the use of a template. `name` is for a batch that gives no name. */
 export function readSubmission(document: unknown, name?: string, onWarning?: Warn): Submission {
   const written = typeof document === 'string' ? parseBatchText(document) : document;
   return isTree(written) && 'template' in written
@@ -45,7 +45,7 @@ export function readSubmission(document: unknown, name?: string, onWarning?: War
     : settleSent(written, { name, onWarning });
 }
 
-/** Only its presence is checked here: `readSubmission` then checks it, with places and remedies. */
+/** Only the submission's presence is checked here: `readSubmission` then checks it, with places and remedies. */
 const submission = z
   .unknown()
   .refine((value) => value !== undefined, 'a batch, or {template, set}')
@@ -60,7 +60,7 @@ export interface Start {
   batch: Submission;
 }
 
-/** A batch, `{key?, owner?, batch}` or `{key?, owner?, template, set?}`. */
+/** Reads a request to start: a batch, `{key?, owner?, batch}` or `{key?, owner?, template, set?}`. */
 export function readStart(document: unknown, onWarning?: Warn): Start {
   if (isTree(document) && 'template' in document) {
     const { key, owner, ...batch } = check(keyedTemplateUse, document);
@@ -94,7 +94,7 @@ export const updateBody = f.options({
   attempts: f.whole(1),
 });
 
-/** Strict to the point of refusing `null`, which would otherwise widen what is deleted. */
+/** A request to delete is read so strictly that it refuses `null`, which would otherwise widen what is deleted. */
 const names = z.array(f.text, 'a list');
 export const deleteBody = f
   .exactly({ jobs: f.exactly({ states: names, names }).partial(), keepRecord: f.flag, dryRun: f.flag })

@@ -10,7 +10,10 @@ import { type Route, route } from '../route.ts';
 import * as schemas from '../schemas.ts';
 import { batchParams, idempotencyKey, keyHeader } from './batches.ts';
 
-/** A pipeline may send its run's id with every call, and its retry is no repeat of its cancel. */
+/**
+ * The name under which an action counts once. It includes the verb because a pipeline may send its run's id as the key
+ * of every call, and its retry is no repeat of its cancel.
+ */
 function nameOf(verb: string, request: Request): string | undefined {
   const key = idempotencyKey(request);
   return key && `${verb} ${key}`;

@@ -18,16 +18,19 @@ import type { StepRun } from './step-runs.ts';
 const JOBS_IN_FLIGHT = 8;
 const FEW_JOBS = 3;
 
-/** A slow source must not hold up the batch's other work. */
+/** No read of a job begins after this long, since a slow source must not hold up the batch's other work. */
 const BEGIN_WITHIN_MS = 10 * SECOND;
 
-/** The last match is usually near the end, so a little is tried first. */
+/** How much of a file's end is read. The last match is usually near the end, so a little is tried first. */
 const TAIL_BYTES = { first: 2 ** 18, most: 2 ** 24 };
 
 /** A measure, and whether all of its values are wanted or only the last. */
 export type Question = Measure & { wantsAll: boolean };
 
-/** By job: a series for each question. Jobs that there was no time for are left out. With `stepKeys`, any may be a pipeline. */
+/**
+ * Reads a series for each question, by job. Jobs that there was no time for are left out. With `stepKeys`, any job may
+ * be a pipeline.
+ */
 export async function readMetrics(
   workspace: Workspace,
   attempts: Attempt[],
@@ -85,7 +88,7 @@ async function fromPipeline(
   const steps = await getSteps();
   if (!Array.isArray(steps)) return unreadable(name, steps);
   if (steps.length === 0) {
-    // Run History may have yet to list them.
+    // Run History may have yet to list the pipeline's steps.
     const series = own ?? (await fromJob());
     return series.kind === 'none' ? { ...series, isWhole: false } : series;
   }
@@ -99,7 +102,7 @@ async function fromPipeline(
   return ofOneStep(name, found);
 }
 
-/** A search needs an experiment's id, which one direct read supplies. */
+/** Asks MLflow about many jobs at once. Its search needs an experiment's id, which one direct read supplies. */
 async function search({ mlflow }: Workspace, attempts: Attempt[]): Promise<Map<string, MlflowRun> | undefined> {
   const [first = '', ...others] = attempts.map(({ job }) => job);
   const run = await mlflow.run(first);
@@ -152,7 +155,7 @@ async function fromText({ files }: Workspace, attempt: Attempt, question: Questi
   return { kind: 'none', isWhole: true, reason };
 }
 
-/** Half a line could hold half a number. */
+/** Cuts off a partial first or last line, since half a line could hold half a number. */
 function wholeLines(text: string, hasStart: boolean, hasEnd: boolean): string {
   const from = hasStart ? 0 : text.search(/[\r\n]|$/);
   const to = hasEnd ? text.length : Math.max(text.lastIndexOf('\n'), text.lastIndexOf('\r')) + 1;

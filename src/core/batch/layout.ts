@@ -9,7 +9,8 @@ import { type Files, isFiles, type RowsFile } from '../space/space.ts';
 import type { Batch } from './batch.ts';
 import { chunksAxis, tableOf } from './chunks.ts';
 
-export type Source = Pick<Batch, 'jobs' | 'matrix' | 'rows' | 'chunk' | 'exclude' | 'search' | 'metric'>;
+/** The fields of a batch that decide which items it has. */
+export type LayoutSpec = Pick<Batch, 'jobs' | 'matrix' | 'rows' | 'chunk' | 'exclude' | 'search' | 'metric'>;
 
 export interface Layout {
   space: Space;
@@ -23,8 +24,8 @@ export interface Layout {
 }
 
 /** A settled batch never changes, so what follows from it is worked out once. */
-function remembered<T>(compute: (batch: Source) => T): (batch: Source) => T {
-  const known = new WeakMap<Source, T>();
+function remembered<T>(compute: (batch: LayoutSpec) => T): (batch: LayoutSpec) => T {
+  const known = new WeakMap<LayoutSpec, T>();
   return (batch) => {
     const value = known.get(batch) ?? compute(batch);
     known.set(batch, value);
@@ -32,7 +33,7 @@ function remembered<T>(compute: (batch: Source) => T): (batch: Source) => T {
   };
 }
 
-export const isSampled = ({ search }: Source): boolean => search !== undefined && search.method !== 'grid';
+export const isSampled = ({ search }: LayoutSpec): boolean => search !== undefined && search.method !== 'grid';
 
 /** The axes that the search chooses along, slowest first. */
 const freeAxes = remembered((batch): Axis[] => [
@@ -41,14 +42,14 @@ const freeAxes = remembered((batch): Axis[] => [
 ]);
 
 /** Every way in which the batch's items differ. */
-export function axesOf(batch: Source): Axis[] {
+export function axesOf(batch: LayoutSpec): Axis[] {
   const { search } = batch;
   if (search?.method !== 'halving') return freeAxes(batch);
   const resources = rungsOf(search).map(({ resource }) => resource);
   return [...freeAxes(batch), toAxis(search.resource, resources, false)];
 }
 
-export const paramNames = (batch: Source): string[] => axesOf(batch).flatMap(({ names }) => names);
+export const paramNames = (batch: LayoutSpec): string[] => axesOf(batch).flatMap(({ names }) => names);
 
 /** A sample leaves the folds out, and each of its points is run on all of them: only a whole group has a mean. */
 export const layoutOf = remembered((batch): Layout => {
@@ -58,7 +59,7 @@ export const layoutOf = remembered((batch): Layout => {
   return { space, repeats: product(freeAxes(batch).filter(isFold)), ...schedule(batch, space) };
 });
 
-function schedule({ search = { method: 'grid' } }: Source, space: Space): Omit<Layout, 'space' | 'repeats'> {
+function schedule({ search = { method: 'grid' } }: LayoutSpec, space: Space): Omit<Layout, 'space' | 'repeats'> {
   const upTo = (sample: Points, count = Infinity, known = count): ReturnType<typeof schedule> => {
     const length = Math.min(sample.length, count);
     return { sample, length, known: Math.min(length, known), rungs: [] };
@@ -88,32 +89,32 @@ function schedule({ search = { method: 'grid' } }: Source, space: Space): Omit<L
 export const initialOf = (count: number): number => Math.max(10, Math.ceil(count / 10));
 
 /** The parameters whose values the workspace has yet to list. */
-export const unlisted = ({ matrix = {} }: Source): [name: string, files: Files][] =>
+export const unlisted = ({ matrix = {} }: LayoutSpec): [name: string, files: Files][] =>
   Object.entries(matrix).flatMap(([name, dimension]) => (isFiles(dimension) ? [[name, dimension]] : []));
 
-export const withFiles = <T extends Source>(batch: T, files: Record<string, string[]>): T =>
+export const withFiles = <T extends LayoutSpec>(batch: T, files: Record<string, string[]>): T =>
   unlisted(batch).length > 0 ? { ...batch, matrix: { ...batch.matrix, ...files } } : batch;
 
 /** The rows that the workspace has yet to read. */
-export const unreadRows = ({ rows }: Source): RowsFile | undefined => (rows && 'file' in rows ? rows : undefined);
+export const unreadRows = ({ rows }: LayoutSpec): RowsFile | undefined => (rows && 'file' in rows ? rows : undefined);
 
 /** Whether some of its items depend on what only the workspace knows. */
-export const isUnlisted = (batch: Source): boolean => unlisted(batch).length > 0 || unreadRows(batch) !== undefined;
+export const isUnlisted = (batch: LayoutSpec): boolean => unlisted(batch).length > 0 || unreadRows(batch) !== undefined;
 
-export const lacksRows = ({ rows }: Source): boolean =>
+export const lacksRows = ({ rows }: LayoutSpec): boolean =>
   rows !== undefined && ('file' in rows || ('lines' in rows && rows.lines === ''));
 
 /** Without its rows a batch cannot tell what its parameters are, unless they go to its jobs in chunks. */
-export const knowsParams = (batch: Source): boolean => !lacksRows(batch) || batch.chunk !== undefined;
+export const knowsParams = (batch: LayoutSpec): boolean => !lacksRows(batch) || batch.chunk !== undefined;
 
 /** Until the workspace has listed its files and read its rows, a batch has no items. */
-export function countItems(batch: Source): number {
+export function countItems(batch: LayoutSpec): number {
   const { length, repeats } = layoutOf(batch);
   return isUnlisted(batch) || lacksRows(batch) ? 0 : batch.jobs.length * length * repeats.length;
 }
 
 /** Item `n`, from 0. `template` indexes `batch.jobs`. An undecided item gets its parameters from `propose`. */
-export function itemAt(batch: Source, n: number): { params: Params; template: number; undecided?: true } {
+export function itemAt(batch: LayoutSpec, n: number): { params: Params; template: number; undecided?: true } {
   const { sample, known, length, rungs, repeats } = layoutOf(batch);
   const point = Math.floor(n / repeats.length);
   const template = Math.floor(point / length);

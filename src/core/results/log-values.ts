@@ -14,7 +14,7 @@ export function* valuesIn(text: string, regex: string): Generator<void, (number 
   return isFinished ? values : undefined;
 }
 
-/** As Python, C and JavaScript print them. */
+/** Reads a number as Python, C and JavaScript print one. */
 export function toNumber(text: string): number | undefined {
   if (NUMBER.test(text)) return Number(text);
   if (/^[-+]?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;

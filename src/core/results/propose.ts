@@ -1,6 +1,6 @@
 // Gives parameters to the items that wait for other items' results. It keeps no state: the trials are the state.
 import type { Params } from '../base/params.ts';
-import { type Layout, layoutOf, type Source } from '../batch/layout.ts';
+import { type Layout, type LayoutSpec, layoutOf } from '../batch/layout.ts';
 import { drawFrom, keyOf } from '../space/axis.ts';
 import { isExcluded } from '../space/exclusions.ts';
 import { stream } from '../space/sample.ts';
@@ -37,14 +37,14 @@ interface Point {
 
 type Choice = [point: Point, params: Params | undefined];
 
-export const isAdaptive = ({ search }: Source): boolean =>
+export const isAdaptive = ({ search }: LayoutSpec): boolean =>
   search?.method === 'bayesian' || search?.method === 'halving';
 
 /**
  * Proposes parameters for `wanted` undecided items. Halving decides a whole rung at once, whatever is `wanted`. Each of
  * the batch's jobs has a search of its own.
  */
-export function propose(batch: Source, trials: Trial[], wanted: number): Proposal[] {
+export function propose(batch: LayoutSpec, trials: Trial[], wanted: number): Proposal[] {
   const { search } = batch;
   if (search?.method !== 'bayesian' && search?.method !== 'halving') return [];
   const layout = layoutOf(batch);

@@ -17,7 +17,7 @@ const REMEDIES: Partial<Record<yaml.ErrorCode, string>> = {
   MISSING_CHAR: 'Close every quote and bracket, and follow each key with a colon and a space.',
 };
 
-/** What pasted text brings along. The parser stumbles over these, but describes only the stumble. */
+/** Characters that pasted text brings along. The parser fails on them, but its message does not name the cause. */
 const PASTED: [sign: RegExp, message: string, remedy: string][] = [
   [/^```/m, 'This is a Markdown fence.', 'Remove the lines that start with ```.'],
   [/^ *\t+(?![\t"{}[\]])/m, 'This line is indented with a tab.', 'Indent with spaces.'],
@@ -61,7 +61,10 @@ function refuseRepeats(node: unknown, path: Path, isAllowed: (path: Path) => boo
   for (const [key, each] of Object.entries(node)) refuseRepeats(each, [...path, key], isAllowed);
 }
 
-/** Looks only at the line where the parser stumbled and the next, since elsewhere these may be part of a value. */
+/**
+ * Throws if pasted characters explain a parser's error. It looks only at the line of the error and the next, since
+ * elsewhere they may be part of a value.
+ */
 function refusePasted(source: string, offset: number, placeAt: (offset: number) => string): void {
   const start = source.slice(0, offset).lastIndexOf('\n') + 1;
   const lines = source

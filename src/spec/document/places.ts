@@ -1,10 +1,12 @@
+// Remembers where each part of a document was written, so that a message can name the file, line and column.
+
 import { Problem, type ProblemDetails } from '../../core/base/problem.ts';
 
 export type Path = readonly PropertyKey[];
 
 /** Where a map or a list was written. */
 export interface Origin {
-  /** Relative paths in it start from this file's folder. */
+  /** The file that the map or list was written in. Relative paths start from this file's folder. */
   file?: string | undefined;
   /** Where relative paths start instead, for values that were read from a table or listed from a folder. */
   folder?: string;
@@ -36,10 +38,15 @@ export class LazyOrigin implements Origin {
 /** Tells the user of a doubt that does not stop the batch. */
 export type Warn = (message: string) => void;
 
-/** Kept beside the values, so that a tree put together from several files still knows where each part came from. */
+/**
+ * The origins are kept beside the values, so that a tree put together from several files still knows where each part
+ * came from.
+ */
 export const origins = new WeakMap<object, Origin>();
 
-/** Where `path` leads. Steps that were never written, such as defaults, are passed over. */
+/**
+ * The place in the user's files that `path` leads to. Steps that were never written, such as defaults, are passed over.
+ */
 export function placeOf(root: unknown, path: Path): string | undefined {
   let node = root;
   let place = origins.get(Object(root))?.place;

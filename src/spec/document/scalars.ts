@@ -1,3 +1,5 @@
+// Keeps a scalar as it was typed, until a field says whether it wants text, a number or a flag.
+
 /**
  * YAML turns `1.10` into 1.1 and `no` into false, and only a field knows whether that is wanted. So an unquoted scalar
  * that could be more than text is read as a symbol holding its source, and each field takes it as it needs.

@@ -12,12 +12,12 @@ import { type Mistake, quote, wrong } from '../document/places.ts';
 import { suggest } from '../document/suggest.ts';
 import { isFold, isWholeRange } from './folds.ts';
 
-/** An adaptive search reads all its trials to decide. */
+/** The most items that an adaptive search may have, since it reads all its trials for each decision. */
 const MAX_ADAPTIVE_ITEMS = 50_000;
 
 const figure = (count: number): string => (count < 1e15 ? count.toLocaleString('en') : 'countless');
 
-/** Lazy: each check relies on those before it. */
+/** The mistakes in a batch's space. They are found lazily, since each check relies on those before it. */
 export function* spaceMistakes(batch: Batch): Generator<Mistake> {
   yield* nameMistakes(batch);
   yield* dimensionMistakes(batch);
@@ -104,7 +104,7 @@ function* exclusionMistakes(batch: Batch): Generator<Mistake> {
   }
 }
 
-/** A misspelt value would exclude nothing, and the jobs would run. */
+/** Whether an axis may have this value. A misspelt value would exclude nothing, and the jobs would run. */
 function mayTake(axis: Axis, name: string, value: string): boolean {
   if (axis.isContinuous || axis.length > MAX_FILTERED || axis.at(0)?.[name] === UNLISTED) return true;
   return Boolean(entriesNamed(axis, { [name]: [value] })?.length);
