@@ -24,7 +24,7 @@ df.app.orchestration('batch', function* ({ df: context }): Steps<void> {
   const wake = context.waitForExternalEvent('wake');
 
   for (let tasks = 0; tasks < TASKS_PER_GENERATION && !wake.isCompleted; tasks++) {
-    const input = { batch, instance: context.instanceId, outcomes };
+    const input = { batch, instance: context.instanceId, outcomes, failures };
     const [step] = yield* settle<NextStep>(context, [context.callActivity('aggregate', input)]);
     if (step?.kind === 'done') return;
     if (step) outcomes = [];

@@ -44,13 +44,17 @@ export function createClient(options: ClientOptions): Client {
   /** Only the cursor is taken from `nextLink`, so that no reply can send the key elsewhere. */
   async function list<T>(path: Path, query: { limit?: number | undefined } = {}): Promise<Slice<T>> {
     const limit = query.limit === undefined ? undefined : Math.min(query.limit, Number.MAX_SAFE_INTEGER);
-    const { value, nextLink } = await get<{ value: T[]; nextLink?: string }>(path, { ...query, limit });
+    const { value, nextLink, warnings } = await get<Slice<T> & { nextLink?: string }>(path, { ...query, limit });
     const next = nextLink && (new URL(nextLink).searchParams.get('cursor') ?? undefined);
     // The service's pages may be shorter than was asked for.
-    if (!next || limit === undefined || value.length >= limit) return { value, next };
+    if (!next || limit === undefined || value.length >= limit) return { value, next, warnings };
     const more = { ...query, cursor: next, limit: limit - value.length };
     const rest = await list<T>(path, more);
-    return { value: value.concat(rest.value), next: rest.next };
+    return {
+      value: value.concat(rest.value),
+      next: rest.next,
+      warnings: warnings ? [...warnings, ...(rest.warnings ?? [])] : rest.warnings,
+    };
   }
 
   /**

@@ -152,4 +152,5 @@ export const poisoned = z
   .object({ id: text, at: time, message: text, truncated: z.boolean() })
   .meta({ id: 'Poisoned' });
 
-export const listOf = (entry: z.ZodType): z.ZodType => z.object({ value: z.array(entry), nextLink: text.optional() });
+export const listOf = (entry: z.ZodType): z.ZodType =>
+  z.object({ value: z.array(entry), nextLink: text.optional(), warnings: z.array(text).optional() });

@@ -24,8 +24,8 @@ export function reportError(error: unknown): number {
 }
 
 function asProblem(error: unknown): Problem {
-  const { path, message, stack } = Object(error) as NodeJS.ErrnoException;
-  if (path) {
+  const { path, syscall, message, stack } = Object(error) as NodeJS.ErrnoException;
+  if (path || syscall === 'write') {
     const remedy = 'Check that this place can be written and has room. AMLHERD_HOME says where batches are kept.';
     return new Problem('invalid', { code: 'file_system', message, remedy });
   }

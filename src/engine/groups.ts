@@ -11,6 +11,7 @@ import { halt } from '../core/loop/control.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Group } from '../ledger/records.ts';
+import { skipUnreadable } from '../ledger/unreadable.ts';
 import { rouse } from './driver.ts';
 import type { Services } from './services.ts';
 
@@ -32,7 +33,7 @@ export async function settleGroup(services: Services, { id, group }: Head): Prom
   const record = recordOf(group.name);
   const { members } = await groups.update(record, (stored) => join(stored, { batch: id, turn: group.turn }));
   const [newest, ...older] = members as [Member, ...Member[]];
-  const heads = await Promise.all(older.map(({ batch }) => supersede(services, batch, newest)));
+  const heads = await Promise.all(older.map(({ batch }) => supersede(services, batch, newest).catch(skipUnreadable)));
   const unfinished = heads.flatMap((head) => (head && !head.end ? head : []));
   const isOver = ({ batch, turn }: Member): boolean =>
     !unfinished.some((head) => head.id === batch) && older.some((member) => member.turn === turn);
@@ -69,7 +70,7 @@ export async function regainTurn(ledger: Ledger, head: Head): Promise<void> {
   const { name, turn } = head.group;
   const [newest] = (await ledger.groups.read(recordOf(name)))?.members ?? [];
   if (!newest || newest.turn <= turn) return;
-  if (newest.batch !== head.id && isGoingOn(await ledger.heads.read(newest.batch))) {
+  if (newest.batch !== head.id && isGoingOn(await ledger.heads.read(newest.batch).catch(skipUnreadable))) {
     throw new Problem('conflict', {
       code: 'superseded',
       message: `${head.id} cannot run again while ${newest.batch}, which is newer in the group ${name}, is unfinished.`,

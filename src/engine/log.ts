@@ -31,7 +31,7 @@ export interface LogEntry {
   status?: string;
   cause?: Cause;
   state?: BatchState;
-  task?: TaskName;
+  task?: TaskName | 'aggregate';
   page?: number;
   /** The id of a queue message. */
   request?: string;

@@ -5,6 +5,7 @@ import { type Random, randomText } from '../core/base/random.ts';
 import { ANONYMOUS } from '../core/batch/owner.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { batchOfMarker } from '../ledger/ledger.ts';
 import { digest } from '../support/digest.ts';
 
 const TIME_LENGTH = 8;
@@ -26,19 +27,24 @@ export const stampOf = (id: string): string => id.slice(-TIME_LENGTH - RANDOM_LE
 
 export const mayBeNamed = (id: string, name: string): boolean => id === `${slug(name)}-${stampOf(id)}`;
 
-/** Newest first. */
-export async function listBatchIds(ledger: Ledger): Promise<string[]> {
-  return (await ledger.heads.list()).sort((a, b) => (stampOf(a) < stampOf(b) ? 1 : -1));
-}
+export const newestFirst = (ids: string[]): string[] => ids.sort((a, b) => (stampOf(a) < stampOf(b) ? 1 : -1));
+
+export const listBatchIds = async (ledger: Ledger): Promise<string[]> => newestFirst(await ledger.heads.list());
 
 /** `reference` is an id, a unique prefix of one, or `@latest`, which is the caller's own. */
 export async function findHead(ledger: Ledger, reference: string, caller = ANONYMOUS): Promise<Head> {
-  const exact = await ledger.heads.read(reference);
-  if (exact) return exact;
+  const head =
+    (await ledger.heads.read(reference)) ?? (await ledger.heads.read(await findId(ledger, reference, caller)));
+  if (head && !head.deleted) return head;
+  throw noSuchBatch(reference);
+}
+
+/** Unless it is `@latest`, this reads no head, and so finds a batch whose head is damaged. */
+export async function findId(ledger: Ledger, reference: string, caller = ANONYMOUS): Promise<string> {
   const ids = await listBatchIds(ledger);
   const prefix = reference.toLowerCase();
-  if (prefix === '@latest') return latestOf(ledger, ids, caller);
-  const matches = ids.filter((id) => prefix && id.startsWith(prefix));
+  if (prefix === '@latest') return (await latestOf(ledger, ids, caller)).id;
+  const matches = ids.includes(reference) ? [reference] : ids.filter((id) => prefix && id.startsWith(prefix));
   if (matches.length > 1) {
     throw new Problem('invalid', {
       code: 'ambiguous_batch',
@@ -46,15 +52,15 @@ export async function findHead(ledger: Ledger, reference: string, caller = ANONY
       remedy: `Name one of them: ${matches.slice(0, 5).join(', ')}${matches.length > 5 ? ', ...' : ''}`,
     });
   }
-  const head = matches[0] && (await ledger.heads.read(matches[0]));
-  if (head) return head;
+  if (matches[0]) return matches[0];
   throw noSuchBatch(reference);
 }
 
+/** A head that cannot be read is not passed over: it may be the one that was meant, and an older one would be acted on. */
 async function latestOf(ledger: Ledger, ids: string[], owner: string): Promise<Head> {
   for (const id of ids) {
     const head = await ledger.heads.read(id);
-    if (head?.owner === owner) return head;
+    if (head?.owner === owner && !head.deleted) return head;
   }
   throw noBatch(ids.length > 0 ? `There is no batch whose owner is ${owner}.` : 'There is no batch yet.');
 }
@@ -73,7 +79,7 @@ export const claimOfKey = (key: string): string => digest('key', key);
 
 /** The batches that have not ended, with those that are just beginning or ending. */
 export async function unfinishedIds(ledger: Ledger): Promise<string[]> {
-  return [...new Set((await ledger.markers.list()).map((marker) => marker.replace(/_\d+$/, '')))];
+  return [...new Set((await ledger.markers.list()).map(batchOfMarker))];
 }
 
 export async function unfinishedNamed({ ledger }: { ledger: Ledger }, name: string): Promise<Head[]> {

@@ -1,11 +1,14 @@
 // Pages are made when they are first needed, from the batch's source.
 
+import type { News } from '../core/loop/round.ts';
+import { setbacksOf, tallyPage } from '../core/loop/tally-page.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Live } from '../core/state/item.ts';
 import { liveAttempts } from '../core/state/item.ts';
 import { catchUp } from '../core/state/orders.ts';
 import { PAGE_SIZE, type Page, pageLength } from '../core/state/page.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Versioned } from '../ledger/table.ts';
 import { readSpec } from './revisions.ts';
 import type { Services } from './services.ts';
 import { sourceOf } from './sources.ts';
@@ -26,12 +29,12 @@ export function changePage(ledger: Ledger, head: Head, number: number, change: (
 
 async function upToDate(ledger: Ledger, head: Head, number: number, stored: Page | undefined): Promise<Page> {
   const page = stored ?? (await makePage(ledger, head, number));
-  catchUp(page, head.orders);
+  catchUp(page, head);
   return page;
 }
 
 /** A deleted batch has no spec, so an activity that outlives it cannot make its pages again. */
-async function makePage(ledger: Ledger, head: Head, number: number): Promise<Page> {
+export async function makePage(ledger: Ledger, head: Head, number: number): Promise<Page> {
   const source = sourceOf(ledger, head, await readSpec(ledger, head.id, head.revision), number);
   const numbers = Array.from({ length: pageLength(number, head.total) }, (_, at) => number * PAGE_SIZE + at);
   return { number, items: await source.items(numbers), orders: 0, grant: 0 };
@@ -56,4 +59,19 @@ export async function changeAttempts(
     else if (status !== earlier) log?.({ event: 'job.changed', ...about });
   }
   return page;
+}
+
+export async function readStoredPages(ledger: Ledger, batch: string, numbers: number[]): Promise<Versioned<Page>[]> {
+  const stored = await Promise.all(
+    [...new Set(numbers)].map((page) => ledger.pages(batch).readVersioned(String(page))),
+  );
+  return stored.flatMap((record) => record ?? []);
+}
+
+export function newsOf(stored: Versioned<Page>[], { steering }: Head, now: number): News['pages'] {
+  return stored.map(({ value: page, version }) => ({
+    number: page.number,
+    tally: tallyPage(page, version, now, steering),
+    setbacks: setbacksOf(page),
+  }));
 }

@@ -4,12 +4,26 @@ import { compareStandings, Ranking } from '../core/results/ranking.ts';
 import { isUnranked } from '../core/results/steering.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Item } from '../core/state/item.ts';
+import type { Standing } from '../core/state/measures.ts';
 import { countPages, pageOf } from '../core/state/page.ts';
 import type { Contest, Leader, Steering } from '../core/state/steering.ts';
+import type { Tally } from '../core/state/tally.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { untilCommanded } from './give-way.ts';
 import { readPage } from './pages.ts';
+import { talliesUnder } from './shelves.ts';
 
 const LEADERS = 5;
+
+type Entry = [page: string, tally: Tally];
+
+const isLacking = ([, { unranked }]: Entry): boolean => Boolean(unranked);
+
+const bestOf = (entries: Entry[]): Entry[] =>
+  entries
+    .filter(([, { best }]) => best)
+    .sort(([, a], [, b]) => compareStandings(a.best as Standing, b.best as Standing))
+    .slice(0, LEADERS);
 
 /** The best few items lie on the best few pages. A group may lie on any. */
 export async function findLeaders(
@@ -17,14 +31,15 @@ export async function findLeaders(
   head: Head,
   contest: Contest,
 ): Promise<Pick<Steering, 'leaders' | 'unranked'>> {
-  const tallies = Object.entries(head.tallies).map(([page, tally]) => ({ page: Number(page), ...tally }));
-  const best = tallies.flatMap(({ page, best }) => (best ? { page, best } : []));
-  const top = best.sort((a, b) => compareStandings(a.best, b.best)).slice(0, LEADERS);
-  const pages = contest.metric.mean_over?.length && top.length > 0 ? allPages(head) : top.map(({ page }) => page);
-  const ranking = await rankPages(ledger, head, contest, pages);
+  const pagesUnder = async (entries: Entry[]): Promise<Entry[]> =>
+    (await Promise.all(entries.map(([page]) => talliesUnder(ledger, head, Number(page))))).flatMap(Object.entries);
+  const entries = Object.entries(head.tallies);
+  const top = bestOf(await pagesUnder(bestOf(entries))).map(([page]) => Number(page));
+  const pages = contest.metric.mean_over?.length && top.length > 0 ? allPages(head) : top;
+  const ranking = await rankPages(ledger, head, contest, untilCommanded(ledger, head, pages));
 
-  const lacking = tallies.find(({ unranked }) => unranked);
-  const example = lacking && (await readPage(ledger, head, lacking.page)).items.find(isUnranked);
+  const lacking = (await pagesUnder(entries.filter(isLacking).slice(0, 1))).find(isLacking);
+  const example = lacking && (await readPage(ledger, head, Number(lacking[0]))).items.find(isUnranked);
   return {
     leaders: await readRanked(ledger, head, ranking.leaders(LEADERS), ranking),
     unranked: example && `Item ${example.number}: ${example.reading?.value}`,
@@ -37,11 +52,11 @@ export async function rankPages(
   ledger: Ledger,
   head: Head,
   contest: Contest,
-  pages: number[],
+  pages: Iterable<number> | AsyncIterable<number>,
   visit?: (item: Item) => void,
 ): Promise<Ranking> {
   const ranking = new Ranking(contest);
-  for (const page of pages) {
+  for await (const page of pages) {
     for (const item of (await readPage(ledger, head, page)).items) {
       ranking.add(item);
       visit?.(item);

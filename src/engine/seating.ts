@@ -1,19 +1,22 @@
 // Finds seats for the attempts that a page is about to record. `core/admission/seats.ts` explains them.
 
+import { factsOf } from '../azureml/jobs/jobs.ts';
 import type { Placement } from '../core/admission/grants.ts';
 import { readyItems } from '../core/admission/grants.ts';
 import type { Seating, SeatRequest } from '../core/admission/seats.ts';
 import { isSeatTaken, takeSeats } from '../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../core/admission/targets.ts';
-import { SECOND } from '../core/base/time.ts';
+import { MINUTE, SECOND } from '../core/base/time.ts';
+import { DRIVER_GRACE_MS } from '../core/loop/control.ts';
 import { shortestPauseMs } from '../core/loop/polling.ts';
 import type { Grant, Head } from '../core/state/head.ts';
-import { nextJobName, parseJobName } from '../core/state/item.ts';
+import type { Attempt } from '../core/state/item.ts';
+import { isTerminal, nextJobName, parseJobName } from '../core/state/item.ts';
 import type { Page } from '../core/state/page.ts';
 import { pageOf } from '../core/state/page.ts';
 import type { Target } from '../core/state/target.ts';
 import { DEFAULT_TARGET } from '../core/state/target.ts';
-import type { Ledger } from '../ledger/ledger.ts';
+import { skipUnreadable } from '../ledger/unreadable.ts';
 import { digest } from '../support/digest.ts';
 import { readPage } from './pages.ts';
 import { readSpec } from './revisions.ts';
@@ -22,11 +25,12 @@ import { sourceOf } from './sources.ts';
 
 /** Undefined where no target has a limit, and any item may start. */
 export async function place(
-  { ledger, clock, caps }: Services,
+  services: Services,
   head: Head,
   number: number,
   { number: grant, slots: room }: Grant,
 ): Promise<Placement | undefined> {
+  const { ledger, clock, caps } = services;
   const limited = limitedTargets(head, caps);
   if (limited.size === 0 || head.paused) return undefined;
 
@@ -45,7 +49,7 @@ export async function place(
     const jobs = unplaced.slice(0, room - targets.size).map(({ job }) => job);
     if (jobs.length === 0) continue;
     const request = { batch: head.id, grant, jobs, ...limits, until: clock.now() + 2 * pauseMs + 10 * SECOND };
-    for (const job of await askForSeats({ ledger, clock }, head, target, request)) targets.set(job, target);
+    for (const job of await askForSeats(services, head, target, request)) targets.set(job, target);
   }
   for (const { job, wanted } of wishes) {
     if (targets.size < room && !wanted.some((target) => limited.has(target))) targets.set(job, DEFAULT_TARGET);
@@ -54,31 +58,78 @@ export async function place(
   return { targets, crowded: turnedAway && { targets: turnedAway.wanted, until: clock.now() + pauseMs } };
 }
 
-async function askForSeats(
-  { ledger, clock }: Pick<Services, 'ledger' | 'clock'>,
+/** A batch that was abandoned may have lost the seat of an attempt that had no job yet. Says whether it has one now. */
+export async function regainSeat(
+  services: Services,
   head: Head,
-  target: Target,
-  request: SeatRequest,
-): Promise<string[]> {
+  { job, target, recordedAt }: Attempt,
+): Promise<boolean> {
+  const limits = limitedTargets(head, services.caps).get(target);
+  const now = services.clock.now();
+  if (!limits || now - recordedAt < DRIVER_GRACE_MS) return true;
+  const request = { batch: head.id, grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };
+  return (await askForSeats(services, head, target, request)).length > 0;
+}
+
+async function askForSeats(services: Services, head: Head, target: Target, request: SeatRequest): Promise<string[]> {
   let seated: string[] = [];
-  await ledger.seatings.update(digest(...identityOf(head, target)), async (stored) => {
+  await services.ledger.seatings.update(digest(...identityOf(head, target)), async (stored) => {
     const seating = stored ?? { seats: {}, queue: {} };
-    await freeSeats(ledger, seating, target);
-    seated = takeSeats(seating, request, clock.now());
+    await freeSeats(services, head, seating, target);
+    seated = takeSeats(seating, request, services.clock.now());
     return seating;
   });
   return seated;
 }
 
-async function freeSeats(ledger: Ledger, { seats }: Seating, target: Target): Promise<void> {
-  const pages = new Map<string, Page | undefined>();
-  for (const [job, grant] of Object.entries(seats)) {
+/** A batch that is this late for its round is not watching its jobs. */
+const LATE_MS = 10 * SECOND;
+
+/** Azure is asked about an unwatched seat no more often than this, and about ten a second in all. */
+const CHECK_PAUSE_MS = { least: 3 * SECOND, perSeat: 100 };
+
+/** A seat's page says when it is free. If that page is damaged, or nobody drives its batch, Azure is asked instead. */
+async function freeSeats(
+  { ledger, clock, connect }: Services,
+  asker: Head,
+  seating: Seating,
+  target: Target,
+): Promise<void> {
+  const pages = new Map<string, Page | undefined | 'unreadable'>();
+  const heads = new Map<string, Head | undefined | 'unreadable'>([[asker.id, asker]]);
+  const orUnreadable = (error: unknown): 'unreadable' => skipUnreadable(error) ?? 'unreadable';
+  const unwatched: { job: string; isAbandoned: boolean }[] = [];
+
+  for (const [job, grant] of Object.entries(seating.seats)) {
     const { batch = '', item = 0 } = parseJobName(job) ?? {};
     const key = `${batch}/${pageOf(item)}`;
-    if (!pages.has(key)) pages.set(key, await ledger.pages(batch).read(String(pageOf(item))));
-    const page = pages.get(key);
-    // With no page, the batch has either been deleted or is just about to make it.
-    const isTaken = page ? isSeatTaken(page, target, job, grant) : await ledger.heads.read(batch);
-    if (!isTaken) delete seats[job];
+    if (!pages.has(key))
+      pages.set(
+        key,
+        await ledger
+          .pages(batch)
+          .read(String(pageOf(item)))
+          .catch(orUnreadable),
+      );
+    if (!heads.has(batch)) heads.set(batch, await ledger.heads.read(batch).catch(orUnreadable));
+    const [page, head] = [pages.get(key), heads.get(batch)];
+    if (page === 'unreadable' || head === 'unreadable') unwatched.push({ job, isAbandoned: true });
+    // With no page, the batch is just about to make it.
+    else if (!head || (page && !isSeatTaken(page, target, job, grant))) delete seating.seats[job];
+    else if (head !== asker && clock.now() > head.driver.dueAt - DRIVER_GRACE_MS + LATE_MS) {
+      unwatched.push({ job, isAbandoned: clock.now() > head.driver.dueAt });
+    }
   }
+
+  const pauseMs = Math.max(CHECK_PAUSE_MS.least, CHECK_PAUSE_MS.perSeat * unwatched.length);
+  if (unwatched.length === 0 || Math.abs(clock.now() - (seating.checkedAt ?? 0)) < pauseMs) return;
+  seating.checkedAt = clock.now();
+  const { jobs } = await connect(asker.workspace);
+  await Promise.all(
+    unwatched.map(async ({ job, isAbandoned }) => {
+      const found = await jobs.get(job);
+      if (found.kind === 'found' ? isTerminal(factsOf(found).status) : found.kind === 'missing' && isAbandoned)
+        delete seating.seats[job];
+    }),
+  );
 }

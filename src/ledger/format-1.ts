@@ -1,8 +1,9 @@
 // Reads the heads and pages that release 0.1.0 stored. Each type here says how such a record differs from today's.
 import { mapValues } from '../core/base/objects.ts';
-import type { Head } from '../core/state/head.ts';
+import type { Head, Order } from '../core/state/head.ts';
 import type { Attempt, Failure, Item } from '../core/state/item.ts';
 import type { Value } from '../core/state/measures.ts';
+import { giveOrder } from '../core/state/orders.ts';
 import type { Page } from '../core/state/page.ts';
 import type { Folds, Leader, Steering } from '../core/state/steering.ts';
 import { DEFAULT_TARGET } from '../core/state/target.ts';
@@ -45,11 +46,28 @@ interface Leader1 extends Pick<Item, 'params' | 'state'> {
     })[];
 }
 
-type Head1 = Omit<Head, 'steering'> & { steering?: Omit<Steering, 'leaders'> & { leaders: Leader1[] } };
+/** It kept every order for good, each with its request, and an order's number was its place in the list. */
+type Head1 = Omit<Head, 'steering' | 'orders' | 'lastOrder' | 'requests' | 'roundAt' | 'meteredAt'> & {
+  steering?: Omit<Steering, 'leaders'> & { leaders: Leader1[] };
+  orders: (Omit<Order, 'number'> & { request?: string })[];
+};
 
-export function headFromFormat1({ steering, ...head }: Head1): Head {
-  for (const { quota } of Object.values(head.tallies)) if (quota) quota.target = DEFAULT_TARGET;
-  return { ...head, steering: steering && { ...steering, leaders: steering.leaders.map(leaderFromFormat1) } };
+export function headFromFormat1({ steering, orders, ...rest }: Head1): Head {
+  for (const { quota } of Object.values(rest.tallies)) if (quota) quota.target = DEFAULT_TARGET;
+  const head: Head = {
+    ...rest,
+    steering: steering && { ...steering, leaders: steering.leaders.map(leaderFromFormat1) },
+    orders: orders.map(({ request: _, ...order }, at) => ({ ...order, number: at + 1 })),
+    lastOrder: orders.length,
+    requests: orders.flatMap(({ request }) => request ?? []),
+    roundAt: rest.opening.at,
+    meteredAt: rest.opening.at,
+  };
+  // A retry of some items lifted a hold from every page, which now takes an order of its own.
+  const lastHold = orders.findLastIndex(({ kind }) => kind === 'hold');
+  const isLifted = orders.slice(lastHold + 1).some(({ kind, items }) => kind === 'retry' && items);
+  if (lastHold >= 0 && isLifted) giveOrder(head, { kind: 'release' });
+  return head;
 }
 
 export const claimFromFormat1 = ({ head }: { head: Head1 }): Claim => ({ head: headFromFormat1(head) });

@@ -3,6 +3,7 @@ import type { Batch } from '../core/batch/batch.ts';
 import type { ScheduleState } from '../core/schedules/schedule.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Page } from '../core/state/page.ts';
+import type { Shelf } from '../core/state/shelves.ts';
 import { KINDS } from './kinds.ts';
 import type { Claim, Group, Lease, Marker, Poisoned, ResolvedSource, Template, Tombstone } from './records.ts';
 import type { Store } from './stores/store.ts';
@@ -24,12 +25,15 @@ export class Ledger {
   readonly poisoned: Table<Poisoned>;
   /** By workspace and compute. */
   readonly seatings: Table<Seating>;
+  /** By workspace: the batches that have adopted jobs there, and may not have ended. */
+  readonly adopters: Table<string[]>;
   readonly #store: Store;
 
   constructor(store: Store) {
     this.#store = store;
     this.heads = new Table(store, 'heads', KINDS.head);
     this.seatings = new Table(store, 'seatings', KINDS.seating);
+    this.adopters = new Table(store, 'adopters', KINDS.adopters);
     this.claims = new Table(store, 'claims', KINDS.claim);
     this.markers = new Table(store, 'unfinished', KINDS.marker);
     this.tombstones = new Table(store, 'tombstones', KINDS.tombstone);
@@ -55,6 +59,16 @@ export class Ledger {
     return new Table(this.#store, `references/${batch}`, KINDS.references);
   }
 
+  /** The tallies of finished pages. Never changed. */
+  shelves(batch: string): Table<Shelf> {
+    return new Table(this.#store, `shelves/${batch}`, KINDS.shelf);
+  }
+
+  /** By the digest of its name: a request to cancel or retry that has been carried out. */
+  requests(batch: string): Table<object> {
+    return new Table(this.#store, `requests/${batch}`, KINDS.request);
+  }
+
   /** By job name: an event says that the job has changed. */
   hints(batch: string): Table<{ at: number }> {
     return new Table(this.#store, `hints/${batch}`, KINDS.hint);
@@ -62,7 +76,14 @@ export class Ledger {
 
   /** Removes all of a batch but its head, claim and marker. */
   async clearContents(batch: string): Promise<void> {
-    for (const table of [this.pages(batch), this.specs(batch), this.references(batch), this.hints(batch)]) {
+    for (const table of [
+      this.pages(batch),
+      this.specs(batch),
+      this.references(batch),
+      this.hints(batch),
+      this.shelves(batch),
+      this.requests(batch),
+    ]) {
       await table.clear();
     }
     await this.resolvedSources.delete(batch);
@@ -71,3 +92,5 @@ export class Ledger {
 }
 
 export const markerName = (batch: string, opening: number): string => `${batch}_${opening}`;
+
+export const batchOfMarker = (name: string): string => name.replace(/_\d+$/, '');

@@ -8,6 +8,8 @@ export interface Kind {
   shape: Shape;
   /** From format 1 to 2, from 2 to 3, and so on. A kind with none is in format 1. */
   upgrades?: ((earlier: never) => unknown)[];
+  /** Whoever needs such a record can make it anew, so a damaged one counts as absent. */
+  isDisposable?: true;
 }
 
 const formatOf = ({ upgrades = [] }: Kind): number => upgrades.length + 1;
@@ -36,7 +38,7 @@ export class Table<T> {
 
   async readVersioned(name: string): Promise<Versioned<T> | undefined> {
     const stored = isName(name) ? await this.#store.read(this.#key(name)) : undefined;
-    return stored && this.#open(name, stored.text);
+    return stored && this.#openOrDiscard(name, stored.text);
   }
 
   /**
@@ -46,7 +48,7 @@ export class Table<T> {
   async update<R extends T | undefined>(name: string, decide: (value: T | undefined) => R | Promise<R>): Promise<R> {
     for (;;) {
       const stored = await this.#store.read(this.#key(name));
-      const { version, value } = stored ? this.#open(name, stored.text) : { version: 0, value: undefined };
+      const { version, value } = (stored && this.#openOrDiscard(name, stored.text)) ?? { version: 0, value: undefined };
       const next = await decide(value);
       if (next === undefined) return next;
       const json = JSON.stringify(next);
@@ -65,8 +67,18 @@ export class Table<T> {
     return this.#store.list(this.#folder);
   }
 
-  delete(name: string): Promise<void> {
-    return this.#store.delete(this.#key(name));
+  /** For a record that nobody writes again, or one that its owner wants gone whatever it holds. */
+  async delete(name: string): Promise<void> {
+    await this.#store.delete(this.#key(name));
+  }
+
+  /** Deletes the record if `test` holds for it at that very moment. One that cannot be read is tested as undefined. */
+  async deleteIf(name: string, test: (value: T | undefined) => boolean): Promise<void> {
+    for (;;) {
+      const stored = await this.#store.read(this.#key(name));
+      if (!stored || !test(unlessThrown(() => this.#open(name, stored.text).value))) return;
+      if (await this.#store.delete(this.#key(name), stored.etag)) return;
+    }
   }
 
   async clear(): Promise<void> {
@@ -78,11 +90,20 @@ export class Table<T> {
     return `${this.#folder}/${name}`;
   }
 
+  #openOrDiscard(name: string, text: string): Versioned<T> | undefined {
+    try {
+      return this.#open(name, text);
+    } catch (error) {
+      if (this.#kind.isDisposable && (error as Problem).code === 'damaged_record') return undefined;
+      throw error;
+    }
+  }
+
   #open(name: string, text: string): Versioned<T> {
     const refuse = (code: string, message: string, remedy: string): Problem =>
       new Problem('invalid', { code, place: `ledger record ${this.#key(name)}`, message, remedy });
     const damaged = (detail = ''): Problem =>
-      refuse('damaged_record', `It is damaged${detail}.`, 'Restore it from a backup.');
+      refuse('damaged_record', `It is damaged${detail}.`, 'Restore it from a backup, or delete what it belongs to.');
 
     const { format, version, value: stored } = unlessThrown(() => JSON.parse(text) as Tree | null) ?? {};
     if (typeof format !== 'number' || format < 1) throw damaged();

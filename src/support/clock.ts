@@ -20,3 +20,14 @@ export const systemClock: Clock = {
       signal?.addEventListener('abort', wake);
     }),
 };
+
+/** For measuring pauses within one process. It reads the clock, but leaves out any step back. */
+export function forwardOnly(clock: Clock): () => number {
+  let [last, lostMs] = [clock.now(), 0];
+  return () => {
+    const now = clock.now();
+    lostMs += Math.max(0, last - now);
+    last = now;
+    return now + lostMs;
+  };
+}

@@ -75,7 +75,7 @@ test('a retry that is sent again counts once', async () => {
   const app = service({ script: () => scripts.exits(1) });
   const { id } = await app.run(items(1, { retry: 1 }));
   await app.clock.run(unlucky(app).retry(id));
-  expect((await app.services.ledger.heads.read(id)).orders.filter(({ kind }) => kind === 'retry')).toHaveLength(1);
+  expect((await app.services.ledger.heads.read(id)).lastOrder).toBe(1);
 });
 
 test('the key goes neither over plain http to another machine, nor after a redirect', async () => {

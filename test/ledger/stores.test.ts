@@ -41,6 +41,13 @@ describe.each([
     expect(await store.read('a')).toEqual({ text: 'same', etag: second });
   });
 
+  it('deletes on a condition only what is unchanged', async () => {
+    const first = await store.write('a/b', 'one', undefined);
+    const second = await store.write('a/b', 'two', first);
+    expect([await store.delete('a/b', first), (await store.read('a/b')).text]).toEqual([false, 'two']);
+    expect([await store.delete('a/b', second), await store.read('a/b')]).toEqual([true, undefined]);
+  });
+
   it('never honours an etag from before a delete', async () => {
     const store = open();
     const old = await store.write('a/b', 'one', undefined);

@@ -19,6 +19,8 @@ export class Invariants {
   adopted = new Set();
   /** The latest of each record, by key. */
   #records = new Map();
+  /** By batch: the numbers of the retries that its head has ever held. */
+  #retries = new Map();
   /** Jobs that a batch has ever given up on. */
   #strays = new Set();
   #merges = new ThenJobs(
@@ -81,7 +83,7 @@ export class Invariants {
     const live = ours.filter(isLive).length + 1;
     this.check(3, live <= concurrency, `${live} jobs are live, and the concurrency is ${concurrency}`);
     this.#checkSeats(job, batch);
-    const budgets = 1 + this.#records.get(`heads/${batch}`).orders.filter(({ kind }) => kind === 'retry').length;
+    const budgets = 1 + (this.#retries.get(batch)?.size ?? 0);
     const hadBrokenGpu = ({ name }) => /ECC/.test(this.#azure.blob(`${artifactsOf(name)}/${MAIN_LOG}`) ?? '');
     const exits = siblings.filter((other) => other.failure?.exitCode && !hadBrokenGpu(other)).length;
     const counted = siblings.filter(({ failure }) => !/quota/i.test(failure?.message ?? '')).length;
@@ -117,6 +119,9 @@ export class Invariants {
     const before = key.startsWith('pages/') && this.#records.get(key);
     this.#records.set(key, JSON.parse(text).value);
     if (key.startsWith('heads/')) {
+      const { id, orders } = this.#records.get(key);
+      const retries = orders.filter(({ kind }) => kind === 'retry').map(({ number }) => number);
+      this.#retries.set(id, new Set([...(this.#retries.get(id) ?? []), ...retries]));
       const { total, ...states } = summarize(this.#records.get(key)).counts;
       this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
     }

@@ -37,7 +37,7 @@ export function startProcess({ clock, dice, azure, store, events, caps, befalls,
     read: unreliable((key) => store.read(key)),
     list: unreliable((folder) => store.list(folder)),
     write: unreliable((key, text, etag) => store.write(key, text, etag), true),
-    delete: unreliable((key) => store.delete(key), true),
+    delete: unreliable((key, etag) => store.delete(key, etag), true),
   });
 
   const workspace = new Workspace({

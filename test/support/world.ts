@@ -38,25 +38,27 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
   const azure = simulatedWorkspace({ clock, random: seededRandom(seed + 1), ...options });
   const store = new MemoryStore();
   const events = [];
+  /** The app's own machine, whose clock can be wrong. */
+  const machine = { behindMs: 0, now: () => clock.now() - machine.behindMs, sleep: (...args) => clock.sleep(...args) };
   const { id, endpoint, httpClient, token } = azure;
   const workspace = new Workspace({
     workspace: id,
     endpoint,
     httpClient,
     credential: fixedCredential(token),
-    clock,
+    clock: machine,
     random,
   });
   const services = {
     ledger: new Ledger(store),
-    clock,
+    clock: machine,
     random,
     caps: new Map(Object.entries(caps ?? {})),
     defaultWorkspace: () => id,
     connect: async () => workspace,
     publish: async (event) => void events.push(event),
   };
-  const host = new Host(app, { clock, extraInputs: { services }, ...hostOptions });
+  const host = new Host(app, { clock: machine, extraInputs: { services }, ...hostOptions });
   onTestFinished(() => host.stop());
   const orchestrations = orchestrationsOf(host.client);
   const herd = herdOf({ ...services, orchestrations });
@@ -81,5 +83,27 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
     return { ...summary, items: await results(summary.id) };
   }
 
-  return { clock, azure, store, services, orchestrations, host, herd, events, start, until, finish, results, run };
+  return {
+    clock,
+    machine,
+    azure,
+    store,
+    services,
+    orchestrations,
+    host,
+    herd,
+    events,
+    start,
+    until,
+    finish,
+    results,
+    run,
+  };
+}
+
+/** Replaces a record with `text`, and gives a way to put it back. */
+export async function damage(store, key, text = '{"format":2,"version":7,"val') {
+  const before = await store.read(key);
+  await store.write(key, text, before.etag);
+  return async () => store.write(key, before.text, (await store.read(key)).etag);
 }

@@ -95,8 +95,9 @@ export class Jobs {
     return failed('intercepted', `Something before Azure ML answered 404: ${reply.message}`);
   }
 
-  async get(name: string): Promise<Found | { kind: 'missing' } | Failed> {
-    const reply = readJob(name, await this.#connection.send({ url: jobUrl(name) }));
+  /** With `patient`, it is retried. */
+  async get(name: string, patient = false): Promise<Found | { kind: 'missing' } | Failed> {
+    const reply = readJob(name, await this.#connection[patient ? 'call' : 'send']({ url: jobUrl(name) }));
     if (reply.kind !== 'refused') return this.#withDatastore(reply);
     return isMissing(reply, name) ? { kind: 'missing' } : asFailed(reply);
   }

@@ -92,7 +92,9 @@ export class Mlflow {
   /** Sends one request and checks the reply's shape. Gives undefined for a 404. */
   async #ask<T>(call: Call, schema: z.ZodType<T>): Promise<T | Failed | undefined> {
     const { clock } = this.#connection;
-    if (clock.now() < this.#closedUntil) return failed('throttled', 'MLflow is throttling us');
+    // A wait that is longer than any we set shows that the clock was set back.
+    const closedMs = this.#closedUntil - clock.now();
+    if (closedMs > 0 && closedMs <= MINUTE) return failed('throttled', 'MLflow is throttling us');
     this.#base ??= this.#discover();
     const base = await this.#base;
     if (typeof base !== 'string') {

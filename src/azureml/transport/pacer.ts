@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { SECOND } from '../../core/base/time.ts';
 import type { Clock } from '../../support/clock.ts';
+import { forwardOnly } from '../../support/clock.ts';
 
 interface Bucket {
   size: number;
@@ -40,6 +41,7 @@ export class Pacer {
   readonly #turn = pLimit(1);
   #level: number;
   #levelAt: number;
+  readonly #now: () => number;
   #closedUntil = 0;
   #sent = 0;
   #waiting = 0;
@@ -48,7 +50,8 @@ export class Pacer {
     this.#bucket = bucket;
     this.#clock = clock;
     this.#level = bucket.size;
-    this.#levelAt = clock.now();
+    this.#now = forwardOnly(clock);
+    this.#levelAt = this.#now();
   }
 
   /** Runs `send` in its turn. Gives undefined, having sent nothing, if that would be after `notAfter`. */
@@ -57,7 +60,7 @@ export class Pacer {
     return this.#inFlight(async () => {
       const number = await this.#turn(() => this.#take(notAfter));
       if (number === undefined) return undefined;
-      const sentAt = this.#clock.now();
+      const sentAt = this.#now();
       const reply = await send();
       this.#correct(reply, number, sentAt);
       return reply;
@@ -77,7 +80,7 @@ export class Pacer {
 
   /** What is left of the last `Retry-After`. */
   get closedMs(): number {
-    return Math.max(0, this.#closedUntil - this.#clock.now());
+    return Math.max(0, this.#closedUntil - this.#now());
   }
 
   async #take(notAfter: number): Promise<number | undefined> {
@@ -100,18 +103,18 @@ export class Pacer {
    * sent others, and the bucket has refilled.
    */
   #correct({ remaining, retryAfterMs }: Advice, number: number, sentAt: number): void {
-    const now = this.#clock.now();
+    const now = this.#now();
     if (remaining !== undefined) this.#setLevel(remaining - (this.#sent - number) + this.#refill(now - sentAt));
     if (retryAfterMs !== undefined) this.#closedUntil = Math.max(this.#closedUntil, now + retryAfterMs);
   }
 
   #levelNow(): number {
-    return Math.min(this.#bucket.size, this.#level + this.#refill(this.#clock.now() - this.#levelAt));
+    return Math.min(this.#bucket.size, this.#level + this.#refill(this.#now() - this.#levelAt));
   }
 
   #setLevel(level: number): void {
     this.#level = level;
-    this.#levelAt = this.#clock.now();
+    this.#levelAt = this.#now();
   }
 
   #refill(ms: number): number {

@@ -1,6 +1,7 @@
 // What a request to Azure can come to: accepted, refused, or failed with nothing settled.
 
 import type { HttpHeaders } from '@azure/core-rest-pipeline';
+import { Problem } from '../../core/base/problem.ts';
 
 export interface Accepted {
   kind: 'accepted';
@@ -59,6 +60,9 @@ export const asFailed = (reply: Refused | Failed): Failed =>
 /** Whether only a person can end the trouble. */
 export const isDenied = ({ why }: Failed): boolean => why === 'credential' || why === 'forbidden';
 
+/** Whether the trouble meets every request alike, and not only some kinds. */
+export const cutsOff = ({ why }: Failed): boolean => why !== 'server' && why !== 'throttled';
+
 /** Whether the request may have reached Azure, and may yet take effect. */
 export const mayLand = ({ why }: Failed): boolean => why === 'server' || why === 'intercepted';
 
@@ -75,3 +79,6 @@ export function isMissing(reply: Reply, name: string): boolean {
   const isTelling = (code: string): boolean => /^(Job|Compute|Environment|Asset|Data)\w*NotFound/.test(code);
   return words.includes(name) || reply.codes.some(isTelling);
 }
+
+export const asProblem = ({ why, message, remedy }: Failed): Problem =>
+  new Problem('unavailable', { code: why, message, remedy });

@@ -11,9 +11,11 @@ import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Template } from '../../ledger/records.ts';
 import type { Table } from '../../ledger/table.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { checkName } from '../../spec/requests.ts';
 import { findTemplate, toBatch } from '../intake/templates.ts';
 import type { Paging, Slice } from '../queries/query.ts';
+import { Gathering } from '../queries/query.ts';
 
 /** Things stored by name. Names are told apart without regard to case. */
 export interface Shelf<Sent, Shown> {
@@ -41,7 +43,10 @@ export function catalogOf({ ledger, clock }: Pick<Services, 'ledger' | 'clock'>)
       },
       get: (name) => findTemplate(ledger, name),
       list: (paging) => sliceOf(ledger.templates, (template) => template, paging),
-      delete: async (name) => ledger.templates.delete((await findTemplate(ledger, name)).name.toLowerCase()),
+      delete: (name) =>
+        findTemplate(ledger, name)
+          .catch(skipUnreadable)
+          .then(() => ledger.templates.delete(name.toLowerCase())),
     },
     schedules: {
       async put(name, schedule) {
@@ -52,7 +57,10 @@ export function catalogOf({ ledger, clock }: Pick<Services, 'ledger' | 'clock'>)
       },
       get: (name) => findSchedule(ledger, name).then(view),
       list: (paging) => sliceOf(ledger.schedules, view, paging),
-      delete: async (name) => ledger.schedules.delete((await findSchedule(ledger, name)).name.toLowerCase()),
+      delete: (name) =>
+        findSchedule(ledger, name)
+          .catch(skipUnreadable)
+          .then(() => ledger.schedules.delete(name.toLowerCase())),
     },
   };
 }
@@ -74,10 +82,10 @@ export async function sliceOf<T, Shown>(
   { cursor = '', limit = 50 }: Paging = {},
 ): Promise<Slice<Shown>> {
   const names = (await table.list()).filter((name) => name >= cursor);
-  const value: Shown[] = [];
+  const found = new Gathering<Shown>();
   for (const name of names.slice(0, limit)) {
-    const record = await table.read(name);
-    if (record) value.push(show(record, name));
+    const record = await table.read(name).catch(found.skip);
+    if (record) found.value.push(show(record, name));
   }
-  return { value, next: names[limit] };
+  return found.until(names[limit]);
 }

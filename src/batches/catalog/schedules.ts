@@ -8,6 +8,7 @@ import {
   strikeOff,
 } from '../../core/schedules/schedule.ts';
 import type { Services } from '../../engine/services.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { digest } from '../../support/digest.ts';
 import { startOnce } from '../intake/templates.ts';
 import { reject } from '../queues/rejection.ts';
@@ -16,7 +17,7 @@ import { reject } from '../queues/rejection.ts';
 export async function fireSchedule(services: Services, name: string): Promise<void> {
   const { ledger, clock } = services;
   const isBusy = async ({ lastBatch }: ScheduleState): Promise<boolean> => {
-    const head = lastBatch === undefined ? undefined : await ledger.heads.read(lastBatch);
+    const head = lastBatch === undefined ? undefined : await ledger.heads.read(lastBatch).catch(skipUnreadable);
     return head !== undefined && !head.end;
   };
   let state = await ledger.schedules.update(

@@ -12,6 +12,7 @@ import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
 import { asResolved, readSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
+import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-cancels.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { parseBatch } from '../../spec/read-batch.ts';
 import { digest } from '../../support/digest.ts';
@@ -39,7 +40,7 @@ export async function command(
 ): Promise<Head> {
   const { id } = await findHead(services.ledger, reference, services.caller);
   const head = await services.ledger.heads.update(id, async (head) => {
-    if (!head) throw noSuchBatch(id);
+    if (!head || head.deleted) throw noSuchBatch(id);
     await change(head);
     head.commands++;
     return head;
@@ -48,22 +49,55 @@ export async function command(
   return head;
 }
 
-export function cancelBatch(services: Services, reference: string, request: CancelRequest): Promise<Head> {
-  const selection = { ...request, request: request.request ?? randomText(services.random, 12) };
-  return command(services, reference, (head) => control.cancel(head, selection));
+/**
+ * Gives an order unless this request already has. The head names the latest request, and the ones before are given
+ * records before it forgets them, so there is no moment at which neither knows.
+ */
+async function orderOnce({ ledger }: Services, head: Head, request: string, order: () => void): Promise<boolean> {
+  const done = ledger.requests(head.id);
+  if (head.requests.includes(request) || (await done.read(digest(request)))) return false;
+  const before = head.lastOrder;
+  order();
+  if (head.lastOrder === before) return false;
+  for (const earlier of head.requests) await done.create(digest(earlier), {});
+  head.requests = [request];
+  return true;
+}
+
+export async function cancelBatch(
+  services: Services,
+  reference: string,
+  { items, request }: CancelRequest,
+): Promise<Head> {
+  const name = request ?? randomText(services.random, 12);
+  const found = await findHead(services.ledger, reference, services.caller);
+  try {
+    return await command(services, found.id, (head) =>
+      orderOnce(services, head, name, () => control.cancel(head, items)),
+    );
+  } catch (error) {
+    if (!(error instanceof Problem) || error.code !== 'ledger_unwritable' || found.end) throw error;
+    const named = items && new Set(items);
+    const live = await cancelUnrecorded(services, found, pagesWithJobs(found), (item) => named?.has(item) ?? true);
+    throw new Problem(error.kind, {
+      code: error.code,
+      place: error.place,
+      message: `${error.message} The ${live.length} live jobs were sent a cancel all the same, but ${found.id} does not know of it.`,
+      remedy: `${error.remedy} Then cancel it again, or its waiting items will start.`,
+    });
+  }
 }
 
 export async function retryBatch(services: Services, reference: string, request: RetryRequest): Promise<Head> {
   const { ledger, clock, random } = services;
-  const selection = { items: request.items, request: request.request ?? randomText(random, 12) };
+  const name = request.request ?? randomText(random, 12);
   const found = await findHead(ledger, reference, services.caller);
   const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
   const fix = corrected && (await prepareFix(services, found, corrected, request.content));
   const retried = await command(services, found.id, async (head) => {
-    const orders = head.orders.length;
     const before = head.opening.number;
-    control.retry(head, selection, clock.now(), fix);
-    if (head.orders.length > orders) await regainTurn(ledger, head);
+    const isOrdered = await orderOnce(services, head, name, () => control.retry(head, request.items, clock.now(), fix));
+    if (isOrdered) await regainTurn(ledger, head);
     const opening = head.opening.number;
     // The marker goes first, so that no batch is ever open without the sweeper knowing.
     if (opening > before) {

@@ -1,17 +1,15 @@
 import pLimit from 'p-limit';
-import { batchOf, jobNamedBy } from '../../azureml/jobs/jobs.ts';
+import { jobNamedBy } from '../../azureml/jobs/jobs.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { MINUTE } from '../../core/base/time.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Attempt, isTerminal } from '../../core/state/item.ts';
-import { findHead } from '../../engine/lookup.ts';
+import type { Attempt } from '../../core/state/item.ts';
+import { findHead, findId } from '../../engine/lookup.ts';
+import { finishRemoval } from '../../engine/removal.ts';
 import type { Services } from '../../engine/services.ts';
 import { announce } from '../../engine/tasks/announce.ts';
-import { markerName } from '../../ledger/ledger.ts';
-import type { Tombstone } from '../../ledger/records.ts';
-
-/** Far longer than a PUT may wait for its turn and then be under way. */
-const TOMBSTONE_MS = 15 * MINUTE;
+import { type Ledger, markerName } from '../../ledger/ledger.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
+import { leaveTombstone, TOMBSTONE_MS, tendTombstone } from './tombstones.ts';
 
 export interface DeleteRequest {
   /** Also delete its jobs: all, or those that match every filter given. An empty filter matches nothing. */
@@ -29,13 +27,10 @@ export interface Deletion {
 
 export async function deleteBatch(services: Services, reference: string, request: DeleteRequest): Promise<Deletion> {
   const { ledger, clock } = services;
-  const head = await findHead(ledger, reference, services.caller);
+  const head = await findHead(ledger, reference, services.caller).catch(skipUnreadable);
+  if (!head) return deleteUnreadable(services, await findId(ledger, reference, services.caller), request);
   checkFinished(head);
-  const attempts: Attempt[] = [];
-  for (const page of await ledger.pages(head.id).list()) {
-    for (const item of (await ledger.pages(head.id).read(page))?.items ?? [])
-      attempts.push(...item.attempts.filter(isOwn));
-  }
+  const attempts = await ownAttempts(ledger, head.id);
   const jobs = selectJobs(head, attempts, request.jobs);
   const isEmptySelection = jobs.length === 0 && Boolean(request.jobs?.states ?? request.jobs?.names);
   const deletion = { id: head.id, record: !request.keepRecord && !isEmptySelection, jobs };
@@ -45,18 +40,44 @@ export async function deleteBatch(services: Services, reference: string, request
   const going = new Set(jobs);
   const since = clock.now() - TOMBSTONE_MS;
   const mayLand = attempts.filter(({ job, status, end }) => !end || (end.at > since && (!status || going.has(job))));
-  await ledger.tombstones.update(head.id, (earlier) => ({
-    workspace: head.workspace,
-    jobs: [...new Set([...(earlier?.jobs ?? []), ...mayLand.map(({ job }) => job)])],
-    until: clock.now() + TOMBSTONE_MS,
-  }));
+  await leaveTombstone(services, head.id, head.workspace, mayLand);
   if (jobs.length > 0) await deleteJobs(services, head, jobs);
-  if (deletion.record) await deleteRecord(services, await findHead(ledger, head.id));
+  if (deletion.record) await deleteRecord(services, head);
   return deletion;
 }
 
-/** A reused job stays with the batch that made it. */
-const isOwn = ({ reusedFrom }: Attempt): boolean => !reusedFrom;
+/** A reused job stays with the batch that made it. The jobs of a page that cannot be read are unknown, and stay too. */
+async function ownAttempts(ledger: Ledger, batch: string): Promise<Attempt[]> {
+  const attempts: Attempt[] = [];
+  for (const page of await ledger.pages(batch).list()) {
+    const { items = [] } = (await ledger.pages(batch).read(page).catch(skipUnreadable)) ?? {};
+    attempts.push(...items.flatMap((item) => item.attempts.filter(({ reusedFrom }) => !reusedFrom)));
+  }
+  return attempts;
+}
+
+/** Nothing can drive or cancel a batch whose head cannot be read, so it may go unfinished. Its live jobs are canceled. */
+async function deleteUnreadable(services: Services, id: string, request: DeleteRequest): Promise<Deletion> {
+  const { ledger } = services;
+  if (request.jobs) {
+    const message = `The head of ${id} cannot be read, so amlherd cannot tell where its jobs are.`;
+    throw new Problem('invalid', {
+      code: 'bad_selection',
+      message,
+      remedy: 'Delete its record alone, without --jobs.',
+    });
+  }
+  if (!request.dryRun) {
+    const claim = (await ledger.markers.read(markerName(id, 1)).catch(skipUnreadable))?.claim;
+    const first = claim === undefined ? undefined : (await ledger.claims.read(claim).catch(skipUnreadable))?.head;
+    const live = (await ownAttempts(ledger, id)).filter(({ end }) => !end);
+    const tombstone =
+      live.length > 0 && (await leaveTombstone(services, id, first?.workspace ?? services.defaultWorkspace(), live));
+    await finishRemoval(ledger, { id, claim });
+    if (tombstone) await tendTombstone(services, id, tombstone);
+  }
+  return { id, record: true, jobs: [] };
+}
 
 function checkFinished({ id, end }: Head): void {
   if (end) return;
@@ -100,29 +121,15 @@ async function deleteJobs(services: Services, head: Head, jobs: string[]): Promi
   });
 }
 
-/** The head goes before the rest, so that nobody sees half a batch. The sweeper clears what a crash leaves. */
-async function deleteRecord(services: Services, head: Head): Promise<void> {
+/** Only if the batch still stands as it did when its jobs were chosen. A retry that came between wins. */
+async function deleteRecord(services: Services, chosen: Head): Promise<void> {
   const { ledger } = services;
-  checkFinished(head);
-  await announce(services, head);
-  if (head.claim) await ledger.claims.delete(head.claim);
-  await ledger.heads.delete(head.id);
-  await ledger.clearContents(head.id);
-  await ledger.markers.delete(markerName(head.id, head.opening.number));
+  await announce(services, chosen);
+  await ledger.heads.update(chosen.id, (head) => {
+    if (head) checkFinished(head.opening.number === chosen.opening.number ? head : { ...head, end: undefined });
+    return head && { ...head, deleted: true as const };
+  });
+  await finishRemoval(ledger, chosen);
 }
 
-/** Cancels what has landed late, and removes the tombstone once nothing more can. */
-export async function tendTombstone(services: Services, batch: string, tombstone: Tombstone): Promise<void> {
-  const { ledger, clock } = services;
-  const isOld = clock.now() > tombstone.until;
-  const clear = await pLimit(16).map(tombstone.jobs, async (name) => {
-    const { jobs } = await services.connect(tombstone.workspace);
-    const job = await jobs.get(name);
-    if (job.kind !== 'found') return job.kind === 'missing';
-    const isOver = batchOf(job) !== batch || isTerminal(job.definition.status ?? undefined);
-    return isOver || (await jobs.cancel(name)).kind !== 'failed';
-  });
-  if (!isOld || clear.includes(false)) return;
-  if (!(await ledger.heads.read(batch))) await ledger.clearContents(batch);
-  await ledger.tombstones.delete(batch);
-}
+export { tendTombstone };

@@ -9,10 +9,11 @@ import { countItems } from '../../core/batch/layout.ts';
 import { ANONYMOUS } from '../../core/batch/owner.ts';
 import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
 import { startSteering } from '../../core/results/steering.ts';
-import { firstPoll, type Head, splitBatch } from '../../core/state/head.ts';
+import { FIRST_REVISION, firstPoll, type Head, splitBatch } from '../../core/state/head.ts';
 import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
-import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, unfinishedNamed } from '../../engine/lookup.ts';
+import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, noSuchBatch, unfinishedNamed } from '../../engine/lookup.ts';
+import { createHead } from '../../engine/removal.ts';
 import type { Services } from '../../engine/services.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { digest } from '../../support/digest.ts';
@@ -48,7 +49,8 @@ export async function startBatch(services: Services, request: StartRequest): Pro
 }
 
 /** Each step can be the last: until the claim is written the sweeper clears up, and from then on it carries on. */
-async function create({ ledger }: Services, draft: Head, batch: Batch): Promise<Started> {
+async function create(services: Services, draft: Head, batch: Batch): Promise<Started> {
+  const { ledger } = services;
   const { id, claim } = draft;
   let first = claim === undefined ? undefined : (await ledger.claims.read(claim))?.head;
   if (!first) {
@@ -61,6 +63,10 @@ async function create({ ledger }: Services, draft: Head, batch: Batch): Promise<
       await ledger.markers.delete(markerName(id, 1));
     }
   }
+  const head = await createHead(ledger, first);
+  if (!head && first.id === id) throw noSuchBatch(id);
+  // The key's batch has been deleted, so the key is free again.
+  if (!head) return create(services, draft, batch);
   if (first.content !== draft.content) {
     throw new Problem('conflict', {
       code: 'key_in_use',
@@ -68,7 +74,7 @@ async function create({ ledger }: Services, draft: Head, batch: Batch): Promise<
       remedy: 'Use a new key for a new batch.',
     });
   }
-  return { head: await ledger.heads.create(first.id, first), isNew: first.id === id };
+  return { head, isNew: first.id === id };
 }
 
 async function resumeOrCreate(services: Services, draft: Head, batch: Batch): Promise<Started> {
@@ -119,13 +125,15 @@ function draftHead({ clock, random, defaultWorkspace, caller }: Services, reques
     total: countItems(batch),
     adopts: batch.adopt && true,
     jobLabels: jobLabelsOf(batch),
-    revision: '1',
+    revision: FIRST_REVISION,
     prepared: false,
     policy: splitBatch(batch).policy,
     steering: startSteering(batch),
     merge: batch.then && { sealedIn: 0 },
     opening: { number: 1, at: now, nodeMsBefore: 0 },
     orders: [],
+    lastOrder: 0,
+    requests: [],
     paused: false,
     commands: 0,
     outbox: [],
@@ -133,6 +141,8 @@ function draftHead({ clock, random, defaultWorkspace, caller }: Services, reques
     grants: {},
     lastGrant: 0,
     look: firstPoll(now),
+    roundAt: now,
+    meteredAt: now,
     busyAt: {},
     troubles: {},
     setbacks: [],

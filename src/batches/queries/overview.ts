@@ -6,6 +6,7 @@ import { headline } from '../../core/attempts/diagnose.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt, Item } from '../../core/state/item.ts';
 import { countPages, THEN_PAGE } from '../../core/state/page.ts';
+import { talliedPages, tallyOf } from '../../core/state/shelves.ts';
 import { type Leaderboard, type LeaderboardQuery, leaderboardOf } from '../../core/views/overview/leaderboard.ts';
 import { type Overview, overviewOf } from '../../core/views/overview/overview.ts';
 import { summarize } from '../../core/views/summary.ts';
@@ -23,9 +24,7 @@ const kept = new WeakMap<Ledger, LRUCache<string, KeptPages>>();
 
 export async function readOverview({ ledger, clock, isDriven, studio }: Services, batch: string): Promise<Overview> {
   const head = await findHead(ledger, batch);
-  const pages = Object.keys(head.tallies)
-    .map(Number)
-    .filter((page) => page !== THEN_PAGE);
+  const pages = talliedPages(head).filter((page) => page !== THEN_PAGE);
   const items = await readItems(ledger, head, pages);
   const isAbandoned = !head.end && (await isDriven?.(head)) === false;
   return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned, studio };
@@ -45,7 +44,7 @@ async function readItems(ledger: Ledger, head: Head, numbers: number[]): Promise
   const pages = keptPagesOf(ledger, head.id);
   const limit = pLimit(READS_AT_ONCE);
   const read = (number: number): Promise<Item[]> => {
-    const stamp = `${head.tallies[number]?.version} ${head.orders.length} ${head.revision} ${head.prepared}`;
+    const stamp = `${tallyOf(head, number)?.shelf ?? tallyOf(head, number)?.version} ${head.lastOrder} ${head.revision} ${head.prepared}`;
     const known = pages.get(number);
     if (known?.stamp === stamp) return known.items;
     const items = limit(async () => (await readPage(ledger, head, number)).items.map(pare));

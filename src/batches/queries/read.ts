@@ -3,29 +3,36 @@
 import { checkItems } from '../../core/loop/control.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Item, THEN_ITEM } from '../../core/state/item.ts';
+import { concernsOf } from '../../core/state/orders.ts';
 import { countPages, PAGE_SIZE, pageOf } from '../../core/state/page.ts';
+import { tallyOf } from '../../core/state/shelves.ts';
 import { untouchedState } from '../../core/state/totals.ts';
 import { groupFailure, viewItem } from '../../core/views/item.ts';
 import { summarize } from '../../core/views/summary.ts';
 import type { FailureGroup, ItemView, Summary } from '../../core/views/types.ts';
-import { claimOfKey, listBatchIds, stampOf } from '../../engine/lookup.ts';
+import { isFinished } from '../../core/views/types.ts';
+import { claimOfKey, listBatchIds, newestFirst, stampOf, unfinishedIds } from '../../engine/lookup.ts';
 import { readPage } from '../../engine/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { BatchQuery, ItemQuery, Slice } from './query.ts';
+import { Gathering } from './query.ts';
 
 /** Newest first. */
 export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {
   const { state, key, owner, cursor, limit = 50 } = query;
   const claimed = key === undefined ? undefined : await ledger.claims.read(claimOfKey(key));
-  const ids = key === undefined ? await listBatchIds(ledger) : claimed ? [claimed.head.id] : [];
-  const value: Summary[] = [];
-  for (const id of ids.filter((id) => !cursor || stampOf(id) <= cursor)) {
-    if (value.length >= limit) return { value, next: stampOf(id) };
-    const head = await ledger.heads.read(id);
-    const summary = head && (!owner || head.owner === owner) && summarize(head);
-    if (summary && (!state || summary.state === state)) value.push(summary);
+  const candidates = async (): Promise<string[]> => {
+    if (key !== undefined) return claimed ? [claimed.head.id] : [];
+    return state && !isFinished(state) ? newestFirst(await unfinishedIds(ledger)) : listBatchIds(ledger);
+  };
+  const found = new Gathering<Summary>();
+  for (const id of (await candidates()).filter((id) => !cursor || stampOf(id) <= cursor)) {
+    if (found.value.length >= limit) return found.until(stampOf(id));
+    const head = await ledger.heads.read(id).catch(found.skip);
+    const summary = head && !head.deleted && (!owner || head.owner === owner) && summarize(head);
+    if (summary && (!state || summary.state === state)) found.value.push(summary);
   }
-  return { value };
+  return found.until(undefined);
 }
 
 export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
@@ -33,10 +40,11 @@ export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): P
     return (await import('./rank.ts')).rankItems(ledger, head, head.steering, query);
   const { state, cursor, limit = PAGE_SIZE } = query;
   const from = Math.max(0, Math.trunc(Number(cursor)) || 0);
+  const concerns = concernsOf(head);
   const mayHold = (page: number): boolean => {
-    const tally = head.tallies[page];
-    if (!state || page in head.grants || tally?.live || (tally && tally.orders < head.orders.length)) return true;
-    return tally ? state in tally.counts : head.adopts || state === untouchedState(head.orders);
+    const tally = tallyOf(head, page);
+    if (!state || page in head.grants || tally?.live || concerns(page, tally)) return true;
+    return tally ? state in tally.counts : state === untouchedState(head.orders);
   };
   const value: ItemView[] = [];
   for await (const item of itemsOf(ledger, head, (page) => page >= pageOf(from) && mayHold(page))) {
@@ -56,9 +64,11 @@ export async function readItem(ledger: Ledger, head: Head, number: number): Prom
 export async function groupFailures(ledger: Ledger, head: Head): Promise<FailureGroup[]> {
   const groups = new Map<string, FailureGroup>();
   const mayHold = (page: number): boolean => {
-    const tally = head.tallies[page];
+    const tally = tallyOf(head, page);
     return Boolean(
-      tally && (tally.counts.failed || tally.endedJobs + (tally.reused ?? 0) > (tally.counts.succeeded ?? 0)),
+      tally &&
+        !tally.unreadable &&
+        (tally.counts.failed || tally.endedJobs + (tally.reused ?? 0) > (tally.counts.succeeded ?? 0)),
     );
   };
   for await (const item of itemsOf(ledger, head, mayHold)) groupFailure(groups, item);

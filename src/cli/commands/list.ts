@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
+import type { Slice } from '../../batches/queries/query.ts';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import { msToWords } from '../../core/base/time.ts';
 import { BATCH_STATES, type BatchState, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { wholeNumber } from '../options.ts';
-import { note, print, printJsonArray, widthOf } from '../output.ts';
+import { note, print, printJsonArray, warn, widthOf } from '../output.ts';
 import { countDone, elapsed, paintState } from '../show/batch.ts';
 import { figure, fit, paint, table } from '../show/text.ts';
 
@@ -28,7 +29,7 @@ export function define(command: Command, session: Session): void {
     .action(async ({ state, key, owner, json, limit = json ? Infinity : BATCHES_SHOWN }: Options) => {
       const { herd } = await session.backend();
       const fetch = (cursor: string | undefined): ReturnType<typeof herd.list> =>
-        herd.list({ state, key, owner, cursor });
+        herd.list({ state, key, owner, cursor }).then(sayWarnings);
       if (json) return printJsonArray(pagesOf(fetch, limit));
 
       const summaries: Summary[] = [];
@@ -58,4 +59,9 @@ function rowOf(summary: Summary): string[] {
     clean(owner),
     clean(key),
   ];
+}
+
+export function sayWarnings<T>(slice: Slice<T>): Slice<T> {
+  for (const warning of slice.warnings ?? []) warn(warning);
+  return slice;
 }

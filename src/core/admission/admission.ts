@@ -15,9 +15,10 @@ import { paused } from './gates/paused.ts';
 import { quota } from './gates/quota.ts';
 import { seats } from './gates/seats.ts';
 import { unanswered } from './gates/unanswered.ts';
+import { unreadable } from './gates/unreadable.ts';
 
 /** Where several give a reason, the first is shown. */
-const GATES: Gate[] = [ending, paused, orders, concurrency, unanswered, quota, seats, hold, backoff];
+const GATES: Gate[] = [ending, unreadable, paused, orders, concurrency, unanswered, quota, seats, hold, backoff];
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_SLOTS_PER_WAVE = 200;

@@ -34,7 +34,7 @@ export function readyItems(page: Page, now: number): Item[] {
  */
 export function spendGrant(page: Page, head: Head, grant: Grant, now: number, placement?: Placement): void {
   // A page ahead of `head` shows that this reading of the head is out of date.
-  if (grant.number <= page.grant || page.orders > head.orders.length) return;
+  if (grant.number <= page.grant || page.orders > head.lastOrder) return;
   page.grant = grant.number;
   if (head.paused) return;
 

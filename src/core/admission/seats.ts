@@ -5,6 +5,8 @@ import type { Target } from '../state/target.ts';
 export interface Seating {
   /** By job name: the grant under which the seat was taken. */
   seats: Record<string, number>;
+  /** When Azure was last asked about the jobs of batches that do not watch their own. */
+  checkedAt?: number;
   /** By batch: who was turned away, and is expected back until `until`. */
   queue: Record<string, { wanted: number; since: number; until: number }>;
 }

@@ -1,3 +1,5 @@
+import { redact } from './redact.ts';
+
 /**
  * What a caller can do about a problem. The kind decides the exit status and the HTTP status. - `invalid`: fix the
  * input. - `not_found`: name something that exists. - `conflict`: the request is sound, but not in the present state. -
@@ -31,4 +33,12 @@ export class Problem extends Error {
     this.remedy = remedy;
     this.place = place;
   }
+}
+
+/** On one line, with its place and remedy if it has them. */
+export function errorInWords(error: unknown): string {
+  const message = (error instanceof Error ? error.message : String(error)).slice(0, 500).replace(/\.?$/, '.');
+  return redact(
+    error instanceof Problem ? `${error.place ? `${error.place}: ` : ''}${message} ${error.remedy}` : message,
+  );
 }

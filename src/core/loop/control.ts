@@ -3,19 +3,13 @@
 import { Problem } from '../base/problem.ts';
 import { MINUTE } from '../base/time.ts';
 import type { Batch } from '../batch/batch.ts';
-import { firstPoll, type Halt, type Head, type Order, type Policy } from '../state/head.ts';
+import { firstPoll, type Halt, type Head, type Policy } from '../state/head.ts';
+import { giveOrder } from '../state/orders.ts';
 import { isSealed, lacksThen } from '../state/then.ts';
-import { countItemStates, sumTallies } from '../state/totals.ts';
+import { countItemStates, nodeMs } from '../state/totals.ts';
 
 /** How long past its appointed time a driver may be silent. A lost activity is delivered again after five minutes. */
 export const DRIVER_GRACE_MS = 7 * MINUTE;
-
-export interface Selection {
-  /** Absent for the whole batch. */
-  items?: number[] | undefined;
-  /** Names the request. The same request twice counts once. */
-  request: string;
-}
 
 export interface Update {
   concurrency?: number | undefined;
@@ -24,17 +18,18 @@ export interface Update {
 }
 
 /** Cancels what is live and starts nothing more. */
-export function halt(head: Head, why: Halt, request?: string): void {
+export function halt(head: Head, why: Halt): void {
   head.halt ??= why;
   head.paused = false;
-  head.orders.push({ kind: 'cancel', request });
+  giveOrder(head, { kind: 'cancel' });
 }
 
-export function cancel(head: Head, { items, request }: Selection): void {
+/** Without `items`, the whole batch. */
+export function cancel(head: Head, items: number[] | undefined): void {
   checkItems(head, items);
-  if (head.end || isRepeat(head, request)) return;
-  if (items) head.orders.push({ kind: 'cancel', items, request });
-  else halt(head, { reason: 'Canceled on request.', verdict: 'canceled' }, request);
+  if (head.end) return;
+  if (items) giveOrder(head, { kind: 'cancel', items });
+  else halt(head, { reason: 'Canceled on request.', verdict: 'canceled' });
 }
 
 export function setPaused(head: Head, paused: boolean): void {
@@ -56,20 +51,21 @@ export interface Fix {
   content: string;
 }
 
-export function retry(head: Head, { items, request }: Selection, now: number, fix?: Fix): void {
+export function retry(head: Head, items: number[] | undefined, now: number, fix?: Fix): void {
   checkItems(head, items);
   const { total, succeeded, stopped } = countItemStates(head);
   const lacksMetric = Object.values(head.tallies).some((tally) => tally.refusals?.metric);
   const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksThen(head) && !lacksMetric;
-  if (isRepeat(head, request) || (items ? items.length === 0 : isAllDone)) return;
+  if (items ? items.length === 0 : isAllDone) return;
   checkUnsealed(head);
 
-  const order: Order = { kind: 'retry', items, request, revised: fix && true };
-  head.orders.push(order);
+  giveOrder(head, { kind: 'retry', items, revised: fix && true });
+  // A retry of some items reaches only their pages, and the hold is lifted from all.
+  if (items && head.hold) giveOrder(head, { kind: 'release' });
   if (fix) Object.assign(head, fix);
   if (head.end || head.halt) {
     const number = head.opening.number + (head.end ? 1 : 0);
-    head.opening = { number, at: now, nodeMsBefore: sumTallies(head, (tally) => tally.nodeMs) };
+    head.opening = { number, at: now, nodeMsBefore: nodeMs(head) };
   }
   // The orchestration that saw the end is on its way out, whatever its status says.
   if (head.end) appointDriver(head, now);
@@ -82,9 +78,9 @@ export function retry(head: Head, { items, request }: Selection, now: number, fi
 export function appointDriver(head: Head, now: number): void {
   head.driver = { number: head.driver.number + 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false };
   head.look = firstPoll(now);
+  // The last driver may have backed off from cancels that this one can send.
+  if (head.halt && !head.end && head.orders.at(-1)?.kind === 'cancel') giveOrder(head, { kind: 'cancel' });
 }
-
-const isRepeat = (head: Head, request: string): boolean => head.orders.some((order) => order.request === request);
 
 export function checkItems({ id, total }: Head, items: number[] = []): void {
   const unknown = items.find((item) => !Number.isInteger(item) || item < 0 || item >= total);

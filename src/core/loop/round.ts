@@ -3,17 +3,21 @@
 import { grantSlots, nextAdmissionAt } from '../admission/admission.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, MINUTE, NEVER } from '../base/time.ts';
-import { noteChange, steerDueAt } from '../results/steering.ts';
+import { changesOf, noteChange, steerDueAt } from '../results/steering.ts';
+import { clockStepAt, rewindHead } from '../state/clock-step.ts';
 import type { Head, Setback, TaskName, Verdict } from '../state/head.ts';
-import { pagesBehind } from '../state/orders.ts';
+import { forgetOrders, giveOrder, pagesBehind } from '../state/orders.ts';
 import { THEN_PAGE } from '../state/page.ts';
+import { isShelved } from '../state/shelves.ts';
 import type { Tally } from '../state/tally.ts';
+import { isOpen } from '../state/tally.ts';
 import { countOpen, lacksThen, pagesWhere, seal, talliesInPlay } from '../state/then.ts';
 import { type Counts, countItemStates, sumTallies } from '../state/totals.ts';
 import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, halt } from './control.ts';
 import { shortestPauseMs } from './polling.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
+import { markUnreadable, noteUnrecordedCancels } from './unreadable-pages.ts';
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_PAGES_PER_WAVE = 64;
@@ -32,8 +36,12 @@ export interface Outcome extends Task {
   trouble?: string;
   /** It must not be repeated at once. */
   failed?: true;
-  /** After a look: how long Azure's read budget needs to recover. */
+  /** After a poll: how long Azure's read budget needs to recover. */
   restMs?: number;
+  /** The poll found Azure closed to us altogether, so a cancel would not get through either. */
+  isCutOff?: true;
+  /** The jobs that were canceled without their page's record, and have yet to end. */
+  leftLive?: string[];
 }
 
 export type NextStep = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: number } | { kind: 'done' };
@@ -41,11 +49,13 @@ export type NextStep = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: num
 export interface News {
   outcomes: Outcome[];
   pages: { number: number; tally: Tally; setbacks: Setback[] }[];
+  unreadable: { number: number; problem: string }[];
   /** Pages with a job that an event has named. */
   hinted: number[];
 }
 
 export function nextStep(head: Head, news: News, now: number): NextStep {
+  followClock(head, now);
   takeIn(head, news, now);
   const step = head.end ? undefined : advance(head, news.hinted, now);
   head.driver.hasRun = true;
@@ -56,23 +66,48 @@ export function nextStep(head: Head, news: News, now: number): NextStep {
   return step ?? { kind: 'done' };
 }
 
-function takeIn(head: Head, { outcomes, pages }: News, now: number): void {
+function followClock(head: Head, now: number): void {
+  const step = clockStepAt(head, now);
+  head.roundAt = now;
+  if (!step) return;
+  rewindHead(head, step);
+  giveOrder(head, { kind: 'rewind', step });
+}
+
+function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: number): void {
   const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
   const before = progress();
   for (const target of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[target] = now;
   takeInPages(head, pages);
+  for (const { number, problem } of unreadable) markUnreadable(head, number, problem, now);
+  for (const { page = 0, leftLive } of outcomes) if (leftLive) noteUnrecordedCancels(head, page, leftLive, now);
+  if (head.look.left.length === 0 && outcomes.some((outcome) => movesMeter(head, outcome))) head.meteredAt = now;
+  // A batch that is being ended does not wait for a ranking that cannot be made.
+  if (head.halt && head.steering && outcomes.some(({ name, failed }) => name === 'steer' && failed)) {
+    head.steering.done.changes = changesOf(head);
+  }
 
   const setbacks = [...head.setbacks, ...pages.flatMap((page) => page.setbacks)];
   const distinct = new Map(setbacks.map((setback) => [`${setback.item}/${setback.attempt}`, setback]));
   head.setbacks = [...distinct.values()].sort((a, b) => a.at - b.at).slice(-SETBACKS_KEPT);
 
+  delete head.troubles.aggregate;
   for (const { name } of outcomes) delete head.troubles[name];
   for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
   schedulePoll(head, outcomes, progress() > before, now);
 }
 
+/**
+ * Jobs count as running until a poll shows otherwise, also when polls keep failing. The exception is an Azure that is
+ * closed to us: its jobs may long have ended, and ending the batch for them would stop no spending.
+ */
+const movesMeter = ({ troubles }: Head, { name, restMs, isCutOff, failed, trouble }: Outcome): boolean =>
+  name === 'observe' && (failed ? trouble === troubles.observe : restMs !== undefined && !isCutOff);
+
 export function takeInPages(head: Head, pages: News['pages']): void {
   for (const { number, tally } of pages) {
+    // A page on a shelf changes only by an order, and that takes it off the shelf first.
+    if (isShelved(head, number)) continue;
     if (tally.version >= (head.tallies[number]?.version ?? 0)) {
       noteChange(head, head.tallies[number], tally);
       head.tallies[number] = tally;
@@ -85,11 +120,11 @@ export function takeInPages(head: Head, pages: News['pages']): void {
 function schedulePoll(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
   const { look } = head;
   const pollMs = durationToMs(head.policy.poll);
-  const looks = outcomes.flatMap(({ restMs }) => restMs ?? []);
+  const rests = outcomes.flatMap(({ restMs }) => restMs ?? []);
   if (hasChanged) look.pauseMs = shortestPauseMs(head, now);
-  else if (looks.length > 0) look.pauseMs = Math.min(pollMs, Math.max(shortestPauseMs(head, now), look.pauseMs * 1.5));
+  else if (rests.length > 0) look.pauseMs = Math.min(pollMs, Math.max(shortestPauseMs(head, now), look.pauseMs * 1.5));
   else return;
-  if (looks.length > 0) look.restUntil = now + Math.min(pollMs, Math.max(...looks));
+  if (rests.length > 0) look.restUntil = now + Math.min(pollMs, Math.max(...rests));
   look.at = Math.min(look.at, Math.max(now + Math.round(look.pauseMs), look.restUntil));
 }
 
@@ -100,6 +135,7 @@ function advance(head: Head, hinted: number[], now: number): NextStep | undefine
 
   const isSettled = (): boolean => pagesBehind(head).length === 0 && Object.keys(head.grants).length === 0;
   if (isSettled()) {
+    forgetOrders(head);
     failFast(head, countItemStates(head));
     giveUpOnStrays(head, countOpen(head));
   }
@@ -121,7 +157,8 @@ function advance(head: Head, hinted: number[], now: number): NextStep | undefine
   const tasks: Task[] = [
     ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
     ...observe.map((page) => ({ name: 'observe' as const, page })),
-    ...(steerDueAt(head) <= now ? [{ name: 'steer' as const }] : []),
+    // While the batch is being ended, nothing may hold up its cancels.
+    ...(!head.halt && steerDueAt(head) <= now ? [{ name: 'steer' as const }] : []),
   ];
   return tasks.length > 0 ? { kind: 'work', tasks } : { kind: 'wait', ms: nextDueAt(head, now) - now };
 }
@@ -129,21 +166,25 @@ function advance(head: Head, hinted: number[], now: number): NextStep | undefine
 function pagesToPoll(head: Head, now: number): number[] {
   const { look } = head;
   if (look.left.length === 0 && look.at <= now) {
-    look.left = pagesWhere(head, (tally) => (tally?.live ?? 0) > (tally?.unanswered?.count ?? 0) || tally?.unread);
-    // In case this look's outcome never comes back.
+    look.left = pagesWhere(head, (tally) => tally && needsPolling(tally));
+    // In case this poll's outcome never comes back.
     look.at = now + durationToMs(head.policy.poll);
   }
   return look.left;
 }
 
+/** A page that cannot be read is tried again, in case it has been restored. */
+const needsPolling = (tally: Tally): boolean =>
+  (tally.live ?? 0) > (tally.unanswered?.count ?? 0) || Boolean(tally.unread || (tally.unreadable && isOpen(tally)));
+
 /** When there is next something to do, if no event comes first. */
 function nextDueAt(head: Head, now: number): number {
-  const times = talliesInPlay(head).flatMap(({ live, unread, unanswered }) => [
-    live || unread ? head.look.at : NEVER,
-    unanswered?.at ?? NEVER,
+  const times = talliesInPlay(head).flatMap((tally) => [
+    tally.live || needsPolling(tally) ? head.look.at : NEVER,
+    tally.unanswered?.at ?? NEVER,
   ]);
-  const deadline = head.halt ? NEVER : deadlineAt(head);
-  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, deadline, steerDueAt(head), nextAdmissionAt(head), ...times));
+  if (!head.halt) times.push(deadlineAt(head), steerDueAt(head));
+  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, nextAdmissionAt(head), ...times));
 }
 
 /** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */

@@ -3,6 +3,7 @@
 import { sum } from '../base/objects.ts';
 import { durationToMs, HOUR } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
+import { giveOrder } from '../state/orders.ts';
 import { type Counts, nodeHours, sumTallies } from '../state/totals.ts';
 import { halt } from './control.ts';
 
@@ -24,8 +25,7 @@ export function deadlineAt({ policy, opening }: Head): number {
 export function enforceLimits(head: Head, now: number): void {
   if (head.halt) return;
   const { deadline, budget } = head.policy;
-  // While Azure does not answer, jobs that may long have ended still count as running.
-  const spent = head.troubles.observe ? 0 : nodeHours(head) - head.opening.nodeMsBefore / HOUR;
+  const spent = nodeHours(head) - head.opening.nodeMsBefore / HOUR;
   if (now >= deadlineAt(head)) {
     halt(head, { reason: `The deadline of ${deadline} passed.` });
   } else if (budget && spent >= budget.node_hours) {
@@ -43,10 +43,10 @@ export function failFast(head: Head, counts: Counts): void {
   if (head.halt) return;
   if (!head.hold) {
     head.hold = counts.succeeded === 0 && counts.waiting > 0 ? sharedFailure(head) : undefined;
-    if (head.hold) head.orders.push({ kind: 'hold', items: probes(head) });
+    if (head.hold) giveOrder(head, { kind: 'hold', items: probes(head) });
   } else if (counts.succeeded > 0) {
     delete head.hold;
-    head.orders.push({ kind: 'release' });
+    giveOrder(head, { kind: 'release' });
   } else if (counts.active === 0 && sumTallies(head, (tally) => tally.startable?.count) === 0) {
     const reason = `Stopped early, because items from across the batch all failed alike. ${head.hold}`;
     halt(head, { reason, verdict: 'failed' });
@@ -66,7 +66,7 @@ function sharedFailure(head: Head): string | undefined {
  * The last item, and others spread by the golden ratio: an even stride could fall in step with a grid and try only one
  * value of its last parameter. Each hold picks different ones.
  */
-function probes({ total, orders }: Head): number[] {
-  const spread = Array.from({ length: PROBES - 1 }, (_, at) => (orders.length * PROBES + at + 1) * 0.618033988749895);
+function probes({ total, lastOrder }: Head): number[] {
+  const spread = Array.from({ length: PROBES - 1 }, (_, at) => (lastOrder * PROBES + at + 1) * 0.618033988749895);
   return [...new Set([...spread.map((position) => Math.floor((position % 1) * total)), total - 1])];
 }

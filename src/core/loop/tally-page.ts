@@ -19,6 +19,7 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
   const live = liveAttempts(page.items);
   const strays = live.filter(({ item }) => item.state !== 'active').map(({ attempt }) => attempt.job);
   const running = live.filter(({ attempt }) => attempt.status === 'Running');
+  const nodes = sum(live, ({ attempt }) => (attempt.startedAt ? (attempt.nodes ?? 1) : 0));
   const waiting = startable(page);
   const crowded = waiting.length > 0 ? page.crowded : undefined;
   return {
@@ -30,6 +31,7 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     endedJobs: jobs.filter(({ end, status }) => end || isTerminal(status)).length,
     nodeMs: sum(jobs, ({ startedAt, end, nodes = 1 }) => (startedAt ? ((end?.at ?? now) - startedAt) * nodes : 0)),
     live: live.length || undefined,
+    meter: nodes > 0 ? { at: now, nodes } : undefined,
     running: running.length || undefined,
     busy: running.length > 0 ? [...new Set(running.map(({ attempt }) => attempt.target))] : undefined,
     crowded: crowded?.targets,

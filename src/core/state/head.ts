@@ -30,20 +30,27 @@ export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, ke
 
 export type Verdict = 'succeeded' | 'failed' | 'canceled';
 
-export const ORDER_KINDS = ['cancel', 'retry', 'hold', 'release'] as const;
+export const ORDER_KINDS = ['cancel', 'retry', 'hold', 'release', 'rewind'] as const;
 
 /**
- * Something for every page to do, once, in turn. One write to the head thus steers a million items, including those
+ * Something for the pages to do, once and in turn. One write to the head thus steers a million items, including those
  * whose pages do not exist yet.
  */
 export interface Order {
+  /** From 1. A page remembers the number of the last order that it carried out. */
+  number: number;
   kind: (typeof ORDER_KINDS)[number];
   /** Absent for the whole batch. For `hold`, the items that may still start. */
-  items?: number[];
-  /** The request behind it, so that one delivered twice is one order. */
-  request?: string;
+  items?: number[] | undefined;
   /** The retry came with corrected code or settings. */
-  revised?: true;
+  revised?: true | undefined;
+  /** For `rewind`: when the clock was found to have been set back, and by how much. */
+  step?: ClockStep;
+}
+
+export interface ClockStep {
+  at: number;
+  ms: number;
 }
 
 /** Slots that one page may fill, once. They count as taken until the page shows that it has spent the grant. */
@@ -126,7 +133,11 @@ export interface Head {
 
   /** A retry after the end opens the batch again, with a fresh deadline and budget. */
   opening: { number: number; at: number; nodeMsBefore: number };
+  /** Those that some page has yet to carry out, made or not. */
   orders: Order[];
+  lastOrder: number;
+  /** The latest request to cancel or retry, so that one delivered twice counts once. Earlier ones have records. */
+  requests: string[];
   paused: boolean;
   /** The failure that all the first items shared. */
   hold?: string;
@@ -134,17 +145,23 @@ export interface Head {
   /** Rises with every command, for a driver that no event can reach. */
   commands: number;
   end?: { at: number; verdict: Verdict };
+  /** Set once and for all. The batch no longer exists, and anyone may remove what is left of it. */
+  deleted?: true;
   /** Endings that have not been announced. */
   outbox: Ending[];
 
-  /** By page number. A page that has not been made has none. */
+  /** By page number. A page that has not been made has none, and a shelf of finished pages has one, under its first. */
   tallies: Record<number, Tally>;
   grants: Record<number, Grant>;
   lastGrant: number;
   look: PollState;
+  /** When the last round was. */
+  roundAt: number;
+  /** Running jobs count as having run until then. It stands still while Azure cannot be asked about them. */
+  meteredAt: number;
   /** When the batch last had a job running on each target. Until then its queued jobs only waited their turn. */
   busyAt: Record<Target, number>;
-  troubles: Partial<Record<TaskName, string>>;
+  troubles: Partial<Record<TaskName | 'aggregate', string>>;
   /** The latest few, oldest first. */
   setbacks: Setback[];
 
@@ -153,3 +170,5 @@ export interface Head {
 }
 
 export const instanceId = ({ id, driver }: Head): string => `${id}.${driver.number}`;
+
+export const FIRST_REVISION = '1';

@@ -168,6 +168,5 @@ export function stopItem(item: Item, as: 'canceled' | 'stopped'): void {
   const attempt = liveAttempt(item);
   if (!attempt) return;
   item.stopAs = as;
-  if (attempt.resend && !attempt.cancel) attempt.resend.at = 0;
   attempt.cancel ??= { why: 'order', sends: 0, nextAt: 0 };
 }

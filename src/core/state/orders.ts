@@ -1,20 +1,27 @@
 // How pages carry out the orders in their batch's head.
 
+import { rewindPage } from './clock-step.ts';
 import type { Head, Order } from './head.ts';
 import type { Item } from './item.ts';
 import { liveAttempt, stopItem } from './item.ts';
 import type { Page } from './page.ts';
-import { pageLength, pageOf, THEN_PAGE } from './page.ts';
+import { pageOf, THEN_PAGE } from './page.ts';
+import type { Tally } from './tally.ts';
+import { isOpen } from './tally.ts';
 import { pagesWhere } from './then.ts';
 
-/** Carries out the orders that the page has not seen. A page made late catches up on all of them. */
-export function catchUp(page: Page, orders: Order[]): void {
-  for (const order of orders.slice(page.orders)) {
-    const named = order.items && new Set(order.items);
+export function giveOrder(head: Head, order: Omit<Order, 'number'>): void {
+  head.orders.push({ number: ++head.lastOrder, ...order });
+}
+
+/** Carries out the orders that the page has not seen. A page made late catches up on all that still stand. */
+export function catchUp(page: Page, { orders, lastOrder }: Head): void {
+  for (const order of orders.filter(({ number }) => number > page.orders)) {
+    const named = order.items && new Set(order.items.filter((item) => pageOf(item) === page.number));
     const items = page.items.filter((item) => named?.has(item.number) ?? true);
     switch (order.kind) {
       case 'cancel':
-        for (const item of items) stopItem(item, 'canceled');
+        for (const item of items) cancelItem(item);
         break;
       case 'retry':
         for (const item of items) reopenItem(item, order);
@@ -27,11 +34,22 @@ export function catchUp(page: Page, orders: Order[]): void {
       case 'release':
         delete page.only;
         break;
+      case 'rewind':
+        if (order.step) rewindPage(page, order.step);
+        break;
       default:
         throw new Error(`An order of the kind ${order.kind satisfies never} cannot be carried out`);
     }
-    page.orders++;
   }
+  page.orders = Math.max(page.orders, lastOrder);
+}
+
+/** A cancel that is ordered again goes out at once, however often it has failed. */
+function cancelItem(item: Item): void {
+  stopItem(item, 'canceled');
+  const { cancel, resend } = liveAttempt(item) ?? {};
+  if (cancel) cancel.nextAt = 0;
+  if (resend) resend.at = 0;
 }
 
 function reopenItem(item: Item, order: Order): void {
@@ -53,16 +71,46 @@ function withdrawManifest(then: Item): void {
   if (then.state !== 'succeeded') then.undecided = true;
 }
 
-/** The pages with orders to carry out. One that is unmade, or all succeeded, is spared the orders that name no item. */
+/**
+ * Tells whether a page with that tally has an order to carry out now. Any other order would change nothing on it, and
+ * can wait until it is visited for another reason. So a command costs what it touches, and not the batch's size.
+ */
+export function concernsOf(head: Head): (page: number, tally: Tally | undefined) => boolean {
+  const lastNaming = new Map<number, number>();
+  let [lastForAll, lastRetry, lastRetryOfAll] = [0, 0, 0];
+  for (const { number, kind, items } of head.orders) {
+    for (const item of items ?? []) lastNaming.set(pageOf(item), number);
+    if (!items || kind === 'hold') lastForAll = number;
+    if (kind === 'retry') lastRetry = number;
+    if (kind === 'retry' && !items) lastRetryOfAll = number;
+  }
+  return (page, tally) => {
+    if (!tally) return head.adopts === true || lastNaming.has(page);
+    const fellShort = tally.counts.failed || tally.counts.canceled || tally.refusals?.metric || tally.unreadable;
+    const concerning = [
+      lastNaming.get(page),
+      isOpen(tally) && lastForAll,
+      fellShort && lastRetryOfAll,
+      page === THEN_PAGE && !tally.counts.succeeded && lastRetry,
+    ];
+    return concerning.some((number) => number && number > tally.orders);
+  };
+}
+
 export function pagesBehind(head: Head): number[] {
-  const lastNamedBy = new Map<number, number>();
-  head.orders.forEach(({ items = [] }, at) => {
-    for (const item of items) lastNamedBy.set(pageOf(item), at + 1);
-  });
-  return pagesWhere(head, (tally, page) => {
-    const isDone = tally?.counts.succeeded === pageLength(page, head.total) && !tally.refusals?.metric;
-    const isSpared = tally ? isDone : !head.adopts;
-    if (!tally && !isSpared) return true;
-    return (tally?.orders ?? 0) < (isSpared ? (lastNamedBy.get(page) ?? 0) : head.orders.length);
-  });
+  const concerns = concernsOf(head);
+  return pagesWhere(head, (tally, page) => concerns(page, tally));
+}
+
+/**
+ * Call it when no page is behind. What remains is for the pages that have not been made: the orders for the whole batch
+ * since its last retry, which leaves an untouched item as it was at first.
+ */
+export function forgetOrders(head: Head): void {
+  if (Object.values(head.tallies).some((tally) => tally.unreadable)) return;
+  const standing = head.orders.filter(({ kind, items }) => (items ? kind === 'hold' : kind !== 'rewind'));
+  const since = standing.slice(standing.findLastIndex(({ kind }) => kind === 'retry') + 1);
+  const cancel = since.findLast(({ kind }) => kind === 'cancel');
+  const hold = head.hold === undefined ? undefined : since.findLast(({ kind }) => kind === 'hold');
+  head.orders = since.filter((order) => order === cancel || order === hold);
 }

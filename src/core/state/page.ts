@@ -8,7 +8,7 @@ export const PAGE_SIZE = 250;
 export interface Page {
   number: number;
   items: Item[];
-  /** How many of the head's orders it has carried out. */
+  /** The number of the last order that it carried out. */
   orders: number;
   /** The number of the last grant that it spent. */
   grant: number;

@@ -16,6 +16,8 @@ export interface Tally extends ResultTally {
   nodeMs: number;
   /** The rest is absent where it would be empty, which keeps the head of a large batch small. */
   live?: number;
+  /** `nodeMs` was true at this time, and grows with so many nodes at work. */
+  meter?: { at: number; nodes: number };
   running?: number;
   /** Where they run. */
   busy?: Target[];
@@ -32,6 +34,10 @@ export interface Tally extends ResultTally {
   /** The latest wait for quota that one of its items is in. */
   quota?: { target: Target; message: string; until: number };
   refusals?: Refusals;
+  /** It sums up a shelf of finished pages, whose own tallies are in the record of this name. */
+  shelf?: string;
+  /** The page's record cannot be read, so these figures are the last that were known. */
+  unreadable?: Unreadable;
   /** While none has succeeded: how many items have failed in each way, and one example. */
   failing?: { kind: string; count: number; example: string }[];
 }
@@ -72,3 +78,15 @@ export interface ThenTally extends Manifest {
     outputs: Record<string, string>;
   };
 }
+
+export interface Unreadable {
+  problem: string;
+  /** From then on, no PUT of the page's can still land. */
+  quietAt: number;
+  /** When its jobs were first canceled without their record. */
+  canceledAt?: number;
+}
+
+/** Whether anything can still happen on the page without a new order. */
+export const isOpen = ({ counts, live, unread }: Tally): boolean =>
+  Boolean(counts.waiting || counts.active || live || unread);

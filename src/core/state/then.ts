@@ -1,7 +1,8 @@
 import { sum } from '../base/objects.ts';
 import type { Head } from './head.ts';
 import { type Item, THEN_ITEM } from './item.ts';
-import { countPages, type Page, THEN_PAGE } from './page.ts';
+import { type Page, THEN_PAGE } from './page.ts';
+import { unshelvedPages } from './shelves.ts';
 import type { Tally } from './tally.ts';
 import { countItemStates } from './totals.ts';
 
@@ -22,7 +23,7 @@ export const isOffered = ({ tallies, opening }: Head): boolean => tallies[THEN_P
 
 /** The pages that the batch's loop attends to. An earlier ending's `then` job may have left a stray. */
 export function pagesInPlay(head: Head): number[] {
-  const items = Array.from({ length: isSealed(head) ? 0 : countPages(head.total) }, (_, page) => page);
+  const items = isSealed(head) ? [] : unshelvedPages(head);
   return THEN_PAGE in head.tallies ? [...items, THEN_PAGE] : items;
 }
 
@@ -58,7 +59,7 @@ export function seal(head: Head): boolean {
 
 /** Lets the `then` job start, with a fresh budget. Only the first offer of an ending counts. */
 export function offer(page: Page, head: Head, params: Item['params']): void {
-  const isOutdated = page.orders > head.orders.length || (page.manifest?.opening ?? 0) >= head.opening.number;
+  const isOutdated = page.orders > head.lastOrder || (page.manifest?.opening ?? 0) >= head.opening.number;
   if (isOutdated) return;
   const { attempts = [], overrides } = page.items[0] ?? {};
   const { undecided: _decided, ...fresh } = newThenItem();

@@ -5,7 +5,8 @@ import { HOUR } from '../base/time.ts';
 import type { Head, Order } from './head.ts';
 import type { ItemState } from './item.ts';
 import { ITEM_STATES } from './item.ts';
-import { countPages, pageLength } from './page.ts';
+import { pageLength, THEN_PAGE } from './page.ts';
+import { unshelvedPages } from './shelves.ts';
 import type { Tally } from './tally.ts';
 
 export type Counts = Record<ItemState | 'total', number>;
@@ -19,11 +20,10 @@ export function untouchedState(orders: Order[]): 'waiting' | 'canceled' {
 export function countItemStates(head: Head): Counts {
   const counts = { total: head.total, waiting: 0, active: 0, succeeded: 0, failed: 0, canceled: 0, stopped: 0 };
   const untouched = untouchedState(head.orders);
-  for (let page = 0; page < countPages(head.total); page++) {
-    const tally = head.tallies[page];
-    if (!tally) counts[untouched] += pageLength(page, head.total);
-    else for (const state of ITEM_STATES) counts[state] += tally.counts[state] ?? 0;
+  for (const [page, tally] of Object.entries(head.tallies)) {
+    if (Number(page) !== THEN_PAGE) for (const state of ITEM_STATES) counts[state] += tally.counts[state] ?? 0;
   }
+  for (const page of unshelvedPages(head)) if (!head.tallies[page]) counts[untouched] += pageLength(page, head.total);
   return counts;
 }
 
@@ -31,4 +31,10 @@ export function sumTallies(head: Head, figure: (tally: Tally) => number | undefi
   return sum(Object.values(head.tallies), figure);
 }
 
-export const nodeHours = (head: Head): number => sumTallies(head, (tally) => tally.nodeMs) / HOUR;
+/** A running job counts even while its page cannot be read or written, so that a budget holds through that too. */
+export const nodeMs = (head: Head): number =>
+  sumTallies(head, ({ nodeMs, meter }) =>
+    Math.max(0, nodeMs + (meter ? meter.nodes * (head.meteredAt - meter.at) : 0)),
+  );
+
+export const nodeHours = (head: Head): number => nodeMs(head) / HOUR;

@@ -6,6 +6,7 @@ import type { Head } from '../state/head.ts';
 import { ranWith, THEN_ITEM } from '../state/item.ts';
 import { THEN_PAGE } from '../state/page.ts';
 import type { Refusals } from '../state/tally.ts';
+import { isOpen } from '../state/tally.ts';
 import { isOffered, lacksThen } from '../state/then.ts';
 import { countItemStates, nodeHours, sumTallies } from '../state/totals.ts';
 import { viewLeader } from './item.ts';
@@ -13,6 +14,10 @@ import type { Summary, ThenView } from './types.ts';
 
 export function summarize(head: Head): Summary {
   const strays = Object.values(head.tallies).flatMap((tally) => tally.strays ?? []);
+  const lostPages = Object.values(head.tallies).flatMap((tally) =>
+    tally.unreadable && !isOpen(tally) ? tally.unreadable.problem : [],
+  );
+  const warnings = [...(head.warnings ?? []), ...lostPages.slice(0, 5)];
   return {
     id: head.id,
     name: head.name,
@@ -34,7 +39,7 @@ export function summarize(head: Head): Summary {
     reason: head.halt?.reason,
     waitingOn: head.end ? undefined : waitingOn(head),
     refusals: refusalsInWords(Object.values(head.tallies).map((tally) => tally.refusals)),
-    warnings: head.warnings,
+    warnings: warnings.length > 0 ? warnings : undefined,
     stuck: sumTallies(head, (tally) => tally.stuck) || undefined,
     strays: strays.length > 0 ? strays : undefined,
     setbacks: head.setbacks.map((setback) => ({ ...setback, at: iso(setback.at) })),

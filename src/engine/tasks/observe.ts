@@ -1,8 +1,8 @@
-// One look at a page: ask Azure about its live jobs, store what follows, and send the cancels that are due.
+// One poll of a page: ask Azure about its live jobs, store what follows, and send the cancels that are due.
 
 import pLimit from 'p-limit';
 import { type Found, factsOf } from '../../azureml/jobs/jobs.ts';
-import { asFailed, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
+import { asFailed, cutsOff, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import type { Evidence } from '../../core/attempts/diagnose.ts';
 import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
@@ -21,9 +21,11 @@ import { type Attempt, type Live, liveAttempts, parseJobName } from '../../core/
 import { type Page, pageOf } from '../../core/state/page.ts';
 import { sumTallies } from '../../core/state/totals.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { isUnreadable } from '../../ledger/unreadable.ts';
 import type { Clock } from '../../support/clock.ts';
 import { changeAttempts, changePage, readPage } from '../pages.ts';
 import type { Services } from '../services.ts';
+import { cancelUnrecorded } from '../unrecorded-cancels.ts';
 import { measure } from './measure.ts';
 import { type Report, troubleIn } from './task.ts';
 
@@ -36,6 +38,18 @@ const SILENT_AFTER_MS = 5 * SECOND;
 const MAX_UNTAGGED = 500;
 
 export async function observe(services: Services, head: Head, number: number): Promise<Report> {
+  try {
+    return await pollPage(services, head, number);
+  } catch (error) {
+    if (!head.halt) throw error;
+    // The head says that the batch is being ended, so its cancels need not wait for the page.
+    const leftLive = await cancelUnrecorded(services, head, [number]);
+    if (isUnreadable(error)) return { leftLive, restMs: 0 };
+    throw error;
+  }
+}
+
+async function pollPage(services: Services, head: Head, number: number): Promise<Report> {
   const { ledger, clock, random } = services;
   const workspace = await services.connect(head.workspace);
   const { reads, writes } = workspace.connection.pacers;
@@ -46,7 +60,7 @@ export async function observe(services: Services, head: Head, number: number): P
   const live = liveAttempts(items).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
   const circumstances = circumstancesOf(head);
   const questions = planPoll(live, { ...circumstances, liveJobs, hinted, now: clock.now() });
-  const { sightings, trouble } = await ask(workspace, questions, clock);
+  const { sightings, replies } = await ask(workspace, questions, clock);
 
   let cancels: string[] = [];
   const page = await changeAttempts(services, head, number, (page) => {
@@ -60,7 +74,9 @@ export async function observe(services: Services, head: Head, number: number): P
   await sendCancels(services, workspace, head, page, cancels);
   const unreadable = await measure(services, workspace, head, page);
   // Resting for four times the refill leaves most of the read budget to others.
-  return { trouble: trouble ?? unreadable, restMs: isPoll ? Math.round(4 * reads.refillMs) : undefined };
+  const restMs = isPoll ? Math.round(4 * reads.refillMs) : undefined;
+  const isCutOff = replies.length > 0 && replies.every((reply) => reply.kind === 'failed' && cutsOff(reply));
+  return { trouble: troubleIn(replies) ?? unreadable, restMs, ...(isCutOff && { isCutOff }) };
 }
 
 /** What Azure says against a cancel is stored with the attempt, so that a job that runs on has its reason beside it. */
@@ -88,7 +104,7 @@ async function sendCancels(
   });
 }
 
-/** They are removed before the look, so that an event that comes during it brings another. */
+/** They are removed before the poll, so that an event that comes during it brings another. */
 async function takeHints(ledger: Ledger, head: Head, page: number): Promise<Set<string>> {
   const hints = ledger.hints(head.id);
   const jobs = (await hints.list()).filter((job) => pageOf(parseJobName(job)?.item ?? 0) === page);
@@ -100,13 +116,13 @@ async function ask(
   { jobs, history }: Workspace,
   questions: Questions,
   clock: Clock,
-): Promise<{ sightings: Map<string, Sighting>; trouble: string | undefined }> {
+): Promise<{ sightings: Map<string, Sighting>; replies: (Found | { kind: 'missing' } | Failed)[] }> {
   const sightings = new Map<string, Sighting>();
   const replies: (Found | { kind: 'missing' } | Failed)[] = [];
   const inTurn = pLimit(EVIDENCE_IN_FLIGHT);
   let isHistorySilent = false;
 
-  // Once Run History has let a call time out, the rest of this look does without it.
+  // Once Run History has let a call time out, the rest of this poll does without it.
   const explain = async ({ name, definition }: Found): Promise<Evidence | undefined> => {
     if (isHistorySilent) return undefined;
     const askedAt = clock.now();
@@ -145,5 +161,5 @@ async function ask(
   };
 
   await Promise.all([...questions.fetch.map(fetch), ...[...questions.list].map(([tag, group]) => list(tag, group))]);
-  return { sightings, trouble: troubleIn(replies) };
+  return { sightings, replies };
 }

@@ -7,28 +7,31 @@ import type { Trial } from '../../core/results/propose.ts';
 import { changesOf, isUndecided } from '../../core/results/steering.ts';
 import { type Contender, laggards } from '../../core/results/stopping.ts';
 import type { Head } from '../../core/state/head.ts';
+import type { Item } from '../../core/state/item.ts';
 import { stopItem } from '../../core/state/item.ts';
 import { countPages, PAGE_SIZE, pageOf } from '../../core/state/page.ts';
+import { talliedPages } from '../../core/state/shelves.ts';
 import type { Steering } from '../../core/state/steering.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { changePage, readPage } from '../pages.ts';
+import { untilCommanded } from '../give-way.ts';
+import { changePage, newsOf, readPage, readStoredPages } from '../pages.ts';
 import { findLeaders } from '../rank.ts';
 import { findReusable } from '../reuse.ts';
 import { readSpec } from '../revisions.ts';
 import type { Services } from '../services.ts';
-import { newsOf, readStoredPages } from './aggregate.ts';
 import type { Report } from './task.ts';
 
 /** However large the batch, steering takes about a fifth of its time at most. */
 const REST = { factor: 4, mostMs: 5 * MINUTE };
 
 /** It tells the head itself what it changed, and counts as done only then. If it dies first, it is run again. */
-export async function steer({ ledger, clock }: Services, head: Head): Promise<Report> {
+export async function steer(services: Services, head: Head): Promise<Report> {
+  const { ledger, clock } = services;
   const { steering } = head;
   if (!steering) return {};
   const began = clock.now();
   const stopped = head.halt ? [] : await stopLaggards(ledger, head, steering);
-  const decided = steering.adapts && !head.halt ? await decideTrials(ledger, head, steering) : [];
+  const decided = steering.adapts && !head.halt ? await decideTrials(services, head, steering) : [];
   const standings = await findLeaders(ledger, head, steering);
   const changed = await readStoredPages(ledger, head.id, [...stopped, ...decided]);
 
@@ -50,8 +53,8 @@ async function stopLaggards(ledger: Ledger, head: Head, { stopping }: Steering):
   if (!stopping || !Object.values(head.tallies).some(({ running }) => running)) return [];
   const contenders: Contender[] = [];
   const jobs = new Map<number, string | undefined>();
-  for (const page of Object.keys(head.tallies)) {
-    for (const item of (await readPage(ledger, head, Number(page))).items) {
+  for await (const page of untilCommanded(ledger, head, talliedPages(head))) {
+    for (const item of (await readPage(ledger, head, page)).items) {
       const contender = contenderOf(item);
       if (contender) contenders.push(contender);
       if (contender?.state === 'running') jobs.set(item.number, item.curve?.job);
@@ -70,7 +73,8 @@ async function stopLaggards(ledger: Ledger, head: Head, { stopping }: Steering):
 }
 
 /** Gives the pages whose decisions the head lacks, including any that an earlier run made before it died. */
-async function decideTrials(ledger: Ledger, head: Head, steering: Steering): Promise<number[]> {
+async function decideTrials(services: Services, head: Head, steering: Steering): Promise<number[]> {
+  const { ledger } = services;
   const spec = await readSpec(ledger, head.id, head.revision);
   const trials: Trial[] = [];
   const undecided: number[] = [];
@@ -81,17 +85,22 @@ async function decideTrials(ledger: Ledger, head: Head, steering: Steering): Pro
   }
   const proposals = nextTrials(spec, head, trials);
   const pages = new Set(proposals.map(({ item }) => pageOf(item)));
-  const reusable = proposals.length > 0 ? await findReusable(ledger, head, spec) : undefined;
+  const reusable = proposals.length > 0 ? await findReusable(services, head, spec) : undefined;
   for (const page of pages) {
+    const decideAll = (items: Item[]): Item[] => {
+      for (const proposal of proposals.filter(({ item }) => pageOf(item) === page)) {
+        const item = items[proposal.item % PAGE_SIZE];
+        if (item) decide(item, proposal);
+      }
+      return items;
+    };
+    await reusable?.check(decideAll((await readPage(ledger, head, page)).items));
     let isCurrent = true;
     await changePage(ledger, head, page, ({ items }) => {
       // Another driver's proposals, mixed with these, could run one configuration twice.
       isCurrent = items.filter(isUndecided).length === undecided[page];
       if (!isCurrent) return;
-      for (const proposal of proposals.filter(({ item }) => pageOf(item) === page)) {
-        const item = items[proposal.item % PAGE_SIZE];
-        if (item) decide(item, proposal);
-      }
+      decideAll(items);
       reusable?.takeOver(items);
     });
     if (!isCurrent) break;

@@ -26,7 +26,7 @@ import { type Failure, type Live, liveAttempts } from '../../core/state/item.ts'
 import { pageOf } from '../../core/state/page.ts';
 import { changeAttempts, changePage } from '../pages.ts';
 import { readSpec } from '../revisions.ts';
-import { place } from '../seating.ts';
+import { place, regainSeat } from '../seating.ts';
 import type { Services } from '../services.ts';
 import { sourceOf } from '../sources.ts';
 import { type Report, troubleIn } from './task.ts';
@@ -70,7 +70,9 @@ export async function submit(services: Services, head: Head, number: number): Pr
   const answers = new Map<string, Answer>();
   const results = await Promise.all(
     due.slice(0, limit).map(async (live) => {
-      const body = await bodyOf(services, workspace, head, live, revisions.get(live.attempt.revision) as Revision);
+      const body = (await regainSeat(services, head, live.attempt))
+        ? await bodyOf(services, workspace, head, live, revisions.get(live.attempt.revision) as Revision)
+        : failed('throttled', `A free slot on ${live.attempt.target}`);
       const result = 'properties' in body ? await put(workspace, head, live, body.properties, notAfter) : body;
       answers.set(live.attempt.job, toAnswer(result, clock.now()));
       return result;

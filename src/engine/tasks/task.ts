@@ -1,8 +1,9 @@
 import { type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
-import { Problem } from '../../core/base/problem.ts';
-import { redact } from '../../core/base/redact.ts';
+import { errorInWords } from '../../core/base/problem.ts';
 import type { Outcome } from '../../core/loop/round.ts';
 import type { Head, TaskName } from '../../core/state/head.ts';
+import { isUnreadable } from '../../ledger/unreadable.ts';
+import { GaveWay } from '../give-way.ts';
 import type { Services } from '../services.ts';
 
 export interface TaskInput {
@@ -21,12 +22,10 @@ export async function runTask(services: Services, name: TaskName, body: TaskBody
     const isMoot = !head || (head.end && name !== 'announce');
     return { name, page, ...(!isMoot && (await body(services, head, page ?? 0))) };
   } catch (error) {
-    const remedy = error instanceof Problem ? ` ${error.remedy}` : '';
-    const trouble =
-      redact(error instanceof Error ? error.message : String(error))
-        .slice(0, 500)
-        .replace(/\.?$/, '.') + remedy;
-    return { name, page, failed: true, trouble };
+    if (error instanceof GaveWay) return { name, page };
+    // The next round finds an unreadable page for itself, and the other pages need not slow down for it.
+    if (page !== undefined && isUnreadable(error) && error.place?.includes(' pages/')) return { name, page, restMs: 0 };
+    return { name, page, failed: true, trouble: errorInWords(error) };
   }
 }
 

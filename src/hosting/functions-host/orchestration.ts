@@ -157,7 +157,9 @@ export class Orchestration {
     const { signal } = this.#generation;
     const tell = (news: News): unknown => signal.aborted || this.#tell(news);
     if ('fireAt' in task) {
-      const ms = Date.parse(task.fireAt) - clock.now();
+      // An orchestration's own time is the latest in its history, even after the clock was set back.
+      const times = this.#history.map(({ Timestamp }) => Date.parse(String(Timestamp)) || 0);
+      const ms = Date.parse(task.fireAt) - Math.max(clock.now(), ...times);
       if (!(ms <= MAX_TIMER_MS)) throw new Error('The embedded host does not support timers of over 6 days');
       // A timer that is canceled later still fires, as its queue message does in Azure.
       const fired = { EventType: EVENT.timerFired, TimerId: task.id, FireAt: task.fireAt };

@@ -19,6 +19,8 @@ async function runTimer(host: Host, { name, trigger }: AppFunction): Promise<voi
       await host.fire(name).catch((error) => host.log?.('error', `Function '${name}' failed: ${error}`));
       dueAt = next();
     }
+    // The clock may have been set back.
+    dueAt = Math.min(dueAt, next());
     await clock.sleep(Math.min(dueAt - clock.now(), DAY), stopped);
   }
 }

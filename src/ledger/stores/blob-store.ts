@@ -53,8 +53,14 @@ export class BlobStore implements Store {
     return names.filter(isKey).sort();
   }
 
-  async delete(key: string): Promise<void> {
-    if (isKey(key)) await this.#container.getBlobClient(key).delete().catch(ignoreMissing);
+  async delete(key: string, etag?: Etag): Promise<boolean> {
+    try {
+      if (isKey(key)) await this.#container.getBlobClient(key).delete({ conditions: { ifMatch: etag } });
+    } catch (error) {
+      if ((error as StorageError).statusCode === 412) return false;
+      ignoreMissing(error);
+    }
+    return true;
   }
 }
 

@@ -13,6 +13,8 @@ import { createHash, randomInt, randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { own } from '../../core/base/objects.ts';
+import { Problem } from '../../core/base/problem.ts';
 import { assertKey, type Etag, isKey, type Store, type Stored } from './store.ts';
 
 const SUFFIX = '.record';
@@ -20,6 +22,13 @@ const MAX_TRIES = 100;
 const WINDOWS = process.platform === 'win32';
 /** A rival removed our draft or folder, or refilled its own. Windows also refuses to replace a file being read. */
 const CONTENTION = ['ENOENT', 'ENOTEMPTY', ...(WINDOWS ? ['EPERM', 'EBUSY', 'EACCES'] : [])];
+
+const UNWRITABLE: Record<string, string> = {
+  ENOSPC: 'the disk is full',
+  EDQUOT: 'the disk quota is used up',
+  EFBIG: 'files may not be this large',
+  EROFS: 'the disk is read-only',
+};
 
 export class FileStore implements Store {
   readonly #root: string;
@@ -36,8 +45,8 @@ export class FileStore implements Store {
     const content = await retrying(() => readFile(this.#fileOf(key), 'utf8').catch(ignoreMissing));
     if (content === undefined) return undefined;
     const newline = content.indexOf('\n');
-    if (newline < 0) throw new Error(`${this.#fileOf(key)} is damaged: it has no etag`);
-    return { etag: content.slice(0, newline), text: content.slice(newline + 1) };
+    // A file that was cut short or overwritten has no etag. It is still a record, if only to be deleted.
+    return { etag: newline < 0 ? 'none' : content.slice(0, newline), text: content.slice(newline + 1) };
   }
 
   async write(key: string, text: string, etag: Etag | undefined): Promise<Etag | undefined> {
@@ -67,17 +76,19 @@ export class FileStore implements Store {
   }
 
   /** A delete's draft is a folder that the record is moved into, so that a rival can foil it in the same way. */
-  async delete(key: string): Promise<void> {
-    if (!isKey(key)) return;
+  async delete(key: string, etag?: Etag): Promise<boolean> {
+    if (!isKey(key)) return true;
     const file = this.#fileOf(key);
-    await this.#change(key, async (draft) => {
-      if (!(await this.read(key))) return;
+    return this.#change(key, async (draft) => {
+      if (!(await this.read(key))) return true;
       await mkdir(draft, { recursive: true });
       await this.#removeRivalsOf(draft);
+      if (etag !== undefined && ((await this.read(key))?.etag ?? etag) !== etag) return false;
       await rename(file, join(draft, 'deleted'));
       await flushFolder(dirname(file));
       // Only an empty folder goes.
       await rmdir(dirname(file)).catch(() => {});
+      return true;
     });
   }
 
@@ -92,11 +103,25 @@ export class FileStore implements Store {
       const draft = join(this.#drafts, `${prefix}.${randomUUID()}`);
       return change(draft).finally(() => remove(draft).catch(() => {}));
     };
-    const result = (this.#queues.get(key) ?? Promise.resolve()).then(() => retrying(once));
+    const result = (this.#queues.get(key) ?? Promise.resolve()).then(() =>
+      retrying(once).catch((error) => this.#explain(error)),
+    );
     const leave = (): unknown => this.#queues.get(key) === turn && this.#queues.delete(key);
     const turn: Promise<unknown> = result.then(leave, leave);
     this.#queues.set(key, turn);
     return result;
+  }
+
+  #explain(error: unknown): never {
+    const cause = own(UNWRITABLE, codeOf(error));
+    if (!cause) throw error;
+    const remedy = 'Make room there, or let it be written. What was stored is whole.';
+    throw new Problem('unavailable', {
+      code: 'ledger_unwritable',
+      place: this.#root,
+      message: `The ledger cannot be written: ${cause}.`,
+      remedy,
+    });
   }
 
   async #removeRivalsOf(draft: string): Promise<void> {

@@ -21,8 +21,11 @@ export interface Store {
   write(key: string, text: string, etag: Etag | undefined): Promise<Etag | undefined>;
   /** The sorted names of the records directly in `folder`: `list('a/b')` gives `c` for the key `a/b/c`. */
   list(folder: string): Promise<string[]>;
-  /** Deleting what is not there is no error. */
-  delete(key: string): Promise<void>;
+  /**
+   * With an `etag`, deletes only if the record is unchanged since it was read so, and otherwise gives false.
+   * Deleting what is not there is no error.
+   */
+  delete(key: string, etag?: Etag): Promise<boolean>;
 }
 
 /** No record has any other key, so text from a user can be looked up as it is: it finds nothing, and goes nowhere. */

@@ -23,7 +23,9 @@ export class MemoryStore implements Store {
     return names.filter((name) => !name.includes('/')).sort();
   }
 
-  async delete(key: string): Promise<void> {
+  async delete(key: string, etag?: Etag): Promise<boolean> {
+    if (etag !== undefined && (this.#records.get(key)?.etag ?? etag) !== etag) return false;
     this.#records.delete(key);
+    return true;
   }
 }

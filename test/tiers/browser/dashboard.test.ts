@@ -93,23 +93,22 @@ describe('a batch', () => {
     const id = await app.start(items(4, { concurrency: 2 }));
     await app.until(id, ({ counts }) => counts.active === 2);
     const page = await visit((await serve(app))({ batch: id }));
-    const stored = () =>
-      expect.poll(async () => (await app.services.ledger.heads.read(id)).orders.map(({ kind }) => kind));
+    const ordersGiven = () => expect.poll(async () => (await app.services.ledger.heads.read(id)).lastOrder);
 
     await press(page, 'Pause');
     await textOf(page.locator('h1')).toMatch(/paused/);
     await press(page, 'Resume');
     await press(page, 'Cancel batch');
     await press(page.getByRole('dialog'), 'Go back');
-    await stored().toEqual([]);
+    await ordersGiven().toBe(0);
     await press(page, 'Cancel batch');
     await press(page.getByRole('dialog'), 'Cancel batch');
-    await stored().toEqual(['cancel']);
+    await ordersGiven().toBe(1);
     expect((await app.finish(id)).state).toBe('canceled');
 
     await press(page, 'Retry 4 items');
     await press(page.getByRole('dialog'), 'Retry 4 items');
-    await stored().toEqual(['cancel', 'retry']);
+    await ordersGiven().toBe(2);
     await app.finish(id);
     await textOf(page.locator('h1')).toMatch(/succeeded/);
   });

@@ -1,0 +1,54 @@
+// A page whose record is damaged, or of a later format, holds up nothing but its own items. They wait for the record to
+// be restored. If the batch is ended first, their jobs are found by name and canceled, and the items count as canceled.
+
+import { durationToMs, MINUTE } from '../base/time.ts';
+import type { Head } from '../state/head.ts';
+import { pageLength } from '../state/page.ts';
+
+/** Longer than a PUT may wait for its turn and then be under way. */
+const LANDING_MS = 3 * MINUTE;
+
+export function markUnreadable(head: Head, page: number, problem: string, now: number): void {
+  const known = head.tallies[page];
+  const granted = head.grants[page]?.slots ?? 0;
+  delete head.grants[page];
+  const {
+    counts = { waiting: pageLength(page, head.total) },
+    jobs = 0,
+    endedJobs = 0,
+    nodeMs = 0,
+    live = 0,
+  } = known ?? {};
+  head.tallies[page] = {
+    // Any reading of the page replaces this, even one of an older backup.
+    version: 0,
+    orders: head.lastOrder,
+    grant: 0,
+    ...{ counts, jobs, endedJobs, nodeMs },
+    // The grant may have been spent, so its slots stay taken.
+    live: live + granted || undefined,
+    meter: known?.meter,
+    merge: known?.merge,
+    strays: known?.strays,
+    unreadable: known?.unreadable ?? { problem, quietAt: granted || known?.unanswered ? now + LANDING_MS : now },
+  };
+}
+
+/** `leftLive` are the page's jobs that had not ended when they were last canceled by name. */
+export function noteUnrecordedCancels(head: Head, page: number, leftLive: string[], now: number): void {
+  const tally = head.tallies[page];
+  if (!tally?.unreadable || !head.halt) return;
+  tally.unreadable.canceledAt ??= now;
+  const isOverdue = now - tally.unreadable.canceledAt >= durationToMs(head.policy.stuck.cancel_requested);
+  if (!isOverdue && (leftLive.length > 0 || now < tally.unreadable.quietAt)) return;
+  const { waiting = 0, active = 0, ...ended } = tally.counts;
+  const { meter } = tally;
+  Object.assign(tally, {
+    counts: { ...ended, canceled: (ended.canceled ?? 0) + waiting + active },
+    nodeMs: tally.nodeMs + (meter ? meter.nodes * (now - meter.at) : 0),
+    meter: undefined,
+    live: leftLive.length || undefined,
+    strays: leftLive.length > 0 ? leftLive : undefined,
+  });
+  delete tally.unreadable.canceledAt;
+}
