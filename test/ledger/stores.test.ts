@@ -42,6 +42,7 @@ describe.each([
   });
 
   it('deletes on a condition only what is unchanged', async () => {
+    const store = open();
     const first = await store.write('a/b', 'one', undefined);
     const second = await store.write('a/b', 'two', first);
     expect([await store.delete('a/b', first), (await store.read('a/b')).text]).toEqual([false, 'two']);

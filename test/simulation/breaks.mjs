@@ -24,7 +24,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: 'let a page spend a grant twice',
-    file: 'src/core/state/page.ts',
+    file: 'src/core/admission/grants.ts',
     from: 'grant.number <= page.grant',
     to: 'grant.number < page.grant',
   },
@@ -52,7 +52,7 @@ export const BREAKS = [
   {
     invariant: 4,
     what: 'let a retry order wipe the last failure',
-    file: 'src/core/state/page.ts',
+    file: 'src/core/state/orders.ts',
     from: 'delete item.stopAs;',
     to: 'delete item.stopAs; delete item.attempts.at(-1)?.end?.failure;',
   },

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { BREAKS } from './breaks.mjs';
 import { simulate } from './simulate.ts';
 
 const QUICK = Array.from({ length: 25 }, (_, at) => at + 1);
@@ -12,4 +14,8 @@ it('replays a seed exactly', async () => {
   const [first, again, other] = [await simulate(7), await simulate(7), await simulate(8)];
   expect(again.digest).toBe(first.digest);
   expect(other.digest).not.toBe(first.digest);
+});
+
+it('has planted defects that still fit the source', () => {
+  expect(BREAKS.filter(({ file, from }) => !readFileSync(file, 'utf8').includes(from))).toEqual([]);
 });
