@@ -19,7 +19,7 @@ import { type Message, reject } from './rejection.ts';
 export function textOf(body: unknown): string {
   const text = Buffer.isBuffer(body) || typeof body === 'string' ? body.toString() : (JSON.stringify(body) ?? '');
   // Some senders encode and some do not. No request is only such characters, since each holds a colon.
-  const decoded = /^[\w+/\r\n-]+=*\s*$/.test(text) ? Buffer.from(text, 'base64').toString() : '';
+  const decoded = /^[\w+/\r\n-]+=*$/.test(text.trimEnd()) ? Buffer.from(text, 'base64').toString() : '';
   return decoded.includes(':') ? decoded : text;
 }
 

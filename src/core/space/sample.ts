@@ -22,8 +22,14 @@ export const stream = (seed: number, index: number): Random => seededRandom(seed
 /** Endless, unless the space can be counted: then it has each combination once, since a repeat would cost a job. */
 export function randomPoints(space: Space, seed: number): Points {
   const all = countable(space);
-  if (!all) return drawn(space, seed, () => []);
-  return { length: all.length, at: (index) => all.at(shuffled(index, all.length, seed)) };
+  const byChance = drawn(space, seed, () => []);
+  if (!all) return byChance;
+  const at = (index: number): Params => {
+    const params = all.at(shuffled(index, all.length, seed));
+    // A grid of more than `MAX_FILTERED` combinations still holds those that are excluded.
+    return isExcluded(space.exclusions, params) ? byChance.at(index) : params;
+  };
+  return { length: all.length, at };
 }
 
 /** In a space so small that `count` points would probably repeat, these are the random ones. */

@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import { seededRandom } from '../../../src/core/base/random.ts';
 import { toAxis } from '../../../src/core/space/axis.ts';
 import { grid, product } from '../../../src/core/space/grid.ts';
+import { randomPoints } from '../../../src/core/space/sample.ts';
 
 const listed = ({ length, at }) => Array.from({ length }, (_, index) => at(index));
 
@@ -47,4 +48,10 @@ it('looks at a few values of a long range for each exclusion, and not at all of 
   const points = grid([{ ...axis, at }], exclusions);
   expect([points.length, points.at(0), points.at(99)]).toEqual([9_999_000, { n: '2' }, { n: '102' }]);
   expect(looks).toBeLessThan(40 * exclusions.length);
+});
+
+it('leaves what is excluded out of a sample of more than ten million combinations', () => {
+  const axes = [toAxis('n', { from: 1, to: 10_000_000, step: 1 }, true), toAxis('model', ['a', 'b'], true)];
+  const { at } = randomPoints({ axes, exclusions: [{ model: ['a'] }] }, 0);
+  expect(new Set(listed({ length: 50, at }).map(({ model }) => model))).toEqual(new Set(['b']));
 });
