@@ -23,10 +23,10 @@ function keepTogether(modules) {
   return { name: 'keep-together', setup };
 }
 
-function bundle(entry, outdir, options) {
+function bundle(entryPoints, outdir, options) {
   rmSync(outdir, { recursive: true, force: true });
   return build({
-    entryPoints: [entry],
+    entryPoints,
     outdir,
     ...options,
     bundle: true,
@@ -48,9 +48,10 @@ function bundle(entry, outdir, options) {
 
 const [app] = await Promise.all([
   // This is no package: the Functions worker answers `require` for that name.
-  bundle('dist/functions/index.js', 'dist/app', { external: ['@azure/functions-core'] }),
-  bundle('dist/src/spec/reader-thread.js', 'dist/app/thread'),
-  bundle('dist/src/cli/main.js', 'dist/bin', {
+  bundle({ index: 'dist/functions/index.js', 'reader-thread': 'dist/src/spec/reader-thread.js' }, 'dist/app', {
+    external: ['@azure/functions-core'],
+  }),
+  bundle(['dist/src/cli/main.js'], 'dist/bin', {
     // The embedded host reaches into these two as they are installed.
     external: ['@azure/functions', 'durable-functions'],
     plugins: [
@@ -63,7 +64,7 @@ const [app] = await Promise.all([
 chmodSync('dist/bin/main.js', 0o755);
 
 const { name, version } = JSON.parse(readFileSync('package.json', 'utf8'));
-const imports = { '#reader-thread': './thread/reader-thread.js' };
+const imports = { '#reader-thread': './reader-thread.js' };
 writeFileSync('dist/app/package.json', JSON.stringify({ name, version, type: 'module', main: 'index.js', imports }));
 copyFileSync('host.json', 'dist/app/host.json');
 writeFileSync('dist/app.meta.json', JSON.stringify(app.metafile));

@@ -3,10 +3,13 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { Problem } from '../core/base/problem.ts';
 import { READERS } from './readers.ts';
 
-try {
-  const { name, args } = workerData;
-  parentPort?.postMessage({ value: Reflect.get(READERS, name)(...args) });
-} catch (error) {
-  if (!(error instanceof Problem)) throw error;
-  parentPort?.postMessage({ problem: { ...error, message: error.message } });
+function answer(): object {
+  try {
+    return { value: Reflect.get(READERS, workerData.name)(...workerData.args) };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { problem: { ...error, message: error.message } };
+  }
 }
+
+parentPort?.postMessage(answer());

@@ -1,6 +1,9 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
 import { expect, it, onTestFinished } from 'vitest';
 import { app } from '../support/app.ts';
 import { BUNDLE, copyBundle } from '../support/bundle.ts';
@@ -45,4 +48,11 @@ it('registers every function, and loads every part of itself, with no node_modul
     console.log(JSON.stringify(app.functions().map(({ name }) => name)));`;
   const names = JSON.parse(execFileSync(process.execPath, ['--input-type=module'], { input: program }));
   expect(names).toEqual(app.functions().map(({ name }) => name));
+});
+
+it('holds the thread that reads long requests', async () => {
+  const { entry, remove } = copyBundle();
+  const workerData = { name: 'cancel', args: ['items: [3]'] };
+  const thread = new Worker(createRequire(entry).resolve('#reader-thread'), { workerData, execArgv: [] });
+  expect(await once(thread, 'message').finally(remove)).toEqual([{ value: { items: [3] } }]);
 });

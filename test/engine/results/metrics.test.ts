@@ -119,6 +119,11 @@ describe('metrics from the log', () => {
     return (await run(items(1, { metric: { ...LOSS, regex: 'loss=(\\S+)', ...more } }))).items[0];
   };
 
+  it('reads every match of a long log, though each looks ahead to its end', async () => {
+    const log = Array.from({ length: 20_000 }, (_, step) => `loss=${Math.abs(step - 9000) + 1}\n`).join('');
+    expect(await read(log, { take: 'min', regex: '(?s)loss=(\\S+)(?:.*EARLY STOP)?' })).toMatchObject({ metric: 1 });
+  });
+
   it.each([
     ['last', 3],
     ['min', 0.5],
