@@ -8,7 +8,7 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 const PROCESSES = [
   'test/cli/{az-habits,control,crashes,live-suite,pull-request,results,settings,shared-cluster,workspace}.test.ts',
   'test/engine/then/example.test.ts',
-  'test/hosting/serve.test.ts',
+  'test/hosting/{serve,takeover}.test.ts',
   'test/ledger/file-store.test.ts',
   'test/library/library.test.ts',
   'test/on-node/{node-fetcher,planted}.test.ts',

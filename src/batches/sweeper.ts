@@ -1,10 +1,11 @@
 // The timer's round of schedules and repairs. Its cost follows the unfinished batches, not all that were ever stored.
 import pLimit from 'p-limit';
 import { DAY, MINUTE } from '../core/base/time.ts';
+import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
 import { ensureDriven, needsDriver } from '../engine/driver.ts';
 import { settleGroup } from '../engine/groups.ts';
 import type { Services } from '../engine/services.ts';
-import type { Marker } from '../ledger/records.ts';
+import type { Marker, Tombstone } from '../ledger/records.ts';
 import { fireSchedule } from './catalog/schedules.ts';
 import { tendTombstone } from './control/delete.ts';
 
@@ -12,17 +13,28 @@ import { tendTombstone } from './control/delete.ts';
 const ABANDONED_AFTER_MS = 30 * MINUTE;
 const KEEP_HISTORIES_MS = 7 * DAY;
 
+/**
+ * For a sweep that a command makes in passing. It contacts only the workspace that the command is using, and starts
+ * nothing that nobody would then drive: no schedule fires, and no batch is opened.
+ */
+export interface Scope {
+  inUse: WorkspaceId;
+  /** Whether no job can land in this workspace any more, so that it need not be asked. */
+  isClosed(workspace: WorkspaceId): boolean;
+}
+
 /** One batch's trouble does not keep the others waiting. It is thrown at the end. */
-export async function runSweeper(services: Services): Promise<void> {
+export async function runSweeper(services: Services, scope?: Scope): Promise<void> {
   const { ledger, clock, orchestrations } = services;
   const chores: (() => Promise<unknown>)[] = [
-    ...(await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
-    ...(await ledger.markers.list()).map((name) => async () => {
+    ...(scope ? [] : await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
+    ...(scope ? [] : await ledger.markers.list()).map((name) => async () => {
       const marker = await ledger.markers.read(name);
       if (marker && !(await tendBatch(services, marker))) await ledger.markers.delete(name);
     }),
     ...(await ledger.tombstones.list()).map((batch) => async () => {
-      const tombstone = await ledger.tombstones.read(batch);
+      const stored = await ledger.tombstones.read(batch);
+      const tombstone = stored && scope ? withinScope(stored, scope) : stored;
       if (tombstone) await tendTombstone(services, batch, tombstone);
     }),
     async () => orchestrations?.purge(clock.now() - KEEP_HISTORIES_MS),
@@ -31,6 +43,12 @@ export async function runSweeper(services: Services): Promise<void> {
   const results = await Promise.allSettled(chores.map((chore) => inTurn(chore)));
   const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
   if (errors.length > 0) throw new AggregateError(errors, `The sweep met trouble: ${errors[0]}`);
+}
+
+function withinScope(tombstone: Tombstone, { inUse, isClosed }: Scope): Tombstone | undefined {
+  const { workspace, jobs } = tombstone;
+  if (jobs.length === 0 || isClosed(workspace)) return { ...tombstone, jobs: [] };
+  return workspacePath(workspace) === workspacePath(inUse) ? tombstone : undefined;
 }
 
 /** Gives whether the marker is still needed. */

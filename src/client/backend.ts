@@ -10,16 +10,18 @@ import type { Summary } from '../core/views/types.ts';
 export interface Backend {
   herd: Herd;
   catalog(): Promise<Catalog>;
-  /** How long a follower waits between looks, at the least. */
+  /** How long a follower waits between refreshes, at the least. */
   leastPauseMs?: number | undefined;
   /** Checks the workspace and uploads the batch's local files. No batch is stored. */
   upload(batch: Batch, options?: UploadOptions): Promise<Uploaded>;
-  /** A way into a batch's workspace with the user's own credential, for looking only. */
+  /** A way into a batch's workspace with the user's own credential, for reading only. */
   view(workspace: WorkspaceId): Promise<Workspace>;
   /** A command that follows an unfinished batch calls this each time round. */
-  keepDriven(summary: Summary): Promise<void>;
+  keepDriven(summary: Summary): Promise<unknown>;
   /** Whether the batch moves without this process. */
   isDriven(summary: Summary): Promise<boolean>;
+  /** In words for `waitingOn`, if the batch waits on another process that drives it, and not on Azure. */
+  waitingOnDriver?(summary: Summary): Promise<string | undefined>;
   /** What becomes of an unfinished batch when this command ends, in words. */
   whatGoesOn(summary: Summary): string;
   /** Lets go of every batch, and ends the local processes. It may be called again. */

@@ -28,7 +28,7 @@ export async function retryIfOver(backend: Backend, found: Summary, signal: Abor
 export interface DriveOptions {
   signal: AbortSignal;
   /** For a command that has handed the batch over. */
-  onlyLooks?: boolean | undefined;
+  onlyReads?: boolean | undefined;
   onSummary?(summary: Summary): Promise<void>;
   /** In milliseconds, from the start of the process. */
   timeout?: number | undefined;
@@ -36,23 +36,33 @@ export interface DriveOptions {
 }
 
 /**
- * Looks at the batch again and again, and drives it too if nobody else does. Gives it as it stands when it has ended,
+ * Reads the batch again and again, and drives it too if nobody else does. Gives it as it stands when it has ended,
  * when `isEnough` says so, or when the time is up.
  */
 export async function drive(backend: Backend, first: Summary, options: DriveOptions): Promise<Summary> {
   const { signal, onSummary, timeout = Infinity, isEnough } = options;
-  for (let summary = first; ; summary = await readAgain(backend, summary)) {
+  let readMs = 0;
+  for (let read = first; ; ) {
+    const summary = await withDriverNamed(backend, read);
     signal.throwIfAborted();
     await onSummary?.(summary);
     if (isFinished(summary.state) || (await isEnough?.(summary))) return summary;
     signal.throwIfAborted();
-    const began = clock.now();
-    if (!options.onlyLooks) await backend.keepDriven(summary).catch(waitOut);
+    if (!options.onlyReads) await backend.keepDriven(summary).catch(waitOut);
     if (performance.now() >= timeout) return summary;
     // A large head is read less often.
-    const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (clock.now() - began) * 5));
+    const pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, readMs * 5));
     await clock.sleep(Math.min(Math.max(pauseMs, backend.leastPauseMs ?? 0), timeout - performance.now()), signal);
+    const began = clock.now();
+    read = await readAgain(backend, summary);
+    readMs = clock.now() - began;
   }
+}
+
+/** A batch that is being ended says that it waits on Azure, which is untrue if its driver has sent no cancel. */
+async function withDriverNamed(backend: Backend, summary: Summary): Promise<Summary> {
+  const waitingOn = await backend.waitingOnDriver?.(summary).catch((error) => void waitOut(error));
+  return waitingOn ? { ...summary, waitingOn } : summary;
 }
 
 /** The batch has begun, so a service that does not answer is something to wait out. */

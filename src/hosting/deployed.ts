@@ -26,7 +26,7 @@ export function servicesFromSettings(variables: Variables): Services {
     connect: connector(variables),
     studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
     publish: (event) => send(QUEUES.events, event),
-    // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that holds one.
+    // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that has one.
     mayDrive: async ({ id }) => !(await isLeased({ ledger, clock: systemClock }, id)),
   };
 }

@@ -4,18 +4,20 @@ import { MAX_BODY_BYTES } from '../api/route.ts';
 import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
 import { SECOND } from '../core/base/time.ts';
+import type { Head } from '../core/state/head.ts';
+import { unfinishedIds } from '../engine/lookup.ts';
 import { type CloudEvent, QUEUES, type Services } from '../engine/services.ts';
 import { namesStorage, queueService, storageProblem } from '../support/storage-account.ts';
+import { type AppHost, startHost } from './app-host.ts';
 import { servicesFromSettings } from './deployed.ts';
 import { Embedded, type EmbeddedOptions } from './embedded/embedded.ts';
 import { isLocalWorkspace } from './embedded/folders.ts';
-import { loadApp } from './functions-host/app.ts';
-import { Host } from './functions-host/host.ts';
+import { namedWorkspace } from './embedded/intake.ts';
 import type { Fetch } from './functions-host/http-triggers.ts';
 import { type Listener, listen } from './functions-host/listen.ts';
 import { pumpQueues } from './functions-host/queue-triggers.ts';
 import { runTimers } from './functions-host/timer-triggers.ts';
-import { LedgerWatch } from './ownership/ledger-watch.ts';
+import { Driver } from './ownership/driver.ts';
 import { SERVICE_WORKSPACE, withEndpoint, workspaceToken } from './service-workspace.ts';
 
 export interface ServiceOptions extends EmbeddedOptions {
@@ -34,14 +36,12 @@ export async function startService(
   const stored = namesStorage(variables) ? servicesFromSettings(variables) : undefined;
   const embedded = new Embedded({ ...options, isService: true, token: workspaceToken(key), ledger: stored?.ledger });
   onClose(() => embedded.close());
-  if (!local) embedded.namedWorkspace();
+  if (!local) namedWorkspace(embedded.services);
   const services = servicesFor(embedded, stored ?? embedded.services, options);
   const queues = stored && (await openQueues(options));
 
-  const app = await loadApp(() => import('../../functions/index.ts'));
-  const { orchestrationsOf } = await import('../../functions/services.ts');
   const log = (level: string, message: string): void => void (/error|warning/.test(level) && warn(redact(message)));
-  const host = new Host(app, { clock: services.clock, extraInputs: { services }, key, log });
+  const { host, orchestrations } = await startHost(services, { key, log });
   onClose(() => host.stop());
 
   const listener = await listenOn(
@@ -49,11 +49,17 @@ export async function startService(
     local ? withEndpoint(host.fetch, await openWorkspace(embedded)) : host.fetch,
   );
   onClose(listener.close);
-  void keepWatch(new LedgerWatch({ ...services, orchestrations: orchestrationsOf(host.client) }), host, embedded);
+  void driveUnfinished(embedded, { host, orchestrations }, local);
   void runTimers(host);
   if (queues) void pumpQueues(host, queues, readHostJson());
   return listener.url;
 }
+
+/**
+ * The ledger may have batches of both kinds. A rehearsal must not spend money, nor may a service that was not told
+ * `--local` run commands.
+ */
+const isOfKind = ({ workspace }: Head, local: boolean): boolean => isLocalWorkspace(workspace) === local;
 
 function servicesFor(embedded: Embedded, { publish }: Services, { local, onEvent }: ServiceOptions): Services {
   const { connect, defaultWorkspace } = embedded.services;
@@ -63,10 +69,8 @@ function servicesFor(embedded: Embedded, { publish }: Services, { local, onEvent
     caller: undefined,
     publish: (event) => publish(event).then(() => onEvent(event)),
     defaultWorkspace: local ? () => SERVICE_WORKSPACE : defaultWorkspace,
-    // The folder may hold batches of both kinds. A rehearsal must not spend money, nor may a service that was not told
-    // `--local` run commands.
     connect: (id) => (isLocalWorkspace(id) && !local ? embedded.folders.view(id) : connect(id)),
-    mayDrive: async (head) => isLocalWorkspace(head.workspace) === local && embedded.take(head),
+    mayDrive: async (head) => isOfKind(head, local) && embedded.ownership.take(head),
   };
 }
 
@@ -79,7 +83,7 @@ async function openQueues({ variables }: ServiceOptions): ReturnType<typeof queu
 }
 
 async function openWorkspace({ folders }: Embedded): Promise<string> {
-  const workspace = await folders.hold(SERVICE_WORKSPACE);
+  const workspace = await folders.open(SERVICE_WORKSPACE);
   if (workspace) return workspace.connection.endpoint.origin;
   throw new Problem('conflict', {
     code: 'workspace_busy',
@@ -96,18 +100,24 @@ export function listenOn(port: number, fetch: Fetch): Promise<Listener> {
   });
 }
 
-async function keepWatch(watch: LedgerWatch, host: Host, embedded: Embedded): Promise<void> {
-  let trouble: string | undefined;
-  while (!host.stopped.aborted) {
-    try {
-      await embedded.releaseAllBut(await watch.look());
-      trouble = undefined;
-    } catch (error) {
-      if (String(error) !== trouble && !host.stopped.aborted) host.log?.('warning', String(error));
-      trouble = String(error);
-    }
-    await host.clock.sleep(SECOND, host.stopped);
-  }
+/** The sweeper comes only once a minute. This finds a batch that another process has left, or has given a command. */
+function driveUnfinished(
+  { services, ownership }: Embedded,
+  { host, orchestrations }: AppHost,
+  local: boolean,
+): Promise<void> {
+  const driver = new Driver(services, {
+    ownership,
+    wanted: () => unfinishedIds(services.ledger),
+    accepts: (head) => isOfKind(head, local),
+    orchestrations: async () => orchestrations,
+  });
+  let last: string | undefined;
+  return driver.run(SECOND, host.stopped, (error) => {
+    const trouble = error ? String(error) : undefined;
+    if (trouble && trouble !== last && !host.stopped.aborted) host.log?.('warning', trouble);
+    last = trouble;
+  });
 }
 
 function readHostJson(): unknown {

@@ -1,20 +1,16 @@
-// The app over the embedded ledger, for `amlherd open`. Looking starts nothing. A batch that is resumed, retried or
+// The app over the embedded ledger, for `amlherd open`. Viewing starts nothing. A batch that is resumed, retried or
 // canceled through it is then driven to its end, as the command of that name would drive it.
 
 import { redact } from '../core/base/redact.ts';
-import { SECOND } from '../core/base/time.ts';
-import { summarize } from '../core/views/summary.ts';
-import { isFinished, type Summary } from '../core/views/types.ts';
+import type { Summary } from '../core/views/types.ts';
 import type { Services } from '../engine/services.ts';
+import { startHost } from './app-host.ts';
 import { Embedded, type EmbeddedOptions } from './embedded/embedded.ts';
-import { isLocalWorkspace } from './embedded/folders.ts';
-import { loadApp } from './functions-host/app.ts';
-import { Host } from './functions-host/host.ts';
 import type { Fetch } from './functions-host/http-triggers.ts';
 import { listenOn } from './serve.ts';
 
 const DRIVING_COMMAND = /^POST \/api\/batches\/[^/]+\/(resume|retry|cancel)$/;
-const ITEM_LOOK = /^GET \/api\/batches\/([\w-]+)\/items\/(\d+)$/;
+const ITEM_REQUEST = /^GET \/api\/batches\/([\w-]+)\/items\/(\d+)$/;
 
 export async function startViewer(
   options: EmbeddedOptions & { port: number; key: string },
@@ -24,13 +20,12 @@ export async function startViewer(
   onClose(() => embedded.close());
   const services: Services = {
     ...embedded.services,
-    connect: (id) => (isLocalWorkspace(id) ? embedded.folders.view(id) : embedded.services.connect(id)),
+    connect: (id) => embedded.view(id),
     mayDrive: async () => false,
-    isDriven: (head) => embedded.isDriven(summarize(head)),
+    isDriven: (head) => embedded.isDriven(head),
   };
-  const app = await loadApp(() => import('../../functions/index.ts'));
   const log = (level: string, message: string): void => void (level === 'error' && options.warn(redact(message)));
-  const host = new Host(app, { clock: services.clock, extraInputs: { services }, key: options.key, log });
+  const { host } = await startHost(services, { key: options.key, log });
   const driven = new Map<string, Promise<void>>();
   onClose(async () => {
     host.stop();
@@ -49,7 +44,7 @@ export async function startViewer(
       );
     }
     // The embedded herd knows where a local item's outputs are on disk.
-    const [, batch, item] = ITEM_LOOK.exec(line) ?? [];
+    const [, batch, item] = ITEM_REQUEST.exec(line) ?? [];
     return batch ? Response.json(await embedded.herd.item(batch, Number(item)), response) : response;
   };
   const listener = await listenOn(options.port, fetch);
@@ -61,15 +56,9 @@ export async function startViewer(
 async function drive(id: string, options: EmbeddedOptions, stopped: AbortSignal): Promise<void> {
   const embedded = new Embedded(options);
   const warn = (error: unknown): void => options.warn(redact(`${id} is no longer driven from here. ${error}`));
-  try {
-    while (!stopped.aborted) {
-      const summary = await embedded.herd.get(id);
-      if (isFinished(summary.state)) break;
-      await embedded.keepDriven(summary);
-      await embedded.services.clock.sleep(SECOND / 2, stopped);
-    }
-  } catch (error) {
-    warn(error);
-  }
+  await embedded
+    .keepDriven({ id })
+    .then((following) => following.ended(stopped))
+    .catch(warn);
   await embedded.close().catch(warn);
 }

@@ -43,7 +43,6 @@ it('carries a pull request through a killed runner, a new push, a canceled run a
   const [old, current] = new Set(here.lines('started'));
   await eventually(() => statuses(old)).toEqual(thrice('Canceled'));
   expect(await statuses(current)).toEqual(thrice('Running'));
-  await lapse(old);
   await eventually(async () => (await ledger.heads.read(old)).end?.verdict).toBe('canceled');
 
   // Someone cancels the run, and then runs it again.

@@ -7,7 +7,7 @@ import { catalogOf } from '../../src/batches/catalog/catalog.ts';
 import { herdOf } from '../../src/batches/herd.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { hint } from '../../src/engine/hint.ts';
-import { Leases } from '../../src/hosting/ownership/leases.ts';
+import { Ownership } from '../../src/hosting/ownership/ownership.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { MERGE, STORE, worldWithFiles } from '../engine/then/support.ts';
 import { items, JOB } from '../support/world.ts';
@@ -124,7 +124,7 @@ async function play(app) {
   await undriven.update(ids.held, { concurrency: 51 });
   await undriven.start({ batch: parseBatch({ name: 'newest', job: LONG, group: 'main' }) });
   await hint(services, `${ids.targets}-0-1`);
-  await new Leases(services).take(ids.targets);
+  await new Ownership(services).take(await services.ledger.heads.read(ids.targets));
 
   // This intake dies between its claim and its head.
   const write = store.write.bind(store);

@@ -25,7 +25,7 @@ export function define(command: Command, session: Session): void {
       if (json) return printJson(summary);
       const failures = await backend.herd.failures(summary.id);
       const isUndriven = !isFinished(summary.state) && !(await backend.isDriven(summary));
-      const shown = isUndriven ? { ...summary, waitingOn: UNDRIVEN } : summary;
-      return print(reportLines(shown, failures, { now, width, withRetries: true }));
+      const waitingOn = (await backend.waitingOnDriver?.(summary)) ?? (isUndriven ? UNDRIVEN : summary.waitingOn);
+      return print(reportLines({ ...summary, waitingOn }, failures, { now, width, withRetries: true }));
     });
 }

@@ -30,7 +30,10 @@ async function cancel(session: Session, { id }: Summary): Promise<Summary> {
     await clock.sleep(backend.leastPauseMs ?? PAUSE_MS);
     summary = await backend.herd.get(id);
   }
-  if (!isFinished(summary.state))
-    note([`Azure has yet to confirm every cancel. To wait for that: amlherd cancel ${id}`]);
+  if (isFinished(summary.state)) return summary;
+  const driver = await backend.waitingOnDriver?.(summary);
+  note([
+    driver ? `Waiting on: ${driver}` : `Azure has yet to confirm every cancel. To wait for that: amlherd cancel ${id}`,
+  ]);
   return summary;
 }

@@ -74,7 +74,7 @@ export async function openInStudio(
     return slice?.value[0]?.attempts.findLast(({ job }) => job);
   };
   const isEnough = async (): Promise<boolean> => Boolean(await findJob());
-  const summary = await drive(backend, first, { signal: session.interrupted, timeout, isEnough, onlyLooks: detach });
+  const summary = await drive(backend, first, { signal: session.interrupted, timeout, isEnough, onlyReads: detach });
   const link = (await findJob())?.studio;
   note([link ? `Opening ${link}` : `No job has a page in Studio. For the dashboard: amlherd open ${first.id}`]);
   if (link) await launch(link);

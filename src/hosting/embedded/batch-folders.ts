@@ -1,5 +1,4 @@
 // A local batch has a workspace to itself, unless it reuses jobs: then it shares that of an earlier batch.
-import { existsSync } from 'node:fs';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -16,7 +15,7 @@ export async function workspaceToReuse(
   let latest: WorkspaceId | undefined;
   for (const id of reuse ? await listBatchIds(ledger) : []) {
     const head = await ledger.heads.read(id);
-    if (!head || !isLocalWorkspace(head.workspace) || !existsSync(folders.pathOf(head.workspace))) continue;
+    if (!head || !isLocalWorkspace(head.workspace) || !folders.has(head.workspace)) continue;
     if (head.name === name) return head.workspace;
     if (head.end) latest ??= head.workspace;
   }

@@ -83,7 +83,7 @@ export class LocalFolders {
   readonly #root: string;
   readonly #rehearsal: Rehearsal;
   readonly #secretsOf: (workspace: WorkspaceId) => SecretSource;
-  readonly #held = new Map<string, Promise<Link | undefined>>();
+  readonly #opened = new Map<string, Promise<Link | undefined>>();
   readonly #viewed = new Map<string, Promise<Link>>();
   #isClosed = false;
 
@@ -97,18 +97,22 @@ export class LocalFolders {
     return join(this.#root, name);
   }
 
+  has(workspace: WorkspaceId): boolean {
+    return existsSync(this.pathOf(workspace));
+  }
+
   isOpen(workspace: WorkspaceId): Promise<boolean> {
     return isLocked(lockOf(this.pathOf(workspace)));
   }
 
-  /** Makes and holds a workspace for a new batch, after clearing away those whose makers died before using them. */
+  /** Makes and opens a workspace for a new batch, after clearing away those whose makers died before using them. */
   async makeSpare(workspace: WorkspaceId): Promise<void> {
     const isSpare = (other: WorkspaceId): boolean => existsSync(this.#markOf(other));
     for (const other of (await readdir(this.#root).catch(() => [])).map(localWorkspace).filter(isSpare)) {
       // The mark is read again, since a live maker takes it away before letting go.
       if (!(await this.isOpen(other)) && isSpare(other)) await this.remove(other);
     }
-    await this.hold(workspace);
+    await this.open(workspace);
     await writeFile(this.#markOf(workspace), '');
   }
 
@@ -118,7 +122,7 @@ export class LocalFolders {
   }
 
   /** Opens it until `close`, unless another process has. Its queued jobs start at once. */
-  async hold(workspace: WorkspaceId): Promise<Workspace | undefined> {
+  async open(workspace: WorkspaceId): Promise<Workspace | undefined> {
     // An activity can outlive its host, and must not start jobs that are about to be killed.
     if (this.#isClosed) throw new Error('The local workspaces are closed');
     const open = async (): Promise<Link | undefined> => {
@@ -126,18 +130,18 @@ export class LocalFolders {
         ...this.#rehearsal,
         secrets: this.#secretsOf(workspace),
       });
-      if (!opened) this.#held.delete(workspace.name);
+      if (!opened) this.#opened.delete(workspace.name);
       return opened && linkTo(opened);
     };
-    return (await remember(this.#held, workspace.name, open))?.workspace;
+    return (await remember(this.#opened, workspace.name, open))?.workspace;
   }
 
   /** For changes: they go through whoever has it open. */
   async connect(workspace: WorkspaceId): Promise<Workspace> {
     const folder = this.pathOf(workspace);
     for (let tries = 0; tries < OPENER_WAIT.tries; tries++) {
-      const held = await this.hold(workspace);
-      if (held) return held;
+      const opened = await this.open(workspace);
+      if (opened) return opened;
       const address = addressOf(folder);
       if (address) return clientOf(address);
       await systemClock.sleep(OPENER_WAIT.ms);
@@ -146,7 +150,7 @@ export class LocalFolders {
     throw new Problem('unavailable', { code: 'workspace_busy', place: folder, message, remedy: 'Try again.' });
   }
 
-  /** For looking: this starts nothing, and outlasts any opener. */
+  /** For reading: this starts nothing, and outlasts any opener. */
   async view(workspace: WorkspaceId): Promise<Workspace> {
     const open = async (): Promise<Link> => linkTo(await serve({ folder: this.pathOf(workspace), readOnly: true }));
     return (await remember(this.#viewed, workspace.name, open)).workspace;
@@ -155,8 +159,8 @@ export class LocalFolders {
   /** With all its jobs, logs and outputs. One that another process has open is left. */
   async remove(workspace: WorkspaceId): Promise<void> {
     const folder = this.pathOf(workspace);
-    await (await this.#held.get(workspace.name)?.catch(() => undefined))?.close();
-    this.#held.delete(workspace.name);
+    await (await this.#opened.get(workspace.name)?.catch(() => undefined))?.close();
+    this.#opened.delete(workspace.name);
     if (await this.isOpen(workspace)) return;
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
     // Only empty folders go.
@@ -166,8 +170,8 @@ export class LocalFolders {
   /** Kills the commands that this process is running. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    const links = [...this.#held.values(), ...this.#viewed.values()];
-    this.#held.clear();
+    const links = [...this.#opened.values(), ...this.#viewed.values()];
+    this.#opened.clear();
     this.#viewed.clear();
     await Promise.allSettled(links.map(async (link) => (await link)?.close()));
   }

@@ -1,0 +1,72 @@
+// The herd as a command sees it: a local item's files are paths on disk, and what changes a batch loads on first use.
+import { withStudioLinks } from '../../azureml/studio.ts';
+import type { Herd } from '../../batches/herd.ts';
+import { readerOf } from '../../batches/queries/reader.ts';
+import type { Head } from '../../core/state/head.ts';
+import type { ItemView } from '../../core/views/types.ts';
+import { findHead } from '../../engine/lookup.ts';
+import type { Services } from '../../engine/services.ts';
+import { removeIfLast } from './batch-folders.ts';
+import { isLocalWorkspace, type LocalFolders } from './folders.ts';
+import { withInputPaths, withOutputPaths } from './output-paths.ts';
+import { sweepInPassing } from './sweep-in-passing.ts';
+
+interface Parts {
+  folders: LocalFolders;
+  /** A way into a workspace that starts none of its jobs. */
+  view: Services['connect'];
+  start: Herd['start'];
+  armEndpoint: string | undefined;
+}
+
+export function embeddedHerd(services: Services, { folders, view, start, armEndpoint }: Parts): Herd {
+  const { ledger, caller } = services;
+  const reader = readerOf(ledger, caller);
+  const find = (batch: string): Promise<Head> => findHead(ledger, batch, caller);
+  const load = async (changes: Partial<Services> = {}): Promise<Herd> =>
+    (await import('../../batches/herd.ts')).herdOf({ ...services, ...changes });
+  const locator = ({ workspace }: Pick<Head, 'workspace'>): ((item: ItemView) => ItemView) =>
+    isLocalWorkspace(workspace)
+      ? (item) => withOutputPaths(item, folders.pathOf(workspace))
+      : (item) => withStudioLinks(item, workspace, armEndpoint);
+
+  return {
+    ...reader,
+    start,
+    async get(batch) {
+      const summary = await reader.get(batch);
+      const { workspace, best, then } = summary;
+      return {
+        ...summary,
+        best: best && locator(summary)(best),
+        then: then && isLocalWorkspace(workspace) ? withOutputPaths(then, folders.pathOf(workspace)) : then,
+      };
+    },
+    item: async (batch, item) => locator(await find(batch))(await reader.item(batch, item)),
+    async items(batch, query) {
+      const slice = await reader.items(batch, query);
+      return { ...slice, value: slice.value.map(locator(await find(batch))) };
+    },
+    async job(batch, item) {
+      const { id, workspace } = await find(batch);
+      const job = await (await load()).job(id, item);
+      if (!isLocalWorkspace(workspace)) return job;
+      return withInputPaths(job, folders.pathOf(workspace), (await view(workspace)).connection);
+    },
+    log: async (...args) => (await load({ connect: view })).log(...args),
+    cancel: async (...args) => (await load()).cancel(...args),
+    pause: async (...args) => (await load()).pause(...args),
+    resume: async (...args) => (await load()).resume(...args),
+    retry: async (...args) => (await load()).retry(...args),
+    update: async (...args) => (await load()).update(...args),
+    /** A local workspace goes with the record and all the jobs of the last batch in it. */
+    async delete(batch, request = {}) {
+      const head = await find(batch);
+      if (!request.dryRun) await sweepInPassing(services, head.workspace);
+      const deletion = await (await load()).delete(head.id, request);
+      const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
+      if (!request.dryRun && isWhole && isLocalWorkspace(head.workspace)) await removeIfLast(ledger, folders, head);
+      return deletion;
+    },
+  };
+}
