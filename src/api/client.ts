@@ -2,7 +2,7 @@
 // and no SDK, so that it loads at once.
 import { randomUUID } from 'node:crypto';
 import type { Compute } from '../azureml/checks/preflight.ts';
-import type { Shelf } from '../batches/catalog/catalog.ts';
+import type { Collection } from '../batches/catalog/catalog.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Slice } from '../batches/queries/query.ts';
 import { Problem } from '../core/base/problem.ts';
@@ -29,8 +29,8 @@ export interface Client extends Omit<Herd, 'start'> {
   check(batch: SentBatch): Promise<{ computes: Compute[] }>;
   /** Where new batches run. Only `amlherd serve --local` gives an `endpoint`. */
   workspace(): Promise<WorkspaceId & { endpoint?: string }>;
-  templates: Shelf<SentBatch, Template>;
-  schedules: Shelf<SentSchedule, ScheduleView>;
+  templates: Collection<SentBatch, Template>;
+  schedules: Collection<SentSchedule, ScheduleView>;
 }
 
 type Path = ServiceCall['path'];
@@ -66,7 +66,7 @@ export function createClient(options: ClientOptions): Client {
     return json({ method: 'POST', path, body, idempotencyKey: request, isRepeatable: batch !== '@latest' });
   }
 
-  const shelf = <Sent, Shown>(root: string): Shelf<Sent, Shown> => ({
+  const collection = <Sent, Shown>(root: string): Collection<Sent, Shown> => ({
     put: (name, body) => json({ method: 'PUT', path: [root, name], body, isRepeatable: true }),
     get: (name) => get([root, name]),
     list: (paging) => list([root], paging),
@@ -104,8 +104,8 @@ export function createClient(options: ClientOptions): Client {
     delete: (batch, body = {}) =>
       json({ method: 'POST', path: ['batches', batch, 'delete'], body, isRepeatable: Boolean(body.dryRun) }),
     workspace: () => get(['workspace']),
-    templates: shelf('templates'),
-    schedules: shelf('schedules'),
+    templates: collection('templates'),
+    schedules: collection('schedules'),
   };
 }
 

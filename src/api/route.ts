@@ -134,11 +134,11 @@ export function addressOf(request: Request, path: string, query: URLSearchParams
 
 export const paging = { cursor: f.text, limit: f.whole(1).transform((limit) => Math.min(limit, MAX_PAGE_LENGTH)) };
 
-export function listReply(request: Request, { value, next }: Slice<unknown>): Response {
-  if (next === undefined) return Response.json({ value });
+export function listReply(request: Request, { value, next, warnings }: Slice<unknown>): Response {
+  if (next === undefined) return Response.json({ value, warnings });
   const query = ownQuery(request);
   query.set('cursor', next);
-  return Response.json({ value, nextLink: addressOf(request, new URL(request.url).pathname, query) });
+  return Response.json({ value, warnings, nextLink: addressOf(request, new URL(request.url).pathname, query) });
 }
 
 export const problemReply = (report: { status: number }): Response =>

@@ -4,10 +4,13 @@ import { DAY, MINUTE } from '../core/base/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
 import { ensureDriven, needsDriver } from '../engine/driver.ts';
 import { settleGroup } from '../engine/groups.ts';
+import { createHead } from '../engine/removal.ts';
 import type { Services } from '../engine/services.ts';
+import { batchOfMarker } from '../ledger/ledger.ts';
 import type { Marker, Tombstone } from '../ledger/records.ts';
+import { skipUnreadable } from '../ledger/unreadable.ts';
 import { fireSchedule } from './catalog/schedules.ts';
-import { tendTombstone } from './control/delete.ts';
+import { tendTombstone } from './control/tombstones.ts';
 
 /** An intake or a retry that has not written its head by then has died. */
 const ABANDONED_AFTER_MS = 30 * MINUTE;
@@ -29,12 +32,16 @@ export async function runSweeper(services: Services, scope?: Scope): Promise<voi
   const chores: (() => Promise<unknown>)[] = [
     ...(scope ? [] : await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
     ...(scope ? [] : await ledger.markers.list()).map((name) => async () => {
-      const marker = await ledger.markers.read(name);
-      if (marker && !(await tendBatch(services, marker))) await ledger.markers.delete(name);
+      // A marker's name says all that is needed to keep its batch driven.
+      const marker = await ledger.markers.read(name).catch((error) => skipUnreadable(error) ?? markerNamed(name));
+      if (!marker || (await tendBatch(services, marker))) return;
+      // A retry may have written it again since.
+      await ledger.markers.deleteIf(name, (latest) => !latest || latest.at === marker.at);
     }),
     ...(await ledger.tombstones.list()).map((batch) => async () => {
       const stored = await ledger.tombstones.read(batch);
       const tombstone = stored && scope ? withinScope(stored, scope) : stored;
+      if (!stored) await ledger.tombstones.deleteIf(batch, (latest) => !latest);
       if (tombstone) await tendTombstone(services, batch, tombstone);
     }),
     async () => orchestrations?.purge(clock.now() - KEEP_HISTORIES_MS),
@@ -44,6 +51,12 @@ export async function runSweeper(services: Services, scope?: Scope): Promise<voi
   const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
   if (errors.length > 0) throw new AggregateError(errors, `The sweep met trouble: ${errors[0]}`);
 }
+
+const markerNamed = (name: string): Marker => ({
+  batch: batchOfMarker(name),
+  opening: Number(name.split('_').at(-1)),
+  at: 0,
+});
 
 function withinScope(tombstone: Tombstone, { inUse, isClosed }: Scope): Tombstone | undefined {
   const { workspace, jobs } = tombstone;
@@ -56,7 +69,7 @@ async function tendBatch(services: Services, { batch, opening, claim, at }: Mark
   const { ledger, clock } = services;
   let head = await ledger.heads.read(batch);
   const claimed = !head && claim ? (await ledger.claims.read(claim))?.head : undefined;
-  if (claimed?.id === batch) head = await ledger.heads.create(batch, claimed);
+  if (claimed?.id === batch) head = await createHead(ledger, claimed);
 
   if (head && head.opening.number >= opening) {
     if (head.opening.number > opening || !needsDriver(head)) return false;

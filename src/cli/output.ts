@@ -1,5 +1,6 @@
 // Answers go to standard output; progress and errors go to standard error.
 
+import type { Slice } from '../batches/queries/query.ts';
 import { clean } from '../support/printable.ts';
 import { fit, paint, uncolored } from './show/text.ts';
 
@@ -93,4 +94,10 @@ export function closeLive(): void {
 /** Waits for standard error to drain, since `process.exit` drops what a pipe has not yet taken. */
 export async function flush(): Promise<void> {
   await new Promise((resolve) => process.stderr.write('', resolve));
+}
+
+/** Passes on a slice of a list, after naming the records that were left out of it. */
+export function sayWarnings<T>(slice: Slice<T>): Slice<T> {
+  for (const warning of slice.warnings ?? []) warn(warning);
+  return slice;
 }

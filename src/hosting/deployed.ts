@@ -39,7 +39,7 @@ export function blobLedger(open: () => Promise<BlobServiceClient>, container: st
     read: async (key) => (await store()).read(key).catch(explain),
     write: async (key, text, etag) => (await store()).write(key, text, etag).catch(explain),
     list: async (folder) => (await store()).list(folder).catch(explain),
-    delete: async (key) => (await store()).delete(key).catch(explain),
+    delete: async (key, etag) => (await store()).delete(key, etag).catch(explain),
   });
 }
 

@@ -1,6 +1,6 @@
 // What the service stores beside batches: templates, schedules, and the messages that it could not handle.
 import type { z } from 'zod';
-import { catalogOf, type Shelf, sliceOf } from '../../batches/catalog/catalog.ts';
+import { type Collection, catalogOf, sliceOf } from '../../batches/catalog/catalog.ts';
 import { echoOf } from '../../batches/queues/rejection.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Services } from '../../engine/services.ts';
@@ -14,15 +14,15 @@ import * as schemas from '../schemas.ts';
 const params = { name: f.text };
 const deleted = (): Response => new Response(null, { status: 204 });
 
-interface ShelfRoutes<Sent> {
+interface CollectionRoutes<Sent> {
   noun: 'Template' | 'Schedule';
-  shelf(services: Services): Shelf<Sent, unknown>;
+  collection(services: Services): Collection<Sent, unknown>;
   sent: z.ZodType;
   read(text: string, name: string): Promise<Sent>;
   shown: z.ZodType;
 }
 
-function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>): Route[] {
+function collectionRoutes<Sent>({ noun, collection, sent, read, shown }: CollectionRoutes<Sent>): Route[] {
   const word = noun.toLowerCase();
   return [
     route({
@@ -31,7 +31,7 @@ function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>
       summary: `List the ${word}s.`,
       query: paging,
       replies: { 200: ['A page of them.', schemas.listOf(shown)] },
-      handle: async ({ services, request, query }) => listReply(request, await shelf(services).list(query)),
+      handle: async ({ services, request, query }) => listReply(request, await collection(services).list(query)),
     }),
     route({
       at: `PUT /${word}s/{name}`,
@@ -40,7 +40,7 @@ function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>
       params,
       body: { schema: sent, read: (text, { name = '' }) => read(text, checkName(name)) },
       replies: { 200: [`The ${word}.`, shown] },
-      handle: async ({ services, params, body }) => Response.json(await shelf(services).put(params.name, body)),
+      handle: async ({ services, params, body }) => Response.json(await collection(services).put(params.name, body)),
     }),
     route({
       at: `GET /${word}s/{name}`,
@@ -48,7 +48,7 @@ function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>
       summary: `One ${word}.`,
       params,
       replies: { 200: [`The ${word}.`, shown] },
-      handle: async ({ services, params }) => Response.json(await shelf(services).get(params.name)),
+      handle: async ({ services, params }) => Response.json(await collection(services).get(params.name)),
     }),
     route({
       at: `DELETE /${word}s/{name}`,
@@ -56,7 +56,7 @@ function shelfRoutes<Sent>({ noun, shelf, sent, read, shown }: ShelfRoutes<Sent>
       summary: `Delete a ${word}. Batches that it started go on.`,
       params,
       replies: { 204: ['Deleted.'] },
-      handle: ({ services, params }) => shelf(services).delete(params.name).then(deleted),
+      handle: ({ services, params }) => collection(services).delete(params.name).then(deleted),
     }),
   ];
 }
@@ -75,16 +75,16 @@ async function findPoisoned({ ledger }: Services, id: string): Promise<Poisoned>
 }
 
 export const catalogRoutes: Route[] = [
-  ...shelfRoutes({
+  ...collectionRoutes({
     noun: 'Template',
-    shelf: (services) => catalogOf(services).templates,
+    collection: (services) => catalogOf(services).templates,
     sent: schemas.submission,
     read: (text, name) => readSent('submission', text, name),
     shown: schemas.template,
   }),
-  ...shelfRoutes({
+  ...collectionRoutes({
     noun: 'Schedule',
-    shelf: (services) => catalogOf(services).schedules,
+    collection: (services) => catalogOf(services).schedules,
     sent: scheduleBody,
     read: (text, name) => readSent('schedule', text, name),
     shown: schemas.schedule,

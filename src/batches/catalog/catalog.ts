@@ -18,7 +18,7 @@ import type { Paging, Slice } from '../queries/query.ts';
 import { Gathering } from '../queries/query.ts';
 
 /** Things stored by name. Names are told apart without regard to case. */
-export interface Shelf<Sent, Shown> {
+export interface Collection<Sent, Shown> {
   /** Stores a value, in place of any other of that name. */
   put(name: string, value: Sent): Promise<Shown>;
   get(name: string): Promise<Shown>;
@@ -28,8 +28,8 @@ export interface Shelf<Sent, Shown> {
 
 /** What is stored for batches to come. `catalogOf` keeps it in a ledger, and the typed client reaches that over HTTP. */
 export interface Catalog {
-  templates: Shelf<Submission, Template>;
-  schedules: Shelf<Schedule, ScheduleView>;
+  templates: Collection<Submission, Template>;
+  schedules: Collection<Schedule, ScheduleView>;
 }
 
 export function catalogOf({ ledger, clock }: Pick<Services, 'ledger' | 'clock'>): Catalog {

@@ -131,5 +131,3 @@ async function deleteRecord(services: Services, chosen: Head): Promise<void> {
   });
   await finishRemoval(ledger, chosen);
 }
-
-export { tendTombstone };

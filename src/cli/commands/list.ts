@@ -1,12 +1,11 @@
 import { type Command, Option } from 'commander';
-import type { Slice } from '../../batches/queries/query.ts';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import { msToWords } from '../../core/base/time.ts';
 import { BATCH_STATES, type BatchState, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { wholeNumber } from '../options.ts';
-import { note, print, printJsonArray, warn, widthOf } from '../output.ts';
+import { note, print, printJsonArray, sayWarnings, widthOf } from '../output.ts';
 import { countDone, elapsed, paintState } from '../show/batch.ts';
 import { figure, fit, paint, table } from '../show/text.ts';
 
@@ -59,9 +58,4 @@ function rowOf(summary: Summary): string[] {
     clean(owner),
     clean(key),
   ];
-}
-
-export function sayWarnings<T>(slice: Slice<T>): Slice<T> {
-  for (const warning of slice.warnings ?? []) warn(warning);
-  return slice;
 }

@@ -6,7 +6,7 @@ import { countItems } from '../../core/batch/layout.ts';
 import type { Template } from '../../ledger/records.ts';
 import { checkName } from '../../spec/requests.ts';
 import { setOption } from '../options.ts';
-import { note, print, printJson } from '../output.ts';
+import { note, print, printJson, sayWarnings } from '../output.ts';
 import { figure, paint, plural, table } from '../show/text.ts';
 import { readForService } from '../stored-batch.ts';
 
@@ -42,7 +42,7 @@ export function define(command: Command, session: Session): void {
         await templates.delete(unwanted);
         await (json ? printJson({ deleted: unwanted }) : print([`Deleted the template ${unwanted}.`]));
       } else {
-        const all = await allOf((cursor) => templates.list({ cursor }));
+        const all = await allOf((cursor) => templates.list({ cursor }).then(sayWarnings));
         await (json ? printJson(all) : show(all));
       }
     });

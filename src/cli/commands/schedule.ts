@@ -6,7 +6,7 @@ import type { Submission } from '../../core/batch/batch.ts';
 import { OVERLAPS, type Schedule } from '../../core/schedules/schedule.ts';
 import { check, checkName, scheduleBody } from '../../spec/requests.ts';
 import { setOption } from '../options.ts';
-import { note, print, printJson } from '../output.ts';
+import { note, print, printJson, sayWarnings } from '../output.ts';
 import { scheduleLines, scheduleTable } from '../show/schedule.ts';
 import { readForService } from '../stored-batch.ts';
 
@@ -41,7 +41,7 @@ export function define(command: Command, session: Session): void {
       session.flags = { ...session.flags, forService: true };
       const { schedules } = await (await session.backend()).catalog();
       if (action === 'list') {
-        const all = await allOf((cursor) => schedules.list({ cursor }));
+        const all = await allOf((cursor) => schedules.list({ cursor }).then(sayWarnings));
         if (options.json) return printJson(all);
         return all.length > 0
           ? print(scheduleTable(all))

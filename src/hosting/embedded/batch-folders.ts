@@ -4,6 +4,7 @@ import type { Batch } from '../../core/batch/batch.ts';
 import type { Head } from '../../core/state/head.ts';
 import { listBatchIds } from '../../engine/lookup.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { isLocalWorkspace, type LocalFolders } from './folders.ts';
 
 /** That of the last local batch of this name, or else of the last to have ended. */
@@ -14,7 +15,7 @@ export async function workspaceToReuse(
 ): Promise<WorkspaceId | undefined> {
   let latest: WorkspaceId | undefined;
   for (const id of reuse ? await listBatchIds(ledger) : []) {
-    const head = await ledger.heads.read(id);
+    const head = await ledger.heads.read(id).catch(skipUnreadable);
     if (!head || !isLocalWorkspace(head.workspace) || !folders.has(head.workspace)) continue;
     if (head.name === name) return head.workspace;
     if (head.end) latest ??= head.workspace;
@@ -25,7 +26,7 @@ export async function workspaceToReuse(
 /** Removes a deleted batch's workspace, if no other batch is in it. */
 export async function removeIfLast(ledger: Ledger, folders: LocalFolders, { id, workspace }: Head): Promise<void> {
   for (const other of await ledger.heads.list()) {
-    if ((await ledger.heads.read(other))?.workspace.name === workspace.name) return;
+    if ((await ledger.heads.read(other).catch(skipUnreadable))?.workspace.name === workspace.name) return;
   }
   await ledger.tombstones.delete(id);
   await folders.remove(workspace);
