@@ -7,7 +7,7 @@ const TASKS_PER_GENERATION = 24;
 
 export interface BatchInput {
   batch: string;
-  /** Of the last wave of the generation before. */
+  /** The outcomes of the previous generation's last wave. */
   outcomes?: Outcome[];
   failures?: number;
 }

@@ -16,14 +16,14 @@ export interface LiveRegion {
 
 let region: LiveRegion | undefined;
 
-export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+export const isInteractive = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
 
 /** The width that lines are cut to. Lines in a pipe are never cut. */
 export const widthOf = (stream: NodeJS.WriteStream): number => (stream.isTTY && stream.columns) || Infinity;
 
 function textFor(stream: NodeJS.WriteStream, lines: string[]): string {
   const text = lines.map((line) => `${line}\n`).join('');
-  return isTerminal(stream) && !process.env.NO_COLOR ? text : uncolored(text);
+  return isInteractive(stream) && !process.env.NO_COLOR ? text : uncolored(text);
 }
 
 /**
@@ -75,7 +75,7 @@ export const warn = (message: string): void => note([`${paint('yellow', 'warning
 
 /** Gives a way to draw the live region, or undefined where standard error is no terminal. */
 export async function openLive(): Promise<((lines: string[]) => void) | undefined> {
-  if (!isTerminal(process.stderr)) return undefined;
+  if (!isInteractive(process.stderr)) return undefined;
   const { createLogUpdate } = await import('log-update');
   // With the cursor left showing, there is nothing to restore after a kill.
   region ??= createLogUpdate(process.stderr, { showCursor: true });

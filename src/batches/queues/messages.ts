@@ -1,4 +1,5 @@
-// What arrives on the queues. A handler that throws gets its message again after a pause, so only a passing fault may.
+// What arrives on the queues. A handler that throws gets its message again after a pause, so a handler may throw only
+// for a fault that can pass.
 
 import { isTree } from '../../core/base/json.ts';
 import { Problem } from '../../core/base/problem.ts';
@@ -18,7 +19,7 @@ import { type Message, reject } from './rejection.ts';
 /** A message's text, from its bytes, or from whatever the Functions library has made of it. */
 export function textOf(body: unknown): string {
   const text = Buffer.isBuffer(body) || typeof body === 'string' ? body.toString() : (JSON.stringify(body) ?? '');
-  // Some senders encode and some do not. No request is only such characters, since each holds a colon.
+  // Some senders use base64 and some do not. No plain request looks like base64, since each holds a colon.
   const decoded = /^[\w+/\r\n-]+=*$/.test(text.trimEnd()) ? Buffer.from(text, 'base64').toString() : '';
   return decoded.includes(':') ? decoded : text;
 }
@@ -40,7 +41,10 @@ export async function handleRequest(services: Services, message: Message): Promi
   }
 }
 
-/** Neither a prefix nor `@latest` will do: delivered again, it could name another batch. */
+/**
+ * The batch that an action names. Neither a prefix nor `@latest` will do, since a message that is delivered again could
+ * then name another batch.
+ */
 async function targetOf(ledger: Ledger, { id = '', key }: Action): Promise<Head> {
   const head = await (key === undefined
     ? ledger.heads.read(id)
@@ -66,7 +70,7 @@ export async function handleJobEvents(services: Services, text: string): Promise
   for (const job of new Set([parseJson(text)].flat().flatMap(jobNamedBy))) await hint(services, job);
 }
 
-/** No slot is freed by these, and a look at each would outrun the read budget. */
+/** An event with one of these statuses frees no slot, and polling the job for each would outrun the read budget. */
 const UNDER_WAY = /^(NotStarted|Starting|Provisioning|Preparing|Queued|Running|Finalizing|CancelRequested)$/i;
 
 /** Azure's documents spell keys and statuses in either case: https://learn.microsoft.com/azure/event-grid/event-schema-machine-learning */

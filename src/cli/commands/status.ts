@@ -13,7 +13,7 @@ export function define(command: Command, session: Session): void {
     .addArgument(optionalBatchArgument())
     .argument('[item]', "an item's number, or `then`, to show its attempts as a timeline", itemOrThen)
     .action(async (batch: string, number: number | undefined, { json }: { json?: boolean }) => {
-      // Studio's address depends on the cloud.
+      // The settings are read only for an item's links to Studio, whose address depends on the cloud.
       if (number !== undefined) await session.project();
       const backend = await session.backend();
       const [now, width] = [Date.now(), widthOf(process.stdout)];

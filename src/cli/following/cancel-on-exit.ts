@@ -8,14 +8,17 @@ import { note } from '../output.ts';
 const WAIT_MS = 7 * SECOND;
 const PAUSE_MS = 100;
 
-/** From now on, the batch is canceled if this command ends before it does. It may still be on its way to the ledger. */
+/**
+ * From now on, the batch is canceled if this command ends before it does. The batch may still be on its way to the
+ * ledger.
+ */
 export function cancelOnExit(session: Session, starting: Promise<Summary>): void {
   let canceling: Promise<Summary> | undefined;
   const giveUp = (): Promise<Summary> => (canceling ??= starting.then((first) => cancel(session, first)));
   session.giveUp = giveUp;
   session.onClose(async () => {
     const first = await starting.catch(() => undefined);
-    // Once it has been seen to end, an opening after that is someone else's retry.
+    // Once the batch has been seen to end, any reopening is someone else's retry.
     if (first && !isFinished(first.state) && session.giveUp) await giveUp();
   });
 }

@@ -33,7 +33,7 @@ export function logPrinter(herd: Herd, id: string, json = false): (summary: Summ
   }
 
   async function read(): Promise<void> {
-    // Asked before the log is read, so that the last read of an ended attempt is sure to be complete.
+    // The item is fetched before the log is read, so that the last read of an ended attempt is sure to be complete.
     const { attempts } = await herd.item(id, 0);
     for (const [index, { job, endedAt }] of attempts.entries()) {
       const attempt = index + 1;
@@ -51,7 +51,7 @@ export function logPrinter(herd: Herd, id: string, json = false): (summary: Summ
 
   return async ({ state, attempts }) => {
     if (attempts === 0 || (clock.now() < dueAt && !isFinished(state))) return;
-    // Neither a log that is out of reach nor a reader that has gone is worth an end to driving the batch.
+    // The batch must go on being driven even if its log is out of reach, or the reader of our output has gone.
     await read().catch((error) => {
       if (error instanceof OutputClosed) return;
       if (!(error instanceof Problem)) throw error;

@@ -10,7 +10,7 @@ import { isFinished, type Summary } from '../../core/views/types.ts';
 import { systemClock as clock } from '../../support/clock.ts';
 import { exitStatusOf } from '../exit.ts';
 import type { FollowOptions } from '../options.ts';
-import { closeLive, isTerminal, note, print, printJson, widthOf } from '../output.ts';
+import { closeLive, isInteractive, note, print, printJson, widthOf } from '../output.ts';
 import { commandLines } from '../show/batch.ts';
 import { reportLines } from '../show/report.ts';
 import { wrap } from '../show/text.ts';
@@ -58,7 +58,7 @@ export async function follow(
   return summary;
 }
 
-/** The last word on a batch that was followed. */
+/** Prints the closing report of a batch that was followed. */
 export async function conclude(session: Session, summary: Summary, { json }: FollowOptions): Promise<void> {
   const backend = await session.backend();
   if (json) await printJson(summary);
@@ -66,7 +66,7 @@ export async function conclude(session: Session, summary: Summary, { json }: Fol
   const options = {
     now: clock.now(),
     width: widthOf(json ? process.stderr : process.stdout),
-    withRetries: isTerminal(process.stderr),
+    withRetries: isInteractive(process.stderr),
   };
   const lines = reportLines(summary, await backend.herd.failures(summary.id), options);
   if (json) note(lines);

@@ -19,7 +19,9 @@ const MAX_SHUFFLED = 2 ** 52;
 /** One of a seed's many independent streams. */
 export const stream = (seed: number, index: number): Random => seededRandom(seededRandom(seed)() * 2 ** 32 + index);
 
-/** Endless, unless the space can be counted: then it has each combination once, since a repeat would cost a job. */
+/**
+ * Random points without end. A space that can be counted gives each combination once, since a repeat would cost a job.
+ */
 export function randomPoints(space: Space, seed: number): Points {
   const all = countable(space);
   const byChance = drawn(space, seed, () => []);
@@ -32,7 +34,9 @@ export function randomPoints(space: Space, seed: number): Points {
   return { length: all.length, at };
 }
 
-/** In a space so small that `count` points would probably repeat, these are the random ones. */
+/**
+ * Points of the Sobol sequence. A space so small that `count` of them would probably repeat gets random points instead.
+ */
 export function sobolPoints(space: Space, seed: number, count: number): Points {
   if ((countable(space)?.length ?? Infinity) <= count ** 2) return randomPoints(space, seed);
   const shift = space.axes.map(stream(seed, -1));
@@ -44,7 +48,10 @@ function countable({ axes, exclusions }: Space): Points | undefined {
   return all && all.length <= MAX_SHUFFLED ? all : undefined;
 }
 
-/** Chance supplies what `first` leaves out, and replaces a point that is excluded. */
+/**
+ * Points whose position starts with what `first` gives. Chance supplies the rest, and replaces a point that is
+ * excluded.
+ */
 function drawn({ axes, exclusions }: Space, seed: number, first: (index: number) => number[]): Points {
   const at = (index: number): Params => {
     const random = stream(seed, index);
