@@ -1,5 +1,6 @@
 // What a search does next, from all its items: which to stop, and which to give parameters.
 import type { Batch } from '../batch/batch.ts';
+import { layoutOf } from '../batch/layout.ts';
 import type { Head } from '../state/head.ts';
 import { type Item, liveAttempt, stopItem } from '../state/item.ts';
 import type { Steering } from '../state/steering.ts';
@@ -7,6 +8,9 @@ import { type Proposal, propose, type Trial } from './propose.ts';
 import { metricOf, unread } from './reading.ts';
 import { isUndecided } from './steering.ts';
 import { type Contender, toScore } from './stopping.ts';
+
+/** A point takes up to 10 ms to choose, in which nothing else runs. More are chosen as soon as these have started. */
+const MAX_POINTS_AT_ONCE = 32;
 
 export function contenderOf(item: Item): Contender | undefined {
   const { number, curve, state, stopAs, attempts } = item;
@@ -40,7 +44,8 @@ export function nextTrials(batch: Batch, head: Head, trials: Trial[]): Proposal[
   const open = trials.filter(({ undecided, state }) => undecided && state === 'waiting');
   if (head.hold || open.length === 0) return [];
   const pending = trials.filter(({ state }) => state === 'waiting' || state === 'active').length - open.length;
-  const proposals = propose(batch, trials, Math.max(0, head.policy.concurrency - pending));
+  const most = MAX_POINTS_AT_ONCE * layoutOf(batch).repeats.length;
+  const proposals = propose(batch, trials, Math.min(most, Math.max(0, head.policy.concurrency - pending)));
   // With no result to come, what cannot be decided now never will be.
   return proposals.length > 0 || pending > 0 ? proposals : open.map(({ item }) => ({ item }));
 }
