@@ -1,4 +1,4 @@
-// A running service as the backend. It drives its own batches, so a command only stages, asks and looks.
+// A running service as the backend. It drives its own batches, so a command only uploads, asks and reads.
 
 import { type Client, createClient } from '../api/client.ts';
 import { connector, workspaceNamedBy } from '../azureml/connector.ts';

@@ -124,7 +124,16 @@ export const KINDS = {
   adopters: { isDisposable: true, shape: listOf(text) },
   group: { shape: fields<Group>({ turns: number, members: listOf(fields({ batch: text, turn: number })) }) },
   seating: { isDisposable: true, shape: fields<Seating>({ seats: mapOf(number), queue: mapOf(anyMap) }) },
-  lease: { isDisposable: true, shape: fields<Lease>({ holder: text, until: number }) },
+  lease: {
+    isDisposable: true,
+    shape: fields<Lease>({
+      holder: text,
+      until: number,
+      pid: optional(number),
+      host: optional(text),
+      isLocked: optional(flag),
+    }),
+  },
   template: { shape: fields<Template>({ name: text, publishedAt: text, batch }) },
   schedule: {
     shape: fields<ScheduleState>({

@@ -30,10 +30,16 @@ export interface Group {
   members: { batch: string; turn: number }[];
 }
 
-/** Which host drives a batch, where several share the ledger. */
+/** Which process drives a batch. */
 export interface Lease {
+  /** A name that the process drew at random. */
   holder: string;
+  /** Zero once the process has released it. */
   until: number;
+  pid?: number;
+  host?: string;
+  /** The process also has the batch's lock, so it is dead if that lock is free. */
+  isLocked?: boolean;
 }
 
 export interface AdoptedJob {

@@ -49,10 +49,10 @@ function refusing(workspace, refuses) {
   return { ...workspace, connection: guard(workspace.connection, 'send'), jobs: guard(workspace.jobs, 'cancel') };
 }
 
-async function stored(count, runMs) {
+async function stored(count, runMs, settings = {}) {
   const here = world({ script: () => scripts.completes(runMs) });
   const herd = herdOf(here.services);
-  const { id } = await herd.start({ batch: parseBatch(items(count, { concurrency: 2 })) });
+  const { id } = await herd.start({ batch: parseBatch(items(count, { concurrency: 2, ...settings })) });
   return { ...here, herd, id, head: () => here.services.ledger.heads.read(id) };
 }
 
@@ -113,6 +113,24 @@ it('takes over from a driver whose cancels are refused, which does not take the 
   await here.clock.advance(5 * MINUTE);
   expect(said).toEqual([expect.stringContaining('had its credential refused')]);
   expect(await here.head()).toMatchObject({ driver: { number: 2 }, end: { verdict: 'canceled' } });
+});
+
+it('keeps a batch that it took from a refused driver whose clock is fast', async () => {
+  const here = await runningOn({ aheadMs: 5 * MINUTE, refuses: (call) => call === 'cancel' });
+  await here.herd.cancel(here.id);
+  machine(here);
+  await here.clock.advance(5 * MINUTE);
+  expect(await here.head()).toMatchObject({ driver: { number: 2 }, end: { verdict: 'canceled' } });
+});
+
+it('takes over within seconds when the deadline passes and the driver is silent', async () => {
+  const here = await stored(2, HOUR, { deadline: '1m' });
+  const first = machine(here);
+  await here.clock.advance(58 * SECOND);
+  first.vanish();
+  machine(here);
+  await here.clock.advance(9 * SECOND);
+  expect(here.azure.jobs().filter(({ status }) => /^Cancel/.test(status))).toHaveLength(2);
 });
 
 it('takes nothing with a credential that is refused too', async () => {

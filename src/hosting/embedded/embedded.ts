@@ -28,7 +28,7 @@ import { SERVICE_WORKSPACE } from '../service-workspace.ts';
 import { isLocalWorkspace, LocalFolders, type Rehearsal } from './folders.ts';
 import type { Following } from './following.ts';
 import { embeddedHerd } from './herd.ts';
-import { Intake } from './intake.ts';
+import type { Intake } from './intake.ts';
 import { callersSecrets, offeredSecrets, requireSecrets } from './secrets.ts';
 import { sharedLedger } from './shared-ledger.ts';
 
@@ -54,7 +54,7 @@ export class Embedded {
   /** Every read of a container is a request, and is paid for. */
   readonly leastPauseMs: number | undefined;
   readonly #options: EmbeddedOptions;
-  readonly #intake: Intake;
+  #intake: Intake | undefined;
   #following: Following | undefined;
 
   constructor(options: EmbeddedOptions) {
@@ -84,17 +84,16 @@ export class Embedded {
     };
     const { services, folders } = this;
     this.ownership = new Ownership(services, { folders, locks: shared ? undefined : join(home, 'locks'), warn });
-    this.#intake = new Intake(services, folders);
     this.herd = embeddedHerd(services, {
       folders,
       view: (workspace) => this.view(workspace),
-      start: (request) => this.#intake.start(request),
+      start: async (request) => (await this.#loadIntake()).start(request),
       armEndpoint: variables.AMLHERD_ARM_ENDPOINT,
     });
   }
 
-  upload(batch: Batch, options: UploadOptions = {}): Promise<Uploaded> {
-    return this.#intake.upload(batch, options, this.#options.local);
+  async upload(batch: Batch, options: UploadOptions = {}): Promise<Uploaded> {
+    return (await this.#loadIntake()).upload(batch, options, this.#options.local);
   }
 
   async catalog(): Promise<Catalog> {
@@ -140,9 +139,15 @@ export class Embedded {
     try {
       await following?.stop();
     } finally {
-      await this.#intake.removeSpare();
+      await this.#intake?.removeSpare();
       await this.folders.close();
       await this.ownership.releaseAllBut([]);
     }
+  }
+
+  async #loadIntake(): Promise<Intake> {
+    const { Intake } = await import('./intake.ts');
+    this.#intake ??= new Intake(this.services, this.folders);
+    return this.#intake;
   }
 }

@@ -25,8 +25,8 @@ export type DrivenBy = 'this process' | 'another';
 interface Watched {
   takeover: Takeover;
   by?: DrivenBy;
-  /** How many commands our orchestration has been told of. */
-  commands?: number;
+  /** The head as our orchestration was last told of it. */
+  told?: Head;
 }
 
 export class Driver {
@@ -84,10 +84,10 @@ export class Driver {
     watched.by = isOurs ? 'this process' : 'another';
     if (isOurs) {
       const services = { ...this.#services, mayDrive: undefined, orchestrations: await orchestrations() };
-      await (head.commands === watched.commands ? ensureDriven(services, head) : rouse(services, head));
-      watched.commands = head.commands;
+      await (head.commands === watched.told?.commands ? ensureDriven(services, head) : rouse(services, head));
+      watched.told = head;
     } else if (wasOurs) {
-      watched.takeover.noteLoss(head);
+      watched.takeover.noteLoss(watched.told ?? head);
       // An orchestration that had taken no step was not dismissed: the new driver runs one under the same id.
       await (await orchestrations()).terminate(instanceId(head));
     }

@@ -14,9 +14,10 @@ import { randomText } from '../../core/base/random.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Services } from '../../engine/services.ts';
+import type { Lease } from '../../ledger/records.ts';
 import { isLocked, type Lock, tryLock } from '../../support/lock.ts';
 import { isLocalWorkspace, type LocalFolders } from '../embedded/folders.ts';
-import { LEASE_MS, type Lease, nameOf } from './leases.ts';
+import { LEASE_MS, nameOf } from './leases.ts';
 
 const RENEW_AFTER_MS = 5 * SECOND;
 
@@ -50,6 +51,8 @@ export class Ownership {
   readonly #name: string;
   /** For each of our batches: when its lease was renewed, and the number of its orchestration then. */
   readonly #renewals = new Map<string, { at: number; driver: number }>();
+  /** For each batch that we have lost: its successor's lease as we last saw it change, and when. */
+  readonly #lost = new Map<string, { until: number; at: number }>();
   readonly #locks = new Map<string, Lock>();
   readonly #taking = new Map<string, Promise<boolean>>();
 
@@ -74,7 +77,7 @@ export class Ownership {
   async lesseeOf({ id, workspace }: BatchRef): Promise<Lessee | undefined> {
     const { ledger, clock } = this.#services;
     const { folders, locks } = this.#machine;
-    const stored: Lease | undefined = await ledger.leases.read(id);
+    const stored = await ledger.leases.read(id);
     const lease = stored?.until ? stored : undefined;
     const leftMs = (lease?.until ?? 0) - clock.now();
     let isAlive = leftMs > 0;
@@ -105,11 +108,11 @@ export class Ownership {
 
     const ours = { holder: this.#name, pid: process.pid, host: hostname(), isLocked: hasLock && locks !== undefined };
     let news: string | undefined;
-    const lease = await ledger.leases.update(id, (found: Lease | undefined) => {
+    const lease = await ledger.leases.update(id, (found) => {
       const hasDied = found?.isLocked && ours.isLocked;
       // A lock without a lease is that of release 0.1.0, or of a process that is about to write one.
       const isFree = found ? found.holder === ours.holder || !found.until || hasDied : hasLock || !locks;
-      const hasLapsed = found && found.until <= clock.now();
+      const hasLapsed = found && this.#hasLapsed(id, found);
       const isOusted = takeover && takeover.from?.holder === found?.holder;
       const why = isOusted ? takeover.why : hasLapsed && 'had gone silent';
       news = !isFree && why ? `Took ${id} over from ${nameOf(found)}, which ${why}.` : undefined;
@@ -118,12 +121,24 @@ export class Ownership {
       return undefined;
     });
     if (news) warn?.(news);
-    if (lease) this.#renewals.set(id, { at: lease.until - LEASE_MS, driver: head.driver.number });
-    else {
+    if (lease) {
+      this.#renewals.set(id, { at: lease.until - LEASE_MS, driver: head.driver.number });
+      this.#lost.delete(id);
+    } else {
       this.#renewals.delete(id);
       await this.#unlock(id);
     }
     return lease !== undefined;
+  }
+
+  /** Once we have lost a batch, we time its lease ourselves. With a fast clock we would otherwise take it straight back. */
+  #hasLapsed(id: string, { holder, until }: Lease): boolean {
+    const now = this.#services.clock.now();
+    const seen = this.#lost.get(id);
+    if (holder === this.#name || !(seen || this.#renewals.has(id))) return until <= now;
+    if (seen?.until === until) return now - seen.at >= LEASE_MS;
+    this.#lost.set(id, { until, at: now });
+    return false;
   }
 
   /** A local workspace may have other batches in it, so it stays locked until its folder is closed. */

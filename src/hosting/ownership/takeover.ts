@@ -17,8 +17,8 @@ import { deadlineAt } from '../../core/loop/safeguards.ts';
 import type { Head } from '../../core/state/head.ts';
 import { pagesBehind } from '../../core/state/orders.ts';
 import type { Services } from '../../engine/services.ts';
+import type { Lease } from '../../ledger/records.ts';
 import { isLocalWorkspace } from '../embedded/folders.ts';
-import type { Lease } from './leases.ts';
 import type { TakeOptions } from './ownership.ts';
 
 /** How often the driver of a batch that is stopping renews its lease, so that its silence shows within seconds. */
@@ -71,7 +71,7 @@ export class Takeover {
     return { renewAfterMs, takeover: { from: rival?.lease, why: IN_WORDS[fault] } };
   }
 
-  /** Call it when another process has taken the batch from this one. */
+  /** Call it when another process has taken the batch from this one, with the last head that this one drove. */
   noteLoss(head: Head): void {
     this.#losses.all++;
     if (isRefused(head)) this.#losses.whileRefused++;
