@@ -1,6 +1,6 @@
 // A file of rows is read a piece at a time, so that its text is never held whole, and other work gets its turn.
 import { setImmediate } from 'node:timers/promises';
-import { newDecoder } from '../../support/decode-text.ts';
+import { type Bytes, newDecoder } from '../../support/decode-text.ts';
 
 const BLOCK_BYTES = 65_536;
 
@@ -21,7 +21,7 @@ export type Text = () => AsyncGenerator<Piece>;
 export const lineAt = ({ text, line }: Omit<Piece, 'isLast'>, offset = text.length): number =>
   line + text.slice(0, offset).split(LINE_END).length - 1;
 
-export async function* piecesOf(bytes: Buffer, encoding: string): AsyncGenerator<Piece> {
+export async function* piecesOf(bytes: Bytes, encoding: string): AsyncGenerator<Piece> {
   const decoder = await newDecoder(encoding);
   let [rest, line, at] = ['', 1, 0];
   for (; bytes.length - at > 2 * BLOCK_BYTES; at += BLOCK_BYTES) {
@@ -33,7 +33,7 @@ export async function* piecesOf(bytes: Buffer, encoding: string): AsyncGenerator
     [rest, line] = [text.slice(end), lineAt(piece)];
     await setImmediate();
   }
-  const text = rest + decoder.write(bytes.subarray(at)) + (decoder.end() ?? '');
+  const text = rest + decoder.write(bytes.subarray(at, bytes.length)) + (decoder.end() ?? '');
   // DOS marked the end of a file with Ctrl-Z.
   yield { text: text.replace(/\cZ\s*$/, ''), line, isLast: true };
 }

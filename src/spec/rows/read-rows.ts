@@ -1,19 +1,17 @@
 import { variableName } from '../../core/job/params.ts';
 import type { Rows } from '../../core/space/space.ts';
-import { encodingOf, newDecoder, WESTERN } from '../../support/decode-text.ts';
+import { type Bytes, encodingOf, newDecoder, WESTERN } from '../../support/decode-text.ts';
 import { quote, type Warn } from '../document/places.ts';
-import { readBytes } from '../document/read-text.ts';
+import { withBytes } from '../document/read-text.ts';
 import { looseName } from './column-names.ts';
 import { type DelimitedOptions, readDelimited } from './delimited.ts';
 import { readJsonRows } from './json-lines.ts';
 import { rowCounter, tooManyRows } from './limit.ts';
+import { LineBuffer } from './line-buffer.ts';
 import { lineAt, piecesOf, type Text } from './pieces.ts';
 import { badRows, type Doubt } from './table.ts';
 
 export const MAX_ROWS_BYTES = 200_000_000;
-
-/** Rows are joined in runs as they come, since millions of small strings take several times the room of their text. */
-const ROWS_IN_A_RUN = 1000;
 
 const NAME_THE_ENCODING = 'Save it as UTF-8, or name its encoding, as in rows: {file: PATH, encoding: windows-1251}.';
 
@@ -33,10 +31,10 @@ export const warnOfDoubt =
 
 /** `users` are the parts of the batch that may refer to the columns. `place` is where the file was named. */
 export async function readRows(file: string, options: RowsOptions, users: unknown, place?: string): Promise<Rows> {
-  return parseRows(await readBytes(file, place, MAX_ROWS_BYTES), file, options, users);
+  return withBytes(file, place, MAX_ROWS_BYTES, (bytes) => parseRows(bytes, file, options, users));
 }
 
-export async function parseRows(bytes: Buffer, file: string, options: RowsOptions, users: unknown): Promise<Rows> {
+export async function parseRows(bytes: Bytes, file: string, options: RowsOptions, users: unknown): Promise<Rows> {
   const { mayBeEmpty, most = Infinity, encoding = encodingOf(bytes) } = options;
   await newDecoder(encoding).catch(() => {
     throw badRows(file, 1, `No encoding is named ${quote(encoding)}.`, NAME_THE_ENCODING);
@@ -46,21 +44,19 @@ export async function parseRows(bytes: Buffer, file: string, options: RowsOption
   if (!options.encoding && encoding === WESTERN) options.onDoubt(await doubtOfWestern(source, file));
   if (mayBeEmpty && isEmpty) return { columns: [], lines: '' };
 
-  let [lines, count] = ['', 0];
-  let run: string[] = [];
+  const lines = new LineBuffer(bytes.length);
   const add = (cells: string[]): void => {
-    if (++count > most) throw tooManyRows(file, most);
-    if (run.length === ROWS_IN_A_RUN) [lines, run] = [`${lines}${run.join('\n')}\n`, []];
-    run.push(JSON.stringify(cells));
+    if (lines.count === most) throw tooManyRows(file, most);
+    lines.add(JSON.stringify(cells));
   };
   const { columns, doubts = [] } = await (isJson
     ? readJsonRows(source, file, add)
     : readDelimited(source, file, options, usedIn(users), add));
-  if (count === 0 ? !mayBeEmpty : columns.length === 0) {
+  if (lines.count === 0 ? !mayBeEmpty : columns.length === 0) {
     throw badRows(file, 1, 'There are no rows here.', 'Write one row for each item, or add "allow_empty: true".');
   }
   for (const doubt of doubts) options.onDoubt(doubt);
-  return { columns, lines: lines + run.join('\n') };
+  return { columns, lines: lines.join() };
 }
 
 /** A quick first pass, which tells what kind of text this is, and refuses one that could never be used. */
