@@ -8,16 +8,20 @@ import { remoteAzure } from './remote-azure.mjs';
 import { amlherdOn } from './rig.mjs';
 
 /** Keeps pages on disk and out of the measured memory. It is synchronous underneath, as a virtual clock needs. */
-function diskStore(folder) {
+export function diskStore(folder) {
   const index = new MemoryStore();
   const fileOf = (key) => join(folder, key.replaceAll('/', '.'));
   const store = {
+    bytesRead: 0,
     bytesWritten: 0,
     list: (name) => index.list(name),
     delete: (key) => index.delete(key),
     async read(key) {
       const stored = await index.read(key);
-      return stored && { etag: stored.etag, text: readFileSync(fileOf(key), 'utf8') };
+      if (!stored) return undefined;
+      const text = readFileSync(fileOf(key), 'utf8');
+      store.bytesRead += text.length;
+      return { etag: stored.etag, text };
     },
     async write(key, text, etag) {
       const written = await index.write(key, '', etag);

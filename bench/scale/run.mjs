@@ -16,6 +16,13 @@ const MEASUREMENTS = {
   'growth-100k': ['growth', 'growth', { count: 100_000 }],
   commands: ['commands', 'commands', {}],
   inputs: ['inputs', 'inputs', {}],
+  'rows-10k': ['tables', 'toTheEnd', { count: 10_000 }],
+  'rows-100k': ['tables', 'toTheEnd', { count: 100_000 }],
+  'rows-results': ['tables', 'commandLine', {}],
+  'rows-two-largest': ['tables', 'fromDatastore', { tables: 2, count: 199_000, width: 1000 }],
+  'rows-most': ['tables', 'fromDatastore', { tables: 1, count: 1_000_000, width: 100 }],
+  'rows-refused-datastore': ['tables', 'fromDatastore', { tables: 1, count: 20_000_000, width: 8 }],
+  'rows-refused-file': ['tables', 'refusedFile', {}],
   million: ['growth', 'growth', { count: 1_000_000 }],
 };
 

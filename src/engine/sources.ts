@@ -11,6 +11,7 @@ import { DEFAULT_TARGET } from '../core/state/target.ts';
 import { newThenItem } from '../core/state/then.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { noSuchBatch } from './lookup.ts';
+import { rowReader } from './stored-rows.ts';
 
 /** What an item's attempts run: a job that the batch holds, or the definition of one that already ran. */
 export type Work = { job: Job; checkpoint: string[] } | { rerun: string };
@@ -23,13 +24,26 @@ export interface Source {
 
 export function sourceOf(ledger: Ledger, head: Head, spec: Batch, page: number): Source {
   if (page === THEN_PAGE && spec.then) return thenJob(spec.then);
-  return spec.adopt ? adoptedJobs(ledger, head, spec.adopt) : space(head, spec);
+  return spec.adopt ? adoptedJobs(ledger, head, spec.adopt) : space(ledger, head, spec);
 }
 
 /** The batch's jobs, crossed with its rows and the points of its search. */
-const space = ({ id }: Head, spec: Batch): Source => ({
-  items: async (numbers) =>
-    numbers.map((number) => ({ number, ...itemAt(spec, number), state: 'waiting', attempts: [] })),
+const space = (ledger: Ledger, { id }: Head, spec: Batch): Source => ({
+  async items(numbers) {
+    const withCells = spec.rows && 'records' in spec.rows ? rowReader(ledger, id, spec.rows) : undefined;
+    const items: Item[] = [];
+    for (const number of numbers) {
+      const { params, ...rest } = itemAt(spec, number);
+      items.push({
+        number,
+        params: withCells ? await withCells(params) : params,
+        ...rest,
+        state: 'waiting',
+        attempts: [],
+      });
+    }
+    return items;
+  },
   workOf({ template }) {
     const job = spec.jobs[template] as Job;
     return { job: spec.chunk ? withChunk(job, id) : job, checkpoint: spec.checkpoint ?? [] };

@@ -104,19 +104,24 @@ const head = fields<Head>({
 
 const batch = fields({ name: text, jobs: listOf(fields({ type: text })), ...policy });
 
+/** In format 1 a record holds its own rows. In format 2 it may still, or it may name records of rows. */
+const keepingItsRows = (record: unknown): unknown => record;
+
 export const KINDS = {
   head: { shape: head, upgrades: [headFromFormat1] },
   claim: { shape: fields<Claim>({ head }), upgrades: [claimFromFormat1] },
   page: { shape: page, upgrades: [pageFromFormat1] },
   shelf: { isDisposable: true, shape: mapOf(tally) },
   request: { shape: anyMap },
-  spec: { shape: batch },
+  spec: { shape: batch, upgrades: [keepingItsRows] },
+  rows: { shape: fields({ lines: text }) },
   references: { shape: mapOf(text) },
   resolvedSource: {
     shape: fields<ResolvedSource>({
       files: mapOf(listOf(text)),
       jobs: optional(listOf(fields<AdoptedJob>({ job: text, status: text, params: anyMap }))),
     }),
+    upgrades: [keepingItsRows],
   },
   marker: { shape: fields<Marker>({ batch: text, opening: number, at: number }) },
   tombstone: { isDisposable: true, shape: fields<Tombstone>({ workspace, jobs: listOf(text), until: number }) },

@@ -54,6 +54,11 @@ export class Ledger {
     return new Table(this.#store, `specs/${batch}`, KINDS.spec);
   }
 
+  /** By a digest of what it holds: a run of the batch's rows. Never changed. */
+  rows(batch: string): Table<{ lines: string }> {
+    return new Table(this.#store, `rows/${batch}`, KINDS.rows);
+  }
+
   /** By revision: what its labels and inline assets came to in the workspace. Never changed. */
   references(batch: string): Table<Record<string, string>> {
     return new Table(this.#store, `references/${batch}`, KINDS.references);
@@ -79,6 +84,7 @@ export class Ledger {
     for (const table of [
       this.pages(batch),
       this.specs(batch),
+      this.rows(batch),
       this.references(batch),
       this.hints(batch),
       this.shelves(batch),

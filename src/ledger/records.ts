@@ -1,7 +1,7 @@
 // The records that only the ledger defines. Heads and pages are in `core/state/`.
 import type { Params } from '../core/base/params.ts';
 import type { Batch } from '../core/batch/batch.ts';
-import type { Rows } from '../core/space/space.ts';
+import type { Rows, StoredRows } from '../core/space/space.ts';
 import type { Head } from '../core/state/head.ts';
 
 /** What makes two requests one batch. It holds the first head, so that anyone can finish an intake that died. */
@@ -67,5 +67,5 @@ export interface ResolvedSource {
   jobs?: AdoptedJob[] | undefined;
   /** By parameter. */
   files: Record<string, string[]>;
-  rows?: Rows | undefined;
+  rows?: Rows | StoredRows | undefined;
 }

@@ -10,7 +10,7 @@ import { type Head, splitBatch } from '../../core/state/head.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
-import { asResolved, readSpec } from '../../engine/revisions.ts';
+import { asResolved, readWholeSpec, withAllRows, writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-cancels.ts';
 import { markerName } from '../../ledger/ledger.ts';
@@ -110,19 +110,19 @@ export async function retryBatch(services: Services, reference: string, request:
 
 /** The policy is the head's, so that what `update` changed in flight is kept. */
 async function correct({ ledger }: Services, head: Head, set: Record<string, string>): Promise<Batch> {
-  const stored = { ...(await readSpec(ledger, head.id, head.revision)), ...head.policy };
+  const stored = { ...(await readWholeSpec(ledger, head.id, head.revision)), ...head.policy };
   return parseBatch(stored, { set });
 }
 
 /** A fix is checked in full before it is ordered, so a bad one changes nothing. */
 async function prepareFix(services: Services, head: Head, sent: Batch, content?: string): Promise<control.Fix> {
   const { ledger } = services;
-  const batch = await asResolved(ledger, head.id, sent);
+  const batch = await withAllRows(ledger, head.id, await asResolved(ledger, head.id, sent));
   const itemsOf = (spec: Batch): string => {
     const { name: _name, group: _group, secrets: _secrets, jobs, then, ...source } = splitBatch(spec).work;
     return digest(jobs.length, Boolean(then), source);
   };
-  if (itemsOf(batch) !== itemsOf(await readSpec(ledger, head.id, head.revision))) {
+  if (itemsOf(batch) !== itemsOf(await readWholeSpec(ledger, head.id, head.revision))) {
     throw new Problem('invalid', {
       code: 'other_items',
       message: `A retry may correct the jobs and settings of ${head.id}, but these have other items.`,
@@ -133,7 +133,7 @@ async function prepareFix(services: Services, head: Head, sent: Batch, content?:
   await preflight(batch, connection);
   const references = await resolveReferences(batch, connection);
   const revision = digest(batch, references).slice(0, 8);
-  await ledger.specs(head.id).create(revision, batch);
+  await writeSpec(ledger, head.id, revision, batch);
   await ledger.references(head.id).create(revision, references);
   return { revision, policy: splitBatch(batch).policy, content: content ?? digest(contentOf(sent), head.workspace) };
 }

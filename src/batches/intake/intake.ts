@@ -14,6 +14,7 @@ import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
 import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, noSuchBatch, unfinishedNamed } from '../../engine/lookup.ts';
 import { createHead } from '../../engine/removal.ts';
+import { writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { digest } from '../../support/digest.ts';
@@ -55,7 +56,7 @@ async function create(services: Services, draft: Head, batch: Batch): Promise<St
   let first = claim === undefined ? undefined : (await ledger.claims.read(claim))?.head;
   if (!first) {
     await ledger.markers.create(markerName(id, 1), { batch: id, opening: 1, claim, at: draft.createdAt });
-    await ledger.specs(id).create(draft.revision, batch);
+    await writeSpec(ledger, id, draft.revision, batch);
     const head = { ...draft, group: batch.group === undefined ? undefined : await drawTurn(ledger, batch.group) };
     first = claim === undefined ? head : (await ledger.claims.create(claim, { head })).head;
     if (first.id !== id) {

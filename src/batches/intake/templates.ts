@@ -3,7 +3,7 @@
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
 import { claimOfKey } from '../../engine/lookup.ts';
-import { readSpec } from '../../engine/revisions.ts';
+import { readWholeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Template } from '../../ledger/records.ts';
@@ -58,6 +58,6 @@ export async function startOnce(
 ): Promise<Started> {
   const { ledger } = services;
   const first = (await ledger.claims.read(claimOfKey(key)))?.head;
-  const batch = await (first ? readSpec(ledger, first.id, first.revision) : toBatch(ledger, sent, onWarning));
+  const batch = await (first ? readWholeSpec(ledger, first.id, first.revision) : toBatch(ledger, sent, onWarning));
   return startBatch(services, { batch, key, content });
 }

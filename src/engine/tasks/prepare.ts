@@ -21,7 +21,7 @@ import { warnOfDoubt } from '../../spec/rows/read-rows.ts';
 import { chooseFiles } from '../../spec/space/file-filter.ts';
 import { unfinishedIds, unfinishedNamed } from '../lookup.ts';
 import { reuseJobs } from '../reuse.ts';
-import { readSpec, withResolved } from '../revisions.ts';
+import { readWholeSpec, withResolved, writeResolved } from '../revisions.ts';
 import { fetchRows, writeChunks } from '../rows.ts';
 import type { Services } from '../services.ts';
 import type { Report } from './task.ts';
@@ -37,14 +37,15 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
       return latest;
     });
 
-  const sent = await readSpec(ledger, head.id, head.revision);
+  const sent = await readWholeSpec(ledger, head.id, head.revision);
   const workspace = await services.connect(head.workspace);
   try {
     const isComplete = !sent.adopt && !isUnlisted(sent);
     const warnings: string[] = [];
     const resolved = isComplete
       ? undefined
-      : await ledger.resolvedSources.create(
+      : await writeResolved(
+          ledger,
           head.id,
           await list(services, workspace, head.id, sent, (line) => warnings.push(line)),
         );
