@@ -1,4 +1,5 @@
-// At least one deliberate defect for each invariant. A simulation that passes with one of them in place proves nothing.
+// At least one deliberate defect for each invariant and promise. A simulation that passes with one of them in place
+// proves nothing. `seed` is one that catches it.
 export const BREAKS = [
   {
     invariant: 1,
@@ -29,7 +30,7 @@ export const BREAKS = [
     to: 'grant.number < page.grant',
   },
   {
-    invariant: 3,
+    invariant: 'caps',
     what: 'free a seat whose attempt is about to be recorded',
     file: 'src/core/admission/seats.ts',
     from: 'page.grant < grant ||',
@@ -76,5 +77,103 @@ export const BREAKS = [
     file: 'src/engine/groups.ts',
     from: 'const { groups } = services.ledger;',
     to: 'const { groups } = services.ledger; group = await drawTurn(services.ledger, group.name);',
+  },
+  {
+    invariant: 'budget',
+    what: 'stop the meter whenever a poll meets trouble',
+    file: 'src/core/loop/round.ts',
+    from: 'restMs !== undefined && !isCutOff',
+    to: 'restMs !== undefined && !trouble',
+  },
+  {
+    invariant: 'deadline',
+    what: 'leave the deadline where it was when the clock is set back',
+    file: 'src/core/state/clock-step.ts',
+    from: 'head.opening.at -= step.ms;',
+    to: '',
+  },
+  {
+    invariant: 'deadline',
+    what: 'keep no limit while rounds cannot be stored',
+    file: 'src/engine/tasks/aggregate.ts',
+    from: 'if (head.halt) await cancelUnrecorded',
+    to: 'if (false) await cancelUnrecorded',
+  },
+  {
+    invariant: 'cancel',
+    what: 'let a cancel wait for a damaged page',
+    file: 'src/engine/tasks/observe.ts',
+    from: 'if (!head.halt) throw error;',
+    to: 'throw error;',
+  },
+  {
+    invariant: 'caps',
+    what: 'free the seats of a batch that nobody watches, though its jobs run',
+    file: 'src/engine/seating.ts',
+    from: 'isTerminal(factsOf(found).status)',
+    to: 'true',
+  },
+  {
+    invariant: 'reuse',
+    what: 'reuse a job that Azure no longer has',
+    file: 'src/engine/reuse.ts',
+    from: "if (reply?.kind !== 'missing') found.add(job);",
+    to: 'found.add(job);',
+  },
+  {
+    invariant: 'reuse',
+    what: 'give one earlier job to all items that are alike',
+    file: 'src/engine/reuse.ts',
+    from: '(takers.get(job) ?? item.number) === item.number',
+    to: 'true',
+  },
+  {
+    invariant: 'retry',
+    what: 'leave a page on its shelf when a retry names it',
+    file: 'src/engine/tasks/aggregate.ts',
+    from: 'await emptyShelves(ledger, head);',
+    to: '',
+  },
+  {
+    invariant: 'delete',
+    what: 'delete a batch that has just been retried',
+    file: 'src/batches/control/delete.ts',
+    from: 'if (head) checkFinished(',
+    to: 'if (false) checkFinished(',
+  },
+  {
+    invariant: 'delete',
+    what: 'bring back the head of a deleted batch',
+    file: 'src/engine/removal.ts',
+    from: '(!head.prepared &&',
+    to: '(false &&',
+  },
+  {
+    invariant: 'delete',
+    what: 'leave the jobs of a damaged batch running when it is deleted',
+    file: 'src/batches/control/delete.ts',
+    from: '.filter(({ end }) => !end)',
+    to: '.filter(() => false)',
+  },
+  {
+    invariant: 'isolation',
+    what: 'fail to seat anyone beside a damaged batch',
+    file: 'src/engine/seating.ts',
+    from: "skipUnreadable(error) ?? 'unreadable'",
+    to: 'Promise.reject(error)',
+  },
+  {
+    invariant: 'isolation',
+    what: 'fail a list for one damaged head',
+    file: 'src/batches/catalog/catalog.ts',
+    from: '.catch(skipUnreadable)',
+    to: '',
+  },
+  {
+    invariant: 'progress',
+    what: 'keep quiet about a page that cannot be read',
+    file: 'src/core/admission/gates/unreadable.ts',
+    from: 'reason: `',
+    to: 'unsaid: `',
   },
 ];

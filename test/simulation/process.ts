@@ -2,6 +2,7 @@
 import { fixedCredential } from '../../src/azureml/auth/tokens.ts';
 import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
+import { Problem } from '../../src/core/base/problem.ts';
 import { MINUTE } from '../../src/core/base/time.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
@@ -9,8 +10,13 @@ import { app, orchestrationsOf } from '../support/app.ts';
 
 const never = () => new Promise(() => {});
 
+function fullDisk() {
+  throw new Problem('unavailable', { code: 'ledger_unwritable', message: 'The disk is full.', remedy: 'Make room.' });
+}
+
 /** `befalls(kind)` says whether that fault strikes now. A process that has crashed does nothing more, ever. */
-export function startProcess({ clock, dice, azure, store, events, caps, befalls, onCrash }) {
+export function startProcess({ plan, clock: trueClock, machine, dice, azure, store, events }, { befalls, onCrash }) {
+  const clock = { now: () => trueClock.now() + machine.aheadMs, sleep: (...args) => trueClock.sleep(...args) };
   let isDead = false;
   const crash = () => {
     isDead = true;
@@ -25,6 +31,7 @@ export function startProcess({ clock, dice, azure, store, events, caps, befalls,
     async (...args) => {
       for (const side of ['before', 'after']) {
         if (befalls('stall')) await clock.sleep(dice.between(0, 10 * MINUTE));
+        else if (plan.slowestCallMs && side === 'before') await clock.sleep(dice.random() ** 3 * plan.slowestCallMs);
         else if (isWrite && side === 'before') await clock.sleep(dice.between(0, 20));
         if (!isDead && isWrite && befalls('crash')) crash();
         if (isDead) await never();
@@ -36,7 +43,7 @@ export function startProcess({ clock, dice, azure, store, events, caps, befalls,
   const ledger = new Ledger({
     read: unreliable((key) => store.read(key)),
     list: unreliable((folder) => store.list(folder)),
-    write: unreliable((key, text, etag) => store.write(key, text, etag), true),
+    write: unreliable((key, text, etag) => (machine.isDiskFull ? fullDisk() : store.write(key, text, etag)), true),
     delete: unreliable((key, etag) => store.delete(key, etag), true),
   });
 
@@ -52,7 +59,8 @@ export function startProcess({ clock, dice, azure, store, events, caps, befalls,
     ledger,
     clock,
     random: dice.random,
-    caps,
+    caps: new Map(plan.cap && [['gpu', plan.cap]]),
+    mayDrive: async ({ id }) => !machine.abandoned.has(id),
     defaultWorkspace: () => azure.id,
     connect: async () => workspace,
     publish: unreliable(async (event) => events.push(event), true),

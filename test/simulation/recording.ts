@@ -18,11 +18,15 @@ export async function recording({ requests, events, ledger }) {
   const reader = readerOf(ledger);
   const lines = [...requests, ...events.map((event) => line('event', event))];
   for (const id of await ledger.heads.list()) {
-    const { value: items } = await reader.items(id, { order: 'rank', limit: Infinity });
-    lines.push(line('summary', await reader.get(id)), line('failures', await reader.failures(id)));
-    lines.push(...items.map((item) => line('item', item)));
+    lines.push(...(await linesOf(reader, id).catch((error) => [line('unreadable', error.message)])));
   }
   return `${lines.join('\n')}\n`;
+}
+
+async function linesOf(reader, id) {
+  const { value: items } = await reader.items(id, { order: 'rank', limit: Infinity });
+  const [summary, failures] = [await reader.get(id), await reader.failures(id)];
+  return [line('summary', summary), line('failures', failures), ...items.map((item) => line('item', item))];
 }
 
 const line = (kind, value) => `${kind} ${JSON.stringify(value)}`;

@@ -4,13 +4,13 @@
 // npm run simulate -- --breaks        show that each deliberate defect is caught; add --only WORDS for some
 // npm run simulate -- --record DIR    also write each seed's requests and results, to compare with another tree's
 import { once } from 'node:events';
-import { mkdir, readFile } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Worker } from 'node:worker_threads';
-import { build } from 'esbuild';
 import { BREAKS } from './breaks.mjs';
+import { bundle } from './bundle.mjs';
 
 const text = { type: 'string' };
 const { values } = parseArgs({
@@ -26,41 +26,20 @@ const { values } = parseArgs({
 });
 const first = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 10_000);
+const range = Array.from({ length: count }, (_, at) => first + at);
 if (values.record) await mkdir(values.record, { recursive: true });
 
-/** Bundles the sources as they are, or with one defect put in on the way. */
-async function bundle(defect) {
-  const outfile = resolve(`dist/simulation/${process.pid}.mjs`);
-  const setup = (bundler) =>
-    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
-      if (!defect || path !== resolve(defect.file)) return undefined;
-      const source = await readFile(path, 'utf8');
-      if (!source.includes(defect.from)) throw new Error(`${defect.file} no longer holds: ${defect.from}`);
-      return { contents: source.replace(defect.from, defect.to), loader: 'ts' };
-    });
-  const options = {
-    bundle: true,
-    packages: 'external',
-    external: ['#dashboard'],
-    format: 'esm',
-    platform: 'node',
-    outfile,
-  };
-  await build({ ...options, entryPoints: ['test/simulation/worker.ts'], plugins: [{ name: 'defect', setup }] });
-  return outfile;
-}
-
 /** Gives each result to `take`, until the seeds run out or it returns true. */
-async function runSeeds(file, take) {
-  let next = first;
+async function runSeeds(file, seeds, take) {
+  let next = 0;
   let isDone = false;
   const work = async () => {
     const worker = new Worker(file, {
       execArgv: ['--require', resolve('test/support/loopback-only.cjs')],
       resourceLimits: { maxYoungGenerationSizeMb: 96 },
     });
-    while (!isDone && next < first + count) {
-      const seed = next++;
+    while (!isDone && next < seeds.length) {
+      const seed = seeds[next++];
       worker.postMessage({ seed, explain: Boolean(values.seed), record: values.record });
       const [result] = await once(worker, 'message').catch((error) => {
         throw new Error(`Seed ${seed} crashed`, { cause: error });
@@ -69,7 +48,9 @@ async function runSeeds(file, take) {
     }
     await worker.terminate();
   };
-  await Promise.all(Array.from({ length: Math.min(count, Number(values.workers ?? availableParallelism())) }, work));
+  await Promise.all(
+    Array.from({ length: Math.min(seeds.length, Number(values.workers ?? availableParallelism())) }, work),
+  );
 }
 
 const describe = ({ seed, violation }) =>
@@ -77,17 +58,21 @@ const describe = ({ seed, violation }) =>
 
 if (values.breaks) {
   for (const defect of BREAKS.filter(({ what }) => what.includes(values.only ?? ''))) {
+    const file = await bundle('worker.ts', defect);
     let caught;
-    await runSeeds(await bundle(defect), (result) => {
-      if (result.violation?.invariant === defect.invariant && !(caught?.seed < result.seed)) caught = result;
+    const take = (result) => {
+      if (result.violation?.invariant === defect.invariant) caught ??= result;
       return Boolean(caught);
-    });
+    };
+    await runSeeds(file, [defect.seed ?? first], take);
+    // A change to the app or the simulation can send a seed another way.
+    if (!caught) await runSeeds(file, range, take);
     console.log(`${defect.what}: ${caught ? `caught by ${describe(caught)}` : 'NOT CAUGHT'}`);
     if (!caught) process.exitCode = 1;
   }
 } else {
   const totals = { runs: 0, violations: 0 };
-  await runSeeds(await bundle(), (result) => {
+  await runSeeds(await bundle('worker.ts'), range, (result) => {
     for (const [name, figure] of Object.entries(result.figures)) totals[name] = (totals[name] ?? 0) + figure;
     if (++totals.runs % 500 === 0) console.error(`${totals.runs} runs`);
     if (result.story) console.log(result.story);

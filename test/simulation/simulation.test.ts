@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { BREAKS } from './breaks.mjs';
-import { simulate } from './simulate.ts';
+import { bundle } from './bundle.mjs';
+
+const { simulate } = await import(await bundle('simulate.ts'));
 
 const QUICK = Array.from({ length: 25 }, (_, at) => at + 1);
 

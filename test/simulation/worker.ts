@@ -7,21 +7,19 @@ import { simulate } from './simulate.ts';
 parentPort.on('message', async ({ seed, explain, record }) => {
   const { world, ...result } = await simulate(seed);
   if (record) writeFileSync(`${record}/${seed}.txt`, await recording(world));
-  parentPort.postMessage({ ...result, story: explain && (await story(world)) });
+  parentPort.postMessage({ ...result, story: explain && story(world) });
 });
 
-async function story({ plan, azure, ledger }) {
-  const [id] = await ledger.heads.list();
+function story({ plan, azure, records, diary }) {
   const time = (at) => new Date(at).toISOString().slice(11, 23);
-  const pages = id ? await Promise.all((await ledger.pages(id).list()).map((page) => ledger.pages(id).read(page))) : [];
+  const items = records.all('pages').flatMap((page) => page.items);
   return [
     JSON.stringify(plan),
+    ...diary,
     ...azure
       .jobs()
       .map(({ name, timeline }) => `${name} ${timeline.map(({ status, at }) => `${time(at)} ${status}`).join(', ')}`),
-    ...pages.flatMap(({ items }) =>
-      items.filter(({ attempts }) => attempts.length > 0).map((item) => JSON.stringify(item)),
-    ),
-    JSON.stringify(id && (await ledger.heads.read(id))),
+    ...items.filter(({ attempts }) => attempts.length > 0).map((item) => JSON.stringify(item)),
+    ...records.all('heads').map((head) => JSON.stringify(head)),
   ].join('\n');
 }

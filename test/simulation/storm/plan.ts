@@ -1,7 +1,7 @@
-// What a seed picks: the batch, how its jobs behave, and how unkind everything around it is.
-import { MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { OUTAGE_NAMES } from '../../src/emulator/model/faults.ts';
-import { scripts } from '../support/doubles/azure.ts';
+// What a seed picks for a storm: the batch, how its jobs behave, and how unkind everything around it is.
+import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { OUTAGE_NAMES } from '../../../src/emulator/model/faults.ts';
+import { scripts } from '../../support/doubles/azure.ts';
 
 const STUCK = ['Starting', 'Preparing', 'Queued', 'Finalizing', 'NotResponding'];
 
@@ -34,7 +34,7 @@ const TROUBLED_LIVES = [
   ({ pick }) => ({ ...scripts.stuck(pick(STUCK)), cancelMs: pick([Infinity, 7 * MINUTE]) }),
 ];
 
-export function scenario({ between, chance, pick, rate }) {
+export function storm({ between, chance, pick, rate }) {
   // A sparse batch spans pages, and has most of its items canceled at once: that crosses pages at little cost.
   const shape = pick([
     ...Array(85).fill('small'),
@@ -45,7 +45,8 @@ export function scenario({ between, chance, pick, rate }) {
     'typo',
     'large',
   ]);
-  const total = { sparse: between(251, 600), typo: between(51, 70), large: between(251, 280) }[shape] ?? between(1, 6);
+  const large = chance(0.2) ? between(205, 230) : between(25, 50);
+  const total = { sparse: between(20, 60), typo: between(51, 70), large }[shape] ?? between(1, 6);
   const job = {
     command: 'python train.py',
     environment: 'azureml:env@latest',
@@ -62,7 +63,7 @@ export function scenario({ between, chance, pick, rate }) {
       ? { adopt: { experiment: 'old' } }
       : { job, matrix: { n: { from: 1, to: total, step: 1 } } }),
     concurrency:
-      { large: between(100, 300), typo: between(10, 30), adopted: between(total, 8) }[shape] ?? between(1, 6),
+      { large: between(total - 4, 300), typo: between(10, 30), adopted: between(total, 8) }[shape] ?? between(1, 6),
     retry: {
       attempts: between(1, 3),
       interruptions: between(0, 2),

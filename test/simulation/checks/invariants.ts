@@ -1,12 +1,10 @@
 // The six invariants of docs/internals/architecture.md. They are judged from outside the code under test: by what the
 // workspace sees happen to its jobs, and by what reaches the store.
 
-import { summarize } from '../../src/core/views/summary.ts';
-import { artifactsOf, MAIN_LOG } from '../../src/emulator/model/locations.ts';
-import { hasEnded } from '../support/doubles/azure.ts';
-import { isThenPage, ThenJobs } from './then-jobs.ts';
-
-const isLive = (job) => !hasEnded(job.status) && job.deletedAt === undefined;
+import { summarize } from '../../../src/core/views/summary.ts';
+import { artifactsOf, MAIN_LOG } from '../../../src/emulator/model/locations.ts';
+import { isLive } from './jobs.ts';
+import { ThenJobs } from './then-jobs.ts';
 
 export class Invariants {
   violation;
@@ -17,23 +15,22 @@ export class Invariants {
   isDeleting = false;
   /** Jobs that the batch was told to adopt. */
   adopted = new Set();
-  /** The latest of each record, by key. */
-  #records = new Map();
+  #records;
   /** By batch: the numbers of the retries that its head has ever held. */
   #retries = new Map();
   /** Jobs that a batch has ever given up on. */
   #strays = new Set();
-  #merges = new ThenJobs(
-    this,
-    (key) => this.#records.get(key),
-    (batch) => this.#items(batch),
-  );
+  /** Jobs whose seats were in a seating that has been lost. */
+  #unseated = new Set();
+  #merges;
   #azure;
   #clock;
 
-  constructor({ azure, store, clock, document, cap }) {
+  constructor({ azure, records, clock, document, cap }) {
     this.#azure = azure;
     this.#clock = clock;
+    this.#records = records;
+    this.#merges = new ThenJobs(this, records);
     this.allowed = { concurrency: document.concurrency, ...document.retry, cap, targets: document.targets };
     azure.hooks.onCreate = (job) => this.#created(job);
     azure.hooks.onCancel = (job) => this.#touched(job, 'canceled');
@@ -41,28 +38,24 @@ export class Invariants {
       this.#touched(job, 'deleted');
       this.check(4, this.isDeleting, `${job.name} was deleted though nobody asked`);
     };
-    const write = store.write.bind(store);
-    store.write = async (key, text, etag) => {
-      const written = await write(key, text, etag);
-      if (written) this.#stored(key, text);
-      return written;
-    };
+    records.onStored('heads', (head) => this.#headStored(head));
+    records.onStored('pages', (page, before) => before && this.#pageChanged(page, before));
   }
 
   check(invariant, holds, message) {
     if (!holds) this.violation ??= { invariant, message, at: new Date(this.#clock.now()).toISOString() };
   }
 
-  #items(batch) {
-    const keys = [...this.#records.keys()].filter((key) => key.startsWith(`pages/${batch}/`) && !isThenPage(key));
-    return keys.flatMap((key) => this.#records.get(key).items);
+  /** A damaged seating begins again empty, so the jobs that it held no longer count against the cap. */
+  forgetSeats() {
+    for (const { seats } of this.#records.all('seatings')) for (const job in seats) this.#unseated.add(job);
   }
 
   #created(job) {
     const { amlherd_batch: batch, amlherd_item: number } = job.body.tags;
-    const item = this.#records.get(`pages/${batch}/${Math.floor(number / 250)}`)?.items[number % 250];
+    const item = this.#records.itemOf(job);
     const attempt = item?.attempts.find(({ job: name }) => name === job.name);
-    if (this.isDeleting && this.#records.get(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
+    if (this.#records.get(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
 
     const ours = this.#azure
       .jobs()
@@ -96,12 +89,13 @@ export class Invariants {
     if (!cap && !targets) return;
     const seated = this.#azure
       .jobs()
-      .filter((job) => job.body.computeId === computeId && isLive(job) && !this.#strays.has(job.name));
+      .filter((job) => job.body.computeId === computeId && isLive(job))
+      .filter(({ name }) => !this.#strays.has(name) && !this.#unseated.has(name));
     const own = seated.filter(({ body }) => body.tags.amlherd_batch === batch).length;
     const slots = targets?.find(({ compute }) => computeId.endsWith(`/${compute}`))?.slots ?? Infinity;
-    this.check(3, own <= slots, `${name} makes ${own} jobs on a target with ${slots} slots`);
+    this.check('caps', own <= slots, `${name} makes ${own} jobs on a target with ${slots} slots`);
     this.check(
-      3,
+      'caps',
       !computeId.endsWith('/gpu') || !(seated.length > cap),
       `${name} makes ${seated.length} jobs under a cap of ${cap}`,
     );
@@ -115,19 +109,14 @@ export class Invariants {
     this.check(6, this.#isOurs(job), `${job.name} is not ours, and was ${verb}`);
   }
 
-  #stored(key, text) {
-    const before = key.startsWith('pages/') && this.#records.get(key);
-    this.#records.set(key, JSON.parse(text).value);
-    if (key.startsWith('heads/')) {
-      const { id, orders } = this.#records.get(key);
-      const retries = orders.filter(({ kind }) => kind === 'retry').map(({ number }) => number);
-      this.#retries.set(id, new Set([...(this.#retries.get(id) ?? []), ...retries]));
-      const { total, ...states } = summarize(this.#records.get(key)).counts;
-      this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
-    }
-    if (key.startsWith('pages/')) this.#merges.stored(key, before);
-    if (!before) return;
-    const { items } = this.#records.get(key);
+  #headStored(head) {
+    const retries = head.orders.filter(({ kind }) => kind === 'retry').map(({ number }) => number);
+    this.#retries.set(head.id, new Set([...(this.#retries.get(head.id) ?? []), ...retries]));
+    const { total, ...states } = summarize(head).counts;
+    this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
+  }
+
+  #pageChanged({ items }, before) {
     for (const { state, attempts } of items)
       if (state !== 'active' && attempts.at(-1)?.cancel) this.#strays.add(attempts.at(-1).job);
     for (const { job, status, end } of items.flatMap(({ attempts }) => attempts.at(-1) ?? [])) {
@@ -145,7 +134,7 @@ export class Invariants {
 
   /** Once faults have stopped and everything has had its time. */
   checkEnd({ batch, events, markers }) {
-    const head = this.#records.get(`heads/${batch}`);
+    const head = this.#records.head(batch);
     const summary = summarize(head);
     this.check(5, head.end, `The batch has not ended: ${JSON.stringify(summary.counts)} ${summary.waitingOn ?? ''}`);
     if (!head.end) return;
@@ -158,7 +147,7 @@ export class Invariants {
       );
     }
 
-    const items = this.#items(batch);
+    const items = this.#records.items(batch);
     // An adoption cannot know of a job that every listing omitted.
     const taken = new Set(this.#records.get(`listings/${batch}`)?.jobs?.map(({ job }) => job));
     const isUnaccounted = (job) => isLive(job) && !summary.strays?.includes(job.name);

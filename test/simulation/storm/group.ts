@@ -1,6 +1,6 @@
 // Beside the main batch: a few requests for one group, which race, come again late, and are retried.
-import { MINUTE } from '../../src/core/base/time.ts';
-import { parseBatch } from '../../src/spec/read-batch.ts';
+import { MINUTE } from '../../../src/core/base/time.ts';
+import { parseBatch } from '../../../src/spec/read-batch.ts';
 
 /** Resolves once every request has been answered. Call what it gives when nothing can be stalled any longer. */
 export async function playGroup({ plan, dice, clock, ledger, invariants, insist }) {

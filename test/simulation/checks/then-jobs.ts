@@ -1,8 +1,6 @@
 // What the invariants come to for a `then` job: it succeeds at most once for each ending, starts only after the items
 // are within tolerance, and counts in the verdict.
-import { THEN_PAGE } from '../../src/core/state/page.ts';
-
-export const isThenPage = (key) => key.endsWith(`/${THEN_PAGE}`);
+import { THEN_PAGE } from '../../../src/core/state/page.ts';
 
 const toleratedBy = ({ policy: { tolerate }, total }) => (typeof tolerate === 'number' ? tolerate : total / 2);
 
@@ -10,31 +8,32 @@ export class ThenJobs {
   /** By job name: the ending that it was for, and the jobs that had succeeded by then. */
   #started = new Map();
   #check;
-  #read;
-  #items;
+  #records;
 
-  constructor(invariants, read, items) {
+  constructor(invariants, records) {
     this.#check = (...args) => invariants.check(...args);
-    this.#read = read;
-    this.#items = items;
+    this.#records = records;
+    records.onStored('pages', (page, before, key) => page.number === THEN_PAGE && this.#stored(page, before, key));
   }
 
   #successes(batch) {
-    return this.#items(batch).flatMap(({ state, attempts }) => (state === 'succeeded' ? attempts.at(-1).job : []));
+    return this.#records
+      .items(batch)
+      .flatMap(({ state, attempts }) => (state === 'succeeded' ? attempts.at(-1).job : []));
   }
 
   /** An attempt starts when it is recorded: from then on it must become a job, whatever else happens. */
-  stored(key, before) {
-    if (!isThenPage(key)) return;
+  #stored({ items: [{ attempts }] }, before, key) {
     const [, batch] = key.split('/');
-    const [{ attempts }] = this.#read(key).items;
-    const head = this.#read(`heads/${batch}`);
+    const head = this.#records.head(batch);
     for (const { job } of attempts.slice(before ? before.items[0].attempts.length : 0)) {
-      const good = this.#items(batch).filter(({ state }) => state === 'succeeded' || state === 'stopped').length;
+      const good = this.#records
+        .items(batch)
+        .filter(({ state }) => state === 'succeeded' || state === 'stopped').length;
       this.#check(3, head.total - good <= toleratedBy(head), `${job} started with ${good} of ${head.total} items done`);
-      const open = this.#items(batch).find(
-        ({ state, attempts }) => /waiting|active/.test(state) && !attempts.at(-1)?.cancel,
-      );
+      const open = this.#records
+        .items(batch)
+        .find(({ state, attempts }) => /waiting|active/.test(state) && !attempts.at(-1)?.cancel);
       this.#check(3, !open, `${job} started while item ${open?.number} was ${open?.state}`);
       this.#started.set(job, { opening: head.opening.number, successes: this.#successes(batch) });
     }

@@ -1,0 +1,67 @@
+// A cancel, a deadline and a budget stop the spending, by the workspace's clock and the workspace's node-hours.
+import { durationToMs, HOUR, MINUTE } from '../../../src/core/base/time.ts';
+import { pageOf } from '../../../src/core/state/page.ts';
+import { summarize } from '../../../src/core/views/summary.ts';
+import { jobsOf, runsOn } from './jobs.ts';
+
+/** From when a job should stop, and can be canceled, until Azure has its cancel. Three polls of five minutes. */
+export const GRACE_MS = 15 * MINUTE;
+
+export function watchStopping({ clock, azure, records, invariants }, hardships) {
+  /** Each says that a batch's jobs, or those of some items, must stop from some time on. */
+  let duties = [];
+  const budgets = new Map();
+  const owe = (promise, batch, at, items) => duties.push({ promise, batch, at, items });
+  const isOverdue = (batch, ...times) =>
+    clock.now() - Math.max(hardships.lastAt('stopsCancels', batch), ...times) > GRACE_MS;
+
+  /** A batch that Azure refuses its cancels ends in the end, and names the jobs that it leaves running. */
+  function unnamedJobs(batch) {
+    const head = records.head(batch);
+    const strays = (head?.end && summarize(head).strays) || [];
+    return jobsOf(azure, batch).filter(({ name }) => !strays.includes(name));
+  }
+
+  function checkDuty({ promise, batch, at, items }) {
+    // Single items cannot be told apart on a page that cannot be read. The batch then says to cancel all of it.
+    const readableAt = (item) => hardships.damage().find(({ key }) => key === `pages/${batch}/${pageOf(item)}`)?.until;
+    for (const job of unnamedJobs(batch).filter(runsOn)) {
+      const item = Number(job.body.tags.amlherd_item);
+      if (items && !items.includes(item)) continue;
+      const isLate = isOverdue(batch, at, job.createdAt, (items && readableAt(item)) ?? 0);
+      invariants.check(promise, !isLate, `${job.name} runs on, and was to stop at ${new Date(at).toISOString()}`);
+    }
+  }
+
+  /** The slack is what the batch's slots can spend in the grace. */
+  function checkBudget(batch, budget) {
+    const spentBy = (time) =>
+      unnamedJobs(batch).reduce(
+        (hours, { startedAt = time, endedAt = time }) =>
+          hours + Math.max(0, Math.min(endedAt, time) - startedAt) / HOUR,
+        0,
+      );
+    const unavoidable = spentBy(
+      Math.max(hardships.lastAt('stopsCancels', batch), hardships.lastAt('stopsMeter', batch)),
+    );
+    const allowed = Math.max(budget, unavoidable) + (invariants.allowed.concurrency * GRACE_MS) / HOUR;
+    const spent = spentBy(clock.now());
+    invariants.check('budget', spent <= allowed, `${batch} has spent ${spent.toFixed(2)} node-hours of ${budget}`);
+  }
+
+  return {
+    started(batch, { deadline, budget }) {
+      if (deadline) owe('deadline', batch, clock.now() + durationToMs(deadline));
+      if (budget) budgets.set(batch, budget.node_hours);
+    },
+    canceled: (batch, items) => owe('cancel', batch, clock.now(), items),
+    superseded: (batch) => owe('group', batch, clock.now()),
+    retried(batch) {
+      duties = duties.filter((duty) => duty.batch !== batch);
+    },
+    look() {
+      duties.forEach(checkDuty);
+      for (const [batch, budget] of budgets) checkBudget(batch, budget);
+    },
+  };
+}

@@ -1,0 +1,94 @@
+// The faults that last. Each begins when it is called, and says how it is put right and what nobody can promise meanwhile:
+//   stopsCancels(batch)   nothing can cancel the batch's jobs
+//   stopsMeter(batch)     Azure refuses to tell of the batch's jobs, so its budget stands still
+//   silences(batch)       the batch's head cannot say what holds it up
+//   holdsUp(batch)        the batch need not end
+import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { instanceId } from '../../../src/core/state/head.ts';
+import { OUTAGE_NAMES } from '../../../src/emulator/model/faults.ts';
+
+const ALL = () => true;
+const CLOSED_TO_CANCELS = ['unauthorized', 'forbidden', 'unreachable', 'gateway', 'portal', 'cancel_role'];
+const UNREADABLE = { damaged: '{"format":2,"version":7,"val', later: '{"format":99,"version":1,"value":{}}' };
+
+export function drawHardship({ between, chance, pick }, mayDamage = []) {
+  const details = pick([
+    { kind: 'outage', outage: pick(OUTAGE_NAMES) },
+    { kind: 'outage', outage: pick(OUTAGE_NAMES) },
+    { kind: 'refusal', requests: pick([['mlflow'], ['job.get', 'job.list']]), status: pick([403, 500, 503]) },
+    { kind: 'fullDisk' },
+    { kind: 'damage', folder: pick(['heads', 'pages', 'pages', ...mayDamage]), as: pick(Object.keys(UNREADABLE)) },
+    { kind: 'damage', folder: pick(['heads', 'pages', ...mayDamage]), as: pick(Object.keys(UNREADABLE)) },
+    { kind: 'abandonment' },
+    { kind: 'clockStep', ms: pick([-1, -1, 1]) * between(2, 180) * MINUTE },
+  ]);
+  const afterMs = pick([between(0, 2 * SECOND), between(0, 3 * MINUTE), between(0, 20 * MINUTE)]);
+  return { ...details, afterMs, lastsMs: chance(0.3) ? Infinity : between(HOUR, 2 * HOUR) };
+}
+
+/** `victim` is the story's first batch. */
+export const HARDSHIPS = {
+  outage({ azure }, { outage }) {
+    azure.setFaults({ outage });
+    return {
+      end: () => azure.setFaults({ outage: undefined }),
+      stopsCancels: () => CLOSED_TO_CANCELS.includes(outage),
+      holdsUp: ALL,
+    };
+  },
+
+  refusal({ azure }, { requests, status }) {
+    let isOver = false;
+    for (const kind of requests) azure.inject({ kind, when: () => !isOver, fault: { status }, times: Infinity });
+    const end = () => {
+      isOver = true;
+    };
+    return { end, stopsMeter: () => status === 403 && requests.includes('job.get'), holdsUp: ALL };
+  },
+
+  fullDisk({ machine }) {
+    machine.isDiskFull = true;
+    const end = () => {
+      machine.isDiskFull = false;
+    };
+    return { end, silences: ALL, holdsUp: ALL };
+  },
+
+  async damage({ records, store, dice, invariants }, { folder, as }, victim) {
+    const inFolder = () => records.keys(folder).filter((key) => folder === 'seatings' || key.includes(victim));
+    const key = dice.pick(inFolder());
+    const sound = key && (await store.read(key));
+    const etag = sound && (await records.tamper(key, UNREADABLE[as], sound.etag));
+    if (!etag) return {};
+    if (folder === 'seatings' && as === 'damaged') invariants.forgetSeats();
+    const isVictim = (batch) => batch === victim;
+    const consequences = {
+      heads: { stopsCancels: isVictim, silences: isVictim, holdsUp: isVictim },
+      pages: { holdsUp: isVictim },
+      // A damaged shelf or seating is made anew. One of a later format is left as it is.
+      shelves: {},
+      seatings: { holdsUp: () => as === 'later' },
+    };
+    return { key, end: () => records.tamper(key, sound.text, etag), ...consequences[folder] };
+  },
+
+  async abandonment(stage, _, victim) {
+    const { machine, records } = stage;
+    machine.abandoned.add(victim);
+    const head = records.head(victim);
+    if (head) await stage.process.services.orchestrations.terminate(instanceId(head));
+    const isVictim = (batch) => batch === victim;
+    return {
+      end: () => machine.abandoned.delete(victim),
+      stopsCancels: isVictim,
+      silences: isVictim,
+      holdsUp: isVictim,
+    };
+  },
+
+  /** The clock stays wrong, and excuses nothing. */
+  clockStep({ machine }, { ms }) {
+    machine.aheadMs += ms;
+    return {};
+  },
+};

@@ -1,0 +1,36 @@
+// What a seed picks for an ordeal: a story of a few small batches, and hardships that last for hours or for good.
+import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { scripts } from '../../support/doubles/azure.ts';
+import { drawHardship } from './hardships.ts';
+import { STORIES } from './stories.ts';
+
+export function ordeal(dice) {
+  const { between, chance, pick, rate } = dice;
+  const story = pick(['limits', 'limits', 'limits', ...Object.keys(STORIES)]);
+  const { runMinutes, failing = 0, isCapped, mayDamage } = STORIES[story];
+  const hardships = Array.from({ length: pick([0, 1, 1, 1, 1, 2]) }, () => drawHardship(dice, mayDamage));
+  // A process that starts on a full disk cannot appoint a driver.
+  const mayCrash = chance(0.3) && !hardships.some(({ kind }) => kind === 'fullDisk');
+  return {
+    story,
+    hardships: hardships.filter(({ kind }, at) => at === 0 || kind !== hardships[0].kind),
+    cap: isCapped ? between(1, 3) : undefined,
+    /** What all of the story's batches have in common. */
+    document: {
+      concurrency: between(4, 6),
+      retry: { attempts: story === 'adoption' ? 2 : 1, interruptions: 1 },
+      poll: '5m',
+    },
+    life(lives) {
+      const { phases } = scripts.completes(lives.between(...runMinutes) * MINUTE);
+      const loss = [3, 2, 1].map((step) => step * lives.between(1, 99));
+      return { ...(lives.chance(failing) && scripts.exits()), phases, metrics: { loss } };
+    },
+    azure: { lagMs: pick([0, MINUTE]), latencyMs: pick([0, SECOND]), lost: rate(0.05), late: rate(0.05) },
+    process: { crash: mayCrash ? rate(0.02) : 0, twice: rate(0.03), storeError: 0, stall: 0, thrown: 0 },
+    /** Reads take a moment too, so that commands interleave anyhow. */
+    slowestCallMs: story === 'deletion' || story === 'adoption' ? 200 : 0,
+    /** A hardship that is for good is watched for this long. */
+    watchMs: 1.5 * HOUR,
+  };
+}

@@ -1,0 +1,103 @@
+// An ordeal: a story is told while hardships come and perhaps go, and each feature is held to its promise.
+import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
+import { watchDeletion } from '../checks/deletion.ts';
+import { watchProgress } from '../checks/progress.ts';
+import { checkIsolation, watchAdoption, watchReuse } from '../checks/sharing.ts';
+import { watchStopping } from '../checks/stopping.ts';
+import { HARDSHIPS } from './hardships.ts';
+import { STORIES } from './stories.ts';
+import { userOf } from './user.ts';
+
+/** How often the sweeper runs, and the promises are looked at. */
+const TICK_MS = 5 * MINUTE;
+
+/** Far more than the slowest story needs once nothing holds it up. */
+const CALM_LIMIT_MS = 8 * HOUR;
+
+export async function playOrdeal(stage) {
+  const { plan, clock, azure, records, invariants, events } = stage;
+  const story = STORIES[plan.story];
+  story.prepare?.(stage);
+  await stage.open(TICK_MS);
+  azure.setFaults(plan.azure);
+  stage.isStormy = true;
+
+  const hardships = new Hardships(stage);
+  const stopping = watchStopping(stage, hardships);
+  const deletion = watchDeletion(stage, hardships);
+  const progress = watchProgress(stage, hardships);
+  watchReuse(stage);
+  watchAdoption(stage);
+  const user = userOf(stage, { stopping, deletion });
+
+  async function watchUntil(isDone, limitMs = Infinity) {
+    for (const limit = clock.now() + limitMs; !invariants.violation && !isDone() && clock.now() < limit; ) {
+      await clock.sleep(TICK_MS);
+      for (const { look } of [stopping, deletion, progress]) look();
+    }
+  }
+  const mustEnd = () => records.all('heads').filter(({ id }) => !hardships.now('holdsUp', id));
+  const markersOf = (id) => records.all('unfinished').filter(({ batch }) => batch === id);
+
+  let isTold = false;
+  const told = Promise.all([story.tell(user, stage), ...plan.hardships.map((each) => hardships.inflict(each))]);
+  void told.then(() => {
+    isTold = true;
+  });
+  await watchUntil(() => isTold);
+  stage.isStormy = false;
+  await watchUntil(() => mustEnd().every(({ id }) => markersOf(id).length === 0), CALM_LIMIT_MS);
+
+  await checkIsolation(stage, hardships, user, watchUntil);
+  await watchUntil(() => records.keys('tombstones').length === 0, HOUR);
+  deletion.checkEnd();
+  for (const { id } of mustEnd()) invariants.checkEnd({ batch: id, events, markers: markersOf(id) });
+}
+
+/** The hardships of one run, and when each was in force. */
+class Hardships {
+  #stage;
+  #begun = [];
+  #victim;
+
+  constructor(stage) {
+    this.#stage = stage;
+    this.#victim = new Promise((resolve) => stage.records.onStored('heads', ({ id }) => resolve(id)));
+  }
+
+  /** Resolves once the hardship is over, or has been watched for long enough. */
+  async inflict(drawn) {
+    const { clock, plan, figures, note } = this.#stage;
+    const victim = await this.#victim;
+    await clock.sleep(drawn.afterMs);
+    const hardship = { ...drawn, victim, from: clock.now(), until: Infinity };
+    this.#begun.push(Object.assign(hardship, await HARDSHIPS[drawn.kind](this.#stage, drawn, victim)));
+    note(`${drawn.kind} begins ${hardship.key ?? ''}`);
+    figures.hardships++;
+    if (!hardship.end) return;
+    await clock.sleep(Number.isFinite(drawn.lastsMs) ? drawn.lastsMs : plan.watchMs);
+    if (!Number.isFinite(drawn.lastsMs)) return;
+    await hardship.end();
+    hardship.until = clock.now();
+    note(`${drawn.kind} ends`);
+  }
+
+  /** The records that have ever been made unreadable. */
+  damage() {
+    return this.#begun.filter(({ key }) => key);
+  }
+
+  inForce() {
+    return this.#begun.filter(({ until }) => until === Infinity);
+  }
+
+  now(effect, batch) {
+    return this.inForce().some((hardship) => hardship[effect]?.(batch));
+  }
+
+  /** The last moment at which a hardship had that effect on the batch. */
+  lastAt(effect, batch) {
+    const ends = this.#begun.filter((hardship) => hardship[effect]?.(batch)).map(({ until }) => until);
+    return Math.min(this.#stage.clock.now(), Math.max(0, ...ends));
+  }
+}
