@@ -6,6 +6,7 @@ import type { Head } from '../../core/state/head.ts';
 import type { ItemView } from '../../core/views/types.ts';
 import { findHead } from '../../engine/lookup.ts';
 import type { Services } from '../../engine/services.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { removeIfLast } from './batch-folders.ts';
 import { isLocalWorkspace, type LocalFolders } from './folders.ts';
 import { withInputPaths, withOutputPaths } from './output-paths.ts';
@@ -61,7 +62,8 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
     update: async (...args) => (await load()).update(...args),
     /** A local workspace goes with the record and all the jobs of the last batch in it. */
     async delete(batch, request = {}) {
-      const head = await find(batch);
+      const head = await find(batch).catch(skipUnreadable);
+      if (!head) return (await load()).delete(batch, request);
       if (!request.dryRun) await sweepInPassing(services, head.workspace);
       const deletion = await (await load()).delete(head.id, request);
       const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
