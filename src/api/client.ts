@@ -12,8 +12,6 @@ import type { FailureGroup, Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
 import { CHECK_URL, type ClientOptions, type ServiceCall, transport } from './transport.ts';
 
-export type { ClientOptions } from './transport.ts';
-
 /** A batch that names no local file, or `{template, set?}`: as a value, or as YAML or JSON text. */
 export type SentBatch = object | string;
 

@@ -29,7 +29,7 @@ export interface ServiceCall {
   isRepeatable: boolean;
 }
 
-export interface ServiceReply {
+interface ServiceReply {
   headers: Headers;
   bytes: Buffer;
 }

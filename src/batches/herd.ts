@@ -1,4 +1,5 @@
-import type { LogChoice, LogRange } from '../azureml/results/run-history.ts';
+import type { LogRange } from '../azureml/results/log-range.ts';
+import type { LogChoice } from '../azureml/results/run-history.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { Job } from '../core/job/job.ts';
 import { setPaused, type Update, update } from '../core/loop/control.ts';
@@ -12,8 +13,7 @@ import { type DeleteRequest, type Deletion, deleteBatch } from './control/delete
 import { type StartRequest, startBatch } from './intake/intake.ts';
 import { jobOfItem } from './queries/item-job.ts';
 import { readItem } from './queries/read.ts';
-import type { Reader } from './queries/reader.ts';
-import { readerOf } from './queries/reader.ts';
+import { type Reader, readerOf } from './queries/reader.ts';
 
 const MAX_LOG_BYTES = 1 << 20;
 

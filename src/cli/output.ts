@@ -8,7 +8,7 @@ import { fit, paint, uncolored } from './show/text.ts';
 export class OutputClosed extends Error {}
 
 /** Lines at the foot of a terminal that are drawn again and again. */
-export interface LiveRegion {
+interface LiveRegion {
   (text: string): void;
   clear(): void;
   done(): void;

@@ -25,7 +25,7 @@ export async function retryIfOver(backend: Backend, found: Summary, signal: Abor
   return backend.herd.retry(id, { request: endedAt && `after ${endedAt}` });
 }
 
-export interface DriveOptions {
+interface DriveOptions {
   signal: AbortSignal;
   /** For a command that has handed the batch over. */
   onlyReads?: boolean | undefined;

@@ -2,8 +2,7 @@ import type { Summary } from '../core/views/types.ts';
 import { Embedded } from '../hosting/embedded/embedded.ts';
 import type { Project } from '../settings/project.ts';
 import type { Backend } from './backend.ts';
-import type { Voice } from './settings.ts';
-import { readSettings, type SettingFlags, type Settings } from './settings.ts';
+import { readSettings, type SettingFlags, type Settings, type Voice } from './settings.ts';
 
 /** What one command has at hand, and what must be cleared up however it ends. */
 export class Session {

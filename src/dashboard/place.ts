@@ -1,7 +1,7 @@
 // Where the user is, kept in the address's fragment: `#batch=ID&item=3`.
 import { keepKey } from './service.ts';
 
-export interface Place {
+interface Place {
   batch?: string | undefined;
   item?: number | undefined;
 }

@@ -4,8 +4,7 @@ import { Problem } from '../core/base/problem.ts';
 import { type Random, randomText } from '../core/base/random.ts';
 import { ANONYMOUS } from '../core/batch/owner.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Ledger } from '../ledger/ledger.ts';
-import { batchOfMarker } from '../ledger/ledger.ts';
+import { batchOfMarker, type Ledger } from '../ledger/ledger.ts';
 import { digest } from '../support/digest.ts';
 
 const TIME_LENGTH = 8;

@@ -3,8 +3,7 @@
 import type { News } from '../core/loop/round.ts';
 import { setbacksOf, tallyPage } from '../core/loop/tally-page.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Live } from '../core/state/item.ts';
-import { liveAttempts } from '../core/state/item.ts';
+import { type Live, liveAttempts } from '../core/state/item.ts';
 import { catchUp } from '../core/state/orders.ts';
 import { PAGE_SIZE, type Page, pageLength } from '../core/state/page.ts';
 import type { Ledger } from '../ledger/ledger.ts';

@@ -1,8 +1,7 @@
 // Removes a batch's records, which takes many writes. One conditional write decides: the one that sets `deleted` in its
 // head. Whoever finds such a head may finish the work, and the head goes last, so a crash leaves nothing unexplained.
 
-import type { Head } from '../core/state/head.ts';
-import { FIRST_REVISION } from '../core/state/head.ts';
+import { FIRST_REVISION, type Head } from '../core/state/head.ts';
 import { batchOfMarker, type Ledger } from '../ledger/ledger.ts';
 
 export async function finishRemoval(ledger: Ledger, { id, claim }: Pick<Head, 'id' | 'claim'>): Promise<void> {

@@ -7,8 +7,7 @@ import { workspacePath } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import type { Job } from '../core/job/job.ts';
 import { withParams } from '../core/job/params.ts';
-import type { Overrides } from '../core/job/render.ts';
-import { renderJob } from '../core/job/render.ts';
+import { type Overrides, renderJob } from '../core/job/render.ts';
 import type { News } from '../core/loop/round.ts';
 import { isRepeatable } from '../core/results/sameness.ts';
 import type { Head } from '../core/state/head.ts';
@@ -29,7 +28,7 @@ interface Revision {
   references: References;
 }
 
-export interface Reusable {
+interface Reusable {
   /** Finds out which of the jobs that these items could take over still exist. No others are taken over. */
   check(items: Item[]): Promise<void>;
   /** Gives each item that has not started an earlier job, if there is one. Says whether any item now has one. */

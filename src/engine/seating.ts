@@ -1,21 +1,16 @@
 // Finds seats for the attempts that a page is about to record. `core/admission/seats.ts` explains them.
 
 import { factsOf } from '../azureml/jobs/jobs.ts';
-import type { Placement } from '../core/admission/grants.ts';
-import { readyItems } from '../core/admission/grants.ts';
-import type { Seating, SeatRequest } from '../core/admission/seats.ts';
-import { isSeatTaken, takeSeats } from '../core/admission/seats.ts';
+import { type Placement, readyItems } from '../core/admission/grants.ts';
+import { isSeatTaken, type Seating, type SeatRequest, takeSeats } from '../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../core/admission/targets.ts';
 import { MINUTE, SECOND } from '../core/base/time.ts';
 import { DRIVER_GRACE_MS } from '../core/loop/control.ts';
 import { shortestPauseMs } from '../core/loop/polling.ts';
 import type { Grant, Head } from '../core/state/head.ts';
-import type { Attempt } from '../core/state/item.ts';
-import { isTerminal, nextJobName, parseJobName } from '../core/state/item.ts';
-import type { Page } from '../core/state/page.ts';
-import { pageOf } from '../core/state/page.ts';
-import type { Target } from '../core/state/target.ts';
-import { DEFAULT_TARGET } from '../core/state/target.ts';
+import { type Attempt, isTerminal, nextJobName, parseJobName } from '../core/state/item.ts';
+import { type Page, pageOf } from '../core/state/page.ts';
+import { DEFAULT_TARGET, type Target } from '../core/state/target.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { digest } from '../support/digest.ts';
 import { readPage } from './pages.ts';

@@ -2,8 +2,7 @@
 
 import { shelve, shelvesToEmpty, shelvesToFill } from '../core/loop/shelving.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Shelf } from '../core/state/shelves.ts';
-import { pagesOnShelf } from '../core/state/shelves.ts';
+import { pagesOnShelf, type Shelf } from '../core/state/shelves.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { digest } from '../support/digest.ts';

@@ -14,9 +14,9 @@ import { noSuchBatch } from './lookup.ts';
 import { rowReader } from './stored-rows.ts';
 
 /** What an item's attempts run: a job that the batch holds, or the definition of one that already ran. */
-export type Work = { job: Job; checkpoint: string[] } | { rerun: string };
+type Work = { job: Job; checkpoint: string[] } | { rerun: string };
 
-export interface Source {
+interface Source {
   /** These items as they are before anything has happened to them. The same numbers always give the same items. */
   items(numbers: number[]): Promise<Item[]>;
   workOf(item: Item): Work;

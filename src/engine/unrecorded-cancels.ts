@@ -1,11 +1,9 @@
 // Stops a batch's jobs when the ledger cannot take note of it: a page is damaged, or nothing can be written.
 
 import { batchOf, factsOf } from '../azureml/jobs/jobs.ts';
-import type { Failed } from '../azureml/transport/reply.ts';
-import { asProblem } from '../azureml/transport/reply.ts';
+import { asProblem, type Failed } from '../azureml/transport/reply.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Item } from '../core/state/item.ts';
-import { isTerminal, jobName, liveAttempts } from '../core/state/item.ts';
+import { type Item, isTerminal, jobName, liveAttempts } from '../core/state/item.ts';
 import { pagesWhere } from '../core/state/then.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { makePage, readPage } from './pages.ts';

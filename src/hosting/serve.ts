@@ -20,7 +20,7 @@ import { runTimers } from './functions-host/timer-triggers.ts';
 import { Driver } from './ownership/driver.ts';
 import { SERVICE_WORKSPACE, withEndpoint, workspaceToken } from './service-workspace.ts';
 
-export interface ServiceOptions extends EmbeddedOptions {
+interface ServiceOptions extends EmbeddedOptions {
   port: number;
   key: string;
   /** Hears every event, whether or not there is a queue to send it to. */

@@ -2,7 +2,8 @@
 import type { BatchFile } from './batch-file.ts';
 import type { BatchResult, RunOptions } from './run-batch.ts';
 
-export { type Client, type ClientOptions, createClient, type SentBatch, type SentSchedule } from '../api/client.ts';
+export { type Client, createClient, type SentBatch, type SentSchedule } from '../api/client.ts';
+export type { ClientOptions } from '../api/transport.ts';
 export type { Params } from '../core/base/params.ts';
 export { Problem, type ProblemKind } from '../core/base/problem.ts';
 export type { Batch, Cause } from '../core/batch/batch.ts';

@@ -7,7 +7,7 @@ import { readText } from '../spec/document/read-text.ts';
 import { type Family, familyOf, readDialect } from './dialects.ts';
 import type { Layer } from './setting.ts';
 
-export interface FileLayer extends Layer {
+interface FileLayer extends Layer {
   family: Family;
 }
 

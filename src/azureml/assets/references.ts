@@ -23,8 +23,6 @@ import type { Connection } from '../transport/connection.ts';
 import { asset, ensureCode, registerCode } from './code-asset.ts';
 import { createMissingDataset } from './dataset.ts';
 
-export type { References };
-
 /** The references are stored with the batch, and each takes a call to make. */
 const MAX_REFERENCES = 2000;
 const PARALLEL_CALLS = 8;

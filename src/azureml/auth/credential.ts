@@ -12,7 +12,7 @@ export interface Person {
   prompt?: ((message: string) => void) | undefined;
 }
 
-export interface CredentialOptions extends Person {
+interface CredentialOptions extends Person {
   library: typeof Identity;
   variables: Record<string, string | undefined>;
   authorityHost: string | undefined;

@@ -90,7 +90,7 @@ export function literalInputs({ inputs }: Definition): Params {
   return Object.fromEntries(literals.map(([name, input]) => [name, input?.value ?? '']));
 }
 
-export interface Rerun {
+interface Rerun {
   /** The new job's name. Without one, the body holds `${{name}}`, which Azure fills in. */
   name?: string;
   workspacePath: string;

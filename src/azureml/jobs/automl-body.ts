@@ -1,5 +1,4 @@
-import type { Json } from '../../core/base/json.ts';
-import { isTree } from '../../core/base/json.ts';
+import { isTree, type Json } from '../../core/base/json.ts';
 import { mapValues, own } from '../../core/base/objects.ts';
 import type { AutoMlJob, Data } from '../../core/job/job.ts';
 import type { AzureFields } from '../../core/job/values.ts';

@@ -23,7 +23,7 @@ export interface JobProperties extends Wire {
   tags: Record<string, string>;
 }
 
-export interface JobContext {
+interface JobContext {
   workspacePath: string;
   /** The ids that the workspace gave. An id that is missing from them stays a readable placeholder. */
   references: References;

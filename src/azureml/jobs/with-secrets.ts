@@ -7,7 +7,7 @@ import { CANNOT, type Secrets, WRONG } from '../../core/batch/secrets.ts';
 import type { AzureJob, Placed } from '../../core/job/job.ts';
 
 /** What a fetcher is told, in the variable `AMLHERD_SECRETS`. */
-export interface FetchRequest {
+interface FetchRequest {
   secrets: Secrets;
   /** The variable in which the node names its identity endpoint, and what to ask there besides the resource. */
   endpoint: 'MSI_ENDPOINT' | 'OBO_ENDPOINT';

@@ -4,19 +4,10 @@ import { logWithReason, readLog } from '../../core/attempts/causes/logs.ts';
 import type { Evidence } from '../../core/attempts/diagnose.ts';
 import { failedNode } from '../../core/job/cluster/failed-node.ts';
 import { isTerminal } from '../../core/state/item.ts';
+import { isFailed, type Send } from '../transport/data-planes.ts';
 import { type Failed, isDenied, troubleInWords } from '../transport/reply.ts';
 import { readRange } from './log-range.ts';
-import {
-  errorsOf,
-  failedStep,
-  isFailed,
-  logNames,
-  messageOf,
-  type RunDetails,
-  type Runs,
-  type Send,
-  stepName,
-} from './runs.ts';
+import { errorsOf, failedStep, logNames, messageOf, type RunDetails, type Runs, stepName } from './runs.ts';
 
 /** How much of a log's end is read: at first, and if that holds no error, as after a footer from hundreds of ranks. */
 const TAIL_BYTES = [1 << 16, 1 << 20] as const;

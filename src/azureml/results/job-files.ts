@@ -5,17 +5,17 @@ import type { Attempt } from '../../core/state/item.ts';
 import { type BlobFolder, blobCall, within } from '../storage/blob-upload.ts';
 import { openDatastore } from '../storage/datastore.ts';
 import type { Call, Connection } from '../transport/connection.ts';
+import { isFailed } from '../transport/data-planes.ts';
 import { asFailed, type Failed, failed } from '../transport/reply.ts';
 import { artifactsUri } from './artifacts.ts';
 import { logCall } from './log-range.ts';
 import { OutputFinder } from './output-places.ts';
 import type { RunHistory } from './run-history.ts';
-import { isFailed } from './runs.ts';
 
 const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)?(.*)$/s;
 
 /** A file that can be read from its end. */
-export interface JobFile {
+interface JobFile {
   kind: 'file';
   /** The last `length` bytes, and whether they are all. Undefined if there is no such file. */
   tail(length: number): Promise<{ kind: 'text'; text: string; isAll: boolean } | Failed | undefined>;

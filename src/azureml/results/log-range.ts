@@ -1,7 +1,7 @@
 import { blobCall } from '../storage/blob-upload.ts';
 import type { Call } from '../transport/connection.ts';
+import type { Send } from '../transport/data-planes.ts';
 import { asFailed, type Failed } from '../transport/reply.ts';
-import type { Send } from './runs.ts';
 
 /** A stretch of a log, and the size of the whole so far. */
 export interface LogRange {

@@ -5,13 +5,12 @@ import { logOfRank } from '../../core/job/cluster/failed-node.ts';
 import type { StepKeys } from '../../core/job/steps.ts';
 import { isTerminal } from '../../core/state/item.ts';
 import type { Connection } from '../transport/connection.ts';
+import { isFailed, type Send } from '../transport/data-planes.ts';
 import type { Failed } from '../transport/reply.ts';
 import { gatherEvidence } from './evidence.ts';
 import { type LogRange, readRange } from './log-range.ts';
-import { failedStep, isFailed, logNames, messageOf, type RunDetails, Runs, type Send, stepName } from './runs.ts';
+import { failedStep, logNames, messageOf, type RunDetails, Runs, stepName } from './runs.ts';
 import { type StepRun, stepRunsOf } from './step-runs.ts';
-
-export type { LogRange };
 
 /** Which of a job's logs is wanted. By default its main one, which stays the same while a reader follows it. */
 export interface LogChoice {

@@ -5,12 +5,10 @@ import { bodyOf, DataPlanes, isFailed, type Send } from '../transport/data-plane
 import { type Failed, isDenied } from '../transport/reply.ts';
 import { Artifacts } from './artifacts.ts';
 
-export { isFailed, type Send };
-
 /** A reply that gives a `continuationToken` for ever must not hold up a poll. */
 const MAX_PAGES_OF_STEPS = 20;
 
-export interface RunError {
+interface RunError {
   code?: string | null;
   message?: string | null;
   innerError?: RunError | null;

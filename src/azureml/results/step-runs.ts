@@ -1,8 +1,9 @@
 // A pipeline's own run holds only Azure's log of its progress. Each step is a child run, with its own logs and metrics.
 import { own } from '../../core/base/objects.ts';
 import type { StepKeys } from '../../core/job/steps.ts';
+import { isFailed } from '../transport/data-planes.ts';
 import type { Failed } from '../transport/reply.ts';
-import { isFailed, type Run, stepName } from './runs.ts';
+import { type Run, stepName } from './runs.ts';
 
 export interface StepRun {
   /** The step's name. A step inside another is `outer/inner`. */

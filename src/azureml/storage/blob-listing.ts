@@ -11,7 +11,7 @@ export interface ListedBlob {
   bytes: number;
 }
 
-export interface Listing {
+interface Listing {
   blobs: ListedBlob[];
   /** Where the next page starts, or empty after the last. A page may hold nothing and still have one. */
   marker: string;

@@ -1,7 +1,7 @@
 import { Problem } from '../../core/base/problem.ts';
 
 /** The hosts of one Azure cloud. A token for it goes nowhere else. */
-export interface Cloud {
+interface Cloud {
   /** The cloud's name, as `az cloud` spells it. */
   name: string;
   endpoint: string;

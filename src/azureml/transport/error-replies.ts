@@ -2,7 +2,7 @@
 // and to believe it would fail sound items, or start a second job beside a live one.
 import type { HttpHeaders } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
-import { isQuota } from '../../core/attempts/diagnose.ts';
+import { isQuota } from '../../core/attempts/causes/quota.ts';
 import { own } from '../../core/base/objects.ts';
 import { redact } from '../../core/base/redact.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
@@ -15,7 +15,7 @@ const MAX_RETRY_AFTER_MS = 5 * MINUTE;
 export type AzureService = 'Resource Manager' | 'Run History' | 'MLflow' | 'Storage';
 
 /** A reply, and whom it was meant to come from. */
-export interface Exchange {
+interface Exchange {
   service: AzureService;
   host: string;
   workspace: WorkspaceId;

@@ -1,7 +1,6 @@
 import pLimit from 'p-limit';
 import { SECOND } from '../../core/base/time.ts';
-import type { Clock } from '../../support/clock.ts';
-import { forwardOnly } from '../../support/clock.ts';
+import { type Clock, forwardOnly } from '../../support/clock.ts';
 
 interface Bucket {
   size: number;

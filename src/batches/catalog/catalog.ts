@@ -14,8 +14,7 @@ import type { Table } from '../../ledger/table.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { checkName } from '../../spec/requests.ts';
 import { findTemplate, toBatch } from '../intake/templates.ts';
-import type { Paging, Slice } from '../queries/query.ts';
-import { Gathering } from '../queries/query.ts';
+import { Gathering, type Paging, type Slice } from '../queries/query.ts';
 
 /** Things stored by name. Names are told apart without regard to case. */
 export interface Collection<Sent, Shown> {

@@ -8,7 +8,7 @@ import type { Clock } from '../../support/clock.ts';
 
 const PAUSE_MS = { first: SECOND / 2, most: 10 * SECOND };
 
-export interface TagCancel {
+interface TagCancel {
   id: string;
   /** How many of its jobs were found, ended or not. */
   found: number;

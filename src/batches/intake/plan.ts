@@ -23,7 +23,7 @@ export interface PlannedItem {
   undecided?: true | undefined;
 }
 
-export interface Plan {
+interface Plan {
   total: number;
   /** What only the workspace can list. Until then one file or row stands for them all, here and in `total`. */
   unlisted?: string[] | undefined;
@@ -31,7 +31,7 @@ export interface Plan {
   items: Iterable<PlannedItem> & { toJSON(): PlannedItem[] };
 }
 
-export interface PlanOptions {
+interface PlanOptions {
   /** How many items to show. By default, all. */
   limit?: number | undefined;
   workspacePath?: string | undefined;

@@ -30,7 +30,7 @@ export async function toBatch(ledger: Ledger, submission: Submission, onWarning?
   return batch;
 }
 
-export interface SubmissionRequest {
+interface SubmissionRequest {
   batch: Submission;
   key?: string | undefined;
   resume?: boolean | undefined;

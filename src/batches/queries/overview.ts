@@ -2,7 +2,7 @@
 // as the head shows that it has not changed. Any process can do without that memory.
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { headline } from '../../core/attempts/diagnose.ts';
+import { headline } from '../../core/attempts/causes/headline.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt, Item } from '../../core/state/item.ts';
 import { countPages, THEN_PAGE } from '../../core/state/page.ts';

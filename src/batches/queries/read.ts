@@ -9,13 +9,11 @@ import { tallyOf } from '../../core/state/shelves.ts';
 import { untouchedState } from '../../core/state/totals.ts';
 import { groupFailure, viewItem } from '../../core/views/item.ts';
 import { summarize } from '../../core/views/summary.ts';
-import type { FailureGroup, ItemView, Summary } from '../../core/views/types.ts';
-import { isFinished } from '../../core/views/types.ts';
+import { type FailureGroup, type ItemView, isFinished, type Summary } from '../../core/views/types.ts';
 import { claimOfKey, listBatchIds, newestFirst, stampOf, unfinishedIds } from '../../engine/lookup.ts';
 import { readPage } from '../../engine/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import type { BatchQuery, ItemQuery, Slice } from './query.ts';
-import { Gathering } from './query.ts';
+import { type BatchQuery, Gathering, type ItemQuery, type Slice } from './query.ts';
 
 /** Newest first. */
 export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {

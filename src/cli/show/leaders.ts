@@ -1,7 +1,6 @@
 // The leaderboard: in the live view, in `status`, and at the end of `run`.
 
-import type { GroupView } from '../../core/views/types.ts';
-import { isFinished, type Summary } from '../../core/views/types.ts';
+import { type GroupView, isFinished, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { showChoice } from './item.ts';
 import { fit, indent, paint, plural, table, wrap } from './text.ts';

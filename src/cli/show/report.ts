@@ -16,7 +16,7 @@ import { fit, indent, paint, paragraphs } from './text.ts';
 
 const RETRIES_SHOWN = 5;
 
-export interface ReportOptions {
+interface ReportOptions {
   now: number;
   width: number;
   /** Whether to list the retries. It is false where they have just been printed, line by line. */

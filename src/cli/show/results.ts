@@ -1,6 +1,6 @@
 // Items as rows: of a table for a terminal, of Markdown, and of CSV.
 
-import { headline } from '../../core/attempts/diagnose.ts';
+import { headline } from '../../core/attempts/causes/headline.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';

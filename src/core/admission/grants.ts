@@ -1,11 +1,9 @@
 // How a page spends the slots that it was granted.
 import { isOutOfAttempts } from '../attempts/retry-policy.ts';
 import type { Grant, Head } from '../state/head.ts';
-import type { Item } from '../state/item.ts';
-import { nextJobName } from '../state/item.ts';
+import { type Item, nextJobName } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
-import type { Target } from '../state/target.ts';
-import { DEFAULT_TARGET } from '../state/target.ts';
+import { DEFAULT_TARGET, type Target } from '../state/target.ts';
 
 /** As many attempts share a tag as one page of Azure's listings holds. */
 const ATTEMPTS_PER_TAG = 50;

@@ -3,11 +3,9 @@
 import { workspacePath } from '../base/workspace-id.ts';
 import type { Batch } from '../batch/batch.ts';
 import type { Job } from '../job/job.ts';
-import type { Overrides } from '../job/render.ts';
-import { computeName, demandsOf, renderJob } from '../job/render.ts';
+import { computeName, demandsOf, type Overrides, renderJob } from '../job/render.ts';
 import type { Head } from '../state/head.ts';
-import type { Attempt, Item } from '../state/item.ts';
-import { THEN_ITEM } from '../state/item.ts';
+import { type Attempt, type Item, THEN_ITEM } from '../state/item.ts';
 import type { Target } from '../state/target.ts';
 
 /** Azure's resource names ignore case. */
@@ -20,7 +18,7 @@ export const identityOf = ({ workspace }: Head, target: Target): string[] => [
 ];
 
 /** The most live jobs on a target: of this batch, and of all together. */
-export interface TargetLimits {
+interface TargetLimits {
   slots: number;
   cap: number;
 }

@@ -20,9 +20,6 @@ import {
   withoutNames,
 } from './causes/signs.ts';
 
-export { headline, mask } from './causes/headline.ts';
-export { isQuota } from './causes/quota.ts';
-
 const MAX_MESSAGE_LENGTH = 1000;
 const NO_ANSWER = 'Run History does not answer. Once it does, `amlherd logs` shows the log.';
 

@@ -8,7 +8,7 @@ import type { Overrides } from '../job/render.ts';
 import type { Head, Policy } from '../state/head.ts';
 import { type Attempt, type End, type Failure, type Item, recentFailures, THEN_ITEM } from '../state/item.ts';
 import { sumTallies } from '../state/totals.ts';
-import { headline, mask } from './diagnose.ts';
+import { headline, mask } from './causes/headline.ts';
 
 const MAX_BACKOFF_MS = 15 * MINUTE;
 

@@ -1,7 +1,6 @@
 // Finds the fields of a job that name files, folders or assets.
 
-import type { Tree } from '../base/json.ts';
-import { isTree } from '../base/json.ts';
+import { isTree, type Tree } from '../base/json.ts';
 
 /** A field of a job that may name a file, a folder or an asset. */
 export interface FileField {

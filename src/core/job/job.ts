@@ -37,7 +37,7 @@ export interface InlineEnvironment {
   inference_config?: AzureFields;
 }
 
-export interface Resources {
+interface Resources {
   instance_count?: Numeric;
   instance_type?: string;
   max_instance_count?: Numeric;
@@ -110,7 +110,7 @@ export interface SweepJob extends Submitted, Search {
   native?: boolean;
 }
 
-export interface SparkProgram {
+interface SparkProgram {
   code: string;
   entry: { file?: string; class_name?: string };
   environment?: string | InlineEnvironment;

@@ -1,8 +1,7 @@
 // From a job as it is written to the job of one attempt.
 
 import type { Params } from '../base/params.ts';
-import type { Duration } from '../base/time.ts';
-import { durationToMs, SECOND } from '../base/time.ts';
+import { type Duration, durationToMs, SECOND } from '../base/time.ts';
 import { compileCluster } from './cluster/compile.ts';
 import { fillParams } from './fill.ts';
 import type { AzureJob, ClusterJob, CommandJob, Job, Step, SweepJob } from './job.ts';
@@ -41,7 +40,7 @@ const takesTier = ({ type }: Step): boolean => type === 'command' || type === 's
 export const takesTimeLimit = (job: Job): job is CommandJob | SweepJob | ClusterJob =>
   job.type === 'command' || job.type === 'sweep' || job.type === 'cluster';
 
-export interface JobDemands {
+interface JobDemands {
   timeoutMs?: number;
   nodes: number;
   /** The cluster's name. Absent for serverless compute. */

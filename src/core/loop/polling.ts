@@ -13,7 +13,7 @@ const FEW_JOBS = 200;
 /** Up to this many, fetching them all at every look costs little, and is never behind. */
 const HANDFUL = 20;
 
-export interface PollContext extends Circumstances {
+interface PollContext extends Circumstances {
   /** Across the whole batch. */
   liveJobs: number;
   /** Jobs that an event has named. */

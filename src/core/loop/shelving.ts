@@ -5,10 +5,8 @@ import { compareStandings } from '../results/ranking.ts';
 import type { Head } from '../state/head.ts';
 import { ITEM_STATES } from '../state/item.ts';
 import { concernsOf, pagesBehind } from '../state/orders.ts';
-import type { Shelf } from '../state/shelves.ts';
-import { pagesOnShelf, shelfOf, unshelvedPages } from '../state/shelves.ts';
-import type { Tally } from '../state/tally.ts';
-import { isOpen } from '../state/tally.ts';
+import { pagesOnShelf, type Shelf, shelfOf, unshelvedPages } from '../state/shelves.ts';
+import { isOpen, type Tally } from '../state/tally.ts';
 
 /** The runs of finished pages, each under its first page. */
 export function shelvesToFill(head: Head): [first: number, shelf: Shelf][] {

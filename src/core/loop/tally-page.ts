@@ -5,10 +5,8 @@ import { headline, mask } from '../attempts/causes/headline.ts';
 import { sum } from '../base/objects.ts';
 import { tallyResults } from '../results/steering.ts';
 import type { Setback } from '../state/head.ts';
-import type { Item } from '../state/item.ts';
-import { isTerminal, liveAttempt, liveAttempts, recentFailures } from '../state/item.ts';
-import type { Page } from '../state/page.ts';
-import { THEN_PAGE } from '../state/page.ts';
+import { type Item, isTerminal, liveAttempt, liveAttempts, recentFailures } from '../state/item.ts';
+import { type Page, THEN_PAGE } from '../state/page.ts';
 import type { Contest } from '../state/steering.ts';
 import type { Refusals, Tally } from '../state/tally.ts';
 

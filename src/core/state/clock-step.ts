@@ -2,8 +2,7 @@
 // deadlines and budgets would stretch. So the stored times are set back too, and whatever was waited for is due at once.
 
 import { MINUTE } from '../base/time.ts';
-import type { ClockStep, Head } from './head.ts';
-import { firstPoll } from './head.ts';
+import { type ClockStep, firstPoll, type Head } from './head.ts';
 import { liveAttempt } from './item.ts';
 import type { Page } from './page.ts';
 

@@ -2,12 +2,9 @@
 
 import { rewindPage } from './clock-step.ts';
 import type { Head, Order } from './head.ts';
-import type { Item } from './item.ts';
-import { liveAttempt, stopItem } from './item.ts';
-import type { Page } from './page.ts';
-import { pageOf, THEN_PAGE } from './page.ts';
-import type { Tally } from './tally.ts';
-import { isOpen } from './tally.ts';
+import { type Item, liveAttempt, stopItem } from './item.ts';
+import { type Page, pageOf, THEN_PAGE } from './page.ts';
+import { isOpen, type Tally } from './tally.ts';
 import { pagesWhere } from './then.ts';
 
 export function giveOrder(head: Head, order: Omit<Order, 'number'>): void {

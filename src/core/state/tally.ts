@@ -68,7 +68,7 @@ export interface Manifest {
   basis: string;
 }
 
-export interface ThenTally extends Manifest {
+interface ThenTally extends Manifest {
   /** How its attempts at this manifest stand. */
   view: {
     state: ItemState;
@@ -79,7 +79,7 @@ export interface ThenTally extends Manifest {
   };
 }
 
-export interface Unreadable {
+interface Unreadable {
   problem: string;
   /** From then on, no PUT of the page's can still land. */
   quietAt: number;

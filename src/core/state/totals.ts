@@ -3,8 +3,7 @@
 import { sum } from '../base/objects.ts';
 import { HOUR } from '../base/time.ts';
 import type { Head, Order } from './head.ts';
-import type { ItemState } from './item.ts';
-import { ITEM_STATES } from './item.ts';
+import { ITEM_STATES, type ItemState } from './item.ts';
 import { pageLength, THEN_PAGE } from './page.ts';
 import { unshelvedPages } from './shelves.ts';
 import type { Tally } from './tally.ts';

@@ -7,7 +7,7 @@ export interface Tick {
   label: string;
 }
 
-export interface Scale<T = number> {
+interface Scale<T = number> {
   shareOf(value: T): number;
   /** Chooses about `count` ticks. */
   ticks(count: number): Tick[];

@@ -11,7 +11,7 @@ export interface Outcome {
   delayMs: number;
 }
 
-export interface FailedReply {
+interface FailedReply {
   status: number;
   /** Whether the request is carried out before the failure is sent. */
   afterEffect?: boolean;

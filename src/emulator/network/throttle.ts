@@ -12,7 +12,7 @@ const BUCKETS = {
   deletes: { size: 200, perSecond: 10 },
 };
 
-export interface Admission {
+interface Admission {
   /** Headers that go on the reply, whether or not the request is refused. */
   headers: Record<string, string>;
   refusal?: Reply;

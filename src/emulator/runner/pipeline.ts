@@ -10,7 +10,7 @@ import { failureOf } from './job-error.ts';
 import type { RealService } from './job-folder.ts';
 import { type PlannedStep, readSteps, stepBody } from './pipeline-steps.ts';
 
-export interface StepRunner {
+interface StepRunner {
   /** Resolves when the job has ended, which it may have already. */
   run(job: Job): Promise<void>;
   cancel(job: Job): void;

@@ -1,11 +1,9 @@
 import { errorInWords } from '../../core/base/problem.ts';
-import type { News, NextStep, Outcome } from '../../core/loop/round.ts';
-import { nextStep } from '../../core/loop/round.ts';
+import { type News, type NextStep, nextStep, type Outcome } from '../../core/loop/round.ts';
 import { enforceLimits } from '../../core/loop/safeguards.ts';
 import { instanceId } from '../../core/state/head.ts';
 import { parseJobName } from '../../core/state/item.ts';
-import type { Page } from '../../core/state/page.ts';
-import { pageOf } from '../../core/state/page.ts';
+import { type Page, pageOf } from '../../core/state/page.ts';
 import type { Versioned } from '../../ledger/table.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
 import { newsOf, readStoredPages } from '../pages.ts';

@@ -25,12 +25,12 @@ export const localWorkspace = (name: string): WorkspaceId => ({ subscriptionId: 
 
 export const isLocalWorkspace = ({ subscriptionId }: WorkspaceId): boolean => subscriptionId === LOCAL;
 
-export interface Address {
+interface Address {
   endpoint: string;
   token: string;
 }
 
-export interface Opened extends Address {
+interface Opened extends Address {
   close(): Promise<void>;
 }
 

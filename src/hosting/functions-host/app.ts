@@ -50,7 +50,7 @@ export interface Surroundings {
   log?: Log | undefined;
 }
 
-export interface Invocation {
+interface Invocation {
   name: string;
   trigger: TypedData;
   metadata?: Record<string, TypedData> | undefined;

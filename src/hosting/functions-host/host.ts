@@ -12,7 +12,7 @@ export interface HostOptions extends Hooks, HttpOptions {
   extraInputs?: Record<string, unknown>;
 }
 
-export interface QueueMessage {
+interface QueueMessage {
   id: string;
   text: string;
   /** How many times the message has been delivered, counting this time. */

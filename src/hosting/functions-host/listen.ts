@@ -11,7 +11,7 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export interface ListenOptions {
+interface ListenOptions {
   /** 0 takes any free port. */
   port: number;
   maxBodyBytes: number;

@@ -4,7 +4,7 @@ import type { Clock } from '../../support/clock.ts';
 import type { App, Invoke, Log, TypedData } from './app.ts';
 import { type Decision, type Episode, EVENT, type HistoryEvent, playEpisode } from './episode.ts';
 
-export interface ActivityCall {
+interface ActivityCall {
   name: string;
   instanceId: string;
   input: unknown;

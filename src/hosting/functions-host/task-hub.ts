@@ -1,6 +1,6 @@
 import { Orchestration, type Runtime } from './orchestration.ts';
 
-export interface HubReply {
+interface HubReply {
   status: number;
   data?: unknown;
 }

@@ -10,7 +10,7 @@ import type { Orchestrations, Services } from '../../engine/services.ts';
 import type { Ownership } from './ownership.ts';
 import { Takeover } from './takeover.ts';
 
-export interface DriverOptions {
+interface DriverOptions {
   ownership: Ownership;
   /** The batches to drive, asked for anew each round. Undefined ends the loop. */
   wanted(): Promise<string[] | undefined>;

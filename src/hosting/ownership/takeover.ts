@@ -35,7 +35,7 @@ const IN_WORDS: Record<Fault, string> = {
 };
 
 /** Whether jobs should be ending, and the driver has yet to take that in. */
-export function isStopIgnored(head: Head, now: number): boolean {
+function isStopIgnored(head: Head, now: number): boolean {
   if (!head.halt && now >= deadlineAt(head)) return true;
   return head.orders.at(-1)?.kind === 'cancel' && pagesBehind(head).length > 0;
 }

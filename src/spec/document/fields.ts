@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Json } from '../../core/base/json.ts';
-import { isTree } from '../../core/base/json.ts';
+import { isTree, type Json } from '../../core/base/json.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { asText, asValue, DECIMAL } from './scalars.ts';

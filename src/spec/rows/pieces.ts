@@ -7,7 +7,7 @@ const BLOCK_BYTES = 65_536;
 export const LINE_END = /\r\n|\n|\r/;
 
 /** A run of whole lines, or a part of a line that is very long. */
-export interface Piece {
+interface Piece {
   text: string;
   /** The line on which it starts, from 1. */
   line: number;

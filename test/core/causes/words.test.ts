@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { errorsOf, messageOf } from '../../../src/azureml/results/runs.ts';
+import { headline, mask } from '../../../src/core/attempts/causes/headline.ts';
+import { isQuota } from '../../../src/core/attempts/causes/quota.ts';
 import { AZURE_SIGNS, findSign, PROGRAM_SIGNS } from '../../../src/core/attempts/causes/signs.ts';
-import { headline, isQuota, mask } from '../../../src/core/attempts/diagnose.ts';
 import { failures } from '../../support/doubles/azure.ts';
 import { describeOutside, outside } from '../../support/outside-files.ts';
 import { crash, failureOf, torchrun, traceback } from './support.ts';

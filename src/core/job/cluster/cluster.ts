@@ -2,13 +2,13 @@
 // that ADS gives, so that images and scripts which were written for it keep working.
 import { join } from 'shlex';
 import type { ClusterJob } from '../job.ts';
-import type { FrameworkName } from './document.ts';
 import {
   type Arguments,
   asDistributed,
   type Certificate,
   type Config,
   type DistributedSpec,
+  type FrameworkName,
   type FrameworkSpec,
   ROLES,
   type RoleName,

@@ -24,7 +24,7 @@ export interface RoleSpec {
   config?: Config;
 }
 
-export interface RuntimeSpec {
+interface RuntimeSpec {
   entryPoint: string;
   args?: Arguments;
   kwargs?: Arguments;

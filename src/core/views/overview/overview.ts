@@ -13,7 +13,7 @@ import { type Span, spanOf } from './spans.ts';
 const MOST = { lanes: 60, spansInLane: 12, points: 600, plots: 12, valueLength: 80, failureGroups: 20 };
 
 /** A sample to show, and the number `of` things that it was drawn from. */
-export interface Sample<T> {
+interface Sample<T> {
   of: number;
   shown: T[];
 }
