@@ -165,9 +165,9 @@ export const BREAKS = [
   {
     invariant: 'isolation',
     what: 'fail a list for one damaged head',
-    file: 'src/batches/catalog/catalog.ts',
-    from: '.catch(skipUnreadable)',
-    to: '',
+    file: 'src/batches/queries/query.ts',
+    from: 'if (!isUnreadable(error)) throw',
+    to: 'throw',
   },
   {
     invariant: 'progress',
