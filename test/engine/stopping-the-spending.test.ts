@@ -8,6 +8,12 @@ const LONG = () => scripts.completes(12 * HOUR);
 const live = (azure) => azure.jobs().filter(({ status }) => !hasEnded(status));
 const LOSS = { name: 'loss', goal: 'minimize' };
 
+function fillDisk(store) {
+  store.write = async () => {
+    throw new Problem('unavailable', { code: 'ledger_unwritable', message: 'The disk is full.', remedy: 'Make room.' });
+  };
+}
+
 describe('a budget holds', () => {
   const budget = { node_hours: 1 };
 
@@ -28,6 +34,30 @@ describe('a budget holds', () => {
     for (const kind of ['job.get', 'job.list']) azure.inject({ kind, fault: { status: 500 }, times: Infinity });
     await clock.advance(20 * MINUTE);
     expect(live(azure)).toEqual([]);
+  });
+});
+
+describe('a budget counts jobs that begin to run', () => {
+  const script = () => ({
+    phases: [
+      ['Queued', 10 * MINUTE],
+      ['Running', 12 * HOUR],
+    ],
+  });
+
+  it.each([
+    ['on a full disk', ({ store }) => fillDisk(store)],
+    ['after their page was damaged', ({ store }, id) => damage(store, `pages/${id}/0`)],
+    ['during an outage', ({ azure }) => azure.setFaults({ outage: 'forbidden', outageUntilMs: 35 * MINUTE })],
+  ])('%s', async (_, befall) => {
+    const here = world({ script });
+    const id = await here.start(items(2, { budget: { node_hours: 1 } }));
+    await here.clock.advance(MINUTE);
+    await befall(here, id);
+    await here.clock.advance(37 * MINUTE);
+    expect(live(here.azure)).toHaveLength(2);
+    await here.clock.advance(5 * MINUTE);
+    expect(live(here.azure)).toEqual([]);
   });
 });
 
@@ -66,13 +96,7 @@ describe('on a full disk', () => {
     const here = world({ script: LONG });
     const id = await here.start(items(6, { concurrency: 4, ...settings }));
     await here.until(id, ({ nodeHours }) => nodeHours > 0);
-    here.store.write = async () => {
-      throw new Problem('unavailable', {
-        code: 'ledger_unwritable',
-        message: 'The disk is full.',
-        remedy: 'Make room.',
-      });
-    };
+    fillDisk(here.store);
     return { ...here, id };
   }
 

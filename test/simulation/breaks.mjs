@@ -86,6 +86,13 @@ export const BREAKS = [
     to: 'restMs !== undefined && !trouble',
   },
   {
+    invariant: 'budget',
+    what: 'count only the jobs that were recorded as running',
+    file: 'src/core/loop/unreadable-pages.ts',
+    from: 'if (!tally || nodeMs <',
+    to: 'if (true || nodeMs <',
+  },
+  {
     invariant: 'deadline',
     what: 'leave the deadline where it was when the clock is set back',
     file: 'src/core/state/clock-step.ts',

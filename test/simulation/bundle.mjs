@@ -2,16 +2,17 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
 
-/** With these sizes a handful of items spans pages, and nine fill a shelf. A real shelf takes 8,000. */
-const SMALL_SIZES = [
+/** These make a run cheap. A handful of items spans pages, eight fill a shelf, and a young batch soon polls at leisure. */
+const SCALING = [
   { file: 'src/core/state/page.ts', from: 'PAGE_SIZE = 250', to: 'PAGE_SIZE = 4' },
   { file: 'src/core/state/shelves.ts', from: 'SHELF_PAGES = 32', to: 'SHELF_PAGES = 2' },
+  { file: 'src/core/loop/polling.ts', from: '(now - opening.at) / 200', to: '(now - opening.at) / 10' },
 ];
 
 /** Bundles a module of the simulation with small pages, and perhaps with one defect. Gives the bundle's path. */
 export async function bundle(entry, defect) {
   const outfile = resolve(`dist/simulation/${process.pid}.mjs`);
-  const edits = SMALL_SIZES.concat(defect ?? []);
+  const edits = SCALING.concat(defect ?? []);
   const setup = (bundler) =>
     bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
       let contents = await readFile(path, 'utf8');

@@ -35,7 +35,6 @@ export async function gatherEvidence(
   const logged = run.status === 'Completed' ? {} : await examineLog(run, message, send);
   const isExplained = message !== '' || (isTerminal(run.status) && run.status !== 'Failed');
   const isUnanswered = [steps, canceled, logged].some((answer) => isFailed(answer) && !isDenied(answer));
-  const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
   return {
     complete: isExplained && !isUnanswered && !step,
     isBehind: Boolean(run.status) && !isTerminal(run.status),
@@ -43,10 +42,13 @@ export async function gatherEvidence(
     message: message || undefined,
     warnings: run.warnings?.map((warning) => warning.message).join('\n'),
     ...(isFailed(logged) ? { refusal: troubleInWords(logged) } : logged),
-    createdAt: time(run.createdTimeUtc),
-    startedAt: time(run.startTimeUtc),
-    endedAt: time(run.endTimeUtc),
+    ...timesOf(run),
   };
+}
+
+export function timesOf(run: RunDetails): Pick<Evidence, 'createdAt' | 'startedAt' | 'endedAt'> {
+  const time = (text?: string | null): number | undefined => Date.parse(text ?? '') || undefined;
+  return { createdAt: time(run.createdTimeUtc), startedAt: time(run.startTimeUtc), endedAt: time(run.endTimeUtc) };
 }
 
 async function examineLog(

@@ -7,7 +7,7 @@ import { isTerminal } from '../../core/state/item.ts';
 import type { Connection } from '../transport/connection.ts';
 import { isFailed, type Send } from '../transport/data-planes.ts';
 import type { Failed } from '../transport/reply.ts';
-import { gatherEvidence } from './evidence.ts';
+import { gatherEvidence, timesOf } from './evidence.ts';
 import { type LogRange, readRange } from './log-range.ts';
 import { failedStep, logNames, messageOf, type RunDetails, Runs, stepName } from './runs.ts';
 import { type StepRun, stepRunsOf } from './step-runs.ts';
@@ -37,6 +37,12 @@ export class RunHistory {
   /** What is known of why a job ended. One try: undefined if Run History does not answer. */
   evidence(job: string, hasSteps: boolean): Promise<Evidence | undefined> {
     return gatherEvidence(this.#runs, job, hasSteps, this.#once);
+  }
+
+  /** When a job began to run, and when it ended. One try: neither is known if Run History does not answer. */
+  async times(job: string): Promise<Pick<Evidence, 'startedAt' | 'endedAt'>> {
+    const run = await this.#runs.get(job, this.#once);
+    return isFailed(run) ? {} : timesOf(run);
   }
 
   /** Up to `length` bytes of one of the job's logs. Empty while it has none. */

@@ -17,7 +17,7 @@ export const LISTING_LAG_MS = MINUTE;
 /** How long a failed job's reason is waited for at most. After that the batch goes on without the reason. */
 const EVIDENCE_WAIT_MS = 20 * SECOND;
 
-/** After this long with no news of a job, the time at which it is found ended says little of when it ran. */
+/** After this long with no news of a job, the time at which it is found running or ended says little of when it ran. */
 const UNWATCHED_MS = 10 * MINUTE;
 
 /**
@@ -75,7 +75,7 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
   const isOutdated = trueAsOf < (attempt.fetchedAt ?? 0) || isTerminal(attempt.status);
   if (isOutdated && !isTerminal(job.status)) return;
 
-  const times = hasEndedUnwatched(attempt, sighting) ? sighting.evidence : undefined;
+  const times = hasRunUnwatched(attempt, sighting) ? sighting.evidence : undefined;
   const endedAt = Math.min(at, Math.max(newsAt(attempt), times?.endedAt ?? at));
   if (times?.startedAt) attempt.startedAt ??= Math.min(endedAt, Math.max(newsAt(attempt), times.startedAt));
   if (job.status !== attempt.status) changeStatus(attempt, job.status, endedAt, circumstances.policy);
@@ -97,11 +97,12 @@ export const newsAt = ({ fetchedAt = 0, statusAt = 0, recordedAt }: Attempt): nu
   Math.max(fetchedAt, statusAt, recordedAt);
 
 /**
- * Whether a job ended while nobody was polling it, as over a weekend with no driver or in an outage. Its times then
- * come from Run History.
+ * Whether a job began or ended while nobody was polling it, as over a weekend with no driver or in an outage. Its times
+ * then come from Run History.
  */
-export function hasEndedUnwatched(attempt: Attempt, { by, at, job }: Seen): boolean {
-  return by === 'name' && isTerminal(job.status) && at - newsAt(attempt) > UNWATCHED_MS;
+export function hasRunUnwatched(attempt: Attempt, { by, at, job }: Seen): boolean {
+  const hasBegun = job.status === 'Running' && attempt.startedAt === undefined;
+  return by === 'name' && (hasBegun || isTerminal(job.status)) && at - newsAt(attempt) > UNWATCHED_MS;
 }
 
 function changeStatus(attempt: Attempt, status: string, at: number, { poll }: Policy): void {

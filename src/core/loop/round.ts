@@ -16,7 +16,7 @@ import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, halt } from './control.ts';
 import { shortestPauseMs } from './polling.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
-import { markUnreadable, noteUnrecordedCancels } from './unreadable-pages.ts';
+import { markUnreadable, noteUnrecordedCancels, noteUnrecordedSpending, type Spending } from './unreadable-pages.ts';
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_PAGES_PER_WAVE = 64;
@@ -41,6 +41,8 @@ export interface Outcome extends Task {
   isCutOff?: true;
   /** The jobs that were canceled without their page's record, and have yet to end. */
   leftLive?: string[];
+  /** What Azure says that the jobs of an unreadable page have spent. */
+  spending?: Spending;
 }
 
 export type NextStep = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: number } | { kind: 'done' };
@@ -79,7 +81,10 @@ function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: number):
   for (const target of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[target] = now;
   takeInPages(head, pages);
   for (const { number, problem } of unreadable) markUnreadable(head, number, problem, now);
-  for (const { page = 0, leftLive } of outcomes) if (leftLive) noteUnrecordedCancels(head, page, leftLive, now);
+  for (const { page = 0, leftLive, spending } of outcomes) {
+    if (leftLive) noteUnrecordedCancels(head, page, leftLive, now);
+    if (spending && head.tallies[page]?.unreadable) noteUnrecordedSpending(head, page, spending);
+  }
   if (head.look.left.length === 0 && outcomes.some((outcome) => movesMeter(head, outcome))) head.meteredAt = now;
   // A batch that is being ended does not wait for a ranking that cannot be made.
   if (head.halt && head.steering && outcomes.some(({ name, failed }) => name === 'steer' && failed)) {

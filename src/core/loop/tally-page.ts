@@ -5,7 +5,7 @@ import { headline, mask } from '../attempts/causes/headline.ts';
 import { sum } from '../base/objects.ts';
 import { tallyResults } from '../results/steering.ts';
 import type { Setback } from '../state/head.ts';
-import { type Item, isTerminal, liveAttempt, liveAttempts, recentFailures } from '../state/item.ts';
+import { type Attempt, type Item, isTerminal, liveAttempt, liveAttempts, recentFailures } from '../state/item.ts';
 import { type Page, THEN_PAGE } from '../state/page.ts';
 import type { Contest } from '../state/steering.ts';
 import type { Refusals, Tally } from '../state/tally.ts';
@@ -27,7 +27,7 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     counts,
     jobs: jobs.length,
     endedJobs: jobs.filter(({ end, status }) => end || isTerminal(status)).length,
-    nodeMs: sum(jobs, ({ startedAt, end, nodes = 1 }) => (startedAt ? ((end?.at ?? now) - startedAt) * nodes : 0)),
+    nodeMs: sum(jobs, (attempt) => nodeMsOf(attempt, now)),
     live: live.length || undefined,
     meter: nodes > 0 ? { at: now, nodes } : undefined,
     running: running.length || undefined,
@@ -45,6 +45,9 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     ...(page.number === THEN_PAGE ? tallyThen(page) : contest && tallyResults(page.items, contest)),
   };
 }
+
+export const nodeMsOf = ({ startedAt, end, nodes = 1 }: Attempt, now: number): number =>
+  startedAt ? ((end?.at ?? now) - startedAt) * nodes : 0;
 
 const successes = ({ attempts }: Item): number => attempts.filter(({ end }) => end && !end.failure).length;
 

@@ -34,6 +34,20 @@ export function markUnreadable(head: Head, page: number, problem: string, now: n
   };
 }
 
+/** What a page's jobs had spent at some time, and how many nodes were at work then. */
+export interface Spending {
+  at: number;
+  nodeMs: number;
+  nodes: number;
+}
+
+/** Azure may not have told of every job, so its figure never lowers the count. */
+export function noteUnrecordedSpending(head: Head, page: number, { at, nodeMs, nodes }: Spending): void {
+  const tally = head.tallies[page];
+  if (!tally || nodeMs < tally.nodeMs + (tally.meter ? tally.meter.nodes * (at - tally.meter.at) : 0)) return;
+  Object.assign(tally, { nodeMs, meter: nodes > 0 ? { at, nodes } : undefined });
+}
+
 /** `leftLive` are the page's jobs that had not ended when they were last canceled by name. */
 export function noteUnrecordedCancels(head: Head, page: number, leftLive: string[], now: number): void {
   const tally = head.tallies[page];

@@ -1,6 +1,7 @@
 import { errorInWords } from '../../core/base/problem.ts';
 import { type News, type NextStep, nextStep, type Outcome } from '../../core/loop/round.ts';
 import { enforceLimits } from '../../core/loop/safeguards.ts';
+import { noteUnrecordedSpending } from '../../core/loop/unreadable-pages.ts';
 import { instanceId } from '../../core/state/head.ts';
 import { parseJobName } from '../../core/state/item.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
@@ -9,7 +10,7 @@ import { isUnreadable } from '../../ledger/unreadable.ts';
 import { newsOf, readStoredPages } from '../pages.ts';
 import type { Services } from '../services.ts';
 import { emptyShelves, fillShelves } from '../shelves.ts';
-import { cancelUnrecorded, pagesWithJobs } from '../unrecorded-cancels.ts';
+import { cancelUnrecorded, meterUnrecorded, pagesWithJobs } from '../unrecorded-cancels.ts';
 
 export interface AggregateInput {
   batch: string;
@@ -74,6 +75,9 @@ async function showTrouble({ ledger, log }: Services, batch: string, message: st
 async function keepLimits(services: Services, batch: string): Promise<void> {
   const head = await services.ledger.heads.read(batch);
   if (!head || head.end) return;
+  for (const page of head.policy.budget && !head.halt ? pagesWithJobs(head) : []) {
+    noteUnrecordedSpending(head, page, await meterUnrecorded(services, head, page));
+  }
   head.meteredAt = services.clock.now();
   enforceLimits(head, head.meteredAt);
   if (head.halt) await cancelUnrecorded(services, head, pagesWithJobs(head));

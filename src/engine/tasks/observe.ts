@@ -9,7 +9,7 @@ import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
 import {
   applySighting,
   claimCancels,
-  hasEndedUnwatched,
+  hasRunUnwatched,
   needsEvidence,
   type Seen,
   type Sighting,
@@ -25,7 +25,7 @@ import { isUnreadable } from '../../ledger/unreadable.ts';
 import type { Clock } from '../../support/clock.ts';
 import { changeAttempts, changePage, readPage } from '../pages.ts';
 import type { Services } from '../services.ts';
-import { cancelUnrecorded } from '../unrecorded-cancels.ts';
+import { cancelUnrecorded, meterUnrecorded } from '../unrecorded-cancels.ts';
 import { measure } from './measure.ts';
 import { type Report, troubleIn } from './task.ts';
 
@@ -41,6 +41,9 @@ export async function observe(services: Services, head: Head, number: number): P
   try {
     return await pollPage(services, head, number);
   } catch (error) {
+    if (!head.halt && head.policy.budget && isUnreadable(error)) {
+      return { spending: await meterUnrecorded(services, head, number), restMs: 0 };
+    }
     if (!head.halt) throw error;
     // The head says that the batch is being ended, so its cancels need not wait for the page.
     const leftLive = await cancelUnrecorded(services, head, [number]);
@@ -133,7 +136,7 @@ async function ask(
 
   const note = async (attempt: Attempt, found: Found, by: 'name' | 'listing', at: number): Promise<void> => {
     const seen: Seen = { kind: 'seen', by, at, job: factsOf(found) };
-    const isWanted = needsEvidence(attempt, seen.job.status) || hasEndedUnwatched(attempt, seen);
+    const isWanted = needsEvidence(attempt, seen.job.status) || hasRunUnwatched(attempt, seen);
     sightings.set(attempt.job, { ...seen, evidence: isWanted ? await inTurn(explain, found) : undefined });
   };
 

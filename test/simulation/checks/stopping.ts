@@ -1,4 +1,5 @@
 // A cancel, a deadline and a budget stop the spending, by the workspace's clock and the workspace's node-hours.
+import { sum } from '../../../src/core/base/objects.ts';
 import { durationToMs, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { pageOf } from '../../../src/core/state/page.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
@@ -12,8 +13,17 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
   let duties = [];
   const budgets = new Map();
   const owe = (promise, batch, at, items) => duties.push({ promise, batch, at, items });
-  const isOverdue = (batch, ...times) =>
-    clock.now() - Math.max(hardships.lastAt('stopsCancels', batch), ...times) > GRACE_MS;
+  const uncancelableAt = (batch) =>
+    Math.max(
+      hardships.lastAt('stopsCancels', batch),
+      Math.min(hardships.lastAt('losesTrack', batch), hardships.lastAt('hidesJobs')),
+    );
+
+  /** A step of the clock is measured from the batch's last stored round, so time without one hides as much of it. */
+  function unnoticedStepMs(batch) {
+    const pair = hardships.pair();
+    return pair.some(({ silences }) => silences?.(batch)) ? sum(pair, ({ setBackMs }) => setBackMs) : 0;
+  }
 
   /** A batch that Azure refuses its cancels ends in the end, and names the jobs that it leaves running. */
   function unnamedJobs(batch) {
@@ -23,27 +33,28 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
   }
 
   function checkDuty({ promise, batch, at, items }) {
+    const dueAt = at + (promise === 'deadline' ? unnoticedStepMs(batch) : 0);
     // Single items cannot be told apart on a page that cannot be read. The batch then says to cancel all of it.
     const readableAt = (item) => hardships.damage().find(({ key }) => key === `pages/${batch}/${pageOf(item)}`)?.until;
     for (const job of unnamedJobs(batch).filter(runsOn)) {
       const item = Number(job.body.tags.amlherd_item);
       if (items && !items.includes(item)) continue;
-      const isLate = isOverdue(batch, at, job.createdAt, (items && readableAt(item)) ?? 0);
+      const since = Math.max(dueAt, uncancelableAt(batch), job.createdAt, (items && readableAt(item)) ?? 0);
+      const isLate = clock.now() - since > GRACE_MS;
       invariants.check(promise, !isLate, `${job.name} runs on, and was to stop at ${new Date(at).toISOString()}`);
     }
   }
 
   /** The slack is what the batch's slots can spend in the grace. */
   function checkBudget(batch, budget) {
+    if (hardships.pair().some(({ hidesTimes }) => hidesTimes)) return;
     const spentBy = (time) =>
       unnamedJobs(batch).reduce(
         (hours, { startedAt = time, endedAt = time }) =>
           hours + Math.max(0, Math.min(endedAt, time) - startedAt) / HOUR,
         0,
       );
-    const unavoidable = spentBy(
-      Math.max(hardships.lastAt('stopsCancels', batch), hardships.lastAt('stopsMeter', batch)),
-    );
+    const unavoidable = spentBy(Math.max(uncancelableAt(batch), hardships.lastAt('stopsMeter', batch)));
     const allowed = Math.max(budget, unavoidable) + (invariants.allowed.concurrency * GRACE_MS) / HOUR;
     const spent = spentBy(clock.now());
     invariants.check('budget', spent <= allowed, `${batch} has spent ${spent.toFixed(2)} node-hours of ${budget}`);

@@ -1,8 +1,12 @@
 // The faults that last. Each begins when it is called, and says how it is put right and what nobody can promise meanwhile:
 //   stopsCancels(batch)   nothing can cancel the batch's jobs
-//   stopsMeter(batch)     Azure refuses to tell of the batch's jobs, so its budget stands still
+//   stopsMeter(batch)     Azure does not tell of the batch's jobs, so some of them may go uncounted
 //   silences(batch)       the batch's head cannot say what holds it up
 //   holdsUp(batch)        the batch need not end
+// Some do harm only in pairs, where each takes away what amlherd falls back on in the other:
+//   losesTrack(batch)     the ledger does not follow the batch's jobs
+//   hidesJobs()           Azure does not say which jobs are live
+//   hidesTimes, setBackMs Run History's times cannot be had, or cannot be compared with the clock
 import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { instanceId } from '../../../src/core/state/head.ts';
 import { OUTAGE_NAMES } from '../../../src/emulator/model/faults.ts';
@@ -33,17 +37,21 @@ export const HARDSHIPS = {
     return {
       end: () => azure.setFaults({ outage: undefined }),
       stopsCancels: () => CLOSED_TO_CANCELS.includes(outage),
+      hidesTimes: outage === 'history' || outage === 'private',
       holdsUp: ALL,
     };
   },
 
-  refusal({ azure }, { requests, status }) {
+  refusal({ azure, clock }, { requests, status }) {
+    const hidesJobs = () => requests.includes('job.get');
+    // A job that was seen running counts on, unless the reads are denied.
+    const isAllSeen = azure.jobs().some(({ startedAt }) => startedAt < clock.now() - MINUTE);
     let isOver = false;
     for (const kind of requests) azure.inject({ kind, when: () => !isOver, fault: { status }, times: Infinity });
     const end = () => {
       isOver = true;
     };
-    return { end, stopsMeter: () => status === 403 && requests.includes('job.get'), holdsUp: ALL };
+    return { end, hidesJobs, stopsMeter: () => hidesJobs() && (status === 403 || !isAllSeen), holdsUp: ALL };
   },
 
   fullDisk({ machine }) {
@@ -51,7 +59,7 @@ export const HARDSHIPS = {
     const end = () => {
       machine.isDiskFull = false;
     };
-    return { end, silences: ALL, holdsUp: ALL };
+    return { end, losesTrack: ALL, silences: ALL, holdsUp: ALL };
   },
 
   async damage({ records, store, dice, invariants }, { folder, as }, victim) {
@@ -64,7 +72,7 @@ export const HARDSHIPS = {
     const isVictim = (batch) => batch === victim;
     const consequences = {
       heads: { stopsCancels: isVictim, silences: isVictim, holdsUp: isVictim },
-      pages: { holdsUp: isVictim },
+      pages: { losesTrack: isVictim, holdsUp: isVictim },
       // A damaged shelf or seating is made anew. One of a later format is left as it is.
       shelves: {},
       seatings: { holdsUp: () => as === 'later' },
@@ -86,9 +94,9 @@ export const HARDSHIPS = {
     };
   },
 
-  /** The clock stays wrong, and excuses nothing. */
+  /** The clock stays wrong. */
   clockStep({ machine }, { ms }) {
     machine.aheadMs += ms;
-    return {};
+    return { hidesTimes: ms < 0, setBackMs: Math.max(0, -ms) };
   },
 };

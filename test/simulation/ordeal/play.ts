@@ -87,6 +87,11 @@ class Hardships {
     return this.#begun.filter(({ key }) => key);
   }
 
+  /** Those that have begun, if there are two. */
+  pair() {
+    return this.#begun.length > 1 ? this.#begun : [];
+  }
+
   inForce() {
     return this.#begun.filter(({ until }) => until === Infinity);
   }
