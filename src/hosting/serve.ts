@@ -1,7 +1,7 @@
 // The whole app on the embedded host: HTTP on loopback, the sweeper, and with a storage account its queues and ledger.
 import { existsSync, readFileSync } from 'node:fs';
 import { MAX_BODY_BYTES } from '../api/route.ts';
-import { Problem } from '../core/base/problem.ts';
+import { errorInWords, Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
 import { SECOND } from '../core/base/time.ts';
 import type { Head } from '../core/state/head.ts';
@@ -114,7 +114,7 @@ function driveUnfinished(
   });
   let last: string | undefined;
   return driver.run(SECOND, host.stopped, (error) => {
-    const trouble = error ? String(error) : undefined;
+    const trouble = error ? errorInWords(error) : undefined;
     if (trouble && trouble !== last && !host.stopped.aborted) host.log?.('warning', trouble);
     last = trouble;
   });

@@ -2,13 +2,14 @@ import type { Tree } from '../core/base/json.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { Shape } from './shape.ts';
 import type { Store } from './stores/store.ts';
+import { isUnreadable } from './unreadable.ts';
 
 /** A kind of record, as this release stores it. */
 export interface Kind {
   shape: Shape;
   /** From format 1 to 2, from 2 to 3, and so on. A kind with none is in format 1. */
   upgrades?: ((earlier: never) => unknown)[];
-  /** Whoever needs such a record can make it anew, so a damaged one counts as absent. */
+  /** Whoever needs such a record can make it anew, so one that cannot be read counts as absent. */
   isDisposable?: true;
 }
 
@@ -94,7 +95,7 @@ export class Table<T> {
     try {
       return this.#open(name, text);
     } catch (error) {
-      if (this.#kind.isDisposable && (error as Problem).code === 'damaged_record') return undefined;
+      if (this.#kind.isDisposable && isUnreadable(error)) return undefined;
       throw error;
     }
   }

@@ -26,6 +26,7 @@ function setBackFields<Key extends string>(
 }
 
 export function rewindHead(head: Head, step: ClockStep): void {
+  head.createdAt -= step.ms;
   head.opening.at -= step.ms;
   head.meteredAt -= step.ms;
   head.look = firstPoll(step.at);

@@ -8,6 +8,7 @@ import { settleGroup } from '../../engine/groups.ts';
 import type { Services } from '../../engine/services.ts';
 import { announce } from '../../engine/tasks/announce.ts';
 import { markerName } from '../../ledger/ledger.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 import type { AppHost } from '../app-host.ts';
 import { type DrivenBy, Driver } from '../ownership/driver.ts';
 import type { Ownership } from '../ownership/ownership.ts';
@@ -64,7 +65,7 @@ export class Following {
     // The host may not have got as far as this, which takes a finished batch off the list of unfinished ones.
     const { heads, markers } = this.#services.ledger;
     for (const id of this.#driven) {
-      const head = await heads.read(id);
+      const head = await heads.read(id).catch(skipUnreadable);
       if (!head?.end) continue;
       await announce(this.#services, head);
       await markers.delete(markerName(id, head.opening.number));
