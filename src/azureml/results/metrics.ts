@@ -146,7 +146,7 @@ async function fromText({ files }: Workspace, attempt: Attempt, question: Questi
     const values = await takingTurns(valuesIn(wholeLines(tail.text, tail.isAll, attempt.end !== undefined), regex));
     if (!values) {
       const reason = `The regex for ${name} is too much work on ${where}. Simplify it, or write ${name} to a smaller file.`;
-      return { kind: 'none', isWhole: true, reason };
+      return { kind: 'none', isWhole: true, isTooMuchWork: true, reason };
     }
     if (values.length > 0) return { kind: 'values', values, isWhole };
     if (tail.isAll) return { kind: 'none', isWhole, reason: `Nothing in ${where} matches the regex for ${name}.` };

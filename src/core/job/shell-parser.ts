@@ -28,6 +28,7 @@ export function contextsIn(command: string, value: RegExp): ShellContext[] {
 }
 
 function read(script: string, count: number): ShellContext[] {
+  if (isNestedTooDeeply(script)) return Array.from({ length: count }, () => WORD_ONLY);
   const tree = parse(script);
   // A loop or a function can use a variable above the line that sets it, so the first pass only learns of variables.
   const reader = new Reader();
@@ -40,6 +41,19 @@ function read(script: string, count: number): ShellContext[] {
     reader.isLost = true;
   }
   return Array.from({ length: count }, (_, index) => (reader.isLost ? undefined : reader.contexts[index]) ?? WORD_ONLY);
+}
+
+/**
+ * The parser gives up at 256 levels of `$(`, but reads on in time that grows with the square of the depth. So it is first
+ * given the script up to its 1,000th `$(`, then up to its 2,000th, its 4,000th and so on.
+ */
+function isNestedTooDeeply(script: string): boolean {
+  const pieces = script.split('$(');
+  for (let count = 1000; count < pieces.length; count *= 2) {
+    const { errors } = parse(pieces.slice(0, count).join('$('));
+    if (errors?.some(({ message }) => message.includes('nesting depth exceeded'))) return true;
+  }
+  return false;
 }
 
 const DECLARES = ['declare', 'typeset', 'local', 'readonly'];
@@ -56,6 +70,8 @@ class Reader {
   readonly #maps = new Set<string>();
 
   visit(node: SyntaxNode, parent: SyntaxNode, outerSource: string, outer: ShellContext): void {
+    // Each level of `$(` is parsed only when it is visited, and reads all that is inside it again.
+    if (this.isLost) return;
     // What stands in backticks is unescaped first, and its positions count in that text.
     const source = (node.type === 'Script' && node.source) || outerSource;
     const context = this.#contextOf(node, this.#contextUnder(parent, node, outer));

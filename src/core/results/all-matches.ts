@@ -20,6 +20,17 @@ interface Instruction {
   matchRune(rune: number): boolean;
 }
 
+const MAX_REMEMBERED = 32;
+const remembered = new Map<string, RE2JS>();
+
+/** All jobs of a batch share a regex, and one with many long repeats takes a second to compile. */
+function compile(regex: string): RE2JS {
+  const pattern = remembered.get(regex) ?? RE2JS.compile(regex, RE2JS.MULTILINE);
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+  remembered.set(regex, pattern);
+  return pattern;
+}
+
 /** Passes each match's last group, or the whole match, to `onMatch`. It yields where it may pause, and returns whether it finished. */
 export function* allMatches(
   text: string,
@@ -27,7 +38,7 @@ export function* allMatches(
   onMatch: (match: string) => void,
   limits = SEARCH_LIMITS,
 ): Generator<void, boolean> {
-  const pattern = RE2JS.compile(regex, RE2JS.MULTILINE);
+  const pattern = compile(regex);
   const { prog, prefix }: { prog: { inst: Instruction[]; start: number }; prefix: string } = pattern.re2();
   const group = pattern.groupCount();
   const tried = new Tried(prog.inst);

@@ -15,7 +15,7 @@ const WAITS_IN_OUTAGE = 10;
 /** What a source holds of one measure. Text among `values` is a match that is no number. */
 export type Series =
   | { kind: 'values'; values: (number | string)[]; isWhole?: boolean }
-  | { kind: 'none'; reason: string; isWhole?: boolean }
+  | { kind: 'none'; reason: string; isWhole?: boolean; isTooMuchWork?: true }
   | { kind: 'unreadable'; reason: string; isDenied: boolean };
 
 export const measuresOf = (metric: Metric): Measure[] => [metric, ...(metric.also ?? [])];

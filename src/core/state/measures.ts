@@ -28,6 +28,8 @@ export interface Curve {
   readAt: number;
   /** One for each evaluation that the job has reached. */
   marks: Mark[];
+  /** The search of the job's log passed its limit. A log only grows, so it is not searched again while the job runs. */
+  isTooMuchWork?: true;
 }
 
 /** Compared in order, lower first. Those that can win have a tier of 0 or less. */

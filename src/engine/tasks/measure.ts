@@ -30,7 +30,7 @@ export async function measure(
   const ended = unread(page.items).filter((entry) => isLast || isReadDue(entry, metric, clock.now()));
   const staleAt = clock.now() - MS_PER_CURVE * sumTallies(head, (tally) => tally.running);
   const running = liveAttempts(page.items).filter(
-    ({ item }) => stopping && isStoppable(item) && (item.curve?.readAt ?? 0) <= staleAt,
+    (entry) => stopping && isStoppable(entry.item) && isCurveDue(entry, staleAt),
   );
   if (ended.length + running.length === 0) return undefined;
   // There may not be time for all, so those that have waited longest go first.
@@ -64,6 +64,9 @@ export async function measure(
   return troubles.length === all.length ? troubles[0] : undefined;
 }
 
+const isCurveDue = ({ item: { curve }, attempt }: Live, staleAt: number): boolean =>
+  (curve?.readAt ?? 0) <= staleAt && !(curve?.isTooMuchWork && curve.job === attempt.job);
+
 function noteCurve(
   { item, attempt }: Live,
   series: Series | undefined,
@@ -73,4 +76,5 @@ function noteCurve(
   if (!stopping || !series || series.kind === 'unreadable') return;
   const values = series.kind === 'values' ? series.values.filter((value) => typeof value === 'number') : [];
   item.curve = { job: attempt.job, readAt: now, marks: marksOf(stopping, metric, values) };
+  if (series.kind === 'none' && series.isTooMuchWork) item.curve.isTooMuchWork = true;
 }

@@ -13,23 +13,30 @@ const FLAT_MAPS = ['matrix', 'params', 'tags', 'properties', 'environment_variab
 
 /** Applies `--set key=value` to a batch in its one form. */
 export function applySet(batch: Tree, set: Record<string, string>, warn: Warn = () => {}): void {
+  const doubts: Doubts = new Map();
   for (const [key, text] of Object.entries(set)) {
     const place = `--set ${key}`;
-    const targets = targetsOf(batch, key, readCollection(text, place), place);
-    const slip = targets.map((path) => slipIn(batch, key, text, path)).find(Boolean);
+    const collection = readCollection(text, place);
+    const targets = targetsOf(batch, key, collection, place);
+    const slip = targets.map((path) => slipIn(batch, key, text, collection, path)).find(Boolean);
     if (slip) warn(`${place}: ${slip}`);
     for (const path of targets) {
-      assign(batch, path, readValue(text, path, place), place);
-      if (/^[[{]/.test(text) && wantsText(batch, path)) assign(batch, path, text, place);
+      // A value that a later key replaces, or reaches into, is no longer in doubt.
+      for (const end of path.keys()) doubts.delete(path.slice(0, end + 1).join('.'));
+      const [holder, name] = assign(batch, path, readValue(text, path, place), place);
+      if (collection !== undefined) doubts.set(path.join('.'), () => Reflect.set(holder, name, text));
     }
   }
+  keepTextWhereWanted(batch, doubts);
 }
 
+/** The paths of the values that were read as lists or maps, each with a way to put its text back. */
+type Doubts = Map<string, () => void>;
+
 /** Why a setting that is valid may not do what was meant. */
-function slipIn(batch: Tree, key: string, text: string, path: string[]): string | undefined {
+function slipIn(batch: Tree, key: string, text: string, collection: unknown, path: string[]): string | undefined {
   const [top, index, field, name = '', ...deeper] = path;
   const isInput = top === 'jobs' && field === 'inputs' && deeper.length === 0;
-  const collection = readCollection(text, key);
   const takesList = top === 'matrix' || (isInput && key === name && text.includes(','));
   if (takesList && /^[[{]/.test(text) && collection === undefined) {
     return `${quote(text)} is no valid list or map, so it is one value. For several, write [a, b].`;
@@ -67,11 +74,19 @@ function readValue(text: string, path: string[], place: string): unknown {
 
 const isDataInput = (value: unknown): boolean => isTree(value) && ('type' in value || 'path' in value);
 
-/** Whether the schema refuses the list or map at this path, because only text will do there. */
-function wantsText(batch: Tree, path: string[]): boolean {
-  const issues = batchSchema.safeParse(batch).error?.issues.flatMap(withinUnions) ?? [];
-  const here = issues.filter((issue) => issue.path.join('.') === path.join('.'));
-  return here.some((issue) => issue.code === 'invalid_type' && issue.expected === 'string');
+/**
+ * Puts the text back wherever the schema refuses a list or a map because only text will do. One check of the batch serves
+ * all keys, and it is repeated only because one mistake can hide another.
+ */
+function keepTextWhereWanted(batch: Tree, doubts: Doubts): void {
+  for (let before = Number.POSITIVE_INFINITY; doubts.size > 0 && doubts.size < before; ) {
+    before = doubts.size;
+    for (const issue of batchSchema.safeParse(batch).error?.issues.flatMap(withinUnions) ?? []) {
+      if (issue.code !== 'invalid_type' || issue.expected !== 'string') continue;
+      doubts.get(issue.path.join('.'))?.();
+      doubts.delete(issue.path.join('.'));
+    }
+  }
 }
 
 function targetsOf(batch: Tree, key: string, collection: unknown, place: string): string[][] {
@@ -107,7 +122,14 @@ function targetsOf(batch: Tree, key: string, collection: unknown, place: string)
 const placeholdersIn = (jobs: unknown[]): (string | undefined)[] =>
   [...JSON.stringify(jobs).matchAll(/\$\{\{\s*(?:params|inputs)\.([^{}\s]+)/g)].map(([, name]) => name);
 
-function assign(node: Tree | unknown[], path: string[], value: unknown, place: string, isFlat = false): void {
+/** Gives the map or list that now holds the value, and the value's key in it. */
+function assign(
+  node: Tree | unknown[],
+  path: string[],
+  value: unknown,
+  place: string,
+  isFlat = false,
+): [object, string] {
   const whole = path.join('.');
   const [first = '', ...deeper] = path;
   const isOneKey = Object.hasOwn(node, whole) || (isFlat && !Object.hasOwn(node, first));
@@ -122,8 +144,19 @@ function assign(node: Tree | unknown[], path: string[], value: unknown, place: s
   const child = isContainer ? existing : key === 'jobs' && rest[0] === '0' ? [] : {};
   if (rest.length === 0 || !isContainer) {
     Reflect.set(node, key, rest.length === 0 ? value : child);
-    const origin = origins.get(node) ?? { place, entries: new Map() };
-    origins.set(node, { ...origin, entries: new Map(origin.entries).set(key, place) });
+    ownPlaces(node, place).set(key, place);
   }
-  if (rest.length > 0) assign(child, rest, value, place, FLAT_MAPS.includes(key));
+  return rest.length > 0 ? assign(child, rest, value, place, FLAT_MAPS.includes(key)) : [node, key];
+}
+
+const copied = new WeakSet<object>();
+
+/** A plain job shares its origin with its batch, so the places of a node's entries are copied before the first change. */
+function ownPlaces(node: object, place: string): Map<string, string> {
+  const origin = origins.get(node) ?? { place, entries: new Map() };
+  if (copied.has(node)) return origin.entries;
+  const entries = new Map(origin.entries);
+  origins.set(node, { ...origin, entries });
+  copied.add(node);
+  return entries;
 }

@@ -1,6 +1,7 @@
 import * as yaml from 'yaml';
 import { isTree, type Tree } from '../../core/base/json.ts';
 import type { Problem } from '../../core/base/problem.ts';
+import { refuseAtFirstLook } from './first-look.ts';
 import { isJson, readJson } from './json-text.ts';
 import { invalid, LazyOrigin, type Origin, origins, type Path, quote, tooLarge } from './places.ts';
 import { asText, bare, JSON_NULL } from './scalars.ts';
@@ -36,6 +37,7 @@ export function parseText(
 ): unknown {
   if (text.length > MAX_DOCUMENT_LENGTH) throw tooLarge(file);
   const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  refuseAtFirstLook(source, file);
   const isJsonText = isJson(source);
   const plain = isJsonText ? readJson(source, file, placesIn(source, file), MAX_DEPTH) : undefined;
   if (plain) return plain;

@@ -4,8 +4,8 @@ import { tooLarge } from './places.ts';
 
 export const MAX_DEPTH = 64;
 
-/** The parser keeps a kilobyte for each value, so more than these would not fit in 2 GB. */
-export const MAX_BRACKETED_VALUES = 1_800_000;
+/** How many maps and lists may be open at once before the parser is stopped. */
+export const MAX_OPEN = 4 * MAX_DEPTH;
 
 /** Only the first mistake is reported, and each of the others would cost a stack trace. */
 const MAX_STRAY_TOKENS = 1000;
@@ -24,7 +24,6 @@ interface Parsed {
  * This indents such lines, which changes no value. If the text still does not parse, it is given as it was written.
  */
 export function parseYaml(written: string, file: string | undefined): Parsed {
-  if (hasTooManyValues(written)) throw tooLarge(file);
   const asWritten = parse(written, file);
   let current = asWritten;
   for (let spent = 0; current.error; spent += current.source.length) {
@@ -35,14 +34,6 @@ export function parseYaml(written: string, file: string | undefined): Parsed {
     current = parse(source.slice(0, next) + ' '.repeat(MAX_DEPTH) + source.slice(next), file);
   }
   return current;
-}
-
-function hasTooManyValues(source: string): boolean {
-  let commas = 0;
-  if (source.split(',').length <= MAX_BRACKETED_VALUES) return false;
-  for (const lexeme of new yaml.Lexer().lex(source))
-    if (lexeme === ',' && ++commas >= MAX_BRACKETED_VALUES) return true;
-  return false;
 }
 
 function parse(source: string, file: string | undefined): Parsed {
@@ -60,7 +51,7 @@ function* tokensOf(source: string, file: string | undefined): Generator<yaml.CST
       if (token.type !== 'error' || ++strays <= MAX_STRAY_TOKENS) yield token;
       else if (hasDocument) return;
     }
-    if (parser.stack.length > 4 * MAX_DEPTH) throw tooLarge(placesIn(source, file)(parser.offset));
+    if (parser.stack.length > MAX_OPEN) throw tooLarge(placesIn(source, file)(parser.offset));
   }
   yield* parser.end();
 }
