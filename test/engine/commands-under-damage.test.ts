@@ -1,9 +1,22 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE } from '../../src/core/base/time.ts';
-import { scripts } from '../support/doubles/azure.ts';
+import { hasEnded, scripts } from '../support/doubles/azure.ts';
 import { damage, items, world } from '../support/world.ts';
 
+const LONG = () => scripts.completes(12 * HOUR);
+
 describe('after the clock is set back an hour', () => {
+  it('a retry has its whole deadline', async () => {
+    const { start, finish, herd, machine, clock } = world({ script: LONG });
+    const id = await start(items(2, { deadline: '30m' }));
+    await finish(id);
+    machine.behindMs = HOUR;
+    const retriedAt = clock.now();
+    await clock.run(herd.retry(id));
+    expect(await finish(id)).toMatchObject({ attempts: 4 });
+    expect((clock.now() - retriedAt) / MINUTE).toBeCloseTo(32, -1);
+  });
+
   it('a batch has taken as long as it really took', async () => {
     const { start, finish, machine, clock } = world({ script: () => scripts.completes(20 * MINUTE) });
     const id = await start(items(1));
@@ -11,6 +24,20 @@ describe('after the clock is set back an hour', () => {
     machine.behindMs = HOUR;
     const { createdAt, endedAt } = await finish(id);
     expect((Date.parse(endedAt) - Date.parse(createdAt)) / MINUTE).toBeCloseTo(21, -1);
+  });
+});
+
+describe('for items on a damaged page', () => {
+  it('a cancel stops their jobs and no others, and holds once the page is restored', async () => {
+    const { start, until, finish, herd, store, azure, clock } = world({ script: () => scripts.completes(HOUR) });
+    const id = await start(items(3));
+    await until(id, ({ attempts }) => attempts === 3);
+    const restore = await damage(store, `pages/${id}/0`);
+    await clock.run(herd.cancel(id, { items: [1] }));
+    await clock.advance(2 * MINUTE);
+    expect(azure.jobs().flatMap(({ name, status }) => (hasEnded(status) ? name : []))).toEqual([`${id}-1-1`]);
+    await restore();
+    expect(await finish(id)).toMatchObject({ attempts: 3, counts: { succeeded: 2, canceled: 1 } });
   });
 });
 

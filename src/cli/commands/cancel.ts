@@ -3,6 +3,7 @@ import type { Herd } from '../../batches/herd.ts';
 import type { Session } from '../../client/session.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import { isFinished } from '../../core/views/types.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { EXIT } from '../exit.ts';
 import { conclude, follow } from '../following/follow.ts';
 import { batchArgument, type FollowOptions, itemsOption, timeoutOption } from '../options.ts';
@@ -43,7 +44,8 @@ export function define(command: Command, session: Session): void {
  */
 async function haveEnded(herd: Herd, id: string, items: number[]): Promise<boolean> {
   for (let item = items.at(-1); item !== undefined; item = items.at(-1)) {
-    const { state } = await herd.item(id, item);
+    // The end of an item on a damaged page cannot be confirmed, but its cancel still needs a driver.
+    const { state = 'active' } = (await herd.item(id, item).catch(skipUnreadable)) ?? {};
     if (state === 'waiting' || state === 'active') return false;
     items.pop();
   }

@@ -3,6 +3,7 @@
 import { Problem } from '../base/problem.ts';
 import { MINUTE } from '../base/time.ts';
 import type { Batch } from '../batch/batch.ts';
+import { clockStepAt, rewindHead } from '../state/clock-step.ts';
 import { firstPoll, type Halt, type Head, type Policy } from '../state/head.ts';
 import { giveOrder } from '../state/orders.ts';
 import { isSealed, lacksThen } from '../state/then.ts';
@@ -15,6 +16,15 @@ export interface Update {
   concurrency?: number | undefined;
   tolerate?: Batch['tolerate'] | undefined;
   attempts?: number | undefined;
+}
+
+/** Call it before storing a time in the head, or that time would be set back with the older ones. */
+export function followClock(head: Head, now: number): void {
+  const step = clockStepAt(head, now);
+  head.roundAt = now;
+  if (!step) return;
+  rewindHead(head, step);
+  giveOrder(head, { kind: 'rewind', step });
 }
 
 /** Cancels what is live and starts nothing more. */
@@ -59,6 +69,7 @@ export function retry(head: Head, items: number[] | undefined, now: number, fix?
   if (items ? items.length === 0 : isAllDone) return;
   checkUnsealed(head);
 
+  if (head.end || head.halt) followClock(head, now);
   giveOrder(head, { kind: 'retry', items, revised: fix && true });
   // A retry of some items reaches only their pages, and the hold is lifted from all.
   if (items && head.hold) giveOrder(head, { kind: 'release' });

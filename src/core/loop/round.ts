@@ -4,16 +4,15 @@ import { grantSlots, nextAdmissionAt } from '../admission/admission.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, MINUTE, NEVER } from '../base/time.ts';
 import { changesOf, noteChange, steerDueAt } from '../results/steering.ts';
-import { clockStepAt, rewindHead } from '../state/clock-step.ts';
 import type { Head, Setback, TaskName, Verdict } from '../state/head.ts';
-import { forgetOrders, giveOrder, pagesBehind } from '../state/orders.ts';
+import { forgetOrders, pagesBehind } from '../state/orders.ts';
 import { THEN_PAGE } from '../state/page.ts';
 import { isShelved } from '../state/shelves.ts';
 import { isOpen, type Tally } from '../state/tally.ts';
 import { countOpen, lacksThen, pagesWhere, seal, talliesInPlay } from '../state/then.ts';
 import { type Counts, countItemStates, sumTallies } from '../state/totals.ts';
 import { summarize } from '../views/summary.ts';
-import { DRIVER_GRACE_MS, halt } from './control.ts';
+import { DRIVER_GRACE_MS, followClock, halt } from './control.ts';
 import { shortestPauseMs } from './polling.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
 import { markUnreadable, noteUnrecordedCancels, noteUnrecordedSpending, type Spending } from './unreadable-pages.ts';
@@ -65,14 +64,6 @@ export function nextStep(head: Head, news: News, now: number): NextStep {
     return { kind: 'work', tasks: [{ name: 'announce' }, ...(step?.kind === 'work' ? step.tasks : [])] };
   }
   return step ?? { kind: 'done' };
-}
-
-function followClock(head: Head, now: number): void {
-  const step = clockStepAt(head, now);
-  head.roundAt = now;
-  if (!step) return;
-  rewindHead(head, step);
-  giveOrder(head, { kind: 'rewind', step });
 }
 
 function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: number): void {

@@ -94,6 +94,16 @@ export function concernsOf(head: Head): (page: number, tally: Tally | undefined)
   };
 }
 
+/** The items that a standing order names to be canceled, and no later one to be retried. */
+export function canceledByName({ orders }: Head): Set<number> {
+  const canceled = new Set<number>();
+  for (const { kind, items } of orders) {
+    if (kind === 'cancel') for (const item of items ?? []) canceled.add(item);
+    if (kind === 'retry') for (const item of items ?? canceled) canceled.delete(item);
+  }
+  return canceled;
+}
+
 export function pagesBehind(head: Head): number[] {
   const concerns = concernsOf(head);
   return pagesWhere(head, (tally, page) => concerns(page, tally));

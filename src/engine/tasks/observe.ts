@@ -18,6 +18,7 @@ import { SECOND } from '../../core/base/time.ts';
 import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Attempt, type Live, liveAttempts, parseJobName } from '../../core/state/item.ts';
+import { canceledByName } from '../../core/state/orders.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
 import { sumTallies } from '../../core/state/totals.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -41,6 +42,8 @@ export async function observe(services: Services, head: Head, number: number): P
   try {
     return await pollPage(services, head, number);
   } catch (error) {
+    const named = canceledByName(head);
+    if (!head.halt && named.size > 0) await cancelUnrecorded(services, head, [number], (item) => named.has(item));
     if (!head.halt && head.policy.budget && isUnreadable(error)) {
       return { spending: await meterUnrecorded(services, head, number), restMs: 0 };
     }
