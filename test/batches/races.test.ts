@@ -63,6 +63,31 @@ it('a start that is repeated during a delete gives the old batch or a whole new 
   expect(outcomes.size).toBe(2);
 });
 
+describe('a job that two batches would adopt', () => {
+  const adopting = (name) => parseBatch({ name, adopt: { jobs: ['old'] } });
+
+  it('is resubmitted by one, however they race', async () => {
+    for (const seed of SEEDS) {
+      const { race, herd, finish, azure, clock } = racing(seed);
+      azure.addJob('old', {}, scripts.exits());
+      const start = (name) => () =>
+        herd.start({ batch: adopting(name) }).then(({ id }) => clock.sleep(MINUTE).then(() => id));
+      const states = [];
+      for (const { value } of await race(start('a'), start('b'))) states.push((await finish(value)).state);
+      expect([states.sort(), azure.jobs().length], `seed ${seed}`).toEqual([['failed', 'succeeded'], 2]);
+    }
+  });
+
+  it('is not taken back by a retry of the batch that made it', async () => {
+    const script = ({ variables }) =>
+      variables.AMLHERD_BATCH.startsWith('maker') ? scripts.exits() : scripts.completes(HOUR);
+    const { run, start, until, herd } = world({ script });
+    const { id } = await run(items(1, { name: 'maker', retry: 1 }));
+    await until(await start({ adopt: { jobs: [`${id}-0-1`] } }), ({ attempts }) => attempts === 2);
+    await expect(herd.retry(id)).rejects.toMatchObject({ code: 'jobs_in_use' });
+  });
+});
+
 describe('`reuse` takes over no job that was deleted', () => {
   const batch = { job: JOB, matrix: { n: [1, 2, 3] }, reuse: true };
 

@@ -7,6 +7,7 @@ import { randomText } from '../../core/base/random.ts';
 import { type Batch, contentOf } from '../../core/batch/batch.ts';
 import * as control from '../../core/loop/control.ts';
 import { type Head, splitBatch } from '../../core/state/head.ts';
+import { refuseIfAdopted } from '../../engine/adopters.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
@@ -92,6 +93,7 @@ export async function retryBatch(services: Services, reference: string, request:
   const { ledger, clock, random } = services;
   const name = request.request ?? randomText(random, 12);
   const found = await findHead(ledger, reference, services.caller);
+  if (found.end) await refuseIfAdopted(ledger, found);
   const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
   const fix = corrected && (await prepareFix(services, found, corrected, request.content));
   const retried = await command(services, found.id, async (head) => {

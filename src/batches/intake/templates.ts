@@ -58,6 +58,11 @@ export async function startOnce(
 ): Promise<Started> {
   const { ledger } = services;
   const first = (await ledger.claims.read(claimOfKey(key)))?.head;
-  const batch = await (first ? readWholeSpec(ledger, first.id, first.revision) : toBatch(ledger, sent, onWarning));
+  const stored = first && (await readWholeSpec(ledger, first.id, first.revision).catch(ifJustDeleted));
+  const batch = stored ?? (await toBatch(ledger, sent, onWarning));
   return startBatch(services, { batch, key, content });
+}
+
+function ifJustDeleted(error: unknown): undefined {
+  if (!(error instanceof Problem) || error.code !== 'no_such_batch') throw error;
 }

@@ -19,7 +19,8 @@ import { batchMistakes } from '../../spec/batch/batch-checks.ts';
 import { problemAt, type Warn } from '../../spec/document/places.ts';
 import { warnOfDoubt } from '../../spec/rows/read-rows.ts';
 import { chooseFiles } from '../../spec/space/file-filter.ts';
-import { unfinishedIds, unfinishedNamed } from '../lookup.ts';
+import { joinAdopters, refuseJobsInUse } from '../adopters.ts';
+import { unfinishedNamed } from '../lookup.ts';
 import { reuseJobs } from '../reuse.ts';
 import { readWholeSpec, withResolved, writeResolved } from '../revisions.ts';
 import { fetchRows, writeChunks } from '../rows.ts';
@@ -49,6 +50,7 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
           head.id,
           await list(services, workspace, head.id, sent, (line) => warnings.push(line)),
         );
+    if (resolved?.jobs) await joinAdopters(ledger, head, resolved.jobs, services.clock.now());
     if (warnings.length > 0) await settle((latest) => Object.assign(latest, { warnings }));
     const spec = resolved ? withResolved(sent, resolved) : sent;
     await preflight(spec, workspace.connection);
@@ -89,19 +91,7 @@ async function list(
 
 /** The jobs that an adoption takes over. Those of another unfinished batch are refused: both would resubmit them. */
 async function adopt(ledger: Ledger, found: Found[], adopter?: string): Promise<AdoptedJob[]> {
-  const [owners, names] = [new Set(found.map(batchOf)), new Set(found.map(({ name }) => name))];
-  for (const id of await unfinishedIds(ledger)) {
-    const head = id === adopter ? undefined : await ledger.heads.read(id);
-    if (!head || head.end) continue;
-    const adopted = head.adopts && (await ledger.resolvedSources.read(id))?.jobs;
-    if (!owners.has(id) && !adopted?.some(({ job }) => names.has(job))) continue;
-    throw new Problem('conflict', {
-      code: 'jobs_in_use',
-      place: 'adopt',
-      message: `Some of these jobs belong to ${id}, which is unfinished.`,
-      remedy: `Let it finish, or follow it with: amlherd resume ${id}`,
-    });
-  }
+  await refuseJobsInUse(ledger, new Map(found.map((job) => [job.name, batchOf(job)])), adopter);
   return found.map((job) => ({ job: job.name, status: factsOf(job).status, params: literalInputs(job.definition) }));
 }
 
