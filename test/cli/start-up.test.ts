@@ -23,3 +23,9 @@ it("`status` starts without the cluster frameworks and the local workspace's gat
   const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/client/backend.ts');
   expect(loaded.filter((file) => /frameworks|gateway/.test(file))).toEqual([]);
 });
+
+it('`status` starts without the code that makes pages', () => {
+  expect(loadedBy('src/batches/queries/reader.ts')).toContain('src/core/batch/layout.ts');
+  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts');
+  expect(loaded.filter((file) => /engine.(pages|revisions)|batch.layout/.test(file))).toEqual([]);
+});

@@ -1,4 +1,4 @@
-// Looking at batches. Nothing here writes, and no more than a page of items is in memory at a time.
+// A batch's items. Nothing here writes, and no more than a page of them is in memory at a time.
 
 import { checkItems } from '../../core/loop/control.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -7,31 +7,11 @@ import { concernsOf } from '../../core/state/orders.ts';
 import { countPages, PAGE_SIZE, pageOf } from '../../core/state/page.ts';
 import { tallyOf } from '../../core/state/shelves.ts';
 import { untouchedState } from '../../core/state/totals.ts';
-import { groupFailure, viewItem } from '../../core/views/item.ts';
-import { summarize } from '../../core/views/summary.ts';
-import { type FailureGroup, type ItemView, isFinished, type Summary } from '../../core/views/types.ts';
-import { claimOfKey, listBatchIds, newestFirst, stampOf, unfinishedIds } from '../../engine/lookup.ts';
+import { viewItem } from '../../core/views/item.ts';
+import type { ItemView } from '../../core/views/types.ts';
 import { readPage } from '../../engine/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { type BatchQuery, Gathering, type ItemQuery, type Slice } from './query.ts';
-
-/** Newest first. */
-export async function listBatches(ledger: Ledger, query: BatchQuery): Promise<Slice<Summary>> {
-  const { state, key, owner, cursor, limit = 50 } = query;
-  const claimed = key === undefined ? undefined : await ledger.claims.read(claimOfKey(key));
-  const candidates = async (): Promise<string[]> => {
-    if (key !== undefined) return claimed ? [claimed.head.id] : [];
-    return state && !isFinished(state) ? newestFirst(await unfinishedIds(ledger)) : listBatchIds(ledger);
-  };
-  const found = new Gathering<Summary>();
-  for (const id of (await candidates()).filter((id) => !cursor || stampOf(id) <= cursor)) {
-    if (found.value.length >= limit) return found.until(stampOf(id));
-    const head = await ledger.heads.read(id).catch(found.skip);
-    const summary = head && !head.deleted && (!owner || head.owner === owner) && summarize(head);
-    if (summary && (!state || summary.state === state)) found.value.push(summary);
-  }
-  return found.until(undefined);
-}
+import type { ItemQuery, Slice } from './query.ts';
 
 export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
   if (query.order === 'rank' && head.steering)
@@ -56,21 +36,6 @@ export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): P
 export async function readItem(ledger: Ledger, head: Head, number: number): Promise<Item> {
   if (number !== THEN_ITEM || !head.merge) checkItems(head, [number]);
   return (await readPage(ledger, head, pageOf(number))).items[number % PAGE_SIZE] as Item;
-}
-
-/** The largest group first. */
-export async function groupFailures(ledger: Ledger, head: Head): Promise<FailureGroup[]> {
-  const groups = new Map<string, FailureGroup>();
-  const mayHold = (page: number): boolean => {
-    const tally = tallyOf(head, page);
-    return Boolean(
-      tally &&
-        !tally.unreadable &&
-        (tally.counts.failed || tally.endedJobs + (tally.reused ?? 0) > (tally.counts.succeeded ?? 0)),
-    );
-  };
-  for await (const item of itemsOf(ledger, head, mayHold)) groupFailure(groups, item);
-  return [...groups.values()].sort((a, b) => b.count - a.count);
 }
 
 async function* itemsOf(ledger: Ledger, head: Head, isWanted: (page: number) => boolean): AsyncGenerator<Item> {

@@ -1,7 +1,8 @@
-// The herd as a command sees it: a local item's files are paths on disk, and what changes a batch loads on first use.
+// The herd as a command sees it: a local item's files are paths on disk, and all but summaries loads on first use.
 import { withStudioLinks } from '../../azureml/studio.ts';
 import type { Herd } from '../../batches/herd.ts';
-import { readerOf } from '../../batches/queries/reader.ts';
+import type { Reader } from '../../batches/queries/reader.ts';
+import { summariesOf } from '../../batches/queries/summaries.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { ItemView } from '../../core/views/types.ts';
 import { findHead } from '../../engine/lookup.ts';
@@ -22,7 +23,9 @@ interface Parts {
 
 export function embeddedHerd(services: Services, { folders, view, start, armEndpoint }: Parts): Herd {
   const { ledger, caller } = services;
-  const reader = readerOf(ledger, caller);
+  const summaries = summariesOf(ledger, caller);
+  const loadReader = async (): Promise<Reader> =>
+    (await import('../../batches/queries/reader.ts')).readerOf(ledger, caller);
   const find = (batch: string): Promise<Head> => findHead(ledger, batch, caller);
   const load = async (changes: Partial<Services> = {}): Promise<Herd> =>
     (await import('../../batches/herd.ts')).herdOf({ ...services, ...changes });
@@ -32,10 +35,10 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
       : (item) => withStudioLinks(item, workspace, armEndpoint);
 
   return {
-    ...reader,
+    ...summaries,
     start,
     async get(batch) {
-      const summary = await reader.get(batch);
+      const summary = await summaries.get(batch);
       const { workspace, best, then } = summary;
       return {
         ...summary,
@@ -43,9 +46,9 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
         then: then && isLocalWorkspace(workspace) ? withOutputPaths(then, folders.pathOf(workspace)) : then,
       };
     },
-    item: async (batch, item) => locator(await find(batch))(await reader.item(batch, item)),
+    item: async (batch, item) => locator(await find(batch))(await (await loadReader()).item(batch, item)),
     async items(batch, query) {
-      const slice = await reader.items(batch, query);
+      const slice = await (await loadReader()).items(batch, query);
       return { ...slice, value: slice.value.map(locator(await find(batch))) };
     },
     async job(batch, item) {
