@@ -65,7 +65,7 @@ export async function rankPages(
   return ranking;
 }
 
-/** These items, in this order. */
+/** Reads the items with these numbers, in the same order. */
 export async function readRanked(ledger: Ledger, head: Head, numbers: number[], ranking: Ranking): Promise<Leader[]> {
   const places = new Map(numbers.map((number, place) => [number, place]));
   const ranked = new Array<Leader>(numbers.length);

@@ -35,7 +35,7 @@ interface Reusable {
   takeOver(items: Item[]): boolean;
 }
 
-/** Before a batch's first slot is granted. Gives news of the pages that hold reused items, whoever stored them. */
+/** Runs before a batch's first slot is granted. Gives news of the pages that hold reused items, whoever stored them. */
 export async function reuseJobs(services: Services, head: Head, spec: Batch): Promise<News['pages']> {
   const { ledger, clock } = services;
   const reusable = await findReusable(services, head, spec);
@@ -116,7 +116,7 @@ async function existingJobs({ ledger, connect }: Services, head: Head, attempts:
   return found;
 }
 
-/** By fingerprint. A record that cannot be read only means fewer jobs to choose from. */
+/** Gives the earlier jobs by fingerprint. A record that cannot be read only means fewer jobs to choose from. */
 async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Promise<Map<string, Attempt[]>> {
   const found = new Map<string, Attempt[]>();
   const codes = new Set(spec.jobs.map(codeOf));
@@ -169,8 +169,8 @@ function fingerprint(
   item: Item,
   overrides: Overrides | undefined,
 ): string | undefined {
-  const template = spec.jobs[item.template];
-  const job = template && renderJob(template, item.params, overrides);
+  const written = spec.jobs[item.template];
+  const job = written && renderJob(written, item.params, overrides);
   const params = { ...item.params, ...overrides?.params };
   if (!job || !isRepeatable(job, params, spec.checkpoint)) return undefined;
   const fields = jobFields(withParams(job, params, {}), new Links(workspacePath(head.workspace), references));

@@ -11,7 +11,7 @@ import type { LogEntry } from './log.ts';
 export interface Services {
   ledger: Ledger;
   clock: Clock;
-  /** Outside tests it must be unguessable: ids and tokens come from it. */
+  /** Outside tests, chance must be unguessable: ids and tokens come from it. */
   random: Random;
   /** Who is asking: the owner of new batches, and the one whose batch `@latest` is. */
   caller?: string | undefined;
@@ -22,7 +22,7 @@ export interface Services {
   studio?: string;
   /** By compute, in lower case: the most jobs that all batches together may have live on it. */
   caps?: Map<string, number>;
-  /** Its batches come from others, whose jobs must not act as it. */
+  /** A service runs others' batches, whose jobs must not act with its identity. */
   isService?: boolean | undefined;
   /** Sends an event to whoever listens. */
   publish(event: CloudEvent): Promise<void>;
@@ -42,7 +42,7 @@ export interface Orchestrations {
   /** Does nothing if that instance is already running. */
   start(instance: string, batch: string): Promise<void>;
   isRunning(instance: string): Promise<boolean>;
-  /** Cuts its wait short, if it is there. Nothing depends on this. */
+  /** Cuts the orchestration's wait short, if it is running. Nothing depends on this. */
   wake(instance: string): Promise<void>;
   terminate(instance: string): Promise<void>;
   /** Removes the histories of ended instances that began before that time. */

@@ -65,7 +65,7 @@ export interface Poisoned {
 export interface ResolvedSource {
   /** In the order of the items. */
   jobs?: AdoptedJob[] | undefined;
-  /** By parameter. */
+  /** The files that each parameter ranges over. */
   files: Record<string, string[]>;
   rows?: Rows | StoredRows | undefined;
 }

@@ -16,7 +16,7 @@ interface TagCancel {
   canceled: string[];
   /** Those that may still be running. */
   unconfirmed: string[];
-  /** Whether the last look found nothing new, nothing live, and met no trouble. */
+  /** Whether the last pass found nothing new, nothing live, and met no trouble. */
   isDone: boolean;
   trouble?: string | undefined;
 }
@@ -28,15 +28,15 @@ interface Known {
   wasAsked?: true;
 }
 
-/** Looks and cancels, again and again, until a look finds nothing to do or the time is up. */
+/** Finds and cancels jobs, pass after pass, until a pass finds nothing to do or the time is up. */
 export async function cancelByTags(workspace: Workspace, id: string, clock: Clock, until: number): Promise<TagCancel> {
   const hunt = new Hunt(workspace, id);
-  for (let looks = 1, pauseMs = PAUSE_MS.first; ; looks++, pauseMs = Math.min(2 * pauseMs, PAUSE_MS.most)) {
+  for (let passes = 1, pauseMs = PAUSE_MS.first; ; passes++, pauseMs = Math.min(2 * pauseMs, PAUSE_MS.most)) {
     const before = hunt.jobs.size;
-    await hunt.look();
+    await hunt.pass();
     const { jobs, trouble } = hunt;
     const unconfirmed = hunt.live();
-    const isDone = looks > 1 && jobs.size === before && unconfirmed.length === 0 && !trouble;
+    const isDone = passes > 1 && jobs.size === before && unconfirmed.length === 0 && !trouble;
     if (isDone && jobs.size === 0) throw nothingFound(id);
     if (isDone || clock.now() >= until) {
       const canceled = [...jobs].flatMap(([name, job]) => (job.wasAsked && isTerminal(job.status) ? name : []));
@@ -48,7 +48,7 @@ export async function cancelByTags(workspace: Workspace, id: string, clock: Cloc
 
 class Hunt {
   readonly jobs = new Map<string, Known>();
-  /** Of the last look. */
+  /** What Azure said against a request in the last pass. */
   trouble: string | undefined;
   readonly #api: Workspace['jobs'];
   readonly #batch: string;
@@ -63,7 +63,7 @@ class Hunt {
   }
 
   /** Listings lag and omit, so the names next to every known job are tried too, and those next to whatever that finds. */
-  async look(): Promise<void> {
+  async pass(): Promise<void> {
     this.trouble = undefined;
     await Promise.all(this.live().map((name) => this.#fetch(name)));
     for await (const reply of this.#api.list(batchTag(this.#batch))) {
@@ -108,7 +108,7 @@ class Hunt {
   }
 
   async #cancel(name: string): Promise<void> {
-    // A listing may show it live after it has ended. Once asked, it is fetched at the start of each look.
+    // A listing may show it live after it has ended. Once asked, it is fetched at the start of each pass.
     if (!this.jobs.get(name)?.wasAsked) await this.#fetch(name);
     const job = this.jobs.get(name) as Known;
     if (isTerminal(job.status)) return;

@@ -121,7 +121,7 @@ async function deleteJobs(services: Services, head: Head, jobs: string[]): Promi
   });
 }
 
-/** Only if the batch still stands as it did when its jobs were chosen. A retry that came between wins. */
+/** Deletes only if the batch still stands as it did when its jobs were chosen. A retry that came between wins. */
 async function deleteRecord(services: Services, chosen: Head): Promise<void> {
   const { ledger } = services;
   await announce(services, chosen);

@@ -16,7 +16,7 @@ import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 
 const READS_AT_ONCE = 16;
-/** Of the batches that were asked for last. The very last is kept whatever its size. */
+/** How much is kept of the batches that were asked for last. The very last is kept whatever its size. */
 const PAGES_KEPT = 1000;
 
 type KeptPages = Map<number, { stamp: string; items: Promise<Item[]> }>;

@@ -22,7 +22,7 @@ interface Index {
   spool: Spool | undefined;
 }
 
-/** So that paging through a ranking makes it once, and sees one order while the batch runs. Any process can make it again. */
+/** Rankings are kept, so that paging through one makes it once and sees one order. Any process can make it again. */
 const indexes = new LRUCache<string, Index>({ max: INDEXES_KEPT, dispose: ({ spool }) => spool?.close() });
 
 export async function rankItems(

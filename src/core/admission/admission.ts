@@ -17,7 +17,7 @@ import { seats } from './gates/seats.ts';
 import { unanswered } from './gates/unanswered.ts';
 import { unreadable } from './gates/unreadable.ts';
 
-/** Where several give a reason, the first is shown. */
+/** Where several gates give a reason, the first is shown. */
 const GATES: Gate[] = [ending, unreadable, paused, orders, concurrency, unanswered, quota, seats, hold, backoff];
 
 /** Bounds a wave, and with it the orchestration's history. */
@@ -25,7 +25,7 @@ const MAX_SLOTS_PER_WAVE = 200;
 
 const limitsOf = (head: Head): Limit[] => GATES.flatMap((gate) => gate(head));
 
-/** A page with items to start, and the limits that hold for it alone. */
+/** A page with items to start, and the limits that apply to it alone. */
 interface Applicant {
   page: number;
   wanted: number;

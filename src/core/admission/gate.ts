@@ -4,9 +4,9 @@ import type { Head } from '../state/head.ts';
 export interface Limit {
   /** How many more attempts may start. */
   room: number;
-  /** The one page that it holds for, or those that have not been made. By default it holds for the whole batch. */
+  /** The one page that the limit applies to, or those that have not been made. By default, the whole batch. */
   on?: number | 'unmade';
-  /** When it lapses. Without that, only news or a command can lift it. */
+  /** When the limit lapses. Without that, only news or a command can lift it. */
   until?: number;
   /** What the batch is waiting on, where its counts do not make that plain. */
   reason?: string;

@@ -1,3 +1,6 @@
+// A seat is the right to one live job on a target that has a limit. All batches take theirs from one record for each
+// target, before they record an attempt, so that together they never exceed the limit.
+
 import { liveAttempt, parseJobName } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
 import type { Target } from '../state/target.ts';
@@ -18,7 +21,7 @@ export interface SeatRequest {
   /** The most seats for this batch, and for all together. */
   slots: number;
   cap: number;
-  /** When it will have asked again, if it is turned away. */
+  /** By when the batch will have asked again, if it is turned away. */
   until: number;
 }
 
@@ -52,7 +55,7 @@ export function takeSeats({ seats, queue }: Seating, request: SeatRequest, now: 
   return seated;
 }
 
-/** One seat at a time, to whoever has the fewest and then to whoever has waited longest. So a small batch gets in. */
+/** Deals seats singly, to the batch that has the fewest and then to the longest waiting, so that a small one gets in. */
 function deal(free: number, batches: { held: number; wanted: number; since: number }[]): void {
   for (let left = free; left > 0; left--) {
     const [next] = batches.filter(({ wanted }) => wanted > 0).sort((a, b) => a.held - b.held || a.since - b.since);

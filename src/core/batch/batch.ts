@@ -26,11 +26,11 @@ export type Cause = (typeof CAUSES)[number];
  */
 export interface Batch {
   name: string;
-  /** Each is crossed with the parameters. Empty when the batch adopts jobs. */
+  /** Each job is crossed with the parameters. Empty when the batch adopts jobs. */
   jobs: Job[];
   adopt?: Adoption;
   matrix?: Record<string, Dimension>;
-  /** Crossed with the matrix, and slower than it. */
+  /** The rows are crossed with the matrix, and change more slowly than it from item to item. */
   rows?: Rows | RowsFile | StoredRows;
   /** Whether there may be no rows. */
   allow_empty?: boolean;
@@ -81,7 +81,7 @@ export const contentOf = ({ provenance: _, ...content }: Batch): Batch => ({
   jobs: content.jobs.map(withoutSweepVariables),
 });
 
-/** They only repeat the parameters, and a sweep that 0.1.0 stored without them is still the same sweep. */
+/** A sweep's variables only repeat the parameters, so one that 0.1.0 stored without them is still the same sweep. */
 function withoutSweepVariables(job: Job): Job {
   const repeats = ([name, value]: [string, string]): boolean =>
     name.startsWith(SWEEP_VARIABLE) && value.includes(`\${{params.${name.slice(SWEEP_VARIABLE.length)}`);

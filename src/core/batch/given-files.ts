@@ -12,7 +12,7 @@ export const addressOf = (path: string): string => `azureml://datastores/workspa
 
 const chunkAddress = (batch: string): string => addressOf(chunkPath(batch, '${{params.rows}}'));
 
-/** A batch is settled before it has an id, so a word stands in. */
+/** A batch is settled before it has an id, so a word stands in for the id. */
 export const GIVEN_PATHS = { chunk: chunkAddress('BATCH'), manifest: addressOf(manifestPath('BATCH', 'ENDING')) };
 
 /** A job may declare the input itself, to choose its `mode`. */

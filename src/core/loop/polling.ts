@@ -10,11 +10,11 @@ import { type Attempt, isTerminal, type Live } from '../state/item.ts';
 /** Up to this many live jobs, fetching them all by name fits in Resource Manager's burst. */
 const FEW_JOBS = 200;
 
-/** Up to this many, fetching them all at every look costs little, and is never behind. */
+/** Up to this many live jobs, fetching them all at every poll costs little, and is never behind. */
 const HANDFUL = 20;
 
 interface PollContext extends Circumstances {
-  /** Across the whole batch. */
+  /** Counted across the whole batch. */
   liveJobs: number;
   /** Jobs that an event has named. */
   hinted: ReadonlySet<string>;

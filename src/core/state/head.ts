@@ -84,15 +84,16 @@ export interface Setback {
 
 export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'manifest' | 'announce';
 
-/** A look visits every page that has live jobs, in as many waves as that takes. */
+/** A poll visits every page that has live jobs, in as many waves as that takes. */
 export interface PollState {
-  /** When the next one begins. */
+  /** When the next poll begins. */
   at: number;
   pauseMs: number;
-  /** None begins before Azure's read budget has recovered from the last. */
+  /** No poll begins before this time, when Azure's read budget has recovered from the last one. */
   restUntil: number;
   /** The pages of the present wave. Any other is visited only for the jobs that events have named. */
   visiting: number[];
+  /** The pages that the present poll has yet to visit. */
   left: number[];
 }
 
@@ -106,9 +107,9 @@ export interface Head {
   owner: string;
   /** In a group, the batch with the highest turn is the newest. */
   group?: { name: string; turn: number };
-  /** The name of the claim that made it, if any. */
+  /** The name of the claim that made the batch, if any. */
   claim?: string;
-  /** A digest of what it runs and where. */
+  /** A digest of what the batch runs and where. */
   content: string;
   workspace: WorkspaceId;
   /** Lets its bearer see how this one batch ends. */
@@ -116,33 +117,33 @@ export interface Head {
   createdAt: number;
 
   total: number;
-  /** Its items are jobs that existed before it, so every page must be made before a slot is free. */
+  /** The batch's items are jobs that existed before it, so every page must be made before a slot is free. */
   adopts?: true;
   /** Present when the batch has several jobs: what each was called when the batch began. */
   jobLabels?: string[];
   /** What was guessed about rows that came from a datastore: a line each for their encoding, header and units. */
   warnings?: string[];
-  /** What new attempts run. */
+  /** The revision that new attempts run. */
   revision: string;
   prepared: boolean;
   policy: Policy;
   /** Present when the batch has a metric. */
   steering?: Steering;
-  /** Present when the batch has a `then` job: the last opening in which its turn came. */
+  /** Present when the batch has a `then` job: the last opening in which its turn came. 0.1.0 chose the key. */
   merge?: { sealedIn: number };
 
   /** A retry after the end opens the batch again, with a fresh deadline and budget. */
   opening: { number: number; at: number; nodeMsBefore: number };
-  /** Those that some page has yet to carry out, made or not. */
+  /** The orders that some page, made or not, has yet to carry out. */
   orders: Order[];
   lastOrder: number;
   /** The latest request to cancel or retry, so that one delivered twice counts once. Earlier ones have records. */
   requests: string[];
   paused: boolean;
-  /** The failure that all the first items shared. */
+  /** Present while the batch is on hold: the failure that all its first items shared. */
   hold?: string;
   halt?: Halt;
-  /** Rises with every command, for a driver that no event can reach. */
+  /** Rises with every command, so that a driver which no event can reach still notices one. */
   commands: number;
   end?: { at: number; verdict: Verdict };
   /** Set once and for all. The batch no longer exists, and anyone may remove what is left of it. */
@@ -154,15 +155,16 @@ export interface Head {
   tallies: Record<number, Tally>;
   grants: Record<number, Grant>;
   lastGrant: number;
+  /** Where polling stands. 0.1.0 chose the key. */
   look: PollState;
   /** When the last round was. */
   roundAt: number;
-  /** Running jobs count as having run until then. It stands still while Azure cannot be asked about them. */
+  /** The budget counts running jobs up to this time, which stands still while Azure cannot be asked about them. */
   meteredAt: number;
   /** When the batch last had a job running on each target. Until then its queued jobs only waited their turn. */
   busyAt: Record<Target, number>;
   troubles: Partial<Record<TaskName | 'aggregate', string>>;
-  /** The latest few, oldest first. */
+  /** The latest few setbacks, oldest first. */
   setbacks: Setback[];
 
   /** The one orchestration that is meant to run. It counts as dead once `dueAt` has passed. */

@@ -22,7 +22,7 @@ export const itemInWords = (item: number): string => (item === THEN_ITEM ? 'then
 export interface Item {
   number: number;
   params: Params;
-  /** Which of the batch's jobs it runs. */
+  /** Which of the batch's `jobs` the item runs, by index. 0.1.0 chose the key, and no stored template is meant. */
   template: number;
   state: ItemState;
   attempts: Attempt[];
@@ -30,9 +30,9 @@ export interface Item {
   budgetFrom?: number;
   /** What the retry rules have changed for its next attempt. */
   overrides?: Overrides;
-  /** It waits until then. */
+  /** The item may not start before this time. */
   readyAt?: number;
-  /** Set by an order to stop: the state that it takes in place of another attempt. */
+  /** Set by an order to stop: the state that the item takes in place of another attempt. */
   stopAs?: 'canceled' | 'stopped';
   /** Its parameters depend on other items' results. Until it has them it waits, and cannot start. */
   undecided?: true;
@@ -53,9 +53,9 @@ export interface Attempt {
   overrides?: Overrides;
   target: Target;
   recordedAt: number;
-  /** While its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
+  /** Present while its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
   resend?: { failures: number; at: number; doubtAt?: number };
-  /** Azure's word. Absent until the job has been seen. */
+  /** Azure's word for the job's state. Absent until the job has been seen. */
   status?: string;
   /** When it was first seen with that status. */
   statusAt?: number;
@@ -64,9 +64,9 @@ export interface Attempt {
   startedAt?: number;
   nodes?: number;
   limitMs?: number;
-  /** 404s in a row. */
+  /** How many times in a row Azure has answered 404 for the job. */
   missing?: { count: number; since: number };
-  /** Why it counts as stuck. */
+  /** Why the job counts as stuck. */
   stuck?: string;
   /** Stored before the cancel is sent: Azure reports our cancels, a person's and a time limit all as `Canceled`. */
   cancel?: Cancel;
@@ -80,7 +80,7 @@ export interface Cancel {
   sends: number;
   firstSentAt?: number;
   nextAt: number;
-  /** Why Azure did not take the last one that was sent. */
+  /** Why Azure did not take the last cancel that was sent. */
   refusal?: string;
 }
 
@@ -89,7 +89,7 @@ export interface End {
   /** Absent on success. */
   failure?: Failure;
   outputs?: Record<string, string>;
-  /** What was decided then, and why, in words. */
+  /** Whether the item was to be tried again, and why, in words. */
   decision?: string;
   /** Why the failure's reason could not be read. */
   refusal?: string;

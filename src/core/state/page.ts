@@ -14,7 +14,7 @@ export interface Page {
   grant: number;
   /** While the batch is on hold: the only items that may start. */
   only?: number[];
-  /** On the page of the `then` job. */
+  /** Present on the page of the `then` job, once that job may start. */
   manifest?: Manifest;
   /** Items were ready at its last grant, and found no seat on these targets. It asks again after `until`. */
   crowded?: { targets: Target[]; until: number };

@@ -11,15 +11,15 @@ export interface Contest {
 
 export interface Steering extends Contest {
   stopping?: EarlyStopping | undefined;
-  /** Present when its jobs may be pipelines. */
+  /** Present when the batch's jobs may be pipelines. */
   stepKeys?: StepKeys | undefined;
-  /** Some of its items get their parameters from others' results. */
+  /** Some of the batch's items get their parameters from others' results. */
   adapts: boolean;
   /** Rises whenever a page's results change. */
   changes: number;
   /** What the last `steer` to finish had seen, and until when the next should wait. */
   done: { changes: number; restUntil: number };
-  /** The best few, so that a summary needs only the head. */
+  /** The best few items, so that a summary needs only the head. */
   leaders: Leader[];
   /** Why one of the succeeded items has no value. */
   unranked?: string | undefined;

@@ -7,6 +7,7 @@ import type { Target } from './target.ts';
 export interface Tally extends ResultTally {
   /** The page's version. A tally replaces only one that is no newer. */
   version: number;
+  /** The numbers of the last order that the page carried out, and of the last grant that it spent. */
   orders: number;
   grant: number;
   counts: Partial<Record<ItemState, number>>;
@@ -14,19 +15,20 @@ export interface Tally extends ResultTally {
   jobs: number;
   endedJobs: number;
   nodeMs: number;
-  /** The rest is absent where it would be empty, which keeps the head of a large batch small. */
+  /** This field and those below are absent where they would be empty, which keeps the head of a large batch small. */
   live?: number;
   /** `nodeMs` was true at this time, and grows with so many nodes at work. */
   meter?: { at: number; nodes: number };
   running?: number;
-  /** Where they run. */
+  /** The targets on which the page has running jobs. */
   busy?: Target[];
-  /** Where its ready items found no seat. */
+  /** The targets on which the page's ready items found no seat. */
   crowded?: Target[];
   stuck?: number;
   reused?: number;
   /** Successful attempts whose items were then ordered to run again. */
   superseded?: number;
+  /** Present on the page of the `then` job. 0.1.0 chose the key. */
   merge?: ThenTally;
   strays?: string[];
   unanswered?: { count: number; at: number };
@@ -34,7 +36,7 @@ export interface Tally extends ResultTally {
   /** The latest wait for quota that one of its items is in. */
   quota?: { target: Target; message: string; until: number };
   refusals?: Refusals;
-  /** It sums up a shelf of finished pages, whose own tallies are in the record of this name. */
+  /** Present if this tally sums up a shelf of finished pages, whose own tallies are in the record of this name. */
   shelf?: string;
   /** The page's record cannot be read, so these figures are the last that were known. */
   unreadable?: Unreadable;
@@ -55,7 +57,7 @@ export interface ResultTally {
 
 /** What Azure will not do for a batch: one example of each kind, in words that include the remedy. */
 export interface Refusals {
-  /** A live job is not being canceled. */
+  /** Why Azure does not cancel a live job. */
   cancel?: string;
   /** Why a job failed could not be read, so its retry was decided blind. */
   reason?: string;
@@ -69,7 +71,7 @@ export interface Manifest {
 }
 
 interface ThenTally extends Manifest {
-  /** How its attempts at this manifest stand. */
+  /** How the `then` job's attempts at this manifest stand. */
   view: {
     state: ItemState;
     job?: string | undefined;
@@ -83,7 +85,7 @@ interface Unreadable {
   problem: string;
   /** From then on, no PUT of the page's can still land. */
   quietAt: number;
-  /** When its jobs were first canceled without their record. */
+  /** When the page's jobs were first canceled without their record. */
   canceledAt?: number;
 }
 

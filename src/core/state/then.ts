@@ -6,7 +6,7 @@ import { unshelvedPages } from './shelves.ts';
 import type { Tally } from './tally.ts';
 import { countItemStates } from './totals.ts';
 
-/** It has no parameters, and cannot start, until it has a manifest. */
+/** The `then` job's item has no parameters, and cannot start, until it has a manifest. */
 export const newThenItem = (): Item => ({
   number: THEN_ITEM,
   params: {},
@@ -49,7 +49,7 @@ export function lacksThen(head: Head): boolean {
   return head.merge !== undefined && !(then?.view.state === 'succeeded' && then.basis === basisOf(head));
 }
 
-/** For when nothing is open and the items are within tolerance. Says whether a manifest is now to be written. */
+/** Call it when nothing is open and the items are within tolerance. Says whether a manifest is now to be written. */
 export function seal(head: Head): boolean {
   if (!lacksThen(head) || head.halt || isOffered(head) || head.tallies[THEN_PAGE]?.live) return false;
   head.merge = { sealedIn: head.opening.number };

@@ -48,7 +48,7 @@ export async function manifest({ ledger, connect, random }: Services, head: Head
   return {};
 }
 
-/** A page at a time. */
+/** Gives the manifest a page of items at a time. */
 async function* linesOf(ledger: Ledger, head: Head, spec: Batch, finder: OutputFinder): AsyncGenerator<string> {
   for (let page = 0; page < countPages(head.total); page++) {
     const { items } = await readPage(ledger, head, page);
@@ -91,7 +91,7 @@ async function bestFor(then: Job, spec: Batch, head: Head, finder: OutputFinder)
   return best;
 }
 
-/** With its parameters as they ran, after any retry rule. Its metric is the figure that won: with `mean_over`, the mean. */
+/** The best item, with its parameters as they ran. Its metric is the figure that won: with `mean_over`, the mean. */
 function describeBest({ item, metric, group, params, outputs, attempts }: ItemView): Params {
   const under = (prefix: string, values: Params): [string, string][] =>
     Object.entries(values).map(([name, value]) => [`best.${prefix}${name}`, value]);

@@ -23,7 +23,7 @@ import type { Report } from './task.ts';
 /** However large the batch, steering takes about a fifth of its time at most. */
 const REST = { factor: 4, mostMs: 5 * MINUTE };
 
-/** It tells the head itself what it changed, and counts as done only then. If it dies first, it is run again. */
+/** This task itself tells the head what it changed, and counts as done only then. If it dies first, it is run again. */
 export async function steer(services: Services, head: Head): Promise<Report> {
   const { ledger, clock } = services;
   const { steering } = head;
@@ -39,7 +39,7 @@ export async function steer(services: Services, head: Head): Promise<Report> {
   await ledger.heads.update(head.id, (latest) => {
     if (!latest?.steering || latest.end) return latest;
     takeInPages(latest, newsOf(changed, latest, now));
-    // A look sends the cancels.
+    // The next poll sends the cancels, so it is due at once.
     if (stopped.length > 0) latest.look.at = now;
     if (done.changes >= latest.steering.done.changes) Object.assign(latest.steering, standings, { done });
     return latest;
