@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { durationToMs, msToWords } from '../../src/core/base/time.ts';
-import { VirtualClock } from '../support/doubles/virtual-clock.ts';
+import { durationToMs, msToWords } from '../../../src/core/base/time.ts';
+import { VirtualClock } from '../../support/doubles/virtual-clock.ts';
 
 it('reads durations as users write them', () => {
   expect(['250ms', '90s', '3.5h', '2d'].map(durationToMs)).toEqual([250, 90_000, 12_600_000, 172_800_000]);

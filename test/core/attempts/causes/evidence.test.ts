@@ -1,8 +1,8 @@
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
 import { describe, expect, it } from 'vitest';
-import { readError } from '../../../src/azureml/transport/error-replies.ts';
-import { failures, scripts } from '../../support/doubles/azure.ts';
-import { JOB, world } from '../../support/world.ts';
+import { readError } from '../../../../src/azureml/transport/error-replies.ts';
+import { failures, scripts } from '../../../support/doubles/azure.ts';
+import { JOB, world } from '../../../support/world.ts';
 import { torchrun, traceback } from './support.ts';
 
 const PIPELINE = { type: 'pipeline', jobs: { train: JOB } };

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { errorsOf, messageOf } from '../../../src/azureml/results/runs.ts';
-import { headline, mask } from '../../../src/core/attempts/causes/headline.ts';
-import { isQuota } from '../../../src/core/attempts/causes/quota.ts';
-import { AZURE_SIGNS, findSign, PROGRAM_SIGNS } from '../../../src/core/attempts/causes/signs.ts';
-import { failures } from '../../support/doubles/azure.ts';
-import { describeOutside, outside } from '../../support/outside-files.ts';
+import { errorsOf, messageOf } from '../../../../src/azureml/results/runs.ts';
+import { headline, mask } from '../../../../src/core/attempts/causes/headline.ts';
+import { isQuota } from '../../../../src/core/attempts/causes/quota.ts';
+import { AZURE_SIGNS, findSign, PROGRAM_SIGNS } from '../../../../src/core/attempts/causes/signs.ts';
+import { failures } from '../../../support/doubles/azure.ts';
+import { describeOutside, outside } from '../../../support/outside-files.ts';
 import { crash, failureOf, torchrun, traceback } from './support.ts';
 
 const OOM = 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB';

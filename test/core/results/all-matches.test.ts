@@ -1,7 +1,7 @@
 import { RE2JS } from 're2js';
 import { expect, it } from 'vitest';
-import { seededRandom } from '../../src/core/base/random.ts';
-import { allMatches, SEARCH_LIMITS } from '../../src/core/results/all-matches.ts';
+import { seededRandom } from '../../../src/core/base/random.ts';
+import { allMatches, SEARCH_LIMITS } from '../../../src/core/results/all-matches.ts';
 
 function search(text, regex, limits = {}) {
   const found = [];

@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { paramContexts } from '../../src/core/job/fill.ts';
-import { renderJob } from '../../src/core/job/render.ts';
-import { bestMistakes } from '../../src/spec/batch/then-checks.ts';
-import { warningsOf } from '../../src/spec/batch/warnings.ts';
-import { parseBatch } from '../../src/spec/read-batch.ts';
-import { bodiesOf, JOB, problemOf } from '../spec/support.ts';
+import { paramContexts } from '../../../src/core/job/fill.ts';
+import { renderJob } from '../../../src/core/job/render.ts';
+import { bestMistakes } from '../../../src/spec/batch/then-checks.ts';
+import { warningsOf } from '../../../src/spec/batch/warnings.ts';
+import { parseBatch } from '../../../src/spec/read-batch.ts';
+import { bodiesOf, JOB, problemOf } from '../../spec/support.ts';
 
 const withBash = it.runIf(existsSync('/bin/bash'));
 

@@ -1,7 +1,7 @@
-import { headline } from '../../../src/core/attempts/causes/headline.ts';
-import { readLog } from '../../../src/core/attempts/causes/logs.ts';
-import { diagnose } from '../../../src/core/attempts/diagnose.ts';
-import { failures } from '../../support/doubles/azure.ts';
+import { headline } from '../../../../src/core/attempts/causes/headline.ts';
+import { readLog } from '../../../../src/core/attempts/causes/logs.ts';
+import { diagnose } from '../../../../src/core/attempts/diagnose.ts';
+import { failures } from '../../../support/doubles/azure.ts';
 
 /** The failure of a job with this message, and perhaps one log. `line` is what a person is shown. */
 export function failureOf({ message, codes = ['UserError'], logs = {} }) {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { mask } from '../../../src/core/attempts/causes/headline.ts';
+import { mask } from '../../../../src/core/attempts/causes/headline.ts';
 import { crash, failureOf, torchrun, traceback } from './support.ts';
 
 const OOM = 'torch.OutOfMemoryError: CUDA out of memory.';
