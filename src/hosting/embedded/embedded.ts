@@ -15,14 +15,14 @@ import type { Uploaded, UploadOptions } from '../../batches/intake/check-and-upl
 import { parseCaps } from '../../core/admission/caps.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import type { Summary } from '../../core/views/types.ts';
+import { isFinished, type Summary } from '../../core/views/types.ts';
 import type { SecretSource } from '../../emulator/runner/vault.ts';
 import type { Services } from '../../engine/services.ts';
 import { Ledger } from '../../ledger/ledger.ts';
 import { FileStore } from '../../ledger/stores/file-store.ts';
 import { systemClock } from '../../support/clock.ts';
 import { secureRandom } from '../../support/random.ts';
-import { Ownership } from '../ownership/ownership.ts';
+import { type Machine, Ownership } from '../ownership/ownership.ts';
 import { waitingOnLessee } from '../ownership/standstill.ts';
 import { SERVICE_WORKSPACE } from '../service-workspace.ts';
 import { isLocalWorkspace, LocalFolders, type Rehearsal } from './folders.ts';
@@ -50,10 +50,11 @@ export class Embedded {
   readonly services: Services;
   readonly herd: Herd;
   readonly folders: LocalFolders;
-  readonly ownership: Ownership;
   /** Every read of a container is a request, and is paid for. */
   readonly leastPauseMs: number | undefined;
   readonly #options: EmbeddedOptions;
+  readonly #machine: Machine;
+  #ownership: Ownership | undefined;
   #intake: Intake | undefined;
   #following: Following | undefined;
 
@@ -83,13 +84,19 @@ export class Embedded {
       publish: async () => {},
     };
     const { services, folders } = this;
-    this.ownership = new Ownership(services, { folders, locks: shared ? undefined : join(home, 'locks'), warn });
+    this.#machine = { folders, locks: shared ? undefined : join(home, 'locks'), warn };
     this.herd = embeddedHerd(services, {
       folders,
       view: (workspace) => this.view(workspace),
       start: async (request) => (await this.#loadIntake()).start(request),
       armEndpoint: variables.AMLHERD_ARM_ENDPOINT,
     });
+  }
+
+  /** Made on first use, since it draws a name, and a process's first secure random number is slow. */
+  get ownership(): Ownership {
+    this.#ownership ??= new Ownership(this.services, this.#machine);
+    return this.#ownership;
   }
 
   async upload(batch: Batch, options: UploadOptions = {}): Promise<Uploaded> {
@@ -119,7 +126,7 @@ export class Embedded {
   }
 
   async waitingOnDriver(summary: Summary): Promise<string | undefined> {
-    if (this.#following?.driverOf(summary.id) === 'this process') return undefined;
+    if (isFinished(summary.state) || this.#following?.driverOf(summary.id) === 'this process') return undefined;
     const lessee = await this.ownership.lesseeOf(summary);
     if (!lessee || !(lessee.isSilent || summary.reason)) return undefined;
     const head = await this.services.ledger.heads.read(summary.id);
@@ -141,7 +148,7 @@ export class Embedded {
     } finally {
       await this.#intake?.removeSpare();
       await this.folders.close();
-      await this.ownership.releaseAllBut([]);
+      await this.#ownership?.releaseAllBut([]);
     }
   }
 
