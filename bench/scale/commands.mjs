@@ -8,6 +8,7 @@ import { tallyPage } from '../../dist/src/core/loop/tally-page.js';
 import { countPages } from '../../dist/src/core/state/page.js';
 import { findHead } from '../../dist/src/engine/lookup.js';
 import { changePage } from '../../dist/src/engine/pages.js';
+import { fillShelves } from '../../dist/src/engine/shelves.js';
 import { Ledger } from '../../dist/src/ledger/ledger.js';
 import { FileStore } from '../../dist/src/ledger/stores/file-store.js';
 
@@ -53,6 +54,7 @@ async function fill(folder) {
       at,
     );
   }
+  await fillShelves(ledger, head);
   await ledger.heads.update(id, () => head);
 }
 
