@@ -68,14 +68,12 @@ export const HARDSHIPS = {
     const sound = key && (await store.read(key));
     const etag = sound && (await records.tamper(key, UNREADABLE[as], sound.etag));
     if (!etag) return {};
-    if (folder === 'seatings' && as === 'damaged') invariants.forgetSeats();
+    if (folder === 'seatings') invariants.forgetSeats();
     const isVictim = (batch) => batch === victim;
     const consequences = {
       heads: { stopsCancels: isVictim, silences: isVictim, holdsUp: isVictim },
       pages: { losesTrack: isVictim, holdsUp: isVictim },
-      // A damaged shelf or seating is made anew. One of a later format is left as it is.
-      shelves: {},
-      seatings: { holdsUp: () => as === 'later' },
+      // A shelf or a seating is made anew, and excuses nothing.
     };
     return { key, end: () => records.tamper(key, sound.text, etag), ...consequences[folder] };
   },
