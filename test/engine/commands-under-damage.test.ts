@@ -28,6 +28,19 @@ describe('after the clock is set back an hour', () => {
 });
 
 describe('for items on a damaged page', () => {
+  it.each([{}, { items: [1] }])('a retry of %j keeps the batch open until the page is restored', async (request) => {
+    let script = scripts.exits();
+    const { run, finish, herd, store, clock } = world({ script: () => script });
+    const { id } = await run(items(2, { retry: 1 }));
+    const restore = await damage(store, `pages/${id}/0`);
+    script = {};
+    await clock.run(herd.retry(id, request));
+    await clock.advance(10 * MINUTE);
+    expect(await herd.get(id)).toMatchObject({ state: 'running', waitingOn: expect.stringContaining('damaged') });
+    await restore();
+    expect((await finish(id)).counts.succeeded).toBe(request.items?.length ?? 2);
+  });
+
   it('a cancel stops their jobs and no others, and holds once the page is restored', async () => {
     const { start, until, finish, herd, store, azure, clock } = world({ script: () => scripts.completes(HOUR) });
     const id = await start(items(3));

@@ -4,6 +4,7 @@ export const BREAKS = [
   {
     invariant: 1,
     what: 'take NotResponding for an end, as the Python SDK does',
+    seed: 18,
     file: 'src/core/state/item.ts',
     from: "status === 'Failed' ||",
     to: "status === 'Failed' || status === 'NotResponding' ||",
@@ -11,6 +12,7 @@ export const BREAKS = [
   {
     invariant: 2,
     what: 'write off an unanswered PUT after a 404',
+    seed: 63,
     file: 'src/engine/tasks/submit.ts',
     from: "if (reply.kind === 'failed' &&",
     to: "if (false && reply.kind === 'failed' &&",
@@ -18,6 +20,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: "take a gateway's 404 for Azure's refusal",
+    seed: 2499,
     file: 'src/engine/tasks/submit.ts',
     from: "  if (reply.kind === 'failed' &&",
     to: "if (reply.why === 'intercepted') return refusal({ ...reply, kind: 'refused' }); if (reply.kind === 'failed' &&",
@@ -25,6 +28,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: 'let a page spend a grant twice',
+    seed: 978,
     file: 'src/core/admission/grants.ts',
     from: 'grant.number <= page.grant',
     to: 'grant.number < page.grant',
@@ -39,6 +43,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: 'merge though the items are not within tolerance',
+    seed: 12,
     file: 'src/core/loop/round.ts',
     from: 'isTolerable(head) && seal(head)',
     to: 'seal(head)',
@@ -81,6 +86,7 @@ export const BREAKS = [
   {
     invariant: 'budget',
     what: 'stop the meter whenever a poll meets trouble',
+    seed: 254,
     file: 'src/core/loop/round.ts',
     from: 'restMs !== undefined && !isCutOff',
     to: 'restMs !== undefined && !trouble',
@@ -88,6 +94,7 @@ export const BREAKS = [
   {
     invariant: 'budget',
     what: 'count only the jobs that were recorded as running',
+    seed: 425,
     file: 'src/core/loop/unreadable-pages.ts',
     from: 'if (!tally || nodeMs <',
     to: 'if (true || nodeMs <',
@@ -95,6 +102,7 @@ export const BREAKS = [
   {
     invariant: 'deadline',
     what: 'leave the deadline where it was when the clock is set back',
+    seed: 715,
     file: 'src/core/state/clock-step.ts',
     from: 'head.opening.at -= step.ms;',
     to: '',
@@ -102,6 +110,7 @@ export const BREAKS = [
   {
     invariant: 'deadline',
     what: 'keep no limit while rounds cannot be stored',
+    seed: 911,
     file: 'src/engine/tasks/aggregate.ts',
     from: 'if (head.halt) await cancelUnrecorded',
     to: 'if (false) await cancelUnrecorded',
@@ -109,6 +118,7 @@ export const BREAKS = [
   {
     invariant: 'cancel',
     what: 'let a cancel wait for a damaged page',
+    seed: 181,
     file: 'src/engine/tasks/observe.ts',
     from: 'if (!head.halt) throw error;',
     to: 'throw error;',
@@ -116,6 +126,7 @@ export const BREAKS = [
   {
     invariant: 'caps',
     what: 'free the seats of a batch that nobody watches, though its jobs run',
+    seed: 31,
     file: 'src/engine/seating.ts',
     from: 'isTerminal(factsOf(found).status)',
     to: 'true',
@@ -123,6 +134,7 @@ export const BREAKS = [
   {
     invariant: 'reuse',
     what: 'reuse a job that Azure no longer has',
+    seed: 29,
     file: 'src/engine/reuse.ts',
     from: "if (reply?.kind !== 'missing') found.add(job);",
     to: 'found.add(job);',
@@ -130,6 +142,7 @@ export const BREAKS = [
   {
     invariant: 'reuse',
     what: 'give one earlier job to all items that are alike',
+    seed: 49,
     file: 'src/engine/reuse.ts',
     from: '(takers.get(job) ?? item.number) === item.number',
     to: 'true',
@@ -137,6 +150,7 @@ export const BREAKS = [
   {
     invariant: 'retry',
     what: 'leave a page on its shelf when a retry names it',
+    seed: 53,
     file: 'src/engine/tasks/aggregate.ts',
     from: 'await emptyShelves(ledger, head);',
     to: '',
@@ -144,6 +158,7 @@ export const BREAKS = [
   {
     invariant: 'delete',
     what: 'delete a batch that has just been retried',
+    seed: 658,
     file: 'src/batches/control/delete.ts',
     from: 'if (head) checkFinished(',
     to: 'if (false) checkFinished(',
@@ -151,6 +166,7 @@ export const BREAKS = [
   {
     invariant: 'delete',
     what: 'bring back the head of a deleted batch',
+    seed: 424,
     file: 'src/engine/removal.ts',
     from: '(!head.prepared &&',
     to: '(false &&',
@@ -158,6 +174,7 @@ export const BREAKS = [
   {
     invariant: 'delete',
     what: 'leave the jobs of a damaged batch running when it is deleted',
+    seed: 446,
     file: 'src/batches/control/delete.ts',
     from: '.filter(({ end }) => !end)',
     to: '.filter(() => false)',
@@ -165,6 +182,7 @@ export const BREAKS = [
   {
     invariant: 'isolation',
     what: 'fail to seat anyone beside a damaged batch',
+    seed: 1901,
     file: 'src/engine/seating.ts',
     from: "skipUnreadable(error) ?? 'unreadable'",
     to: 'Promise.reject(error)',
@@ -172,6 +190,7 @@ export const BREAKS = [
   {
     invariant: 'isolation',
     what: 'fail a list for one damaged head',
+    seed: 1745,
     file: 'src/batches/queries/query.ts',
     from: 'if (!isUnreadable(error)) throw',
     to: 'throw',
@@ -179,6 +198,7 @@ export const BREAKS = [
   {
     invariant: 'progress',
     what: 'keep quiet about a page that cannot be read',
+    seed: 170,
     file: 'src/core/admission/gates/unreadable.ts',
     from: 'reason: `',
     to: 'unsaid: `',

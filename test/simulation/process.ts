@@ -3,7 +3,7 @@ import { fixedCredential } from '../../src/azureml/auth/tokens.ts';
 import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
 import { Problem } from '../../src/core/base/problem.ts';
-import { MINUTE } from '../../src/core/base/time.ts';
+import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { app, orchestrationsOf } from '../support/app.ts';
@@ -31,7 +31,7 @@ export function startProcess({ plan, clock: trueClock, machine, dice, azure, sto
     async (...args) => {
       for (const side of ['before', 'after']) {
         if (befalls('stall')) await clock.sleep(dice.between(0, 10 * MINUTE));
-        else if (plan.slowestCallMs && side === 'before') await clock.sleep(dice.random() ** 3 * plan.slowestCallMs);
+        else if (plan.isRacy && side === 'before') await clock.sleep(dice.random() ** 3 * 200);
         else if (isWrite && side === 'before') await clock.sleep(dice.between(0, 20));
         if (!isDead && isWrite && befalls('crash')) crash();
         if (isDead) await never();
@@ -40,8 +40,10 @@ export function startProcess({ plan, clock: trueClock, machine, dice, azure, sto
       }
       return args;
     };
+  // A command that is held up on its way to a head lets another run from start to end.
+  const isHeldUp = (key) => plan.isRacy && key.startsWith('heads/') && dice.chance(0.15);
   const ledger = new Ledger({
-    read: unreliable((key) => store.read(key)),
+    read: unreliable((key) => (isHeldUp(key) ? clock.sleep(3 * SECOND).then(() => store.read(key)) : store.read(key))),
     list: unreliable((folder) => store.list(folder)),
     write: unreliable((key, text, etag) => (machine.isDiskFull ? fullDisk() : store.write(key, text, etag)), true),
     delete: unreliable((key, etag) => store.delete(key, etag), true),

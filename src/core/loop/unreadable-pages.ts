@@ -3,7 +3,8 @@
 
 import { durationToMs, MINUTE } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
-import { pageLength } from '../state/page.ts';
+import { pageLength, pageOf } from '../state/page.ts';
+import type { Tally } from '../state/tally.ts';
 
 /** Longer than a PUT may wait for its turn and then be under way. */
 const LANDING_MS = 3 * MINUTE;
@@ -24,7 +25,8 @@ export function markUnreadable(head: Head, page: number, problem: string, now: n
     version: 0,
     orders: head.lastOrder,
     grant: 0,
-    ...{ counts, jobs, endedJobs, nodeMs },
+    counts: afterRetries(counts, head, page),
+    ...{ jobs, endedJobs, nodeMs },
     // The grant may have been spent, so its slots stay taken.
     live: live + granted || undefined,
     meter: known?.meter,
@@ -32,6 +34,27 @@ export function markUnreadable(head: Head, page: number, problem: string, now: n
     strays: known?.strays,
     unreadable: known?.unreadable ?? { problem, quietAt: granted || known?.unanswered ? now + LANDING_MS : now },
   };
+}
+
+/**
+ * A retry that the page cannot carry out must keep the batch open, or it would be lost. Which items had failed is not
+ * known, so named items are taken to be those first.
+ */
+function afterRetries(known: Tally['counts'], { orders, tallies }: Head, page: number): Tally['counts'] {
+  const counts = { ...known };
+  for (const { kind, number, items } of orders) {
+    if (kind !== 'retry' || number <= (tallies[page]?.orders ?? 0)) continue;
+    const named = new Set(items?.filter((item) => pageOf(item) === page)).size;
+    let left = items ? named - (counts.waiting ?? 0) - (counts.active ?? 0) : Infinity;
+    for (const state of ['failed', 'canceled', ...(items ? (['stopped', 'succeeded'] as const) : [])] as const) {
+      const reopened = Math.min(left, counts[state] ?? 0);
+      if (reopened <= 0) continue;
+      counts[state] = (counts[state] ?? 0) - reopened;
+      counts.waiting = (counts.waiting ?? 0) + reopened;
+      left -= reopened;
+    }
+  }
+  return counts;
 }
 
 /** What a page's jobs had spent at some time, and how many nodes were at work then. */

@@ -22,6 +22,8 @@ export function watchDeletion({ clock, azure, records, invariants, events }, har
     /** `ended` are the items that had ended and were asked for, as they were then. */
     retried: (batch, ended) => retries.push({ batch, ended, opening: records.head(batch)?.opening.number }),
 
+    isSettled: () => wrongs().length === 0 && records.keys('tombstones').length === 0,
+
     look() {
       // Nobody drives a deleted batch, so only what hinders all batches counts.
       const hinderedAt = hardships.lastAt('holdsUp', undefined);
@@ -30,8 +32,8 @@ export function watchDeletion({ clock, azure, records, invariants, events }, har
     },
 
     checkEnd() {
-      // A batch with a damaged record may be deleted unfinished.
-      const isDamaged = (batch) => hardships.damage().some(({ key }) => key === `heads/${batch}`);
+      // A batch with a damaged head may be deleted unfinished.
+      const isDamaged = (batch) => hardships.hasDamaged(`heads/${batch}`);
       for (const { batch, opening } of retries.filter(({ batch }) => !records.head(batch) && !isDamaged(batch))) {
         const hasEnded = events.some(({ id }) => id === `${batch}/${opening}`);
         check(hasEnded, `A retry of ${batch} was accepted, and the batch was deleted before it had run`);

@@ -15,8 +15,8 @@ export function watchReuse({ clock, azure, records, invariants }) {
   });
 }
 
-/** Jobs may be adopted again once their adopter has ended. */
-export function watchAdoption({ records, invariants }) {
+/** Jobs may be adopted again once their adopter has ended, or while its head cannot be read. */
+export function watchAdoption({ records, invariants }, hardships) {
   const resubmitters = new Map();
   records.onStored('pages', ({ items }, _before, key) => {
     const [, batch] = key.split('/');
@@ -24,7 +24,8 @@ export function watchAdoption({ records, invariants }) {
       const original = attempts[0]?.job;
       if (!invariants.adopted.has(original) || attempts.length < 2 || attempts.at(-1).end) continue;
       const other = records.head(resubmitters.get(original));
-      const isShared = other && other.id !== batch && !other.end;
+      const isDamaged = [batch, other?.id].some((id) => hardships.hasDamaged(`heads/${id}`));
+      const isShared = other && other.id !== batch && !other.end && !isDamaged;
       invariants.check('adoption', !isShared, `${original} is resubmitted by both ${other?.id} and ${batch}`);
       resubmitters.set(original, batch);
     }

@@ -1,7 +1,6 @@
 // A cancel, a deadline and a budget stop the spending, by the workspace's clock and the workspace's node-hours.
 import { sum } from '../../../src/core/base/objects.ts';
 import { durationToMs, HOUR, MINUTE } from '../../../src/core/base/time.ts';
-import { pageOf } from '../../../src/core/state/page.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
 import { jobsOf, runsOn } from './jobs.ts';
 
@@ -34,12 +33,10 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
 
   function checkDuty({ promise, batch, at, items }) {
     const dueAt = at + (promise === 'deadline' ? unnoticedStepMs(batch) : 0);
-    // Single items cannot be told apart on a page that cannot be read. The batch then says to cancel all of it.
-    const readableAt = (item) => hardships.damage().find(({ key }) => key === `pages/${batch}/${pageOf(item)}`)?.until;
     for (const job of unnamedJobs(batch).filter(runsOn)) {
       const item = Number(job.body.tags.amlherd_item);
       if (items && !items.includes(item)) continue;
-      const since = Math.max(dueAt, uncancelableAt(batch), job.createdAt, (items && readableAt(item)) ?? 0);
+      const since = Math.max(dueAt, uncancelableAt(batch), job.createdAt);
       const isLate = clock.now() - since > GRACE_MS;
       invariants.check(promise, !isLate, `${job.name} runs on, and was to stop at ${new Date(at).toISOString()}`);
     }

@@ -29,7 +29,7 @@ export function ordeal(dice) {
     azure: { lagMs: pick([0, MINUTE]), latencyMs: pick([0, SECOND]), lost: rate(0.05), late: rate(0.05) },
     process: { crash: mayCrash ? rate(0.02) : 0, twice: rate(0.03), storeError: 0, stall: 0, thrown: 0 },
     /** Reads take a moment too, so that commands interleave anyhow. */
-    slowestCallMs: story === 'deletion' || story === 'adoption' ? 200 : 0,
+    isRacy: story === 'deletion' || story === 'adoption',
     /** A hardship that is for good is watched for this long. */
     watchMs: 1.5 * HOUR,
   };

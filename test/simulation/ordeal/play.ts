@@ -27,7 +27,7 @@ export async function playOrdeal(stage) {
   const deletion = watchDeletion(stage, hardships);
   const progress = watchProgress(stage, hardships);
   watchReuse(stage);
-  watchAdoption(stage);
+  watchAdoption(stage, hardships);
   const user = userOf(stage, { stopping, deletion });
 
   async function watchUntil(isDone, limitMs = Infinity) {
@@ -49,7 +49,7 @@ export async function playOrdeal(stage) {
   await watchUntil(() => mustEnd().every(({ id }) => markersOf(id).length === 0), CALM_LIMIT_MS);
 
   await checkIsolation(stage, hardships, user, watchUntil);
-  await watchUntil(() => records.keys('tombstones').length === 0, HOUR);
+  await watchUntil(deletion.isSettled, HOUR);
   deletion.checkEnd();
   for (const { id } of mustEnd()) invariants.checkEnd({ batch: id, events, markers: markersOf(id) });
 }
@@ -82,9 +82,8 @@ class Hardships {
     note(`${drawn.kind} ends`);
   }
 
-  /** The records that have ever been made unreadable. */
-  damage() {
-    return this.#begun.filter(({ key }) => key);
+  hasDamaged(record) {
+    return this.#begun.some(({ key }) => key === record);
   }
 
   /** Those that have begun, if there are two. */
