@@ -3,8 +3,7 @@
 
 import { Problem } from '../core/base/problem.ts';
 import { DAY, NEVER } from '../core/base/time.ts';
-import type { WorkspaceId } from '../core/base/workspace-id.ts';
-import { workspacePath } from '../core/base/workspace-id.ts';
+import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
 import type { Head } from '../core/state/head.ts';
 import { parseJobName } from '../core/state/item.ts';
 import type { Ledger } from '../ledger/ledger.ts';

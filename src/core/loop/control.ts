@@ -34,7 +34,7 @@ export function halt(head: Head, why: Halt): void {
   giveOrder(head, { kind: 'cancel' });
 }
 
-/** Without `items`, the whole batch. */
+/** Without `items`, it applies to the whole batch. */
 export function cancel(head: Head, items: number[] | undefined): void {
   checkItems(head, items);
   if (head.end) return;

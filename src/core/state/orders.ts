@@ -63,7 +63,7 @@ function reopenItem(item: Item, order: Order): void {
   if (order.revised) delete item.overrides;
 }
 
-/** The items may now change, so the `then` job must wait for a new one. */
+/** The items may now change, so the `then` job must wait for a new manifest. */
 function withdrawManifest(then: Item): void {
   if (then.state !== 'succeeded') then.undecided = true;
 }

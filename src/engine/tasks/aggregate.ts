@@ -15,13 +15,13 @@ import { cancelUnrecorded, meterUnrecorded, pagesWithJobs } from '../unrecorded-
 export interface AggregateInput {
   batch: string;
   instance: string;
-  /** Of the wave before. */
+  /** What the tasks of the last wave reported. */
   outcomes: Outcome[];
   /** How many rounds in a row have met a failure. */
   failures?: number;
 }
 
-/** After this many, the ledger's trouble is no passing one. */
+/** After this many failed rounds, the ledger's trouble is no passing one. */
 const LASTING_FAILURES = 3;
 
 /** Counts the pages that the last wave visited, and stores the next step in the head before anyone takes it. */

@@ -1,4 +1,4 @@
-// The second half of a look at a page: read the metrics of jobs that have ended, and the curves of those that run.
+// The second half of a page's poll: read the metrics of jobs that have ended, and the curves of those that run.
 import { readMetrics } from '../../azureml/results/metrics.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { isStoppable } from '../../core/results/decisions.ts';

@@ -110,7 +110,7 @@ async function sendCancels(
   });
 }
 
-/** They are removed before the poll, so that an event that comes during it brings another. */
+/** The hints are removed before the poll, so that an event that comes during it brings another. */
 async function takeHints(ledger: Ledger, head: Head, page: number): Promise<Set<string>> {
   const hints = ledger.hints(head.id);
   const jobs = (await hints.list()).filter((job) => pageOf(parseJobName(job)?.item ?? 0) === page);
