@@ -1,6 +1,5 @@
 import type { HttpClient } from '@azure/core-rest-pipeline';
 import { type Random, randomText } from '../../../src/core/base/random.ts';
-import { MemoryBlobs } from '../../../src/emulator/model/blob-store.ts';
 import { type Faults, NO_FAULTS } from '../../../src/emulator/model/faults.ts';
 import type { Job } from '../../../src/emulator/model/job.ts';
 import type { JobBody } from '../../../src/emulator/model/job-body.ts';
@@ -11,6 +10,7 @@ import { assemble, type WorkspaceView } from '../../../src/emulator/workspace.ts
 import type { Clock } from '../../../src/support/clock.ts';
 import { Agenda } from './agenda.ts';
 import { asHttpClient } from './http-client.ts';
+import { MemoryBlobs } from './memory-blobs.ts';
 import type { Playwright, Script } from './scripts.ts';
 import { SimulatedRunner } from './simulated-runner.ts';
 
