@@ -1,6 +1,7 @@
 import * as df from 'durable-functions';
 import { MINUTE, SECOND } from '../src/core/base/time.ts';
-import type { NextStep, Outcome } from '../src/core/loop/round.ts';
+import type { Outcome } from '../src/core/loop/news.ts';
+import type { NextStep } from '../src/core/loop/round.ts';
 
 /** Replay costs grow with the square of a history, so each generation is kept short. */
 const TASKS_PER_GENERATION = 24;

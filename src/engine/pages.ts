@@ -1,6 +1,6 @@
 // Pages are made when they are first needed, from the batch's source.
 
-import type { News } from '../core/loop/round.ts';
+import type { News } from '../core/loop/news.ts';
 import { setbacksOf, tallyPage } from '../core/loop/tally-page.ts';
 import type { Head } from '../core/state/head.ts';
 import { type Live, liveAttempts } from '../core/state/item.ts';

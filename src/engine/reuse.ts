@@ -8,7 +8,7 @@ import type { Batch } from '../core/batch/batch.ts';
 import type { Job } from '../core/job/job.ts';
 import { withParams } from '../core/job/params.ts';
 import { type Overrides, renderJob } from '../core/job/render.ts';
-import type { News } from '../core/loop/round.ts';
+import type { News } from '../core/loop/news.ts';
 import { isRepeatable } from '../core/results/sameness.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Attempt, Item } from '../core/state/item.ts';

@@ -87,7 +87,7 @@ export const BREAKS = [
     invariant: 'budget',
     what: 'stop the meter whenever a poll meets trouble',
     seed: 254,
-    file: 'src/core/loop/round.ts',
+    file: 'src/core/loop/news.ts',
     from: 'restMs !== undefined && !isCutOff',
     to: 'restMs !== undefined && !trouble',
   },

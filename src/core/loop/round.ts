@@ -3,56 +3,24 @@
 import { grantSlots, nextAdmissionAt } from '../admission/admission.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, MINUTE, NEVER } from '../base/time.ts';
-import { changesOf, noteChange, steerDueAt } from '../results/steering.ts';
-import type { Head, Setback, TaskName, Verdict } from '../state/head.ts';
+import { steerDueAt } from '../results/steering.ts';
+import type { Head, Verdict } from '../state/head.ts';
 import { forgetOrders, pagesBehind } from '../state/orders.ts';
 import { THEN_PAGE } from '../state/page.ts';
-import { isShelved } from '../state/shelves.ts';
 import { isOpen, type Tally } from '../state/tally.ts';
 import { countOpen, lacksThen, pagesWhere, seal, talliesInPlay } from '../state/then.ts';
 import { type Counts, countItemStates, sumTallies } from '../state/totals.ts';
 import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, followClock, halt } from './control.ts';
-import { shortestPauseMs } from './polling.ts';
+import { type News, type Task, takeIn } from './news.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
-import { markUnreadable, noteUnrecordedCancels, noteUnrecordedSpending, type Spending } from './unreadable-pages.ts';
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_PAGES_PER_WAVE = 64;
 
 const MAX_WAIT_MS = 5 * MINUTE;
-const SETBACKS_KEPT = 20;
-
-export interface Task {
-  name: TaskName;
-  page?: number;
-}
-
-/** What a task reports. Counts are not in it: they are read from the ledger. */
-export interface Outcome extends Task {
-  /** Why it got nowhere, for `status` to show. */
-  trouble?: string;
-  /** It must not be repeated at once. */
-  failed?: true;
-  /** After a poll: how long Azure's read budget needs to recover. */
-  restMs?: number;
-  /** The poll found Azure closed to us altogether, so a cancel would not get through either. */
-  isCutOff?: true;
-  /** The jobs that were canceled without their page's record, and have yet to end. */
-  leftLive?: string[];
-  /** What Azure says that the jobs of an unreadable page have spent. */
-  spending?: Spending;
-}
 
 export type NextStep = { kind: 'work'; tasks: Task[] } | { kind: 'wait'; ms: number } | { kind: 'done' };
-
-export interface News {
-  outcomes: Outcome[];
-  pages: { number: number; tally: Tally; setbacks: Setback[] }[];
-  unreadable: { number: number; problem: string }[];
-  /** Pages with a job that an event has named. */
-  hinted: number[];
-}
 
 export function nextStep(head: Head, news: News, now: number): NextStep {
   followClock(head, now);
@@ -64,63 +32,6 @@ export function nextStep(head: Head, news: News, now: number): NextStep {
     return { kind: 'work', tasks: [{ name: 'announce' }, ...(step?.kind === 'work' ? step.tasks : [])] };
   }
   return step ?? { kind: 'done' };
-}
-
-function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: number): void {
-  const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
-  const before = progress();
-  for (const target of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[target] = now;
-  takeInPages(head, pages);
-  for (const { number, problem } of unreadable) markUnreadable(head, number, problem, now);
-  for (const { page = 0, leftLive, spending } of outcomes) {
-    if (leftLive) noteUnrecordedCancels(head, page, leftLive, now);
-    if (spending && head.tallies[page]?.unreadable) noteUnrecordedSpending(head, page, spending);
-  }
-  if (head.look.left.length === 0 && outcomes.some((outcome) => movesMeter(head, outcome))) head.meteredAt = now;
-  // A batch that is being ended does not wait for a ranking that cannot be made.
-  if (head.halt && head.steering && outcomes.some(({ name, failed }) => name === 'steer' && failed)) {
-    head.steering.done.changes = changesOf(head);
-  }
-
-  const setbacks = [...head.setbacks, ...pages.flatMap((page) => page.setbacks)];
-  const distinct = new Map(setbacks.map((setback) => [`${setback.item}/${setback.attempt}`, setback]));
-  head.setbacks = [...distinct.values()].sort((a, b) => a.at - b.at).slice(-SETBACKS_KEPT);
-
-  delete head.troubles.aggregate;
-  for (const { name } of outcomes) delete head.troubles[name];
-  for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
-  schedulePoll(head, outcomes, progress() > before, now);
-}
-
-/**
- * Jobs count as running until a poll shows otherwise, also when polls keep failing. The exception is an Azure that is
- * closed to us: its jobs may long have ended, and ending the batch for them would stop no spending.
- */
-const movesMeter = ({ troubles }: Head, { name, restMs, isCutOff, failed, trouble }: Outcome): boolean =>
-  name === 'observe' && (failed ? trouble === troubles.observe : restMs !== undefined && !isCutOff);
-
-export function takeInPages(head: Head, pages: News['pages']): void {
-  for (const { number, tally } of pages) {
-    // A page on a shelf changes only by an order, and that takes it off the shelf first.
-    if (isShelved(head, number)) continue;
-    if (tally.version >= (head.tallies[number]?.version ?? 0)) {
-      noteChange(head, head.tallies[number], tally);
-      head.tallies[number] = tally;
-    }
-    if (tally.grant >= (head.grants[number]?.number ?? 0)) delete head.grants[number];
-  }
-}
-
-/** The next poll comes after the shortest pause if something has changed, and otherwise ever later, up to `poll`. */
-function schedulePoll(head: Head, outcomes: Outcome[], hasChanged: boolean, now: number): void {
-  const { look } = head;
-  const pollMs = durationToMs(head.policy.poll);
-  const rests = outcomes.flatMap(({ restMs }) => restMs ?? []);
-  if (hasChanged) look.pauseMs = shortestPauseMs(head, now);
-  else if (rests.length > 0) look.pauseMs = Math.min(pollMs, Math.max(shortestPauseMs(head, now), look.pauseMs * 1.5));
-  else return;
-  if (rests.length > 0) look.restUntil = now + Math.min(pollMs, Math.max(...rests));
-  look.at = Math.min(look.at, Math.max(now + Math.round(look.pauseMs), look.restUntil));
 }
 
 /** Gives no step if the batch has just ended. */

@@ -1,5 +1,6 @@
 import { errorInWords } from '../../core/base/problem.ts';
-import { type News, type NextStep, nextStep, type Outcome } from '../../core/loop/round.ts';
+import type { News, Outcome } from '../../core/loop/news.ts';
+import { type NextStep, nextStep } from '../../core/loop/round.ts';
 import { enforceLimits } from '../../core/loop/safeguards.ts';
 import { noteUnrecordedSpending } from '../../core/loop/unreadable-pages.ts';
 import { instanceId } from '../../core/state/head.ts';

@@ -11,7 +11,7 @@ import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/layout.ts';
 import { halt } from '../../core/loop/control.ts';
-import { takeInPages } from '../../core/loop/round.ts';
+import { takeInPages } from '../../core/loop/news.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AdoptedJob, ResolvedSource } from '../../ledger/records.ts';

@@ -1,7 +1,7 @@
 // The one task that looks across a batch's pages: it finds the leaders, stops the laggards and decides what runs next.
 
 import { MINUTE } from '../../core/base/time.ts';
-import { takeInPages } from '../../core/loop/round.ts';
+import { takeInPages } from '../../core/loop/news.ts';
 import { contenderOf, decide, isStoppable, nextTrials, trialOf } from '../../core/results/decisions.ts';
 import type { Trial } from '../../core/results/propose.ts';
 import { changesOf, isUndecided } from '../../core/results/steering.ts';

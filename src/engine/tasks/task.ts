@@ -1,6 +1,6 @@
 import { type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
 import { errorInWords } from '../../core/base/problem.ts';
-import type { Outcome } from '../../core/loop/round.ts';
+import type { Outcome } from '../../core/loop/news.ts';
 import type { Head, TaskName } from '../../core/state/head.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
 import { GaveWay } from '../give-way.ts';
