@@ -15,7 +15,7 @@ import { asResolved, readWholeSpec, withAllRows, writeSpec } from '../../engine/
 import type { Services } from '../../engine/services.ts';
 import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-cancels.ts';
 import { markerName } from '../../ledger/ledger.ts';
-import { parseBatch } from '../../spec/read-batch.ts';
+import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';
 
 export interface CancelRequest {
@@ -113,7 +113,7 @@ export async function retryBatch(services: Services, reference: string, request:
 /** The policy is the head's, so that what `update` changed in flight is kept. */
 async function correct({ ledger }: Services, head: Head, set: Record<string, string>): Promise<Batch> {
   const stored = { ...(await readWholeSpec(ledger, head.id, head.revision)), ...head.policy };
-  return parseBatch(stored, { set });
+  return (await readSent('withSet', stored, set)).batch;
 }
 
 /** A fix is checked in full before it is ordered, so a bad one changes nothing. */
