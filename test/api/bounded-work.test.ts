@@ -1,13 +1,11 @@
 // Awkward inputs cost what they should. The work is counted, in lexemes, parses, threads and searches, and never timed.
 import { Worker } from 'node:worker_threads';
 import { RE2JS } from 're2js';
-import { parse } from 'unbash';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import * as yaml from 'yaml';
 import { MINUTE } from '../../src/core/base/time.ts';
 import { contextsIn, WORD_ONLY } from '../../src/core/job/shell-parser.ts';
-import { allMatches } from '../../src/core/results/all-matches.ts';
-import { valuesIn } from '../../src/core/results/log-values.ts';
+import { allMatches, SEARCH_LIMITS } from '../../src/core/results/all-matches.ts';
 import { batchSchema } from '../../src/spec/batch/batch-schema.ts';
 import { parseText } from '../../src/spec/document/document.ts';
 import { refuseAtFirstLook } from '../../src/spec/document/first-look.ts';
@@ -17,11 +15,6 @@ import { LOSS, lab } from '../engine/results/support.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { items, JOB } from '../support/world.ts';
 
-vi.mock('unbash', async (original) => {
-  const real = await original();
-  return { ...real, parse: vi.fn(real.parse) };
-});
-vi.mock('../../src/core/results/log-values.ts', { spy: true });
 afterEach(() => vi.restoreAllMocks());
 
 function countThreads() {
@@ -84,10 +77,9 @@ test('a later key of `set` wins over a bracketed one that is kept as text', () =
   expect(jobs[0].tags).toEqual({ a: 'y', b: '[z]' });
 });
 
-test('only the start of a command of 30,000 `$(` is parsed, and as many side by side are read in full', () => {
-  vi.mocked(parse).mockClear();
-  expect(contextsIn(`${'$('.repeat(30_000)}VALUE`, /VALUE/g)).toEqual([WORD_ONLY]);
-  expect(vi.mocked(parse).mock.calls.join('').length).toBeLessThan(3000);
+// Parsing all of the first command would take the better part of an hour.
+test('a command of a million nested `$(` is given up on, and many side by side are read in full', () => {
+  expect(contextsIn(`${'$('.repeat(1_000_000)}VALUE`, /VALUE/g)).toEqual([WORD_ONLY]);
   expect(contextsIn(`echo ${'$(a) '.repeat(1500)}VALUE`, /VALUE/g)).toMatchObject([{ takes: 'anything' }]);
 });
 
@@ -98,11 +90,15 @@ test('a regex is compiled once for many searches', () => {
 });
 
 test('a log that is too much work to search is not searched at every poll', async () => {
-  vi.mocked(valuesIn).mockImplementation(function* () {});
-  const { run } = lab(() => ({ ...scripts.completes(60 * MINUTE), log: 'loss=1\n'.repeat(50) }));
+  const { steps } = SEARCH_LIMITS;
+  SEARCH_LIMITS.steps = 0;
+  onTestFinished(() => void Object.assign(SEARCH_LIMITS, { steps }));
+  const searches = vi.spyOn(RE2JS.prototype, 're2');
+  const { run } = lab(() => ({ ...scripts.completes(60 * MINUTE), log: 'loss=1\n'.repeat(200_000) }));
   await run(items(1, { metric: { ...LOSS, regex: 'loss=(\\S+)' }, early_stopping: { type: 'median_stopping' } }));
-  // One search is made while the job runs, and one when it has ended.
-  expect(valuesIn).toHaveBeenCalledTimes(2);
+  // The log passes the limit within the first few of over a hundred polls.
+  expect(searches).toHaveBeenCalled();
+  expect(searches.mock.calls.length).toBeLessThan(15);
 });
 
 test.each([
