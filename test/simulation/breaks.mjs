@@ -36,6 +36,7 @@ export const BREAKS = [
   {
     invariant: 'caps',
     what: 'free a seat whose attempt is about to be recorded',
+    seed: 1038,
     file: 'src/core/admission/seats.ts',
     from: 'page.grant < grant ||',
     to: '',
@@ -51,6 +52,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: 'leave the merge out of the verdict',
+    seed: 2148,
     file: 'src/core/loop/round.ts',
     from: 'isTolerable(head) && !lacksThen(head)',
     to: 'isTolerable(head)',
@@ -58,6 +60,7 @@ export const BREAKS = [
   {
     invariant: 4,
     what: 'let a retry order wipe the last failure',
+    seed: 42,
     file: 'src/core/state/orders.ts',
     from: 'delete item.stopAs;',
     to: 'delete item.stopAs; delete item.attempts.at(-1)?.end?.failure;',
@@ -65,6 +68,7 @@ export const BREAKS = [
   {
     invariant: 5,
     what: 'wait for ever on a cancel',
+    seed: 333,
     file: 'src/core/attempts/sighting.ts',
     from: 'if (isCancelOverdue(',
     to: 'if (false && isCancelOverdue(',
@@ -72,6 +76,7 @@ export const BREAKS = [
   {
     invariant: 6,
     what: 'adopt any job that has the name',
+    seed: 12,
     file: 'src/engine/tasks/submit.ts',
     from: 'batchOf(found) === head.id',
     to: 'found',
@@ -79,6 +84,7 @@ export const BREAKS = [
   {
     invariant: 'group',
     what: 'take whichever batch of a group was sent last for the newest',
+    seed: 21,
     file: 'src/engine/groups.ts',
     from: 'const { groups } = services.ledger;',
     to: 'const { groups } = services.ledger; group = await drawTurn(services.ledger, group.name);',
@@ -178,6 +184,14 @@ export const BREAKS = [
     file: 'src/batches/control/delete.ts',
     from: '.filter(({ end }) => !end)',
     to: '.filter(() => false)',
+  },
+  {
+    invariant: 'adoption',
+    what: 'let two adoptions that race both go on',
+    seed: 62,
+    file: 'src/engine/tasks/prepare.ts',
+    from: 'if (resolved?.jobs) await joinAdopters(',
+    to: 'if (false) await joinAdopters(',
   },
   {
     invariant: 'isolation',
