@@ -23,30 +23,31 @@ export const optional =
 export const listOf =
   (shape: Shape): Shape =>
   (value) =>
-    Array.isArray(value) ? firstMisfit(value, value.keys(), () => shape) : '';
+    Array.isArray(value) ? firstMisfit(value, shape) : '';
 
 export const mapOf =
   (shape: Shape): Shape =>
   (value) =>
-    isTree(value) ? firstMisfit(value, Object.keys(value), () => shape) : '';
+    isTree(value) ? firstMisfit(value, shape) : '';
 
 /** A shape for every field that `T` requires, so that the compiler keeps the two in step. */
 type Fields<T> = { [Key in keyof T]: Shape };
 
 /** Fields that it does not name may hold anything. */
 export function fields<T = object>(shapes: NoInfer<Fields<T>> & Record<string, Shape>): Shape {
-  const keys = Object.keys(shapes);
-  return (value) => (isTree(value) ? firstMisfit(value, keys, (key) => shapes[key] as Shape) : '');
+  return (value) => {
+    if (!isTree(value)) return '';
+    for (const key in shapes) {
+      const misfit = (shapes[key] as Shape)(value[key]);
+      if (misfit !== undefined) return `.${key}${misfit}`;
+    }
+    return undefined;
+  };
 }
 
-function firstMisfit<Key extends string | number>(
-  holder: object,
-  keys: Iterable<Key>,
-  shapeOf: (key: Key) => Shape,
-): string | undefined {
-  for (const key of keys) {
-    const misfit = shapeOf(key)((holder as Record<Key, unknown>)[key]);
-    if (misfit !== undefined) return `.${key}${misfit}`;
-  }
-  return undefined;
+/** A head can have thousands of tallies, so the place of a misfit is looked for only once there is one. */
+function firstMisfit(holder: object, shape: Shape): string | undefined {
+  const values = Object.values(holder);
+  const at = values.findIndex((value) => shape(value) !== undefined);
+  return at < 0 ? undefined : `.${Object.keys(holder)[at]}${shape(values[at])}`;
 }
