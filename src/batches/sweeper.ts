@@ -6,6 +6,7 @@ import { ensureDriven, needsDriver } from '../engine/driver.ts';
 import { settleGroup } from '../engine/groups.ts';
 import { createHead } from '../engine/removal.ts';
 import type { Services } from '../engine/services.ts';
+import { keepLimits } from '../engine/tasks/aggregate.ts';
 import { batchOfMarker } from '../ledger/ledger.ts';
 import type { Marker, Tombstone } from '../ledger/records.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
@@ -74,7 +75,11 @@ async function tendBatch(services: Services, { batch, opening, claim, at }: Mark
   if (head && head.opening.number >= opening) {
     if (head.opening.number > opening || !needsDriver(head)) return false;
     await settleGroup(services, head);
-    await ensureDriven(services, head);
+    await ensureDriven(services, head).catch(async (error) => {
+      // No driver can be appointed on a full disk, and the batch's limits must hold without one.
+      await keepLimits(services, batch);
+      throw error;
+    });
     return true;
   }
   if (clock.now() - at < ABANDONED_AFTER_MS) return true;

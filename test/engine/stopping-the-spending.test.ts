@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { Problem } from '../../src/core/base/problem.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { instanceId } from '../../src/core/state/head.ts';
 import { hasEnded, scripts } from '../support/doubles/azure.ts';
 import { byAttempt, damage, items, JOB, world } from '../support/world.ts';
 
@@ -99,6 +100,15 @@ describe('on a full disk', () => {
     fillDisk(here.store);
     return { ...here, id };
   }
+
+  it('the sweeper keeps the deadline of a batch that has lost its driver', async () => {
+    const { id, orchestrations, services, host, azure, clock } = await full({ deadline: '30m' });
+    await orchestrations.terminate(instanceId(await services.ledger.heads.read(id)));
+    await clock.advance(31 * MINUTE);
+    await clock.run(Promise.allSettled([host.fire('sweeper')]));
+    await clock.advance(MINUTE);
+    expect(live(azure)).toEqual([]);
+  });
 
   it('`cancel` stops the jobs, and says what is left to do', async () => {
     const { id, herd, azure, clock } = await full();

@@ -73,7 +73,7 @@ async function showTrouble({ ledger, log }: Services, batch: string, message: st
 }
 
 /** A cancel, a deadline or a budget stops the spending even when no round can be stored, as on a full disk. */
-async function keepLimits(services: Services, batch: string): Promise<void> {
+export async function keepLimits(services: Services, batch: string): Promise<void> {
   const head = await services.ledger.heads.read(batch);
   if (!head || head.end) return;
   for (const page of head.policy.budget && !head.halt ? pagesWithJobs(head) : []) {

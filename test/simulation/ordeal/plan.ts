@@ -9,8 +9,7 @@ export function ordeal(dice) {
   const story = pick(['limits', 'limits', 'limits', ...Object.keys(STORIES)]);
   const { runMinutes, failing = 0, isCapped, mayDamage } = STORIES[story];
   const hardships = Array.from({ length: pick([0, 1, 1, 1, 1, 2]) }, () => drawHardship(dice, mayDamage));
-  // A process that starts on a full disk cannot appoint a driver.
-  const mayCrash = chance(0.3) && !hardships.some(({ kind }) => kind === 'fullDisk');
+  const mayCrash = chance(0.3);
   return {
     story,
     hardships: hardships.filter(({ kind }, at) => at === 0 || kind !== hardships[0].kind),
