@@ -55,6 +55,7 @@ const attempt = z.object({
   stuck: text.optional(),
   revision: text,
   reusedFrom: text.optional(),
+  params: texts.optional(),
   compute: text.optional(),
   submittedAt: time,
   startedAt: time.optional(),

@@ -17,10 +17,10 @@ const KEPT = { max: 64, maxSize: 450_000_000 };
 interface Memory {
   /** By batch and revision. A spec's layout is remembered for as long as the spec is. */
   specs: LRUCache<string, Batch>;
-  /** By batch, so that tasks which start together share one copy of a table. */
+  /** By `tableKey`, so that tasks which start together share one copy of a table. */
   tables: Map<string, Promise<Rows>>;
   /** Whoever starts a batch often prepares it next, and still holds its table. */
-  justStored?: { batch: string; rows: Rows } | undefined;
+  justStored?: { key: string; rows: Rows } | undefined;
 }
 
 const memories = new WeakMap<Ledger, Memory>();
@@ -40,8 +40,9 @@ const sizeOf = ({ rows, ...rest }: Batch): number =>
 /** The rows go first, so that no spec ever lacks them. */
 export async function writeSpec(ledger: Ledger, batch: string, revision: string, spec: Batch): Promise<void> {
   const rows = spec.rows && 'lines' in spec.rows ? spec.rows : undefined;
-  await ledger.specs(batch).create(revision, rows ? { ...spec, rows: await storeRows(ledger, batch, rows) } : spec);
-  if (rows) memoryOf(ledger).justStored = { batch, rows };
+  const stored = rows && (await storeRows(ledger, batch, rows));
+  await ledger.specs(batch).create(revision, stored ? { ...spec, rows: stored } : spec);
+  if (rows && stored && 'records' in stored) memoryOf(ledger).justStored = { key: tableKey(batch, stored), rows };
 }
 
 /**
@@ -79,14 +80,17 @@ export async function withAllRows(ledger: Ledger, batch: string, spec: Batch): P
   return spec.rows && 'records' in spec.rows ? { ...spec, rows: await tableOf(ledger, batch, spec.rows) } : spec;
 }
 
-/** All the revisions of a batch have one table. */
+/** A retry may correct rows, so the revisions of a batch need not have one table. */
+const tableKey = (batch: string, rows: StoredRows): string => JSON.stringify([batch, rows]);
+
 async function tableOf(ledger: Ledger, batch: string, rows: StoredRows): Promise<Rows> {
   const memory = memoryOf(ledger);
   const { justStored, tables } = memory;
   memory.justStored = undefined;
-  if (justStored?.batch === batch) return justStored.rows;
-  const table = tables.get(batch) ?? readAllRows(ledger, batch, rows).finally(() => tables.delete(batch));
-  tables.set(batch, table);
+  const key = tableKey(batch, rows);
+  if (justStored?.key === key) return justStored.rows;
+  const table = tables.get(key) ?? readAllRows(ledger, batch, rows).finally(() => tables.delete(key));
+  tables.set(key, table);
   return table;
 }
 

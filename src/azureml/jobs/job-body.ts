@@ -38,6 +38,8 @@ interface JobContext {
   tags: Record<string, string>;
   /** The outputs that keep one path across attempts. */
   checkpoint: string[];
+  /** How many of the item's attempts ran with values that were corrected since. Their checkpoints must not be resumed. */
+  outdated?: number;
   secrets?: Secrets | undefined;
   provenance?: Provenance | undefined;
 }
@@ -77,8 +79,8 @@ function fillUp(own: Record<string, string> | undefined, more = {}): Record<stri
  * Gives an output a path that depends on the batch and the item, so that every attempt finds it. `${{name}}` would
  * differ for each attempt.
  */
-function withLastingPath(output: Data, name: string, { batch, item }: JobContext): Data {
-  const itemPath = `${batch.id}/${item}`;
+function withLastingPath(output: Data, name: string, { batch, item, outdated }: JobContext): Data {
+  const itemPath = `${batch.id}/${item}${outdated ? `-${outdated + 1}` : ''}`;
   const jobName = /\$\{\{\s*name\s*\}\}/g;
   const isFile = output.type === 'uri_file';
   const { path = `azureml://datastores/workspaceblobstore/paths/amlherd/\${{name}}/${name}${isFile ? '' : '/'}` } =

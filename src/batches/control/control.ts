@@ -17,6 +17,7 @@ import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-cancels
 import { markerName } from '../../ledger/ledger.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';
+import { findCorrections } from './corrections.ts';
 
 export interface CancelRequest {
   /** Absent for the whole batch. */
@@ -26,7 +27,7 @@ export interface CancelRequest {
 }
 
 export interface RetryRequest extends CancelRequest {
-  /** Corrected code or settings, with local files already uploaded. It must have the same items. */
+  /** Corrected code, settings or values, with local files already uploaded. It must have as many items. */
   batch?: Batch | undefined;
   /** With no `batch`: corrections to the stored one, as `--set` takes them. */
   set?: Record<string, string> | undefined;
@@ -54,11 +55,11 @@ export async function command(
  * Gives an order unless this request already has. The head names the latest request, and the ones before are given
  * records before it forgets them, so there is no moment at which neither knows.
  */
-async function orderOnce({ ledger }: Services, head: Head, request: string, order: () => void): Promise<boolean> {
+async function orderOnce({ ledger }: Services, head: Head, request: string, order: () => unknown): Promise<boolean> {
   const done = ledger.requests(head.id);
   if (head.requests.includes(request) || (await done.read(digest(request)))) return false;
   const before = head.lastOrder;
-  order();
+  await order();
   if (head.lastOrder === before) return false;
   for (const earlier of head.requests) await done.create(digest(earlier), {});
   head.requests = [request];
@@ -95,10 +96,12 @@ export async function retryBatch(services: Services, reference: string, request:
   const found = await findHead(ledger, reference, services.caller);
   if (found.end) await refuseIfAdopted(ledger, found);
   const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
-  const fix = corrected && (await prepareFix(services, found, corrected, request.content));
+  const fixFor = corrected && (await prepareFix(services, found, corrected, request.content));
   const retried = await command(services, found.id, async (head) => {
     const before = head.opening.number;
-    const isOrdered = await orderOnce(services, head, name, () => control.retry(head, request.items, clock.now(), fix));
+    const isOrdered = await orderOnce(services, head, name, async () =>
+      control.retry(head, request.items, clock.now(), await fixFor?.(head)),
+    );
     if (isOrdered) await regainTurn(ledger, head);
     const opening = head.opening.number;
     // The marker goes first, so that no batch is ever open without the sweeper knowing.
@@ -116,26 +119,29 @@ async function correct({ ledger }: Services, head: Head, set: Record<string, str
   return (await readSent('withSet', stored, set)).batch;
 }
 
-/** A fix is checked in full before it is ordered, so a bad one changes nothing. */
-async function prepareFix(services: Services, head: Head, sent: Batch, content?: string): Promise<control.Fix> {
+/**
+ * A fix is checked in full before it is ordered, so a bad one changes nothing. If a rival's fix comes first, its values
+ * are compared again, with the rival's.
+ */
+async function prepareFix(
+  services: Services,
+  head: Head,
+  sent: Batch,
+  content?: string,
+): Promise<(latest: Head) => Promise<control.Fix>> {
   const { ledger } = services;
   const batch = await withAllRows(ledger, head.id, await asResolved(ledger, head.id, sent));
-  const itemsOf = (spec: Batch): string => {
-    const { name: _name, group: _group, secrets: _secrets, jobs, then, ...source } = splitBatch(spec).work;
-    return digest(jobs.length, Boolean(then), source);
-  };
-  if (itemsOf(batch) !== itemsOf(await readWholeSpec(ledger, head.id, head.revision))) {
-    throw new Problem('invalid', {
-      code: 'other_items',
-      message: `A retry may correct the jobs and settings of ${head.id}, but these have other items.`,
-      remedy: 'Keep the parameters and the number of jobs as they were, or run this as a new batch.',
-    });
-  }
+  const corrections = await findCorrections(ledger, head, batch);
   const { connection } = await services.connect(head.workspace);
   await preflight(batch, connection);
   const references = await resolveReferences(batch, connection);
   const revision = digest(batch, references).slice(0, 8);
   await writeSpec(ledger, head.id, revision, batch);
   await ledger.references(head.id).create(revision, references);
-  return { revision, policy: splitBatch(batch).policy, content: content ?? digest(contentOf(sent), head.workspace) };
+  return async (latest) => ({
+    revision,
+    policy: splitBatch(batch).policy,
+    content: content ?? digest(contentOf(sent), head.workspace),
+    corrections: latest.revision === head.revision ? corrections : await findCorrections(ledger, latest, batch),
+  });
 }

@@ -1,11 +1,12 @@
+import { relative } from 'node:path';
 import type { Command } from 'commander';
-import type { RetryRequest } from '../../batches/control/control.ts';
+import { changedCode, noteSentCode } from '../../client/sent-code.ts';
 import type { Session } from '../../client/session.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { followToEnd } from '../following/follow.ts';
 import { upload } from '../following/start.ts';
 import { addFollowOptions, batchArgument, type FollowOptions, itemsOption, setOption } from '../options.ts';
-import { note } from '../output.ts';
+import { note, warn } from '../output.ts';
 import { plural } from '../show/text.ts';
 
 interface Options extends FollowOptions {
@@ -18,13 +19,16 @@ export function define(command: Command, session: Session): void {
   command
     .addArgument(batchArgument())
     .addOption(itemsOption('retry only these items'))
-    .option('--file <file>', 'take corrected code and settings from this file, which must have the same items')
+    .option('--file <file>', 'take corrected code, settings and values from this file')
     .addOption(setOption());
   addFollowOptions(command).action(async (batch: string, options: Options) => {
     const { items, file, set } = options;
     const { herd } = await session.backend();
     const before = await herd.get(batch);
-    const summary = await herd.retry(before.id, { items, ...(await readFix(session, before, options)) });
+    const summary = await (file === undefined
+      ? herd.retry(before.id, { items, set })
+      : retryFromFile(session, before, file, options));
+    if (file === undefined && !isFinished(summary.state)) await warnOfChangedCode(session, before.id);
     const count = items?.length ?? before.counts.failed + before.counts.canceled;
     // With no failed item, a retry reads the metrics again, or runs the `then` job again.
     const what = count > 0 ? plural(count, 'item') : 'what is left';
@@ -36,9 +40,25 @@ export function define(command: Command, session: Session): void {
   });
 }
 
-async function readFix(session: Session, { workspace }: Summary, { file, set }: Options): Promise<RetryRequest> {
-  if (file === undefined) return { set };
+async function retryFromFile(
+  session: Session,
+  { id, workspace }: Summary,
+  file: string,
+  { items, set }: Options,
+): Promise<Summary> {
   const { readBatchFile } = await import('../../client/batch-file.ts');
-  const { batch, content } = await upload(session, await readBatchFile(session, file, { set }), workspace);
-  return { batch, content };
+  const written = await readBatchFile(session, file, { set });
+  const { batch, content } = await upload(session, written, workspace);
+  const summary = await (await session.backend()).herd.retry(id, { items, batch, content });
+  await noteSentCode(session.settings.home, id, file, written);
+  return summary;
+}
+
+async function warnOfChangedCode({ settings }: Session, id: string): Promise<void> {
+  const changed = await changedCode(settings.home, id);
+  if (!changed) return;
+  const [folder, file] = [changed.folder, changed.file].map((path) => relative('.', path) || '.');
+  warn(
+    `The code in ${folder} has changed since it was sent, and this retry runs the old code. To run the new: amlherd retry ${id} --file ${file}`,
+  );
 }

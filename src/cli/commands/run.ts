@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { readBatchFile } from '../../client/batch-file.ts';
+import { noteSentCode } from '../../client/sent-code.ts';
 import type { Session } from '../../client/session.ts';
 import type { SettingFlags } from '../../client/settings.ts';
 import { Problem } from '../../core/base/problem.ts';
@@ -49,6 +50,8 @@ export function define(command: Command, session: Session): void {
     }
     const batch = named(await readBatchFile(session, file, { set: options.set }), options.name);
     if (options.queue) return (await import('../following/enqueue.ts')).runByQueue(session, batch, options);
-    await followToEnd(session, await startOrResume(session, batch, options), options);
+    const summary = await startOrResume(session, batch, options);
+    await noteSentCode(session.settings.home, summary.id, file, batch);
+    await followToEnd(session, summary, options);
   });
 }

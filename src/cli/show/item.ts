@@ -57,6 +57,7 @@ function events(attempt: AttemptView, previous: AttemptView | undefined, now: nu
   const { params, ...settings } = overrides ?? {};
   const changes = [
     previous && previous.revision !== revision && 'corrected code or settings',
+    attempt.params && showParams(attempt.params),
     attempt.compute && !overrides?.compute && `compute=${attempt.compute}`,
     overrides && showParams({ ...settings, ...params }),
   ].filter(Boolean);

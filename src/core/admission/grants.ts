@@ -1,5 +1,6 @@
 // How a page spends the slots that it was granted.
 import { isOutOfAttempts } from '../attempts/retry-policy.ts';
+import { takeCorrection } from '../state/corrections.ts';
 import type { Grant, Head } from '../state/head.ts';
 import { type Item, nextJobName } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
@@ -42,6 +43,7 @@ export function spendGrant(page: Page, head: Head, grant: Grant, now: number, pl
   let recorded = page.items.reduce((sum, item) => sum + item.attempts.length, 0);
   for (const item of ready.slice(0, grant.slots)) {
     const job = nextJobName(head.id, item);
+    takeCorrection(item);
     item.state = 'active';
     delete item.readyAt;
     item.attempts.push({

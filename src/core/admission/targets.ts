@@ -36,7 +36,7 @@ export function limitedTargets({ policy }: Head, caps = new Map<Target, number>(
 /** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
 export function targetsFor(item: Item, job: Job | undefined, { targets = [] }: Batch): Target[] {
   if (targets.length === 0 || item.number === THEN_ITEM || item.overrides?.compute || !job) {
-    const compute = job && demandsOf(renderJob(job, item.params, item.overrides)).compute;
+    const compute = job && demandsOf(renderJob(job, item.corrected ?? item.params, item.overrides)).compute;
     return compute ? [targetOn(compute)] : [];
   }
   const names = targets.map(({ compute }) => targetOn(compute));

@@ -4,6 +4,7 @@ import { Problem } from '../base/problem.ts';
 import { MINUTE } from '../base/time.ts';
 import type { Batch } from '../batch/batch.ts';
 import { clockStepAt, rewindHead } from '../state/clock-step.ts';
+import type { Corrections } from '../state/corrections.ts';
 import { firstPoll, type Halt, type Head, type Policy } from '../state/head.ts';
 import { giveOrder } from '../state/orders.ts';
 import { isSealed, lacksThen } from '../state/then.ts';
@@ -54,11 +55,12 @@ export function update(head: Head, { concurrency, tolerate, attempts }: Update):
   head.policy.retry.attempts = attempts ?? head.policy.retry.attempts;
 }
 
-/** Corrected code or settings, already prepared. */
+/** Corrected code, settings or values, already prepared. */
 export interface Fix {
   revision: string;
   policy: Policy;
   content: string;
+  corrections?: Corrections | undefined;
 }
 
 export function retry(head: Head, items: number[] | undefined, now: number, fix?: Fix): void {
@@ -70,10 +72,11 @@ export function retry(head: Head, items: number[] | undefined, now: number, fix?
   checkUnsealed(head);
 
   if (head.end || head.halt) followClock(head, now);
-  giveOrder(head, { kind: 'retry', items, revised: fix && true });
+  const { corrections, ...revised } = fix ?? {};
+  giveOrder(head, { kind: 'retry', items, revised: fix && true, corrections });
   // A retry of some items reaches only their pages, and the hold is lifted from all.
   if (items && head.hold) giveOrder(head, { kind: 'release' });
-  if (fix) Object.assign(head, fix);
+  Object.assign(head, revised);
   if (head.end || head.halt) {
     const number = head.opening.number + (head.end ? 1 : 0);
     head.opening = { number, at: now, nodeMsBefore: nodeMs(head) };

@@ -25,7 +25,9 @@ export const measuresOf = (metric: Metric): Measure[] => [metric, ...(metric.als
  * because it was behind or hung, keeps what it logged.
  */
 function measuredAttempt({ attempts, state, stopAs }: Item): Attempt | undefined {
-  return attempts.findLast(({ end, cancel, startedAt }) => {
+  return attempts.findLast(({ end, cancel, startedAt, params }) => {
+    // It ran with values that the item no longer has.
+    if (params) return false;
     if (end && !end.failure) return true;
     const isOver = end !== undefined || state !== 'active';
     return isOver && startedAt !== undefined && (cancel?.why === 'stuck' || (cancel && stopAs === 'stopped'));

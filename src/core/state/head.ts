@@ -1,5 +1,6 @@
 import type { WorkspaceId } from '../base/workspace-id.ts';
 import { type Batch, type Cause, contentOf } from '../batch/batch.ts';
+import type { Corrections } from './corrections.ts';
 import type { Steering } from './steering.ts';
 import type { Tally } from './tally.ts';
 import type { Target } from './target.ts';
@@ -44,6 +45,8 @@ export interface Order {
   items?: number[] | undefined;
   /** The retry came with corrected code or settings. */
   revised?: true | undefined;
+  /** The values that the retry's revision changed. They hold for their items whether or not `items` names them. */
+  corrections?: Corrections | undefined;
   /** For `rewind`: when the clock was found to have been set back, and by how much. */
   step?: ClockStep;
 }

@@ -22,6 +22,8 @@ export const itemInWords = (item: number): string => (item === THEN_ITEM ? 'then
 export interface Item {
   number: number;
   params: Params;
+  /** The values that a retry has corrected, which take the place of `params` at the next attempt. */
+  corrected?: Params;
   /** Which of the batch's `jobs` the item runs, by index. 0.1.0 chose the key, and no stored template is meant. */
   template: number;
   state: ItemState;
@@ -50,6 +52,8 @@ export interface Attempt {
   /** A tag key that it shares with its neighbours, so that one listing shows them all. */
   tag?: string;
   revision: string;
+  /** The item's values when the attempt ran, if they have been corrected since. */
+  params?: Params;
   overrides?: Overrides;
   target: Target;
   recordedAt: number;

@@ -1,6 +1,7 @@
 // How pages carry out the orders in their batch's head.
 
 import { rewindPage } from './clock-step.ts';
+import { correctItem } from './corrections.ts';
 import type { Head, Order } from './head.ts';
 import { type Item, liveAttempt, stopItem } from './item.ts';
 import { type Page, pageOf, THEN_PAGE } from './page.ts';
@@ -21,6 +22,10 @@ export function catchUp(page: Page, { orders, lastOrder }: Head): void {
         for (const item of items) cancelItem(item);
         break;
       case 'retry':
+        for (const item of page.items) {
+          const params = order.corrections?.[item.number];
+          if (params) correctItem(item, params);
+        }
         for (const item of items) reopenItem(item, order);
         if (page.number === THEN_PAGE) page.items.forEach(withdrawManifest);
         delete page.only;
@@ -75,7 +80,8 @@ function withdrawManifest(then: Item): void {
 export function concernsOf(head: Head): (page: number, tally: Tally | undefined) => boolean {
   const lastNaming = new Map<number, number>();
   let [lastForAll, lastRetry, lastRetryOfAll] = [0, 0, 0];
-  for (const { number, kind, items } of head.orders) {
+  for (const { number, kind, items, corrections = {} } of head.orders) {
+    for (const item of Object.keys(corrections)) lastNaming.set(pageOf(Number(item)), number);
     for (const item of items ?? []) lastNaming.set(pageOf(item), number);
     if (!items || kind === 'hold') lastForAll = number;
     if (kind === 'retry') lastRetry = number;

@@ -34,7 +34,7 @@ function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'a
 }
 
 function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptView {
-  const { job, status, end, stuck, revision, reusedFrom, overrides, recordedAt, startedAt } = attempt;
+  const { job, status, end, stuck, revision, reusedFrom, params, overrides, recordedAt, startedAt } = attempt;
   const { cause, message, reason, exitCode, log } = failure ?? {};
   return {
     job: status ? job : null,
@@ -48,6 +48,7 @@ function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptVie
     stuck,
     revision,
     reusedFrom,
+    params,
     overrides,
     compute: computeOf(attempt.target),
     submittedAt: iso(recordedAt),

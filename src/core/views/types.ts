@@ -122,6 +122,8 @@ export interface AttemptView {
   revision: string;
   /** The earlier batch that ran this job, if the job was reused. */
   reusedFrom?: string;
+  /** The item's values when the attempt ran, if a retry has corrected them since. */
+  params?: Params;
   /** How the attempt differed from the item as written. */
   overrides?: Overrides;
   /** The compute that the attempt ran on, if that is one of the batch's targets or has a cap. */

@@ -161,6 +161,7 @@ async function bodyOf(
       params: { ...item.params, ...overrides?.params },
       tags,
       checkpoint: work.checkpoint,
+      outdated: item.attempts.filter(({ params }) => params).length,
       secrets: spec.secrets,
       provenance: spec.provenance,
     });
