@@ -97,6 +97,7 @@ export const summary = z
       .optional(),
     unranked: z.object({ count, example: text }).optional(),
     reused: count.optional(),
+    notReused: z.array(z.object({ reason: text, message: text, count, items: z.array(count) })).optional(),
     then: z
       .object({
         state: z.enum([...ITEM_STATES, 'skipped']),

@@ -72,6 +72,7 @@ const head = fields<Head>({
   total: number,
   revision: text,
   prepared: flag,
+  notReused: optional(mapOf(fields({ count: number, items: listOf(number) }))),
   policy: fields(policy),
   steering: optional(fields({ metric: anyMap, done: anyMap, leaders: listOf(fields<Leader>({ item })) })),
   opening: fields<Head['opening']>({ number, at: number, nodeMsBefore: number }),
@@ -114,6 +115,7 @@ export const KINDS = {
   spec: { shape: batch, upgrades: [keepingItsRows] },
   rows: { shape: fields({ lines: text }) },
   references: { shape: mapOf(text) },
+  stamps: { isDisposable: true, shape: mapOf(text) },
   resolvedSource: {
     shape: fields<ResolvedSource>({
       files: mapOf(listOf(text)),

@@ -64,6 +64,11 @@ export class Ledger {
     return new Table(this.#store, `references/${batch}`, KINDS.references);
   }
 
+  /** By page, in a batch with `reuse`: a digest of each item's data before it had a job. An entry never changes. */
+  stamps(batch: string): Table<Record<string, string>> {
+    return new Table(this.#store, `stamps/${batch}`, KINDS.stamps);
+  }
+
   /** The tallies of finished pages. Never changed. */
   shelves(batch: string): Table<Shelf> {
     return new Table(this.#store, `shelves/${batch}`, KINDS.shelf);
@@ -86,6 +91,7 @@ export class Ledger {
       this.specs(batch),
       this.rows(batch),
       this.references(batch),
+      this.stamps(batch),
       this.hints(batch),
       this.shelves(batch),
       this.requests(batch),

@@ -3,6 +3,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE } from '../../src/core/base/time.ts';
 import { isLeased } from '../../src/hosting/ownership/leases.ts';
+import { writeBlob } from '../support/blobs.ts';
 import { hasEnded } from '../support/doubles/azure.ts';
 import { JOB } from '../support/world.ts';
 import { CAPS, readLines, show, takeUp } from './left-ledger.ts';
@@ -60,10 +61,14 @@ describe.each(['left-by-0.1.0'])('the ledger %s', (name) => {
   });
 
   it('lets new batches reuse its jobs, find its keys and take their turn in its group', async () => {
-    const { run, start, herd, azure } = await takeUp(folder);
-    // The stored workspace has only the jobs that were live, and a job is reused only if it is still there.
+    const app = await takeUp(folder);
+    const { run, start, herd, azure } = app;
+    // The stored workspace has only the jobs that were live, and a job is reused only if it and its outputs are there.
     const ended = shown.filter(({ summary }) => /^(original|reuser)$/.test(summary.name)).flatMap(({ items }) => items);
-    for (const job of new Set(ended.map(({ attempts }) => attempts.at(-1).job))) azure.addJob(job, {});
+    for (const job of new Set(ended.map(({ attempts }) => attempts.at(-1).job))) {
+      azure.addJob(job, {});
+      await writeBlob(app, `azureml/${job}/model/weights`);
+    }
     const job = { ...JOB, environment: 'azureml:env@latest', outputs: { model: {} } };
     const wider = await run({ job, matrix: { lr: [1, 3, 4] }, reuse: true });
     expect(wider.items.map(({ attempts }) => attempts[0].reusedFrom)).toEqual([ids.original, ids.reuser, undefined]);

@@ -141,7 +141,7 @@ export const BREAKS = [
     invariant: 'reuse',
     what: 'reuse a job that Azure no longer has',
     seed: 29,
-    file: 'src/engine/reuse.ts',
+    file: 'src/engine/reuse/remains.ts',
     from: "if (reply?.kind !== 'missing') found.add(job);",
     to: 'found.add(job);',
   },

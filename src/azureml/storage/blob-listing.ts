@@ -3,12 +3,16 @@
 import { XMLParser } from 'fast-xml-parser';
 import type { Call } from '../transport/connection.ts';
 import type { Reply } from '../transport/reply.ts';
-import { type BlobFolder, blobCall } from './blob-upload.ts';
+import { type BlobFolder, blobCall, CONTENT_DIGEST } from './blob-upload.ts';
 
 export interface ListedBlob {
   /** The blob's path from the top of the container. */
   name: string;
   bytes: number;
+  /** Changes with every write to the blob. */
+  etag?: string | undefined;
+  /** Present if amlherd uploaded the blob from a file. */
+  contentDigest?: string | undefined;
 }
 
 interface Listing {
@@ -21,9 +25,11 @@ interface Listing {
 type Name = string | { '#text': string; Encoded?: string };
 
 interface Page {
-  Blobs?: { Blob?: { Name: Name; Properties?: { 'Content-Length'?: string }; Metadata?: string }[] };
+  Blobs?: { Blob?: { Name: Name; Properties?: { 'Content-Length'?: string; Etag?: string }; Metadata?: string }[] };
   NextMarker?: string;
 }
+
+const DIGEST_ELEMENT = new RegExp(`<${CONTENT_DIGEST}>([\\da-f]{64})<`);
 
 const parser = new XMLParser({
   // A file may be called `007`, or have a space at either end.
@@ -52,7 +58,12 @@ export function readListing(reply: Reply): Listing | undefined {
   const blobs = (page.Blobs?.Blob ?? [])
     // Data Lake and mounted outputs keep an empty blob for each folder.
     .filter(({ Metadata }) => !Metadata?.includes('<hdi_isfolder>true<'))
-    .map(({ Name, Properties }) => ({ name: textOf(Name), bytes: Number(Properties?.['Content-Length'] ?? 0) }));
+    .map(({ Name, Properties, Metadata }) => ({
+      name: textOf(Name),
+      bytes: Number(Properties?.['Content-Length'] ?? 0),
+      etag: Properties?.Etag,
+      contentDigest: DIGEST_ELEMENT.exec(Metadata ?? '')?.[1],
+    }));
   return { blobs: blobs.filter(({ name }) => !name.endsWith('/')), marker: page.NextMarker ?? '' };
 }
 

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import pLimit from 'p-limit';
 import { Problem } from '../../core/base/problem.ts';
@@ -11,6 +12,9 @@ export const PARALLEL_BLOCKS = 12;
 const BLOCK_BYTES = 4 * 2 ** 20;
 const MAX_BLOCKS = 50_000;
 const SLOWEST_BYTES_PER_MS = 10;
+
+/** The key of a blob's metadata that tells its content, so that a listing shows which files of two uploads are alike. */
+export const CONTENT_DIGEST = 'amlherd_digest';
 
 /** A place in Blob Storage, and the right to write there. */
 export interface BlobFolder {
@@ -77,6 +81,8 @@ export async function putText(connection: Connection, blob: BlobFolder, parts: A
   await commitBlocks(connection, blob, ids);
 }
 
+const sha256 = (content: Buffer | string): string => createHash('sha256').update(content).digest('hex');
+
 /** Sends files a block at a time. `headers` go with the write that completes each file. */
 export async function putFiles(
   connection: Connection,
@@ -95,13 +101,22 @@ export async function putFiles(
 
   const putFile = async (file: SnapshotFile): Promise<void> => {
     const blob = within(folder, file.path);
-    if (file.size <= BLOCK_BYTES) return send(file, 0, file.size, (body) => putBlob(connection, blob, body, headers));
+    const withDigest = (hashes: string[]): Record<string, string> => ({
+      ...headers,
+      [`x-ms-meta-${CONTENT_DIGEST}`]: sha256(hashes.join()),
+    });
+    if (file.size <= BLOCK_BYTES)
+      return send(file, 0, file.size, (body) => putBlob(connection, blob, body, withDigest([sha256(body)])));
     const size = Math.max(BLOCK_BYTES, Math.ceil(file.size / MAX_BLOCKS));
     const ids = Array.from({ length: Math.ceil(file.size / size) }, (_, n) => blockId(n));
+    const hashes: string[] = [];
     const putBlock = (blockid: string, n: number): Promise<void> =>
-      send(file, n * size, size, (body) => put(connection, blob, body, { query: { comp: 'block', blockid } }));
+      send(file, n * size, size, (body) => {
+        hashes[n] = sha256(body);
+        return put(connection, blob, body, { query: { comp: 'block', blockid } });
+      });
     await Promise.all(ids.map(putBlock));
-    await commitBlocks(connection, blob, ids, headers);
+    await commitBlocks(connection, blob, ids, withDigest(hashes));
   };
   await Promise.all(files.map(putFile)).finally(() => limit.clearQueue());
 }

@@ -98,12 +98,23 @@ export function setbackLine({ at, item, attempt, cause, message, decision }: Set
   return `${paint('dim', timeOfDay(at))}  ${what}  ${paint('dim', clean(message))}`;
 }
 
+const someItems = (count: number, items: number[]): string =>
+  `item${count === 1 ? '' : 's'} ${items.join(', ')}${count > items.length ? ', …' : ''}`;
+
+export function notReusedLines({ notReused }: Summary, width: number): string[] {
+  if (!notReused) return [];
+  const lines = notReused.flatMap(({ reason, message, count, items }) => [
+    `${figure(count)} × ${clean(reason)}  ${paint('dim', someItems(count, items))}`,
+    ...indent(wrap(clean(message), width - 4)),
+  ]);
+  return [paint('bold', 'Not reused, by reason'), ...indent(lines)];
+}
+
 export function failureLines(groups: FailureGroup[], width: number): string[] {
   if (groups.length === 0) return [];
   const lines = groups.slice(0, GROUPS_SHOWN).flatMap(({ cause, message, count, items }) => {
-    const which = `item${count === 1 ? '' : 's'} ${items.join(', ')}${count > items.length ? ', …' : ''}`;
     return [
-      `${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', which)}`,
+      `${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', someItems(count, items))}`,
       ...indent(wrap(clean(message), width - 4)),
     ];
   });

@@ -55,8 +55,8 @@ export interface Batch {
   secrets?: Secrets;
   metric?: Metric;
   early_stopping?: EarlyStopping;
-  /** Whether an item takes over an earlier job that ran the very same thing, in place of running. */
-  reuse?: boolean;
+  /** Whether an item takes over an earlier job that ran the very same thing, in place of running. A `key` vouches for its data. */
+  reuse?: boolean | { key: string };
   /** Runs once the items have succeeded, on a manifest of them. */
   then?: Job;
   /** A new batch cancels the earlier ones of its group. */

@@ -12,7 +12,7 @@ const PARENT_INPUT = /\$\{\{\s*parent\.inputs\.([^{}]{0,300}?)\s*\}\}/g;
 const PARAM_OR_INPUT = new RegExp(`${PARAM.source}|${INPUT.source}`, 'g');
 
 /** Fills in `${{params.x}}` in a text that no shell reads. */
-const fillText = (text: string, params: Params): string =>
+export const fillText = (text: string, params: Params): string =>
   text.replace(PARAM, (placeholder, name: string) => own(params, name) ?? placeholder);
 
 /** A copy of the job with every `${{params.x}}` filled in. A parameter named after a data input is that input's path. */

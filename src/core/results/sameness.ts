@@ -3,35 +3,74 @@
 
 import { textsIn } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
+import type { Batch } from '../batch/batch.ts';
+import { fileFieldsOf } from '../job/file-fields.ts';
 import type { Job } from '../job/job.ts';
+import { isDatastorePath } from '../space/space.ts';
+import type { WhyNotReused } from '../state/not-reused.ts';
 
 /** Fields that name no input. A conda file may name an index, but its environment is built once. */
 const UNREAD_FIELDS = ['$schema', 'description', 'tags', 'properties', 'services', 'conda_file', 'outputs'];
 
 const ADDRESS = /\b[a-z][a-z\d]{1,9}:\/\/\S+/gi;
 
-/**
- * Addresses whose content cannot change: our uploads, which are named for their content, a job's outputs, and a version
- * of an asset.
- */
-const LASTING_ADDRESS =
-  /\/LocalUpload\/[\da-f]{32,}\/|^azureml:\/\/jobs\/|^azureml:\/\/.*\/(?<!\/paths\/.*)versions\/[^/]+$/;
+/** Our uploads are named for their content. */
+const UPLOAD = /\/LocalUpload\/[\da-f]{32,}\//;
+const PART_OF_UPLOAD = new RegExp(`${UPLOAD.source}[^/]+/.`);
+
+/** Besides an upload, these addresses have a content that cannot change: a job's outputs, and a version of an asset. */
+const LASTING_ADDRESS = /^azureml:\/\/jobs\/|^azureml:\/\/.*\/(?<!\/paths\/.*)versions\/[^/]+$/;
 
 /** The labels that Azure resolves at each job. The workspace's own `@latest` is resolved by us, to a version. */
 const LABEL = /^azureml:(AzureML-[^@]*@|[^@]*@(?!latest$)|.*\/labels\/)/;
 
-/** Whether all that a rendered job reads, and all that it leaves behind, is sure to stay as it is. */
-export function isRepeatable(job: Job, params: Params, checkpoint: string[] = []): boolean {
+/** The addresses whose blobs must be compared before one job can stand for another. */
+export interface Data {
+  /** Files and folders within our uploads. Their address changes with any of their neighbours. */
+  uploaded: string[];
+  /** Paths in a datastore. Their address stays while their blobs change. */
+  stored: string[];
+}
+
+/** The data that a rendered job reads, or else why no job can stand for it. */
+export function dataOf(job: Job, params: Params, { checkpoint = [], chunk, reuse }: Batch): Data | WhyNotReused {
+  if (chunk) return 'chunk';
   const read = [...textsIn(job)].filter(({ path }) => !isUnread(path)).map(({ text }) => text);
-  const mayChange = (text: string): boolean =>
-    LABEL.test(text) || (text.match(ADDRESS) ?? []).some((address) => !LASTING_ADDRESS.test(address));
+  const texts = [...read, ...Object.values(params)];
+  if (texts.some((text) => LABEL.test(text))) return 'label';
   const mayBeOverwritten = ([name, output]: [string, string | { path?: string }]): boolean =>
     typeof output === 'object' &&
     !checkpoint.includes(name) &&
     !/\$\{\{\s*name\s*\}\}/.test(output.path ?? '${{name}}');
-  return (
-    ![...read, ...Object.values(params)].some(mayChange) && !Object.entries(job.outputs ?? {}).some(mayBeOverwritten)
-  );
+  if (Object.entries(job.outputs ?? {}).some(mayBeOverwritten)) return 'fixed_output';
+
+  const inputs = closedInputs(job);
+  const uploaded = inputs.filter((address) => PART_OF_UPLOAD.test(address));
+  // With a key, the user vouches for whatever may change.
+  if (typeof reuse === 'object') return { uploaded, stored: [] };
+  const stored = inputs.filter((address) => !UPLOAD.test(address));
+  const addresses = texts.flatMap((text) => (stored.includes(text) ? [] : (text.match(ADDRESS) ?? [])));
+  const lasts = (address: string): boolean => UPLOAD.test(address) || LASTING_ADDRESS.test(address);
+  return addresses.every(lasts) ? { uploaded, stored } : 'address';
+}
+
+/** An address within an upload, less the hash of the whole upload. */
+export const withoutUploadHash = (address: string): string => address.replace(UPLOAD, '/LocalUpload/*/');
+
+/**
+ * The datastore paths of the inputs that give a job what lies at that path, and no more. An MLTable may name files
+ * anywhere, and so may a program that is handed the address itself. Azure may read `%`, `*` and the like as escapes or
+ * patterns.
+ */
+function closedInputs(job: Job): string[] {
+  const isClosed = new Map<string, boolean>();
+  for (const { kind, holder } of fileFieldsOf(job)) {
+    const { path, type, mode } = holder;
+    if (kind !== 'data' || typeof path !== 'string' || !isDatastorePath(path)) continue;
+    const mayReadMore = type === 'mltable' || /^(direct|eval_)/.test(String(mode)) || /[%*?[{\\]/.test(path);
+    isClosed.set(path, !mayReadMore && isClosed.get(path) !== false);
+  }
+  return [...isClosed.keys()].filter((path) => isClosed.get(path));
 }
 
 /**

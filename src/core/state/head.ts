@@ -1,6 +1,7 @@
 import type { WorkspaceId } from '../base/workspace-id.ts';
 import { type Batch, type Cause, contentOf } from '../batch/batch.ts';
 import type { Corrections } from './corrections.ts';
+import type { NotReused } from './not-reused.ts';
 import type { Steering } from './steering.ts';
 import type { Tally } from './tally.ts';
 import type { Target } from './target.ts';
@@ -126,6 +127,8 @@ export interface Head {
   jobLabels?: string[];
   /** What was guessed about rows that came from a datastore: a line each for their encoding, header and units. */
   warnings?: string[];
+  /** With `reuse`: why items had to run, as it was found before the first job. */
+  notReused?: NotReused | undefined;
   /** The revision that new attempts run. */
   revision: string;
   prepared: boolean;

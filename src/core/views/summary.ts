@@ -1,9 +1,11 @@
 // A batch as users and programs are shown it, from its head alone.
 
 import { whyHeldBack } from '../admission/admission.ts';
+import { own } from '../base/objects.ts';
 import { iso, isoIfSet } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
 import { ranWith, THEN_ITEM } from '../state/item.ts';
+import { WHY_NOT_REUSED } from '../state/not-reused.ts';
 import { THEN_PAGE } from '../state/page.ts';
 import { isOpen, type Refusals } from '../state/tally.ts';
 import { isOffered, lacksThen } from '../state/then.ts';
@@ -28,6 +30,7 @@ export function summarize(head: Head): Summary {
     attempts: sumTallies(head, (tally) => tally.jobs),
     ...standings(head),
     reused: sumTallies(head, (tally) => tally.reused) || undefined,
+    notReused: viewNotReused(head),
     then: viewThen(head),
     workspace: head.workspace,
     createdAt: iso(head.createdAt),
@@ -63,6 +66,15 @@ function standings(head: Head): Pick<Summary, 'best' | 'leaders' | 'metric' | 'u
     metric: { name, goal, mean_over },
     unranked: count > 0 && example ? { count, example } : undefined,
   };
+}
+
+function viewNotReused({ notReused = {} }: Head): Summary['notReused'] {
+  const groups = Object.entries(notReused).map(([reason, group]) => ({
+    reason,
+    message: own(WHY_NOT_REUSED, reason) ?? reason,
+    ...group,
+  }));
+  return groups.length > 0 ? groups.sort((a, b) => b.count - a.count) : undefined;
 }
 
 function waitingOn(head: Head): string | undefined {

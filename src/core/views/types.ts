@@ -36,6 +36,8 @@ export interface Summary {
   unranked?: { count: number; example: string };
   /** How many items took over an earlier batch's job. */
   reused?: number;
+  /** With `reuse`: why the other items had to run, the commonest reason first, each with its first few items. */
+  notReused?: { reason: string; message: string; count: number; items: number[] }[];
   /** The `then` job. It is in `attempts`, and not in `counts`. */
   then?: ThenView;
   workspace: WorkspaceId;

@@ -48,12 +48,14 @@ function existing(blobs: BlobStore, blob: string): BlobInfo {
   return info;
 }
 
+const etagOf = ({ size, modifiedAt }: BlobInfo): string => `${Math.floor(modifiedAt)}-${size}`;
+
 function describe({ records }: Service, blob: string, { size, modifiedAt }: BlobInfo): Record<string, string> {
   return {
     'content-type': 'application/octet-stream',
     'content-length': `${size}`,
     'last-modified': new Date(modifiedAt).toUTCString(),
-    etag: `"${Math.floor(modifiedAt)}-${size}"`,
+    etag: `"${etagOf({ size, modifiedAt })}"`,
     'accept-ranges': 'bytes',
     'x-ms-blob-type': 'BlockBlob',
     ...records.blobMetadata.get(blob),
@@ -131,7 +133,7 @@ function setMetadata({ records }: Service, { headers }: Call, blob: string): voi
   records.record({ type: 'metadata', blob, metadata });
 }
 
-function list({ blobs }: Service, { query }: Call, container: string): Reply {
+function list({ blobs, records }: Service, { query }: Call, container: string): Reply {
   const prefix = container + (query.get('prefix') ?? '');
   const marker = container + (query.get('marker') ?? '');
   const size = Math.min(Number(query.get('maxresults')) || MAX_RESULTS, MAX_RESULTS);
@@ -140,8 +142,14 @@ function list({ blobs }: Service, { query }: Call, container: string): Reply {
     const info = blobs.stat(blob);
     if (!info) return [];
     const facts =
-      element('Content-Length', info.size) + element('Last-Modified', new Date(info.modifiedAt).toUTCString());
-    return `<Blob>${element('Name', blob.slice(container.length))}<Properties>${facts}</Properties></Blob>`;
+      element('Content-Length', info.size) +
+      element('Last-Modified', new Date(info.modifiedAt).toUTCString()) +
+      element('Etag', etagOf(info));
+    const pairs = Object.entries(records.blobMetadata.get(blob) ?? {}).map(([header, value]) =>
+      element(header.slice(METADATA_HEADER.length), value),
+    );
+    const metadata = query.get('include')?.includes('metadata') ? `<Metadata>${pairs.join('')}</Metadata>` : '';
+    return `<Blob>${element('Name', blob.slice(container.length))}<Properties>${facts}</Properties>${metadata}</Blob>`;
   });
   const next = element('NextMarker', names[size]?.slice(container.length) ?? '');
   return xml(`<EnumerationResults><Blobs>${entries.join('')}</Blobs>${next}</EnumerationResults>`);

@@ -58,8 +58,8 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
     await writeChunks(workspace.connection, head.id, spec);
     const total = resolved?.jobs?.length ?? countItems(spec);
-    const reused = await reuseJobs(services, { ...head, total }, spec);
-    await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total }), reused));
+    const { pages, notReused } = await reuseJobs(services, { ...head, total }, spec);
+    await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total, notReused }), pages));
   } catch (error) {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
     await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));

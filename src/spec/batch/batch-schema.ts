@@ -91,7 +91,7 @@ export const batchShape = {
   secrets: f.mapOf(f.text).optional(),
   metric: metricSchema.optional(),
   early_stopping: earlyStoppingSchema.optional(),
-  reuse: f.flag.optional(),
+  reuse: z.union([f.flag, f.fields({ key: f.filledText })]).optional(),
   then: jobSchema.optional(),
   group: label.optional(),
   provenance: f

@@ -1,6 +1,7 @@
 import type { Batch } from '../../core/batch/batch.ts';
 import { paramNames } from '../../core/batch/layout.ts';
 import type { Job } from '../../core/job/job.ts';
+import { paramsIn } from '../../core/job/params.ts';
 import { keyOf, namedBy, stepsIn } from '../../core/job/steps.ts';
 import { measuresOf } from '../../core/results/reading.ts';
 import { type Mistake, type Path, quote, wrong } from '../document/places.ts';
@@ -9,6 +10,11 @@ import { suggest } from '../document/suggest.ts';
 export function* metricMistakes(batch: Batch): Generator<Mistake> {
   const { metric, early_stopping, reuse, adopt, jobs } = batch;
   if (reuse && adopt) yield wrong(['reuse'], 'A batch that adopts jobs has nothing to reuse.', 'Remove "reuse".');
+  for (const name of typeof reuse === 'object' ? paramsIn(reuse.key) : []) {
+    if (paramNames(batch).includes(name)) continue;
+    const remedy = suggest(name, paramNames(batch), 'Give it values under "matrix".');
+    yield wrong(['reuse', 'key'], `No parameter is named ${quote(name)}.`, remedy);
+  }
   if (early_stopping && !metric) {
     yield wrong(['early_stopping'], 'Early stopping needs a metric to judge jobs by.', 'Add "metric".');
   }

@@ -6,6 +6,7 @@ import { putBlob, within } from '../../../src/azureml/storage/blob-upload.ts';
 import { openDatastore } from '../../../src/azureml/storage/datastore.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { bodyOf } from '../../spec/support.ts';
+import { writeBlob } from '../../support/blobs.ts';
 import { items, JOB } from '../../support/world.ts';
 import { MERGE, worldWithFiles } from './support.ts';
 
@@ -36,6 +37,7 @@ it('reuses a job that was sent with no path, and asks where its output went', as
   const w = lakeWorld();
   const first = await w.run(items(1, { job }));
   expect(w.azure.jobs()[0].body.outputs.model.uri).toBeUndefined();
+  await writeBlob(w, `azureml/${first.id}-0-1/model/weights`, 'x', 'lake');
   await expectUsualPlaces(w, await w.run(items(1, { job, reuse: true, ...ranked })), `${first.id}-0-1`);
 });
 

@@ -1,0 +1,80 @@
+// Finds the jobs that succeeded in earlier batches. They are in the ledger, so any batch can be drawn on.
+
+import { workspacePath } from '../../core/base/workspace-id.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import type { Job } from '../../core/job/job.ts';
+import type { Head } from '../../core/state/head.ts';
+import type { Attempt } from '../../core/state/item.ts';
+import { DEFAULT_TARGET } from '../../core/state/target.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
+import { listBatchIds } from '../lookup.ts';
+import { hasData, type Revision, stampKey, stampOfAddresses, workOf } from './work.ts';
+
+/** Bounds the time and the memory that a search for earlier jobs takes. The newest come first. */
+const MOST = { batches: 200, jobs: 100_000 };
+
+export interface EarlierJob {
+  attempt: Attempt;
+  /** The stamp that its batch recorded, if it recorded one. */
+  recorded: string | undefined;
+  ofAddresses: string | undefined;
+}
+
+/** Gives the earlier jobs by fingerprint. A record that cannot be read only means fewer jobs to choose from. */
+export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Promise<Map<string, EarlierJob[]>> {
+  const found = new Map<string, EarlierJob[]>();
+  const codes = new Set(spec.jobs.map(codeOf));
+  // A job that has been reused is in several batches, and counts once.
+  const known = new Set<string>();
+  for (const id of (await listBatchIds(ledger)).filter((id) => id !== head.id).slice(0, MOST.batches)) {
+    const other = await ledger.heads.read(id).catch(skipUnreadable);
+    if (!other || workspacePath(other.workspace) !== workspacePath(head.workspace)) continue;
+    const revisions = new Map<string, Revision>();
+    for (const name of await ledger.specs(id).list()) {
+      const read = Promise.all([ledger.specs(id).read(name), ledger.references(id).read(name)]);
+      const [spec, references = {}] = (await read.catch(skipUnreadable)) ?? [];
+      if (spec?.jobs.some((job) => codes.has(codeOf(job)))) revisions.set(name, { spec, references });
+    }
+    for (const page of revisions.size > 0 ? await ledger.pages(id).list() : []) {
+      if (known.size >= MOST.jobs) return found;
+      let stamps: Record<string, string> | undefined;
+      for (const item of (await ledger.pages(id).read(page).catch(skipUnreadable))?.items ?? []) {
+        const attempt = item.state === 'succeeded' ? item.attempts.at(-1) : undefined;
+        const revision = attempt && revisions.get(attempt.revision);
+        const work = revision && workOf(head, revision, item, attempt.overrides);
+        if (!attempt || typeof work !== 'object') continue;
+        if (hasData(work)) stamps ??= (await ledger.stamps(id).read(page).catch(skipUnreadable)) ?? {};
+        const recorded = stamps?.[stampKey(item, work)] || undefined;
+        const ofAddresses = stampOfAddresses(work);
+        const identity = `${attempt.job} ${work.fingerprint} ${recorded ?? ofAddresses}`;
+        if (known.has(identity)) continue;
+        known.add(identity);
+        const alike = found.get(work.fingerprint) ?? [];
+        alike.push({ attempt: asReused(attempt, id), recorded, ofAddresses });
+        found.set(work.fingerprint, alike);
+      }
+    }
+  }
+  return found;
+}
+
+const codeOf = (job: Job): string | undefined =>
+  'trial' in job ? job.trial.code : 'code' in job ? job.code : undefined;
+
+function asReused(
+  { job, tag, revision, recordedAt, status, startedAt, end, reusedFrom }: Attempt,
+  batch: string,
+): Attempt {
+  return {
+    job,
+    tag,
+    revision,
+    target: DEFAULT_TARGET,
+    recordedAt,
+    status,
+    startedAt,
+    end,
+    reusedFrom: reusedFrom ?? batch,
+  };
+}

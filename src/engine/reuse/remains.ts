@@ -1,0 +1,56 @@
+// Asks Azure what is left of earlier jobs. The ledger is not told when a job or its outputs are deleted.
+
+import { OutputFinder } from '../../azureml/results/output-places.ts';
+import { BlobSurvey } from '../../azureml/storage/blob-survey.ts';
+import { asProblem } from '../../azureml/transport/reply.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
+import type { Attempt } from '../../core/state/item.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+
+export type Remains = 'whole' | 'job_gone' | 'output_gone';
+
+/** Gives a function that says, by job name, what is left of each attempt's job. */
+export function remainsIn(
+  workspace: Workspace,
+  ledger: Ledger,
+): (attempts: Attempt[]) => Promise<Map<string, Remains>> {
+  const finder = new OutputFinder(workspace.connection);
+  const survey = new BlobSurvey(workspace.connection, ({ etag }) => etag);
+  const isThere = async (uri: string): Promise<boolean> => survey.holdsAny(shortForm(await finder.findOrGuess(uri)));
+
+  return async (attempts) => {
+    const existing = await existingJobs(workspace, ledger, attempts);
+    const remainsOf = async ({ job, end }: Attempt): Promise<[string, Remains]> => {
+      if (!existing.has(job)) return [job, 'job_gone'];
+      const outputs = await Promise.all(Object.values(end?.outputs ?? {}).map(isThere));
+      return [job, outputs.includes(false) ? 'output_gone' : 'whole'];
+    };
+    return new Map(await Promise.all(attempts.map(remainsOf)));
+  };
+}
+
+/** Azure may show a datastore's path with the workspace before it. */
+const shortForm = (uri: string): string =>
+  uri.replace(/^azureml:\/\/subscriptions\/.*?\/datastores\//i, 'azureml://datastores/');
+
+/** One listing answers for the jobs that share a tag. It lags, so it is not believed where jobs were deleted lately. */
+async function existingJobs({ jobs }: Workspace, ledger: Ledger, attempts: Attempt[]): Promise<Set<string>> {
+  const lately = new Set(await ledger.tombstones.list());
+  const tags = attempts.flatMap(({ tag, reusedFrom = '' }) => (tag && !lately.has(reusedFrom) ? tag : []));
+  const listed = new Set<string>();
+  for (const tag of new Set(tags.filter((tag, at) => tags.indexOf(tag) < at))) {
+    for await (const reply of jobs.list(tag)) {
+      if (reply.kind === 'failed' || reply.definition.tags?.[tag] === undefined) break;
+      listed.add(reply.name);
+    }
+  }
+  const found = new Set<string>();
+  await Promise.all(
+    attempts.map(async ({ job }) => {
+      const reply = listed.has(job) ? undefined : await jobs.get(job, true);
+      if (reply?.kind === 'failed') throw asProblem(reply);
+      if (reply?.kind !== 'missing') found.add(job);
+    }),
+  );
+  return found;
+}

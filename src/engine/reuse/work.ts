@@ -1,0 +1,64 @@
+// What an item does, in a form that can be compared with what the items of other batches did.
+
+import { jobFields } from '../../azureml/jobs/job-body.ts';
+import { digestOfFields, Links, type References } from '../../azureml/jobs/links.ts';
+import { workspacePath } from '../../core/base/workspace-id.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { fillText } from '../../core/job/fill.ts';
+import { withParams } from '../../core/job/params.ts';
+import { type Overrides, renderJob } from '../../core/job/render.ts';
+import { type Data, dataOf, withoutUploadHash } from '../../core/results/sameness.ts';
+import type { Head } from '../../core/state/head.ts';
+import type { Item } from '../../core/state/item.ts';
+import type { WhyNotReused } from '../../core/state/not-reused.ts';
+import { digest } from '../../support/digest.ts';
+
+export interface Revision {
+  spec: Batch;
+  references: References;
+}
+
+/** Two items do the same if they have one fingerprint, and share a stamp. A stamp is a digest of an item's `Data`. */
+export interface Work extends Data {
+  fingerprint: string;
+}
+
+/** The fingerprint is what Azure is sent, less what only says where it runs, for how long at most, and what it is called. */
+export function workOf(
+  head: Head,
+  { spec, references }: Revision,
+  item: Item,
+  overrides?: Overrides,
+): Work | WhyNotReused {
+  const written = spec.jobs[item.template];
+  if (!written) return 'new';
+  const job = renderJob(written, item.params, overrides);
+  const params = { ...item.params, ...overrides?.params };
+  const data = dataOf(job, params, spec);
+  if (typeof data === 'string') return data;
+  const fields = jobFields(withParams(job, params, {}), new Links(workspacePath(head.workspace), references));
+  const { description: _text, properties: _notes, computeId: _compute, queueSettings: _tier, limits, ...sent } = fields;
+  const work = data.uploaded.length > 0 ? withoutHashes(sent, data.uploaded) : sent;
+  // A command that names its item's number does other work as another item.
+  const number = JSON.stringify(job).includes('AMLHERD_ITEM') ? item.number : null;
+  const key = typeof spec.reuse === 'object' ? fillText(spec.reuse.key, params) : null;
+  return {
+    ...data,
+    fingerprint: digestOfFields([work, job.type === 'command' ? null : limits, number, spec.secrets, key]),
+  };
+}
+
+/** Each of these addresses gives way to its place in the list, which ties it to its part of a stamp. */
+const withoutHashes = (sent: object, uploaded: string[]): unknown =>
+  JSON.parse(JSON.stringify(sent), (_, value) =>
+    uploaded.includes(value) ? [uploaded.indexOf(value), withoutUploadHash(value)] : value,
+  );
+
+/** The stamp that needs no listing. Only data that cannot change has one. */
+export const stampOfAddresses = ({ uploaded, stored }: Data): string | undefined =>
+  stored.length > 0 ? undefined : digest(...uploaded);
+
+export const hasData = ({ uploaded, stored }: Data): boolean => uploaded.length + stored.length > 0;
+
+/** Names an item's entry in the ledger's stamps. It holds only while the item does the work that was stamped. */
+export const stampKey = ({ number }: Item, { fingerprint }: Work): string => `${number} ${fingerprint}`;
