@@ -32,8 +32,11 @@ export function trialOf(item: Item, { metric, resource }: Steering): Trial {
   const { number, params, undecided } = item;
   const value = metricOf(item);
   // A promotion cannot be taken back, so halving waits for final values. A Bayesian search makes do with what there is.
-  const state = resource !== undefined && unread([item]).length > 0 ? 'active' : item.state;
-  return { item: number, params, state, undecided, score: value === undefined ? undefined : toScore(value, metric) };
+  const isUnread = unread([item]).length > 0;
+  const state = resource !== undefined && isUnread ? 'active' : item.state;
+  const score = value === undefined ? undefined : toScore(value, metric);
+  const isBeingRecalled = isUnread && score === undefined && item.attempts.at(-1)?.reusedFrom !== undefined;
+  return { item: number, params, state, undecided, score, isBeingRecalled };
 }
 
 /**
@@ -43,6 +46,8 @@ export function trialOf(item: Item, { metric, resource }: Steering): Trial {
 export function nextTrials(batch: Batch, head: Head, trials: Trial[]): Proposal[] {
   const open = trials.filter(({ undecided, state }) => undecided && state === 'waiting');
   if (head.hold || open.length === 0) return [];
+  // A search steers away from trials with no value, so it would flee the very points that it has been given.
+  if (trials.some(({ isBeingRecalled }) => isBeingRecalled)) return [];
   const pending = trials.filter(({ state }) => state === 'waiting' || state === 'active').length - open.length;
   const most = MAX_POINTS_AT_ONCE * layoutOf(batch).repeats.length;
   const proposals = propose(batch, trials, Math.min(most, Math.max(0, head.policy.concurrency - pending)));

@@ -14,6 +14,8 @@ export interface Trial {
   undecided?: true | undefined;
   /** The trial's metric, signed so that lower is better. */
   score?: number | undefined;
+  /** The trial's job is reused, and its metric is still being read. */
+  isBeingRecalled?: boolean | undefined;
 }
 
 export interface Proposal {

@@ -20,6 +20,7 @@ import { problemAt, type Warn } from '../../spec/document/places.ts';
 import { warnOfDoubt } from '../../spec/rows/read-rows.ts';
 import { chooseFiles } from '../../spec/space/file-filter.ts';
 import { joinAdopters, refuseJobsInUse } from '../adopters.ts';
+import { inheritTrials } from '../earlier-trials.ts';
 import { unfinishedNamed } from '../lookup.ts';
 import { reuseJobs } from '../reuse.ts';
 import { readWholeSpec, withResolved, writeResolved } from '../revisions.ts';
@@ -58,6 +59,7 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
     await writeChunks(workspace.connection, head.id, spec);
     const total = resolved?.jobs?.length ?? countItems(spec);
+    await inheritTrials(services, { ...head, total }, spec);
     const { pages, notReused } = await reuseJobs(services, { ...head, total }, spec);
     await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total, notReused }), pages));
   } catch (error) {
