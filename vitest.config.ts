@@ -15,7 +15,7 @@ const PROCESSES = [
 ];
 
 /** A process has one Functions app, and these make their own. */
-const OWN_APP = 'test/hosting/functions-host/{orchestrations,triggers}.test.ts';
+const OWN_APP = ['test/hosting/functions-host/{orchestrations,triggers}.test.ts', 'test/simulation/simulation.test.ts'];
 
 const FOLDERS = {
   browser: { expect: { poll: { timeout: 60_000 } } },
@@ -31,10 +31,10 @@ const TIERS = {
   // Its files share a process, since loading the app takes longer than most of them do.
   fast: {
     include: ['test/**/*.test.ts'],
-    exclude: [...PROCESSES, OWN_APP, 'test/tiers/**'],
+    exclude: [...PROCESSES, ...OWN_APP, 'test/tiers/**'],
     isolate: false,
   },
-  host: { include: [OWN_APP] },
+  host: { include: OWN_APP },
   processes: { include: PROCESSES },
   bench: { include: ['bench/scale/*.bench.ts'], globalSetup: 'test/tiers/engine/build.ts' },
   ...Object.fromEntries(

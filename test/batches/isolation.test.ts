@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE } from '../../src/core/base/time.ts';
+import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { instanceId } from '../../src/core/state/head.ts';
 import { hasEnded, scripts } from '../support/doubles/azure.ts';
 import { byAttempt, damage, items, JOB, world } from '../support/world.ts';
@@ -32,7 +32,7 @@ describe.each(UNREADABLE)('a record that is %s', (_, text, words) => {
   it.each(['heads/ID', 'pages/ID/0'])('at %s holds a capped compute only while its jobs run', async (key) => {
     const { start, until, run, store, azure } = world({
       caps: { cpu: 2 },
-      script: () => scripts.completes(10 * MINUTE),
+      script: () => scripts.completes(20 * SECOND),
     });
     const id = await start(items(2, { name: 'bad' }));
     await until(id, ({ attempts }) => attempts === 2);
@@ -57,7 +57,7 @@ describe.each(UNREADABLE)('a record that is %s', (_, text, words) => {
 it('a batch that nobody drives keeps its seats only while its jobs run, and keeps to the cap when it is back', async () => {
   const { start, until, run, finish, orchestrations, services, host, azure, clock } = world({
     caps: { cpu: 2 },
-    script: () => scripts.completes(10 * MINUTE),
+    script: () => scripts.completes(20 * SECOND),
   });
   azure.inject({
     kind: 'job.put',
@@ -67,6 +67,7 @@ it('a batch that nobody drives keeps its seats only while its jobs run, and keep
   const left = await start(items(2, { name: 'left' }));
   await until(left, ({ attempts }) => attempts === 1);
   await orchestrations.terminate(instanceId(await services.ledger.heads.read(left)));
+  await clock.advance(15 * MINUTE);
   expect((await run(items(2))).state).toBe('succeeded');
 
   await until(await start(items(2)), ({ attempts }) => attempts === 2);

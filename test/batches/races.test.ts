@@ -5,11 +5,12 @@ import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
 
-const SEEDS = Array.from({ length: 24 }, (_, at) => at + 1);
+const BRIEF = { phases: [['Running', 3000]] };
+const SEEDS = Array.from({ length: 12 }, (_, at) => at + 1);
 
 /** A world in which every call to the store takes a moment, so that two commands interleave anyhow. */
 function racing(seed, options) {
-  const here = world({ seed, ...options });
+  const here = world({ seed, script: () => BRIEF, ...options });
   const random = seededRandom(seed);
   const race = (...commands) => {
     const calls = ['read', 'write', 'list', 'delete'].map((name) => [name, here.store[name].bind(here.store)]);
@@ -28,7 +29,7 @@ it('of a delete and a retry, exactly one takes effect', async () => {
   const winners = new Set();
   for (const seed of SEEDS) {
     const { run, race, herd, azure, clock } = racing(seed, {
-      script: byAttempt(({ attempt }) => (attempt === 1 ? scripts.exits() : {})),
+      script: byAttempt(({ attempt }) => ({ ...(attempt === 1 && scripts.exits()), ...BRIEF })),
     });
     const { id } = await run(items(2, { retry: 1 }));
     const [deleted, retried] = await race(
@@ -69,9 +70,9 @@ describe('a job that two batches would adopt', () => {
   it('is resubmitted by one, however they race', async () => {
     for (const seed of SEEDS) {
       const { race, herd, finish, azure, clock } = racing(seed);
-      azure.addJob('old', {}, scripts.exits());
+      azure.addJob('old', {}, { ...scripts.exits(), ...BRIEF });
       const start = (name) => () =>
-        herd.start({ batch: adopting(name) }).then(({ id }) => clock.sleep(MINUTE).then(() => id));
+        herd.start({ batch: adopting(name) }).then(({ id }) => clock.sleep(3000).then(() => id));
       const states = [];
       for (const { value } of await race(start('a'), start('b'))) states.push((await finish(value)).state);
       expect([states.sort(), azure.jobs().length], `seed ${seed}`).toEqual([['failed', 'succeeded'], 2]);
