@@ -7,7 +7,10 @@ const { simulate } = await import(await bundle('simulate.ts'));
 
 const QUICK = Array.from({ length: 25 }, (_, at) => at + 1);
 
-it.each(QUICK)('keeps every invariant with seed %i', async (seed) => {
+/** Seeds that once showed a defect. */
+const TELLING = [362];
+
+it.each([...QUICK, ...TELLING])('keeps every invariant with seed %i', async (seed) => {
   const { violation } = await simulate(seed);
   expect(violation, `Replay it: npm run simulate -- --seed ${seed}`).toBeUndefined();
 });

@@ -13,7 +13,7 @@ import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
 import { asResolved, readWholeSpec, withAllRows, writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
-import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-cancels.ts';
+import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-jobs.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';

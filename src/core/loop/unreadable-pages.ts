@@ -66,8 +66,11 @@ export interface Spending {
 
 /** Azure may not have told of every job, so its figure never lowers the count. */
 export function noteUnrecordedSpending(head: Head, page: number, { at, nodeMs, nodes }: Spending): void {
+  // The page's first jobs may have started in a round that was never stored.
+  const counts = { waiting: pageLength(page, head.total) };
+  head.tallies[page] ??= { version: 0, orders: 0, grant: 0, counts, jobs: 0, endedJobs: 0, nodeMs: 0 };
   const tally = head.tallies[page];
-  if (!tally || nodeMs < tally.nodeMs + (tally.meter ? tally.meter.nodes * (at - tally.meter.at) : 0)) return;
+  if (nodeMs < tally.nodeMs + (tally.meter ? tally.meter.nodes * (at - tally.meter.at) : 0)) return;
   Object.assign(tally, { nodeMs, meter: nodes > 0 ? { at, nodes } : undefined });
 }
 

@@ -11,7 +11,7 @@ import { isUnreadable } from '../../ledger/unreadable.ts';
 import { newsOf, readStoredPages } from '../pages.ts';
 import type { Services } from '../services.ts';
 import { emptyShelves, fillShelves } from '../shelves.ts';
-import { cancelUnrecorded, meterUnrecorded, pagesWithJobs } from '../unrecorded-cancels.ts';
+import { cancelUnrecorded, meterUnrecorded, pagesWithJobs } from '../unrecorded-jobs.ts';
 
 export interface AggregateInput {
   batch: string;

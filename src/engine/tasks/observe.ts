@@ -26,7 +26,7 @@ import { isUnreadable } from '../../ledger/unreadable.ts';
 import type { Clock } from '../../support/clock.ts';
 import { changeAttempts, changePage, readPage } from '../pages.ts';
 import type { Services } from '../services.ts';
-import { cancelUnrecorded, meterUnrecorded } from '../unrecorded-cancels.ts';
+import { cancelUnrecorded, meterUnrecorded } from '../unrecorded-jobs.ts';
 import { measure } from './measure.ts';
 import { type Report, troubleIn } from './task.ts';
 
