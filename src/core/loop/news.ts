@@ -22,6 +22,8 @@ export interface Outcome extends Task {
   trouble?: string;
   /** It must not be repeated at once. */
   failed?: true;
+  /** It failed on a record that cannot be read, and so would fail again. */
+  metDamage?: true;
   /** After a poll: how long Azure's read budget needs to recover. */
   restMs?: number;
   /** The poll found Azure closed to us altogether, so a cancel would not get through either. */
@@ -52,7 +54,7 @@ export function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: n
   }
   if (head.look.left.length === 0 && outcomes.some((outcome) => movesMeter(head, outcome))) head.meteredAt = now;
   // A batch that is being ended does not wait for a ranking that cannot be made.
-  if (head.halt && head.steering && outcomes.some(({ name, failed }) => name === 'steer' && failed)) {
+  if (head.halt && head.steering && outcomes.some(({ name, metDamage }) => name === 'steer' && metDamage)) {
     head.steering.done.changes = changesOf(head);
   }
 

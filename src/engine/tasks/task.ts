@@ -25,7 +25,7 @@ export async function runTask(services: Services, name: TaskName, body: TaskBody
     if (error instanceof GaveWay) return { name, page };
     // The next round finds an unreadable page for itself, and the other pages need not slow down for it.
     if (page !== undefined && isUnreadable(error) && error.place?.includes(' pages/')) return { name, page, restMs: 0 };
-    return { name, page, failed: true, trouble: errorInWords(error) };
+    return { name, page, failed: true, trouble: errorInWords(error), ...(isUnreadable(error) && { metDamage: true }) };
   }
 }
 

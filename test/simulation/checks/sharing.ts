@@ -39,7 +39,7 @@ export async function checkIsolation({ records, invariants, insist }, hardships,
   if (another || !/^(heads|pages)\//.test(damage?.key)) return;
   const { key, victim } = damage;
 
-  const { value: listed } = await insist(({ herd }) => herd.list(), 1);
+  const { value: listed } = await insist(({ herd }) => herd.list());
   for (const { id, end } of records.all('heads').filter(({ id }) => id !== victim)) {
     check(end, `${id} has not ended beside the unreadable ${key}`);
     check(
