@@ -102,7 +102,7 @@ export const BREAKS = [
     what: 'count only the jobs that were recorded as running',
     seed: 425,
     file: 'src/core/loop/unreadable-pages.ts',
-    from: 'if (!tally || nodeMs <',
+    from: 'if (nodeMs <',
     to: 'if (true || nodeMs <',
   },
   {

@@ -47,7 +47,9 @@ export function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: n
   const before = progress();
   for (const target of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[target] = now;
   takeInPages(head, pages);
-  for (const { number, problem } of unreadable) markUnreadable(head, number, problem, now);
+  // A shelf's sum stands for many pages, and the loop needs nothing from them until an order takes them off it.
+  for (const { number, problem } of unreadable)
+    if (!isShelved(head, number)) markUnreadable(head, number, problem, now);
   for (const { page = 0, leftLive, spending } of outcomes) {
     if (leftLive) noteUnrecordedCancels(head, page, leftLive, now);
     if (spending && head.tallies[page]?.unreadable) noteUnrecordedSpending(head, page, spending);

@@ -13,7 +13,7 @@ it('gives many pages one ranking, and makes it once while it is paged through', 
   const first = await herd.items(id, { order: 'rank', limit: 299 });
   const read = vi.spyOn(store, 'read');
   const second = await herd.items(id, { order: 'rank', limit: 1, cursor: first.next });
-  expect(read.mock.calls.filter(([key]) => key.startsWith('pages/'))).toHaveLength(1);
+  expect(read.mock.calls.filter(([key]) => key.startsWith('pages/'))).toHaveLength(0);
   const third = await herd.items(id, { order: 'rank', limit: 300, cursor: second.next });
   expect(numbers([first, second, third].flatMap(({ value }) => value))).toEqual(expected);
   expect(third.next).toBeUndefined();

@@ -82,7 +82,7 @@ export const HARDSHIPS = {
     const { machine, records } = stage;
     machine.abandoned.add(victim);
     const head = records.head(victim);
-    if (head) await stage.process.services.orchestrations.terminate(instanceId(head));
+    if (head) await stage.insist(({ services }) => services.orchestrations.terminate(instanceId(head)));
     const isVictim = (batch) => batch === victim;
     return {
       end: () => machine.abandoned.delete(victim),
