@@ -110,6 +110,7 @@ export const summary = z
       .optional(),
     workspace,
     createdAt: time,
+    retriedAt: time.optional(),
     endedAt: time.optional(),
     concurrency: count,
     tolerate: z.union([count, z.templateLiteral([z.number(), '%'])]),

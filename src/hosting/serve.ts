@@ -94,7 +94,12 @@ async function openWorkspace({ folders }: Embedded): Promise<string> {
 }
 
 export function listenOn(port: number, fetch: Fetch): Promise<Listener> {
-  return listen(fetch, { port, maxBodyBytes: MAX_BODY_BYTES }).catch(({ code }: NodeJS.ErrnoException) => {
+  // The address that is printed is the bare origin, and people will open it.
+  const orDashboard: Fetch = async (request) =>
+    request.method === 'GET' && new URL(request.url).pathname === '/'
+      ? new Response(null, { status: 302, headers: { location: '/api/dashboard' } })
+      : fetch(request);
+  return listen(orDashboard, { port, maxBodyBytes: MAX_BODY_BYTES }).catch(({ code }: NodeJS.ErrnoException) => {
     const message = `The service cannot listen on port ${port} (${code}).`;
     throw new Problem('invalid', { code: 'port_unavailable', message, remedy: 'Choose another --port, or 0 for any.' });
   });

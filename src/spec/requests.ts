@@ -73,7 +73,7 @@ export function readStart(document: unknown, onWarning?: Warn): Start {
 
 const items = f.listOf(f.whole(0)).optional();
 export const cancelBody = f.fields({ items });
-export const retryBody = f.fields({ items, batch: submission.optional(), set });
+export const retryBody = f.fields({ items, batch: submission.optional(), set, lastOrder: f.whole(0).optional() });
 
 const action = f
   .fields({ action: f.oneOf('retry', 'cancel'), id: f.filledText.optional(), key: key.optional(), items })

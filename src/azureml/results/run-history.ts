@@ -1,7 +1,7 @@
 import { logWithReason, ownLog } from '../../core/attempts/causes/logs.ts';
 import type { Evidence } from '../../core/attempts/diagnose.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { logOfRank } from '../../core/job/cluster/failed-node.ts';
+import { logOfRank, ranksOf } from '../../core/job/cluster/failed-node.ts';
 import type { StepKeys } from '../../core/job/steps.ts';
 import { isTerminal } from '../../core/state/item.ts';
 import type { Connection } from '../transport/connection.ts';
@@ -20,6 +20,13 @@ export interface LogChoice {
   step?: string | undefined;
   /** Asks for the log that says why the job failed: that of the failed step or process, the build or the mount. */
   reason?: boolean | undefined;
+}
+
+/** The logs that a job or one of its steps has. `failed` names the one that says why it failed, if it is among them. */
+export interface LogChoices {
+  steps: string[];
+  ranks: number[];
+  failed: Pick<LogChoice, 'step' | 'rank'>;
 }
 
 /** What the rest of amlherd asks of Run History: why a job ended, and its logs. */
@@ -49,6 +56,19 @@ export class RunHistory {
   async log(job: string, from: number, length: number, choice: LogChoice = {}): Promise<LogRange> {
     const url = await this.#choose(job, choice.step?.split('/') ?? [], choice);
     return orThrow(await readRange(url, from, length, this.#patiently));
+  }
+
+  /** The ranks are those of `step`, or else of the step that failed, or else of the job itself. */
+  async logChoices(job: string, step?: string): Promise<LogChoices> {
+    const steps = await this.allSteps(job);
+    const failed = steps.find(({ status }) => status === 'Failed');
+    const shown = step === undefined ? failed : steps.find(({ name }) => name === step);
+    const run = orThrow(await this.#runs.details(shown?.job ?? job, this.#patiently));
+    const names = logNames(run);
+    const ranks = ranksOf(names);
+    const blamed = run.status === 'Failed' ? logWithReason(names, messageOf(run)) : undefined;
+    const rank = blamed === undefined ? undefined : ranks.find((each) => logOfRank(names, each) === blamed);
+    return { steps: steps.map(({ name }) => name), ranks, failed: { step: failed?.name, rank } };
   }
 
   /** The main log's signed address, which is a secret, if the job has one. One try. */

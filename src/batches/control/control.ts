@@ -33,6 +33,8 @@ export interface RetryRequest extends CancelRequest {
   set?: Record<string, string> | undefined;
   /** As for a new batch. */
   content?: string | undefined;
+  /** The overview's `lastOrder` when the retry was decided on. It is refused if the batch has had an order since. */
+  lastOrder?: number | undefined;
 }
 
 export async function command(
@@ -99,9 +101,10 @@ export async function retryBatch(services: Services, reference: string, request:
   const fixFor = corrected && (await prepareFix(services, found, corrected, request.content));
   const retried = await command(services, found.id, async (head) => {
     const before = head.opening.number;
-    const isOrdered = await orderOnce(services, head, name, async () =>
-      control.retry(head, request.items, clock.now(), await fixFor?.(head)),
-    );
+    const isOrdered = await orderOnce(services, head, name, async () => {
+      control.checkNoOrderSince(head, request.lastOrder);
+      control.retry(head, request.items, clock.now(), await fixFor?.(head));
+    });
     if (isOrdered) await regainTurn(ledger, head);
     const opening = head.opening.number;
     // The marker goes first, so that no batch is ever open without the sweeper knowing.

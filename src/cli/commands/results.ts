@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Herd } from '../../batches/herd.ts';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
+import type { Condition } from '../../core/base/condition.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
 import type { Summary } from '../../core/views/types.ts';
@@ -25,7 +26,7 @@ import {
   toResult,
 } from '../show/results.ts';
 import { columnWidths, paint, table } from '../show/text.ts';
-import { type Condition, checkNames, fits, whereOption } from '../where.ts';
+import { checkNames, fits, whereOption } from '../where.ts';
 
 /** A longer value is shown whole, and pushes only its own row out of line. */
 const MAX_COLUMN_WIDTH = 32;

@@ -37,6 +37,7 @@ export function define(command: Command, session: Session): void {
       namesStorage(settings.variables)
         ? `It keeps batches in the storage account, and reads ${QUEUES.requests}.`
         : `It keeps batches in ${clean(settings.home)}. For queues, set AzureWebJobsStorage.`,
+      `Its dashboard is at ${url}, and asks for the key.`,
       'Paste these settings into another shell, where `amlherd open` shows the dashboard. Ctrl-C stops it.',
     ]);
     const shown = { AMLHERD_URL: url, ...(!given && { AMLHERD_KEY: key }) };

@@ -106,6 +106,15 @@ export function checkItems({ id, total }: Head, items: number[] = []): void {
   });
 }
 
+export function checkNoOrderSince({ name, lastOrder }: Head, seen = lastOrder): void {
+  if (seen === lastOrder) return;
+  throw new Problem('conflict', {
+    code: 'batch_changed',
+    message: `Items of ${name} have been canceled or retried in the meantime, so nothing was done.`,
+    remedy: 'See how it stands now, and retry if you still mean to.',
+  });
+}
+
 function checkUnsealed(head: Head): void {
   if (head.end || !isSealed(head)) return;
   throw new Problem('conflict', {

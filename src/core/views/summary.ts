@@ -34,6 +34,7 @@ export function summarize(head: Head): Summary {
     then: viewThen(head),
     workspace: head.workspace,
     createdAt: iso(head.createdAt),
+    retriedAt: head.opening.number > 1 ? iso(head.opening.at) : undefined,
     endedAt: isoIfSet(head.end?.at),
     concurrency: head.policy.concurrency,
     tolerate: head.policy.tolerate,

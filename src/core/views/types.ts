@@ -42,6 +42,8 @@ export interface Summary {
   then?: ThenView;
   workspace: WorkspaceId;
   createdAt: string;
+  /** When a retry last opened the batch again after its end. */
+  retriedAt?: string;
   endedAt?: string;
   concurrency: number;
   tolerate: Batch['tolerate'];

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import type { Random } from '../../core/base/random.ts';
 import { systemClock } from '../../support/clock.ts';
 import { type Faults, NO_FAULTS } from '../model/faults.ts';
+import { hasEnded } from '../model/job.ts';
 import { Records } from '../model/records.ts';
 import type { Inventory } from '../model/service.ts';
 import { type Listening, listen } from '../network/socket.ts';
@@ -32,6 +33,8 @@ export interface ServeOptions extends Inventory {
   readOnly?: boolean | undefined;
   /** What the workspace's Key Vaults hold. The default is nothing. */
   secrets?: SecretSource | undefined;
+  /** Whether a job that the last opener left unfinished was canceled while nobody had the workspace open to be told. */
+  wasCanceled?: ((job: string) => Promise<boolean>) | undefined;
   /** Decides the faults. */
   random?: Random | undefined;
 }
@@ -77,6 +80,9 @@ export async function serveWorkspace(options: ServeOptions): Promise<ServedWorks
   };
   try {
     if (runner) journal.openForWriting();
+    for (const job of runner ? records.jobs.filter(({ status }) => !hasEnded(status)) : []) {
+      if (await options.wasCanceled?.(job.name)) records.advance(job, 'CancelRequested');
+    }
     runner?.recover();
   } catch (error) {
     await close();

@@ -66,7 +66,9 @@ export class Embedded {
     const secretsOf = ({ name }: WorkspaceId): SecretSource =>
       options.isService || name === SERVICE_WORKSPACE.name ? offeredSecrets(variables) : callersSecrets(variables);
     this.#options = options;
-    this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token }, secretsOf);
+    const wasCanceled = async (job: string): Promise<boolean> =>
+      (await import('./canceled-jobs.ts')).wasCanceled(this.services.ledger, job);
+    this.folders = new LocalFolders(join(home, 'workspaces'), { faults, slots, token, wasCanceled }, secretsOf);
     this.services = {
       ledger: shared ?? new Ledger(new FileStore(join(home, 'ledger'))),
       caller: options.owner,

@@ -55,7 +55,7 @@ export function settingsFor({ endpoint, token }: Address): Variables {
 /** Undefined while another has it open. It keeps its token from one opening to the next, so its clients can go on. */
 export async function openFolder(
   folder: string,
-  options: Rehearsal & Pick<ServeOptions, 'port' | 'secrets'>,
+  options: Rehearsal & Pick<ServeOptions, 'port' | 'secrets' | 'wasCanceled'>,
 ): Promise<Opened | undefined> {
   const lock = await tryLock(lockOf(folder));
   if (!lock) return undefined;
@@ -81,15 +81,19 @@ export async function openFolder(
 /** The local workspaces that one process uses. */
 export class LocalFolders {
   readonly #root: string;
-  readonly #rehearsal: Rehearsal;
+  readonly #options: Rehearsal & Pick<ServeOptions, 'wasCanceled'>;
   readonly #secretsOf: (workspace: WorkspaceId) => SecretSource;
   readonly #opened = new Map<string, Promise<Link | undefined>>();
   readonly #viewed = new Map<string, Promise<Link>>();
   #isClosed = false;
 
-  constructor(root: string, rehearsal: Rehearsal, secretsOf: (workspace: WorkspaceId) => SecretSource) {
+  constructor(
+    root: string,
+    options: Rehearsal & Pick<ServeOptions, 'wasCanceled'>,
+    secretsOf: (workspace: WorkspaceId) => SecretSource,
+  ) {
     this.#root = root;
-    this.#rehearsal = rehearsal;
+    this.#options = options;
     this.#secretsOf = secretsOf;
   }
 
@@ -127,7 +131,7 @@ export class LocalFolders {
     if (this.#isClosed) throw new Error('The local workspaces are closed');
     const open = async (): Promise<Link | undefined> => {
       const opened = await openFolder(this.pathOf(workspace), {
-        ...this.#rehearsal,
+        ...this.#options,
         secrets: this.#secretsOf(workspace),
       });
       if (!opened) this.#opened.delete(workspace.name);

@@ -22,8 +22,21 @@ export function failedNode(log: string, isBlamed: boolean, logs: string[]): Fail
   };
 }
 
+const isOwn = (log: string): boolean => log.startsWith('user_logs/');
+const rankIn = (log: string): number => Number(/(\d+)\.txt$/.exec(log)?.[1]);
+
 /** Which of a job's logs, in sorted order, is that of one process. */
 export function logOfRank(logs: string[], rank: number): string | undefined {
-  const own = logs.filter((each) => each.startsWith('user_logs/'));
-  return own.find((each) => Number(/(\d+)\.txt$/.exec(each)?.[1]) === rank) ?? (rank === 0 ? own[0] : undefined);
+  const own = logs.filter(isOwn);
+  return own.find((each) => rankIn(each) === rank) ?? (rank === 0 ? own[0] : undefined);
+}
+
+/** The processes that have a log of their own. None for a job with just one log. */
+export const ranksOf = (logs: string[]): number[] =>
+  [...new Set(logs.filter(isOwn).map(rankIn).filter(Number.isInteger))].sort((a, b) => a - b);
+
+/** The rank that a failure's message names by a `FailedNode`'s sentence. Azure may blame the one that merely noticed. */
+export function rankNamedIn(message = ''): number | undefined {
+  const [, rank] = /\bNode .{1,200}? \(rank (\d+)\) /.exec(message) ?? [];
+  return rank === undefined ? undefined : Number(rank);
 }

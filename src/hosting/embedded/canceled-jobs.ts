@@ -1,0 +1,12 @@
+// Opening a local workspace starts its queued jobs, and it must be opened before it can be sent a cancel. So it first asks
+// the ledger, or canceling an interrupted batch would start that batch's commands.
+import { parseJobName } from '../../core/state/item.ts';
+import { canceledByName } from '../../core/state/orders.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
+
+export async function wasCanceled(ledger: Ledger, job: string): Promise<boolean> {
+  const named = parseJobName(job);
+  const head = named && (await ledger.heads.read(named.batch).catch(skipUnreadable));
+  return named !== undefined && head !== undefined && (head.halt !== undefined || canceledByName(head).has(named.item));
+}
