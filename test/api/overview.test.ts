@@ -4,7 +4,7 @@ import { MINUTE } from '../../src/core/base/time.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { hugeBatch } from '../support/huge-batch.ts';
 import { byAttempt, items, JOB } from '../support/world.ts';
-import { service } from './support.ts';
+import { KEY, service } from './support.ts';
 
 const metric = { name: 'loss', goal: 'minimize' };
 const sumOf = ({ at: _, ...phases }) => Object.values(phases).reduce((sum, count) => sum + count);
@@ -68,6 +68,24 @@ describe('the overview', () => {
     await app.call(`GET /api/batches/${id}/overview`);
     expect(read.mock.calls).toEqual([[`heads/${id}`]]);
   });
+});
+
+test('a retry that says what it saw is refused once someone else has canceled, and counts once if repeated', async () => {
+  const app = service({ script: byAttempt(({ item }) => (item === 0 ? scripts.exits() : undefined)) });
+  const id = await app.start(items(6, { concurrency: 1, retry: { attempts: 1 } }));
+  await app.until(id, ({ counts }) => counts.failed === 1);
+  const look = async () => (await app.call(`GET /api/batches/${id}/overview`)).body;
+  const headers = { 'x-functions-key': KEY, 'idempotency-key': 'once' };
+  const retry = ({ lastOrder }) => app.call(`POST /api/batches/${id}/retry`, { lastOrder }, headers);
+
+  const before = await look();
+  await app.herd.cancel(id);
+  expect(await retry(before)).toMatchObject({ status: 409, body: { code: 'batch_changed' } });
+  expect(await app.finish(id)).toMatchObject({ state: 'canceled', retriedAt: undefined });
+
+  const after = await look();
+  const retriedAt = new Date(app.clock.now()).toISOString();
+  expect([await retry(after), await retry(after)]).toMatchObject(Array(2).fill({ status: 202, body: { retriedAt } }));
 });
 
 describe('the leaderboard', () => {

@@ -44,6 +44,17 @@ describe('a workspace in a folder', () => {
     expect([(await reader.ended('queued')).status, await reader.log('queued')]).toEqual(['Completed', 'still here']);
   });
 
+  it('starts no queued job that was canceled while it was closed', async () => {
+    const first = await served({ slots: 1 });
+    await first.put('running', { command: 'sleep 600' });
+    for (const name of ['canceled', 'wanted']) await first.put(name, { command: 'echo ran' });
+    await first.workspace.close();
+
+    const { ended } = await served({ folder: first.folder, wasCanceled: async (job) => job === 'canceled' });
+    expect(await ended('wanted')).toMatchObject({ status: 'Completed' });
+    expect(await ended('canceled')).toMatchObject({ status: 'Canceled', logFiles: {} });
+  });
+
   it('leaves no process when closed, and stores no port', async () => {
     const first = await served({ slots: 1 });
     await uploadCode(first, { a: 'a' });

@@ -29,6 +29,7 @@ test('a caller with only the address and the key runs its code, publishes it and
   const [run, template] = await Promise.all([json('run', 'batch.yml'), json('publish', 'batch.yml', '--name', 'say')]);
   expect([run.state, template.name]).toEqual(['succeeded', 'say']);
 
+  expect((await fetch(settings.AMLHERD_URL)).url).toBe(`${settings.AMLHERD_URL}/api/dashboard`);
   const headers = { 'x-functions-key': settings.AMLHERD_KEY };
   const body = '{"template": "say", "set": {"v": 1e-3}}';
   const started = await fetch(`${settings.AMLHERD_URL}/api/batches`, { method: 'POST', headers, body });

@@ -30,6 +30,7 @@ const span = z.object({ submittedAt: whole, startedAt: whole, endedAt: whole, ou
 const overview = z.object({
   summary: schemas.summary,
   isAbandoned: z.boolean(),
+  lastOrder: whole,
   studio: text.optional(),
   history: z.array(z.record(z.enum(['at', ...PHASES]), whole)),
   timeline: sampleOf(z.object({ item: whole, spans: z.array(span) })),

@@ -27,7 +27,7 @@ export async function readOverview({ ledger, clock, isDriven, studio }: Services
   const pages = talliedPages(head).filter((page) => page !== THEN_PAGE);
   const items = await readItems(ledger, head, pages);
   const isAbandoned = !head.end && (await isDriven?.(head)) === false;
-  return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned, studio };
+  return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned, lastOrder: head.lastOrder, studio };
 }
 
 export async function readLeaderboard(

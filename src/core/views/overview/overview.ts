@@ -34,6 +34,8 @@ export interface Overview {
   summary: Summary;
   /** The batch is unfinished, and no process is moving it on. */
   isAbandoned: boolean;
+  /** How many orders the batch has had. A retry that carries it is refused if there has been another. */
+  lastOrder: number;
   /** The address of Azure ML Studio. */
   studio?: string | undefined;
   history: Moment[];
@@ -46,7 +48,7 @@ export interface Overview {
   failures: Sample<FailureGroup>;
 }
 
-export function overviewOf(summary: Summary, items: Item[], now: number): Omit<Overview, 'isAbandoned'> {
+export function overviewOf(summary: Summary, items: Item[], now: number): Omit<Overview, 'isAbandoned' | 'lastOrder'> {
   const from = Date.parse(summary.createdAt);
   const period: Period = { from, to: Math.max(from + SECOND, summary.endedAt ? Date.parse(summary.endedAt) : now) };
   const tried = items.filter(({ attempts }) => attempts.length > 0);
