@@ -9,10 +9,13 @@ export const LEVELS = {
   'batch.driven': 'info',
   'batch.finished': 'info',
   'batch.silent': 'warn',
+  'batch.stalled': 'warn',
   'rows.doubted': 'warn',
   'job.changed': 'info',
   'attempt.ended': 'info',
   'task.troubled': 'warn',
+  'notice.failed': 'warn',
+  'notice.dropped': 'error',
   'request.rejected': 'info',
   'request.poisoned': 'error',
   'hint.dropped': 'warn',
@@ -35,6 +38,7 @@ export interface LogEntry {
   page?: number;
   /** The id of a queue message. */
   request?: string;
+  channel?: string;
   message?: string;
 }
 

@@ -26,6 +26,8 @@ export interface Services {
   isService?: boolean | undefined;
   /** Sends an event to whoever listens. */
   publish(event: CloudEvent): Promise<void>;
+  /** Where people are told. */
+  channels?: Channels | undefined;
   /** Absent outside a function's invocation. */
   log?(entry: LogEntry): void;
   /** Absent where no host is at hand, and commands only write the ledger. */
@@ -49,13 +51,24 @@ export interface Orchestrations {
   purge(before: number): Promise<void>;
 }
 
+/** The operator's webhooks, by name in lower case. Their addresses are secrets, and never leave this object. */
+export interface Channels {
+  names: string[];
+  /** The channel of batches that have no `notify`. */
+  fallback?: string | undefined;
+  /** Never throws: it gives the reason if the webhook did not accept the event. */
+  post(channel: string, event: CloudEvent): Promise<string | undefined>;
+  /** The notices that this process is sending, by name. */
+  underWay: Map<string, Promise<void>>;
+}
+
 export const QUEUES = { requests: 'amlherd-requests', events: 'amlherd-events', jobEvents: 'amlherd-job-events' };
 
 export interface CloudEvent {
   specversion: '1.0';
   id: string;
   source: string;
-  type: 'amlherd.batch.finished' | 'amlherd.request.rejected';
+  type: 'amlherd.batch.finished' | 'amlherd.batch.stalled' | 'amlherd.request.rejected';
   subject?: string;
   time: string;
   datacontenttype: 'application/json';

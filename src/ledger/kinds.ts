@@ -5,7 +5,14 @@ import type { Seating } from '../core/admission/seats.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { CAUSES } from '../core/batch/batch.ts';
 import type { ScheduleState } from '../core/schedules/schedule.ts';
-import { type Ending, type Grant, type Head, ORDER_KINDS, type Order, type PollState } from '../core/state/head.ts';
+import {
+  type Announcement,
+  type Grant,
+  type Head,
+  ORDER_KINDS,
+  type Order,
+  type PollState,
+} from '../core/state/head.ts';
 import { type Attempt, type End, type Failure, ITEM_STATES, type Item } from '../core/state/item.ts';
 import type { Page } from '../core/state/page.ts';
 import type { Leader } from '../core/state/steering.ts';
@@ -17,6 +24,7 @@ import type {
   Group,
   Lease,
   Marker,
+  Notice,
   Poisoned,
   ResolvedSource,
   Template,
@@ -82,7 +90,7 @@ const head = fields<Head>({
   paused: flag,
   commands: number,
   end: optional(fields({ at: number, verdict: oneOf(['succeeded', 'failed', 'canceled']) })),
-  outbox: listOf(fields<Ending>({ opening: number, summary: anyMap })),
+  outbox: listOf(fields<Announcement>({ opening: number, summary: anyMap })),
   tallies: mapOf(tally),
   grants: mapOf(fields<Grant>({ number, slots: number })),
   lastGrant: number,
@@ -147,6 +155,10 @@ export const KINDS = {
       through: number,
       pending: listOf(number),
     }),
+  },
+  notice: {
+    isDisposable: true,
+    shape: fields<Notice>({ channel: text, batch: text, event: anyMap, at: number, dueAt: number, failures: number }),
   },
   poisoned: { shape: fields<Poisoned>({ at: number, text }) },
 } satisfies Record<string, Kind>;

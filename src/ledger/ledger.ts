@@ -5,7 +5,7 @@ import type { Head } from '../core/state/head.ts';
 import type { Page } from '../core/state/page.ts';
 import type { Shelf } from '../core/state/shelves.ts';
 import { KINDS } from './kinds.ts';
-import type { Claim, Group, Lease, Marker, Poisoned, ResolvedSource, Template, Tombstone } from './records.ts';
+import type { Claim, Group, Lease, Marker, Notice, Poisoned, ResolvedSource, Template, Tombstone } from './records.ts';
 import type { Store } from './stores/store.ts';
 import { Table } from './table.ts';
 
@@ -23,6 +23,8 @@ export class Ledger {
   readonly templates: Table<Template>;
   readonly schedules: Table<ScheduleState>;
   readonly poisoned: Table<Poisoned>;
+  /** By a digest of the event's id and the channel. */
+  readonly notices: Table<Notice>;
   /** By workspace and compute. */
   readonly seatings: Table<Seating>;
   /** By workspace: the batches that have adopted jobs there, and may not have ended. */
@@ -43,6 +45,7 @@ export class Ledger {
     this.templates = new Table(store, 'templates', KINDS.template);
     this.schedules = new Table(store, 'schedules', KINDS.schedule);
     this.poisoned = new Table(store, 'poisoned', KINDS.poisoned);
+    this.notices = new Table(store, 'notices', KINDS.notice);
   }
 
   pages(batch: string): Table<Page> {

@@ -55,6 +55,20 @@ export interface Template {
   batch: Batch;
 }
 
+/** An announcement on its way to one channel. */
+export interface Notice {
+  channel: string;
+  batch: string;
+  event: object;
+  at: number;
+  /** Nobody sends it before this time. */
+  dueAt: number;
+  failures: number;
+  /** Why the channel did not accept it the last time. */
+  refusal?: string;
+  sentAt?: number;
+}
+
 /** A request that reached the poison queue, as it was sent. */
 export interface Poisoned {
   at: number;

@@ -3,6 +3,7 @@ import type { Job } from '../job/job.ts';
 import type { Overrides } from '../job/render.ts';
 import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings, StoredRows } from '../space/space.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
+import type { Notify } from './notify.ts';
 import type { Secrets } from './secrets.ts';
 
 /** Why an attempt did not succeed. `invalid` means that it can never work as written. */
@@ -61,6 +62,8 @@ export interface Batch {
   then?: Job;
   /** A new batch cancels the earlier ones of its group. */
   group?: string;
+  /** Who is told of what. Without it, the operator's default channel is. */
+  notify?: Notify[];
   provenance?: Provenance;
 }
 

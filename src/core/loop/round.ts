@@ -14,6 +14,7 @@ import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, followClock, halt } from './control.ts';
 import { type News, type Task, takeIn } from './news.ts';
 import { deadlineAt, enforceLimits, failFast, toleratedItems } from './safeguards.ts';
+import { stallDueAt, watchForStall } from './stalls.ts';
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_PAGES_PER_WAVE = 64;
@@ -26,6 +27,7 @@ export function nextStep(head: Head, news: News, now: number): NextStep {
   followClock(head, now);
   takeIn(head, news, now);
   const step = head.end ? undefined : advance(head, news.hinted, now);
+  if (step) watchForStall(head, now);
   head.driver.hasRun = true;
   head.driver.dueAt = now + (step?.kind === 'wait' ? step.ms : 0) + DRIVER_GRACE_MS;
   if (head.outbox.length > 0 && (!step || !news.outcomes.some(({ name }) => name === 'announce'))) {
@@ -90,7 +92,7 @@ function nextDueAt(head: Head, now: number): number {
     tally.unanswered?.at ?? NEVER,
   ]);
   if (!head.halt) times.push(deadlineAt(head), steerDueAt(head));
-  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, nextAdmissionAt(head), ...times));
+  return Math.max(now + 1, Math.min(now + MAX_WAIT_MS, nextAdmissionAt(head), stallDueAt(head), ...times));
 }
 
 /** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */
@@ -105,6 +107,7 @@ function finish(head: Head, now: number): void {
   head.paused = false;
   head.troubles = {};
   delete head.hold;
+  delete head.stall;
   head.outbox.push({ opening: head.opening.number, summary: summarize(head) });
 }
 

@@ -29,6 +29,7 @@ export function rewindHead(head: Head, step: ClockStep): void {
   head.createdAt -= step.ms;
   head.opening.at -= step.ms;
   head.meteredAt -= step.ms;
+  setBackFields(head.stall, ['since'], step);
   head.look = firstPoll(step.at);
   if (head.steering) head.steering.done.restUntil = 0;
   setBackFields(head.busyAt, Object.keys(head.busyAt), step);

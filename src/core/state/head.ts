@@ -19,13 +19,26 @@ export type Policy = Pick<
   | 'budget'
   | 'checkpoint'
   | 'targets'
+  | 'notify'
 >;
 
 export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, keyof Policy> } {
-  const { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets, ...work } =
-    contentOf(batch);
+  const {
+    concurrency,
+    retry,
+    tolerate,
+    poll,
+    stuck,
+    fail_fast,
+    deadline,
+    budget,
+    checkpoint,
+    targets,
+    notify,
+    ...work
+  } = contentOf(batch);
   return {
-    policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets },
+    policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets, notify },
     work,
   };
 }
@@ -71,9 +84,19 @@ export interface Halt {
 }
 
 /** A message that is ready to send. Its summary is kept as it was worded then, and the loop never reads it. */
-export interface Ending {
+export interface Announcement {
   opening: number;
+  /** Present if the batch has stalled, and not ended: when that spell began. */
+  stalledAt?: number;
   summary: object;
+}
+
+/** A spell in which the batch is on hold, or waits on a fault. */
+export interface Stall {
+  since: number;
+  /** Present once the fault has been the quota: how many items had succeeded then. */
+  succeeded?: number;
+  isAnnounced?: true;
 }
 
 /** An attempt that did not succeed, and what was decided. */
@@ -154,8 +177,9 @@ export interface Head {
   end?: { at: number; verdict: Verdict };
   /** Set once and for all. The batch no longer exists, and anyone may remove what is left of it. */
   deleted?: true;
-  /** Endings that have not been announced. */
-  outbox: Ending[];
+  stall?: Stall;
+  /** Endings and stalls that have not been announced. */
+  outbox: Announcement[];
 
   /** By page number. A page that has not been made has none, and a shelf of finished pages has one, under its first. */
   tallies: Record<number, Tally>;
