@@ -23,7 +23,7 @@ function handlerOf(api: Api): HttpHandler {
     const { url, method } = request;
     const body = method === 'GET' || method === 'HEAD' ? null : await request.arrayBuffer();
     const response = await api.answer(new Request(url, { method, headers: [...request.headers], body }), {
-      services: starterServicesOf(context),
+      services: () => starterServicesOf(context),
       logError: (message) => logTo(context, { event: 'http.failed', message }),
     });
     const { status, headers } = response;

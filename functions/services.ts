@@ -2,7 +2,7 @@ import type { InvocationContext } from '@azure/functions';
 import * as df from 'durable-functions';
 import { LEVELS, type LogEntry, logLine } from '../src/engine/log.ts';
 import type { Orchestrations, Services } from '../src/engine/services.ts';
-import { servicesFromSettings } from '../src/hosting/deployed.ts';
+import { deployedServices } from '../src/hosting/deployed.ts';
 import type { BatchInput } from './batch.ts';
 
 let deployed: Services | undefined;
@@ -12,7 +12,7 @@ export function servicesOf(context: InvocationContext): Services {
   const log = (entry: LogEntry): void => logTo(context, entry);
   const given = context.extraInputs.get('services') as Services | undefined;
   if (given) return { ...given, log };
-  deployed ??= servicesFromSettings(process.env);
+  deployed ??= deployedServices(process.env);
   return { ...deployed, log };
 }
 

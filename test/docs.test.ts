@@ -71,7 +71,9 @@ it('docs/reference/variables.md is up to date (`npm run generate` writes it)', a
 });
 
 it('docs/reference/http-api.md lists the routes that the app has, and no other', async () => {
-  const { paths } = await (await openApi.answer(new Request('http://localhost/api/openapi.json'), {})).json();
+  const { paths } = await (
+    await openApi.answer(new Request('http://localhost/api/openapi.json'), { services: () => ({}) })
+  ).json();
   const served = Object.entries(paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path.replace('/api', '')}`),
   );

@@ -17,7 +17,8 @@ import { dashboardRoutes, pageRoute } from './routes/dashboard.ts';
 import { logRoute } from './routes/log.ts';
 
 export interface Surroundings {
-  services: Services;
+  /** Throws a Problem if a setting is wrong. Every route then answers with that, `/health` too. */
+  services(): Services;
   logError(text: string): void;
 }
 
@@ -37,7 +38,7 @@ const openRoutes: Route[] = [
   route({
     at: 'GET /health',
     name: 'getHealth',
-    summary: 'Whether the app is up. It contacts nothing.',
+    summary: 'Whether the app is up, and its settings can be read. It contacts nothing.',
     replies: { 200: ['It is.', z.object({ status: z.literal('ok') })] },
     handle: async () => Response.json({ status: 'ok' }),
   }),
@@ -61,7 +62,7 @@ function apiOf(routes: Route[]): Api {
   const app = new Hono<{ Bindings: Surroundings }>({ strict: false });
   for (const { description, answer } of routes) {
     app.on(description.method, description.path.replace(/\{(\w+)\}/g, ':$1'), ({ env, req }) =>
-      answer({ services: { ...env.services, caller: callerOf(req.raw) }, request: req.raw }, req.param()),
+      answer({ services: { ...env.services(), caller: callerOf(req.raw) }, request: req.raw }, req.param()),
     );
   }
   app.notFound(({ req }) => {
@@ -69,9 +70,9 @@ function apiOf(routes: Route[]): Api {
     throw new Problem('not_found', { code: 'no_route', message, remedy: 'See /api/openapi.json.' });
   });
   app.onError((error, { env }) => {
-    if (error instanceof Problem) return problemReply(reportOf(error));
-    env.logError(redact(error.stack ?? error.message));
-    return problemReply(FAULT);
+    const report = error instanceof Problem ? reportOf(error) : FAULT;
+    if (report.status >= 500) env.logError(report === FAULT ? redact(error.stack ?? error.message) : report.detail);
+    return problemReply(report);
   });
   return {
     roots: [...new Set(routes.flatMap(({ description }) => description.path.split('/')[2] ?? []))],

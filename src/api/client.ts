@@ -1,8 +1,10 @@
 // A running service, behind the same `Herd` that the routes themselves use. It imports no schema
 // and no SDK, so that it loads at once.
 import { randomUUID } from 'node:crypto';
+import type { Finding } from '../azureml/checks/findings.ts';
 import type { Compute } from '../azureml/checks/preflight.ts';
 import type { Collection } from '../batches/catalog/catalog.ts';
+import type { DeleteRequest, Deletion } from '../batches/control/delete.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Slice } from '../batches/queries/query.ts';
 import { Problem } from '../core/base/problem.ts';
@@ -25,6 +27,8 @@ export interface Client extends Omit<Herd, 'start'> {
   start(request: { batch: SentBatch; key?: string | undefined; resume?: boolean | undefined }): Promise<Summary>;
   /** Rejects if the workspace lacks something that the batch names. Nothing is started. */
   check(batch: SentBatch): Promise<{ computes: Compute[] }>;
+  /** What the service's own identity can reach: the workspace, its roles there, storage, Run History and MLflow. */
+  doctor(): Promise<Finding[]>;
   /** Where new batches run. Only `amlherd serve --local` gives an `endpoint`. */
   workspace(): Promise<WorkspaceId & { endpoint?: string }>;
   templates: Collection<SentBatch, Template>;
@@ -38,6 +42,12 @@ export function createClient(options: ClientOptions): Client {
   const send = transport(options);
   const json = async <T>(call: ServiceCall): Promise<T> => parse((await send(call)).bytes);
   const get = <T>(path: Path, query?: object): Promise<T> => json({ method: 'GET', path, query, isRepeatable: true });
+
+  /** The polling address is left out: it holds a token, and summaries get printed. */
+  async function summaryFrom(call: ServiceCall): Promise<Summary> {
+    const { statusQueryGetUri: _, ...summary } = await json<Summary & { statusQueryGetUri?: string }>(call);
+    return summary;
+  }
 
   /** Only the cursor is taken from `nextLink`, so that no reply can send the key elsewhere. */
   async function list<T>(path: Path, query: { limit?: number | undefined } = {}): Promise<Slice<T>> {
@@ -61,7 +71,24 @@ export function createClient(options: ClientOptions): Client {
    */
   function act(batch: string, verb: string, body?: object, request: string = randomUUID()): Promise<Summary> {
     const path = ['batches', batch, verb];
-    return json({ method: 'POST', path, body, idempotencyKey: request, isRepeatable: batch !== '@latest' });
+    return summaryFrom({ method: 'POST', path, body, idempotencyKey: request, isRepeatable: batch !== '@latest' });
+  }
+
+  /** Asks again for as long as the service says that jobs remain. */
+  async function remove(batch: string, body: DeleteRequest): Promise<Deletion> {
+    const ask = (id: string, request: DeleteRequest, isRepeatable: boolean): Promise<Deletion> =>
+      json({ method: 'POST', path: ['batches', id, 'delete'], body: request, isRepeatable });
+    let deletion = await ask(batch, body, Boolean(body.dryRun));
+    if (!deletion.remaining) return deletion;
+    const whole = await ask(deletion.id, { ...body, dryRun: true }, true);
+    while (deletion.remaining) {
+      // The service's sweeper may have got to the end first.
+      deletion = await ask(whole.id, body, true).catch((error) => {
+        if (error.code !== 'no_such_batch') throw error;
+        return whole;
+      });
+    }
+    return deletion;
   }
 
   const collection = <Sent, Shown>(root: string): Collection<Sent, Shown> => ({
@@ -73,7 +100,7 @@ export function createClient(options: ClientOptions): Client {
 
   return {
     start: ({ batch, key, resume }) =>
-      json({
+      summaryFrom({
         method: 'POST',
         path: ['batches'],
         query: { resume },
@@ -99,8 +126,9 @@ export function createClient(options: ClientOptions): Client {
       act(batch, 'retry', { items, batch: fix, set }, request),
     update: (batch, body) =>
       json({ method: 'PATCH', path: ['batches', batch], body, isRepeatable: batch !== '@latest' }),
-    delete: (batch, body = {}) =>
-      json({ method: 'POST', path: ['batches', batch, 'delete'], body, isRepeatable: Boolean(body.dryRun) }),
+    delete: (batch, body = {}) => remove(batch, body),
+    doctor: async () =>
+      (await json<Slice<Finding>>({ method: 'POST', path: ['workspace', 'doctor'], isRepeatable: true })).value,
     workspace: () => get(['workspace']),
     templates: collection('templates'),
     schedules: collection('schedules'),

@@ -12,12 +12,16 @@ import * as schemas from './schemas.ts';
 const POLL_SECONDS = 10;
 const MAX_WARNINGS = 20;
 
-/** The reply to a start. `slips` are warnings about what this request sent. */
+/**
+ * The reply to a start. `slips` are warnings about what this request sent. Data Factory's Azure Function activity polls
+ * an address from the body, so that holds it too, under the name that Durable Functions gives it.
+ */
 export function accepted(request: Request, head: Head, slips: string[] = []): Response {
   const location = addressOf(request, `/api/outcomes/${head.id}`, new URLSearchParams({ token: head.token }));
   const summary = summarize(head);
   if (slips.length > 0) summary.warnings = [...(summary.warnings ?? []), ...slips].slice(0, MAX_WARNINGS);
-  return Response.json(summary, { status: 202, headers: { location, 'retry-after': String(POLL_SECONDS) } });
+  const headers = { location, 'retry-after': String(POLL_SECONDS) };
+  return Response.json({ ...summary, statusQueryGetUri: location }, { status: 202, headers });
 }
 
 export const outcomeRoute = route({
@@ -28,7 +32,7 @@ export const outcomeRoute = route({
   query: { token: f.text },
   replies: {
     200: ['It succeeded.', schemas.summary],
-    202: ['It is unfinished.', schemas.summary],
+    202: ['It is unfinished.', schemas.accepted],
     422: ["It failed or was canceled. The problem holds the summary's fields too."],
   },
   async handle({ services, request, params, query }) {

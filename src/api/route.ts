@@ -82,11 +82,25 @@ function ownQuery(request: Request): URLSearchParams {
  */
 async function readBody(request: Request): Promise<string> {
   const bytes = Buffer.from(await request.arrayBuffer());
+  if (bytes.length === 0) refuseIfDropped(request);
   if (bytes.length <= MAX_BODY_BYTES) return decodeText(bytes);
   throw new Problem('invalid', {
     code: 'too_large',
     message: `The body is over ${MAX_BODY_BYTES} bytes.`,
     remedy: TOO_LARGE_REMEDY,
+  });
+}
+
+/**
+ * The Functions host passes on a body only if Content-Length is above 0, so a chunked request arrives with its headers
+ * alone: https://github.com/Azure/azure-functions-host/issues/7930. To most routes, no body means "everything".
+ */
+function refuseIfDropped({ method, headers }: Request): void {
+  if (method === 'GET' || method === 'HEAD' || !headers.has('transfer-encoding')) return;
+  throw new Problem('invalid', {
+    code: 'length_required',
+    message: 'The request was sent in chunks, and Azure Functions drops such a body. Nothing was done.',
+    remedy: 'Send it with a Content-Length. In .NET, use StringContent in place of PostAsJsonAsync or JsonContent.',
   });
 }
 

@@ -1,5 +1,6 @@
 // What the routes answer with, for the OpenAPI document. Each is held to the type that it describes.
 import { z } from 'zod';
+import type { Finding } from '../azureml/checks/findings.ts';
 import type { Compute } from '../azureml/checks/preflight.ts';
 import type { Deletion } from '../batches/control/delete.ts';
 import type { ProblemReport } from '../core/base/problem-report.ts';
@@ -37,6 +38,19 @@ const compute = z.object({
 }) satisfies z.ZodType<Compute>;
 
 export const check = z.object({ computes: z.array(compute) }).meta({ id: 'Check' });
+
+export const finding = z
+  .union([
+    z.object({ check: text, message: text, result: z.enum(['ok', 'unknown']) }),
+    z.object({
+      check: text,
+      message: text,
+      result: z.literal('failed'),
+      kind: z.enum(['invalid', 'not_found', 'conflict', 'unavailable']),
+      remedy: text,
+    }),
+  ])
+  .meta({ id: 'Finding' }) satisfies z.ZodType<Finding>;
 
 export const job = z.looseObject({ type: text });
 
@@ -125,12 +139,14 @@ export const summary = z
   })
   .meta({ id: 'Summary' }) satisfies z.ZodType<Summary>;
 
+export const accepted = summary.extend({ statusQueryGetUri: text }).meta({ id: 'Accepted' });
+
 export const failureGroup = z
   .object({ cause, message: text, count, items: z.array(count) })
   .meta({ id: 'FailureGroup' }) satisfies z.ZodType<FailureGroup>;
 
 export const deletion = z
-  .object({ id: text, record: z.boolean(), jobs: z.array(text) })
+  .object({ id: text, record: z.boolean(), jobs: z.array(text), remaining: count.optional() })
   .meta({ id: 'Deletion' }) satisfies z.ZodType<Deletion>;
 
 export const template = z.object({ name: text, publishedAt: time, batch }).meta({ id: 'Template' }) satisfies z.ZodType<

@@ -11,6 +11,7 @@ import { batchOfMarker } from '../ledger/ledger.ts';
 import type { Marker, Tombstone } from '../ledger/records.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { fireSchedule } from './catalog/schedules.ts';
+import { resumeDeletion } from './control/delete.ts';
 import { tendTombstone } from './control/tombstones.ts';
 
 /** An intake or a retry that has not written its head by then has died. */
@@ -43,6 +44,7 @@ export async function runSweeper(services: Services, scope?: Scope): Promise<voi
       const stored = await ledger.tombstones.read(batch);
       const tombstone = stored && scope ? withinScope(stored, scope) : stored;
       if (!stored) await ledger.tombstones.deleteIf(batch, (latest) => !latest);
+      if (stored && !scope) await resumeDeletion(services, batch, stored);
       if (tombstone) await tendTombstone(services, batch, tombstone);
     }),
     async () => orchestrations?.purge(clock.now() - KEEP_HISTORIES_MS),

@@ -2,16 +2,16 @@
 
 import { existsSync } from 'node:fs';
 import { access, constants } from 'node:fs/promises';
-import { checkHistory, checkMlflow, checkStorage, lackingActions } from '../azureml/checks/access.ts';
+import { createClient } from '../api/client.ts';
+import { examine, examineWorkspace, type Finding } from '../azureml/checks/findings.ts';
 import { checkCompute, fitsQuota } from '../azureml/checks/preflight.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
 import { Workspace } from '../azureml/workspace.ts';
 import { openBackend } from '../client/session.ts';
 import type { Settings } from '../client/settings.ts';
 import { parseCaps } from '../core/admission/caps.ts';
-import { Problem, type ProblemKind } from '../core/base/problem.ts';
+import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
-import { workspacePath } from '../core/base/workspace-id.ts';
 import { computeName } from '../core/job/render.ts';
 import { upFrom } from '../settings/files.ts';
 import type { Values } from '../settings/setting.ts';
@@ -20,30 +20,10 @@ import { secureRandom } from '../support/random.ts';
 import { blobService, namesStorage, storageProblem } from '../support/storage-account.ts';
 import { computeLine } from './show/compute.ts';
 
-export type Finding = { check: string; message: string } & (
-  | { result: 'ok' | 'unknown' }
-  | { result: 'failed'; kind: ProblemKind; remedy: string }
-);
-
-/** Runs one check. `probe` gives what it found, or undefined if Azure would not say. */
-async function examine(check: string, probe: () => Promise<string | undefined>): Promise<Finding> {
-  try {
-    const message = await probe();
-    return {
-      check,
-      result: message ? 'ok' : 'unknown',
-      message: message ?? 'Azure would not say. This stops no batch.',
-    };
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    const { kind, message, remedy, place } = error;
-    return { check, result: 'failed', kind, message: place ? `${place}: ${message}` : message, remedy };
-  }
-}
-
 export async function* checkUp(settings: Settings, values: Values): AsyncGenerator<Finding> {
   const { home, variables, isRemote, local } = settings;
-  yield await (isRemote ? examine('service', () => checkService(settings)) : examine('home', () => checkHome(home)));
+  if (isRemote) yield* checkService(settings);
+  else yield await examine('home', () => checkHome(home));
   if (namesStorage(variables)) yield await examine('service storage', () => checkAccount(settings));
   // A service has a workspace and an identity of its own.
   if (!local && (!isRemote || values.workspace)) yield* checkAzure(settings, values);
@@ -76,19 +56,10 @@ async function* checkAzure({ variables, person }: Settings, values: Values): Asy
     random: secureRandom,
   });
   const { connection } = workspace;
-  const reached = await examine('workspace', () => workspace.check().then(() => 'It answers.'));
-  yield reached;
-  if (reached.result === 'failed') return;
+  const findings = await examineWorkspace(workspace, 'YOU');
+  yield* findings;
+  if (findings[0]?.result === 'failed') return;
 
-  yield await examine('roles', async () => {
-    const lacking = await lackingActions(connection);
-    if (!lacking?.length) return lacking && 'They allow running and canceling jobs, and registering code.';
-    const remedy = `Ask an owner for: az role assignment create --assignee YOU --role "AzureML Data Scientist" --scope ${workspacePath(id)}`;
-    throw new Problem('unavailable', { code: 'no_role', message: `No role allows ${lacking.join(', ')}.`, remedy });
-  });
-  yield await examine('storage', () => checkStorage(connection));
-  yield await examine('run history', async () => ((await checkHistory(workspace)) ? 'It answers.' : undefined));
-  yield await examine('mlflow', async () => ((await checkMlflow(workspace)) ? 'It answers.' : undefined));
   const capped = parseCaps(variables.AMLHERD_CAPS).keys();
   const computes = [values.compute, ...Object.values(values.compute_by_tag ?? {}), ...capped];
   for (const name of new Set(computes.flatMap((compute) => computeName(compute) ?? []))) {
@@ -119,9 +90,22 @@ async function checkHome(home: string): Promise<string> {
   return home;
 }
 
-async function checkService(settings: Settings): Promise<string> {
-  await (await openBackend(settings)).herd.list({ limit: 1 });
-  return 'It answers, and takes the key.';
+/** The service's jobs depend on what its own identity can reach from its own network, which only it can try. */
+async function* checkService(settings: Settings): AsyncGenerator<Finding> {
+  const answered = await examine('service', async () => {
+    await (await openBackend(settings)).herd.list({ limit: 1 });
+    return 'It answers, and takes the key.';
+  });
+  yield answered;
+  const { AMLHERD_URL: url, AMLHERD_KEY: key } = settings.variables;
+  if (!url || answered.result === 'failed') return;
+  const findings = await createClient({ url, key })
+    .doctor()
+    .catch(async (error) => [
+      // Release 0.1.0 has no such route.
+      await examine('workspace', async () => (error.kind === 'not_found' ? undefined : Promise.reject(error))),
+    ]);
+  for (const finding of findings) yield { ...finding, check: `app's ${finding.check}` };
 }
 
 async function checkAccount({ variables }: Settings): Promise<string> {

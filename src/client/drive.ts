@@ -2,6 +2,7 @@
 import type { Uploaded } from '../batches/intake/check-and-upload.ts';
 import { Problem } from '../core/base/problem.ts';
 import { SECOND } from '../core/base/time.ts';
+import { retryOfEnding } from '../core/views/retry-of-ending.ts';
 import { isFinished, type Summary } from '../core/views/types.ts';
 import { systemClock as clock } from '../support/clock.ts';
 import type { Backend } from './backend.ts';
@@ -17,12 +18,10 @@ export async function startOrJoin({ herd }: Backend, uploaded: Uploaded, key: st
 
 /** Runs again what did not succeed, if the batch has ended or is being ended. Undefined if that is nothing. */
 export async function retryIfOver(backend: Backend, found: Summary, signal: AbortSignal): Promise<Summary | undefined> {
-  if (!(found.endedAt ?? found.reason)) return undefined;
+  if (!retryOfEnding(found)) return undefined;
   // A retry is refused while a `then` job is under way, even one that is being canceled.
-  const { id, state, counts, endedAt } = found.then ? await drive(backend, found, { signal }) : found;
-  if (state === 'succeeded' && counts.succeeded + counts.stopped === counts.total) return undefined;
-  // Two runners that find the same ending make one retry.
-  return backend.herd.retry(id, { request: endedAt && `after ${endedAt}` });
+  const retry = retryOfEnding(found.then ? await drive(backend, found, { signal }) : found);
+  return retry && backend.herd.retry(found.id, retry);
 }
 
 interface DriveOptions {

@@ -24,8 +24,9 @@ interface Service extends Pick<Client, 'workspace'>, Partial<Pick<Client, 'check
   isNear: boolean;
 }
 
-export function overHttp(settings: Settings, url: string): Backend {
+export async function overHttp(settings: Settings, url: string): Promise<Backend> {
   const client = createClient({ url, key: settings.variables.AMLHERD_KEY, owner: settings.owner });
+  if (Object.values(settings.flagged).some(Boolean)) checkFlags(settings.flagged, await client.workspace());
   const isNear = isLoopback(new URL(url));
   return backendOf(settings, {
     herd: client,
@@ -89,6 +90,26 @@ function withLinks(herd: Herd, { variables }: Settings): Herd {
       return { ...slice, value: slice.value.map(link) };
     },
   };
+}
+
+const FLAGS = [
+  ['name', '--workspace'],
+  ['resourceGroup', '--resource-group'],
+  ['subscriptionId', '--subscription'],
+] as const;
+
+/** A service runs batches in its own workspace, which may be in another region than the one that was asked for. */
+function checkFlags(flagged: Settings['flagged'], served: WorkspaceId): void {
+  for (const [part, flag] of FLAGS) {
+    const asked = flagged[part]?.trim();
+    if (!asked || asked.toLowerCase() === served[part].toLowerCase()) continue;
+    throw new Problem('invalid', {
+      code: 'other_workspace',
+      place: flag,
+      message: `The service at AMLHERD_URL runs batches in ${served[part]}, not in ${asked}.`,
+      remedy: `Leave out ${flag} to use the service's workspace, or unset AMLHERD_URL to drive the batch from here.`,
+    });
+  }
 }
 
 /** Someone who means to rehearse must not end up paying for real jobs. */

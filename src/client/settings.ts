@@ -5,6 +5,7 @@ import { isatty } from 'node:tty';
 import type { Person } from '../azureml/auth/credential.ts';
 import type { Variables } from '../azureml/connector.ts';
 import { Problem } from '../core/base/problem.ts';
+import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { readOwner } from '../core/batch/owner.ts';
 import { type Faults, parseFaults } from '../emulator/model/faults.ts';
 import type { ProjectFlags } from '../settings/project.ts';
@@ -35,6 +36,8 @@ export interface Settings extends Pick<Voice, 'warn'> {
   local: boolean;
   /** Batches are with a service: at `AMLHERD_URL`, or else in its storage account. */
   isRemote: boolean;
+  /** What flags say of the workspace. Unlike variables and files, they are meant for this very command. */
+  flagged: Partial<WorkspaceId>;
   /** What a local workspace plays while this process has it open. */
   faults: Partial<Faults>;
   /** How many commands a local workspace runs at once. */
@@ -62,6 +65,7 @@ export function readSettings(flags: SettingFlags, environment: Variables, { warn
     owner: readOwner(environment.AMLHERD_OWNER?.trim() || userName(), 'AMLHERD_OWNER'),
     local: flags.local ?? false,
     isRemote: Boolean(environment.AMLHERD_URL || ((flags.queue || flags.forService) && namesStorage(environment))),
+    flagged: { subscriptionId: flags.subscription, resourceGroup: flags.resourceGroup, name: flags.workspace },
     faults: parseFaults(faults ?? ''),
     slots: slots === undefined ? undefined : Number(slots),
     variables: { ...environment, AMLHERD_HOME: home, AMLHERD_FAULTS: faults, AMLHERD_SLOTS: slots },

@@ -1,7 +1,8 @@
 import type { BlobServiceClient } from '@azure/storage-blob';
-import { connector, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
+import { connector, endpointNamedBy, type Variables, workspaceNamedBy } from '../azureml/connector.ts';
 import { studioOf } from '../azureml/studio.ts';
 import { parseCaps } from '../core/admission/caps.ts';
+import { Problem } from '../core/base/problem.ts';
 import { QUEUES, type Services } from '../engine/services.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { BlobStore } from '../ledger/stores/blob-store.ts';
@@ -29,6 +30,22 @@ export function servicesFromSettings(variables: Variables): Services {
     // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that has one.
     mayDrive: async ({ id }) => !(await isLeased({ ledger, clock: systemClock }, id)),
   };
+}
+
+/**
+ * The deployed app's services. A mistyped setting is thrown at once and as the operator's to fix, so that no sender is
+ * blamed for it. The deployment calls this too, before it makes anything.
+ */
+export function deployedServices(variables: Variables): Services {
+  try {
+    endpointNamedBy(variables);
+    return servicesFromSettings(variables);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const { place, remedy } = error;
+    const message = `The service's setting ${place} is wrong, so it does nothing. ${error.message}`;
+    throw new Problem('unavailable', { code: 'bad_service_setting', place, message, remedy });
+  }
 }
 
 /** `setting` is what names the account, for messages. */

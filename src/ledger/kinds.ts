@@ -21,6 +21,7 @@ import { claimFromFormat1, headFromFormat1, pageFromFormat1 } from './format-1.t
 import type {
   AdoptedJob,
   Claim,
+  Deleting,
   Group,
   Lease,
   Marker,
@@ -132,7 +133,24 @@ export const KINDS = {
     upgrades: [keepingItsRows],
   },
   marker: { shape: fields<Marker>({ batch: text, opening: number, at: number }) },
-  tombstone: { isDisposable: true, shape: fields<Tombstone>({ workspace, jobs: listOf(text), until: number }) },
+  tombstone: {
+    isDisposable: true,
+    shape: fields<Tombstone>({
+      workspace,
+      jobs: listOf(text),
+      until: number,
+      deleting: optional(
+        fields<Deleting>({
+          request: anyMap,
+          opening: number,
+          total: number,
+          done: number,
+          refused: number,
+          busyUntil: number,
+        }),
+      ),
+    }),
+  },
   hint: { shape: fields({ at: number }) },
   adopters: { isDisposable: true, shape: listOf(text) },
   group: { shape: fields<Group>({ turns: number, members: listOf(fields({ batch: text, turn: number })) }) },

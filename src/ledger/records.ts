@@ -22,6 +22,24 @@ export interface Tombstone {
   workspace: Head['workspace'];
   jobs: string[];
   until: number;
+  deleting?: Deleting | undefined;
+}
+
+/** How far a deletion of jobs has got that outlasted its request. */
+export interface Deleting {
+  request: {
+    jobs?: { states?: string[] | undefined; names?: string[] | undefined } | undefined;
+    keepRecord?: boolean | undefined;
+  };
+  /** The batch's opening when its jobs were chosen. */
+  opening: number;
+  total: number;
+  /** How many Azure has been asked to delete. It has `refused` some of them, of which one is the `example`. */
+  done: number;
+  refused: number;
+  example?: string | undefined;
+  /** Until then somebody is at it, or is expected to be. */
+  busyUntil: number;
 }
 
 /** The newest batch of a group comes first. The others stay until they have ended. */

@@ -13,6 +13,7 @@ describe('starting', () => {
     expect([status, body.state, body.counts.total]).toEqual([202, 'running', 3]);
 
     const location = headers.get('location');
+    expect(body.statusQueryGetUri).toBe(location);
     const early = await call(`GET ${location}`, undefined, {});
     expect([early.status, early.headers.get('location')]).toEqual([202, location]);
     await finish(body.id);
@@ -29,6 +30,20 @@ describe('starting', () => {
     const retried = await call(`POST /api/batches/${body.id}/retry`);
     await finish(body.id);
     expect((await call(`GET ${retried.headers.get('location')}`, undefined, {})).body.attempts).toBe(4);
+  });
+
+  test("with ?retry, a key's batch that has ended runs what did not succeed, and one that is whole runs nothing", async () => {
+    const { call, finish, batches } = service(failing((item, attempt) => item === 1 && attempt === 1));
+    const start = (key) => call('POST /api/batches?retry=true', { key, batch: items(3, { retry: 1 }) });
+    expect(await start()).toMatchObject({ status: 400, body: { code: 'no_key' } });
+    const endings = [];
+    for (let run = 0; run < 3; run++) {
+      const [{ body }] = await Promise.all([start('nightly'), start('nightly')]);
+      const { state, attempts } = await finish(body.id);
+      endings.push(`${state} ${attempts}`);
+    }
+    expect(endings).toEqual(['failed 3', 'succeeded 4', 'succeeded 4']);
+    expect(await batches()).toHaveLength(1);
   });
 
   test('a retry is carried out though a cancel came under the same Idempotency-Key', async () => {
@@ -117,6 +132,25 @@ describe('bad requests', () => {
     expect((await call(`GET /api/batches/${id}`)).status).toBe(200);
   });
 
+  test('a chunked request, whose body the Functions host drops, is never taken for one with no body', async () => {
+    const { post, call, finish } = service();
+    const { id } = (await post(items(2))).body;
+    const dropped = (line) => call(line, undefined, { 'x-functions-key': KEY, 'transfer-encoding': 'chunked' });
+    expect(await dropped(`POST /api/batches/${id}/cancel`)).toMatchObject({
+      status: 411,
+      body: { code: 'length_required' },
+    });
+    expect((await finish(id)).state).toBe('succeeded');
+    for (const line of [
+      `POST /api/batches/${id}/delete`,
+      `DELETE /api/batches/${id}`,
+      `POST /api/batches/${id}/retry`,
+    ]) {
+      expect((await dropped(line)).status, line).toBe(411);
+    }
+    expect((await dropped(`GET /api/batches/${id}`)).status).toBe(200);
+  });
+
   test("a fault gives 500 and keeps its cause for the service's log", async () => {
     const logged = [];
     const { call, store } = service({ host: { log: (_, text) => logged.push(text) } });
@@ -144,8 +178,8 @@ describe('who may do what', () => {
   });
 
   test('a token opens its own outcome alone, and no other reply shows it', async () => {
-    const { post, call, events, finish } = service();
-    const [mine, other] = [await post(items(1)), await post(items(1))];
+    const { post, call, client, events, finish } = service();
+    const [mine, other] = [await post(items(1), 'mine'), await post(items(1))];
     const token = new URL(mine.headers.get('location')).searchParams.get('token');
     for (const path of [
       `${other.body.id}?token=${token}`,
@@ -158,7 +192,11 @@ describe('who may do what', () => {
     expect((await call(`GET /api/batches/${mine.body.id}`, undefined, { 'x-functions-key': token })).status).toBe(401);
 
     await finish(mine.body.id);
-    const shown = [mine.text, (await call('GET /api/batches')).text, JSON.stringify(events)];
+    const shown = [
+      JSON.stringify(await client.start({ batch: items(1), key: 'mine' })),
+      (await call('GET /api/batches')).text,
+      JSON.stringify(events),
+    ];
     expect(shown.join()).not.toContain(token);
   });
 

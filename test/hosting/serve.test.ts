@@ -58,6 +58,24 @@ test("against a workspace, code goes up with the caller's own credential, and --
   expect(await here.servedJobs()).toHaveLength(1);
 });
 
+test("flags that name another workspace than the service's are refused, and `doctor` checks as the app", async () => {
+  const here = project({ 'batch.yml': batchFile('true') });
+  await here.serve();
+  const { AMLHERD_WORKSPACE: name } = here.variables;
+  const caller = project({ 'batch.yml': batchFile('true') });
+  Object.assign(caller.variables, (await serve(here, [])).settings);
+  const { checks } = await caller.json('doctor');
+  expect(checks).toContainEqual({ check: "app's run history", result: 'ok', message: 'It answers.' });
+
+  caller.variables.AMLHERD_WORKSPACE = 'ignored';
+  for (const flag of ['-w', '-g', '--subscription']) {
+    const refused = await caller.amlherd('run', 'batch.yml', flag, 'other');
+    expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('not in other') });
+  }
+  expect((await caller.json('run', 'batch.yml', '-w', name.toUpperCase())).state).toBe('succeeded');
+  expect(await here.servedJobs()).toHaveLength(1);
+});
+
 test('it refuses a foreign Host or Origin, and runs no command without --local', async () => {
   const here = project();
   const [{ settings }, unnamed] = await Promise.all([serve(here), here.amlherd('serve', '--port', 0)]);

@@ -1,11 +1,15 @@
 // Starting batches and looking at them.
 import { z } from 'zod';
+import { examineWorkspace } from '../../azureml/checks/findings.ts';
+import { retryBatch } from '../../batches/control/control.ts';
 import { herdOf } from '../../batches/herd.ts';
 import { checkIn } from '../../batches/intake/check-and-upload.ts';
 import { startSubmission, toBatch } from '../../batches/intake/templates.ts';
 import type { BatchQuery, ItemQuery } from '../../batches/queries/query.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { ITEM_STATES } from '../../core/state/item.ts';
+import { retryOfEnding } from '../../core/views/retry-of-ending.ts';
+import { summarize } from '../../core/views/summary.ts';
 import { BATCH_STATES } from '../../core/views/types.ts';
 import { checkAdoption } from '../../engine/tasks/prepare.ts';
 import { label } from '../../spec/batch/batch-schema.ts';
@@ -34,20 +38,28 @@ export const batchRoutes: Route[] = [
     at: 'POST /batches',
     name: 'startBatch',
     summary: 'Start a batch. The same key gives the same batch, and 409 if the content differs.',
-    query: { resume: f.flag.meta({ description: 'With no key: join an unfinished batch of the same content.' }) },
+    query: {
+      resume: f.flag.meta({ description: 'With no key: join an unfinished batch of the same content.' }),
+      retry: f.flag.meta({ description: 'With a key: if its batch has ended, run again what did not succeed.' }),
+    },
     headers: keyHeader,
     body: { schema: z.union([schemas.submission, keyedSubmission]), read: (text) => readSent('start', text) },
-    replies: { 202: ['Accepted. Location tells how it ends, and needs no key.', schemas.summary] },
+    replies: { 202: ['Accepted. Location tells how it ends, and needs no key.', schemas.accepted] },
     async handle({ services, request, query, body }) {
       const key = idempotencyKey(request) ?? body.key;
       if (key !== (body.key ?? key)) {
         const message = 'The Idempotency-Key header and the "key" in the body differ.';
         throw new Problem('invalid', { code: 'two_keys', message, remedy: 'Send one of them.' });
       }
+      if (query.retry && key === undefined) {
+        const remedy = 'Send an Idempotency-Key, or use POST /api/batches/{id}/retry.';
+        throw new Problem('invalid', { code: 'no_key', message: '?retry needs a key to find its batch by.', remedy });
+      }
       const asked = { ...services, caller: body.owner ?? services.caller };
       const onWarning = (line: string): number => body.warnings.push(line);
       const { head } = await startSubmission(asked, { batch: body.batch, key, resume: query.resume, onWarning });
-      return accepted(request, head, body.warnings);
+      const retry = query.retry && retryOfEnding(summarize(head));
+      return accepted(request, retry ? await retryBatch(asked, head.id, retry) : head, body.warnings);
     },
   }),
   route({
@@ -62,6 +74,16 @@ export const batchRoutes: Route[] = [
       const computes = await checkIn(workspace, batch);
       await checkAdoption(services, workspace, batch);
       return Response.json({ computes });
+    },
+  }),
+  route({
+    at: 'POST /workspace/doctor',
+    name: 'checkAccess',
+    summary: "Try the workspace, its storage, Run History and MLflow as the service's identity. Nothing is changed.",
+    replies: { 200: ['What each check found.', schemas.listOf(schemas.finding)] },
+    async handle({ services }) {
+      const workspace = await services.connect(services.defaultWorkspace());
+      return Response.json({ value: await examineWorkspace(workspace, 'THE_APPS_IDENTITY') });
     },
   }),
   route({

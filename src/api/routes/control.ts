@@ -1,7 +1,10 @@
 // Acting on a batch. An Idempotency-Key makes a cancel or a retry that is sent twice count once.
 import { retryBatch } from '../../batches/control/control.ts';
+import { type DeleteRequest, deleteBatch } from '../../batches/control/delete.ts';
 import { herdOf } from '../../batches/herd.ts';
 import { toBatch } from '../../batches/intake/templates.ts';
+import { MINUTE } from '../../core/base/time.ts';
+import type { Services } from '../../engine/services.ts';
 import * as f from '../../spec/document/fields.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import { cancelBody, deleteBody, retryBody, updateBody } from '../../spec/requests.ts';
@@ -17,6 +20,15 @@ import { batchParams, idempotencyKey, keyHeader } from './batches.ts';
 function nameOf(verb: string, request: Request): string | undefined {
   const key = idempotencyKey(request);
   return key && `${verb} ${key}`;
+}
+
+/** Azure's front end gives up on a request after 230 seconds. */
+const DELETING_MS = 3 * MINUTE;
+const GOES_ON = 'Time ran out, and the service goes on. The same request again waits for more of it.';
+
+async function deleteInTime(services: Services, batch: string, request: DeleteRequest): Promise<Response> {
+  const deletion = await deleteBatch(services, batch, request, DELETING_MS);
+  return Response.json(deletion, { status: deletion.remaining ? 202 : 200 });
 }
 
 export const controlRoutes: Route[] = [
@@ -54,7 +66,7 @@ export const controlRoutes: Route[] = [
     params: batchParams,
     headers: keyHeader,
     body: { schema: retryBody, read: (text) => readSent('retry', text) },
-    replies: { 202: ['Accepted, with a Location as for a start.', schemas.summary] },
+    replies: { 202: ['Accepted, with a Location as for a start.', schemas.accepted] },
     async handle({ services, request, params, body }) {
       const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, body.batch);
       const retry = { ...body, batch, request: nameOf('retry', request) };
@@ -76,9 +88,8 @@ export const controlRoutes: Route[] = [
     summary: "Delete a finished batch's record, and with `jobs=true` its jobs too.",
     params: batchParams,
     query: { jobs: f.flag },
-    replies: { 200: ['What was deleted.', schemas.deletion] },
-    handle: async ({ services, params, query }) =>
-      Response.json(await herdOf(services).delete(params.id, { jobs: query.jobs ? {} : undefined })),
+    replies: { 200: ['What was deleted.', schemas.deletion], 202: [GOES_ON, schemas.deletion] },
+    handle: ({ services, params, query }) => deleteInTime(services, params.id, { jobs: query.jobs ? {} : undefined }),
   }),
   // A proxy may drop the body of a DELETE, and with it the `dryRun` or the selection.
   route({
@@ -87,7 +98,7 @@ export const controlRoutes: Route[] = [
     summary: 'Delete as DELETE does, but choose jobs by state or name, keep the record, or only ask what would go.',
     params: batchParams,
     body: { schema: deleteBody, read: (text) => readSent('delete', text) },
-    replies: { 200: ['What was deleted, or would be.', schemas.deletion] },
-    handle: async ({ services, params, body }) => Response.json(await herdOf(services).delete(params.id, body)),
+    replies: { 200: ['What was deleted, or would be.', schemas.deletion], 202: [GOES_ON, schemas.deletion] },
+    handle: ({ services, params, body }) => deleteInTime(services, params.id, body),
   }),
 ];

@@ -1,6 +1,6 @@
-import pLimit from 'p-limit';
 import { jobNamedBy } from '../../azureml/jobs/jobs.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { SECOND } from '../../core/base/time.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt } from '../../core/state/item.ts';
 import { findHead, findId } from '../../engine/lookup.ts';
@@ -8,7 +8,9 @@ import { finishRemoval } from '../../engine/removal.ts';
 import type { Services } from '../../engine/services.ts';
 import { announce } from '../../engine/tasks/announce.ts';
 import { type Ledger, markerName } from '../../ledger/ledger.ts';
+import type { Tombstone } from '../../ledger/records.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
+import { deleteJobs, forgetDeleting, unattended } from './delete-jobs.ts';
 import { leaveTombstone, TOMBSTONE_MS, tendTombstone } from './tombstones.ts';
 
 export interface DeleteRequest {
@@ -23,10 +25,22 @@ export interface Deletion {
   id: string;
   record: boolean;
   jobs: string[];
+  /** Only where time ran out: how many more jobs are to go. The sweeper goes on with them, and then with the record. */
+  remaining?: number | undefined;
 }
 
-export async function deleteBatch(services: Services, reference: string, request: DeleteRequest): Promise<Deletion> {
+/** The sweeper comes each minute, and its other chores must not wait. */
+const SWEEPERS_TURN_MS = 30 * SECOND;
+
+/** `limitMs` is for a caller who must answer in time. */
+export async function deleteBatch(
+  services: Services,
+  reference: string,
+  request: DeleteRequest,
+  limitMs = Infinity,
+): Promise<Deletion> {
   const { ledger, clock } = services;
+  const until = clock.now() + limitMs;
   const head = await findHead(ledger, reference, services.caller).catch(skipUnreadable);
   if (!head) return deleteUnreadable(services, await findId(ledger, reference, services.caller), request);
   checkFinished(head);
@@ -41,9 +55,21 @@ export async function deleteBatch(services: Services, reference: string, request
   const since = clock.now() - TOMBSTONE_MS;
   const mayLand = attempts.filter(({ job, status, end }) => !end || (end.at > since && (!status || going.has(job))));
   await leaveTombstone(services, head.id, head.workspace, mayLand);
-  if (jobs.length > 0) await deleteJobs(services, head, jobs);
+  const asked = { jobs: request.jobs, keepRecord: request.keepRecord };
+  const done = jobs.length > 0 ? await deleteJobs(services, head, { request: asked, jobs, until }) : 0;
+  if (done < jobs.length)
+    return { id: head.id, record: false, jobs: jobs.slice(0, done), remaining: jobs.length - done };
   if (deletion.record) await deleteRecord(services, head);
   return deletion;
+}
+
+/** Goes on with a deletion whose caller ran out of time and has not asked again. A retry that came between ends it. */
+export async function resumeDeletion(services: Services, batch: string, tombstone: Tombstone): Promise<void> {
+  const deleting = unattended(tombstone, services.clock.now());
+  if (!deleting) return;
+  const head = await services.ledger.heads.read(batch).catch(skipUnreadable);
+  if (head?.opening.number !== deleting.opening || head.deleted) return forgetDeleting(services, batch);
+  await deleteBatch(services, batch, deleting.request, SWEEPERS_TURN_MS);
 }
 
 /** A reused job stays with the batch that made it. The jobs of a page that cannot be read are unknown, and stay too. */
@@ -107,18 +133,6 @@ function selectJobs({ id }: Head, attempts: Attempt[], filter: DeleteRequest['jo
   return jobs
     .filter(({ job, status = '' }) => (states?.includes(status.toLowerCase()) ?? true) && (names?.has(job) ?? true))
     .map(({ job }) => job);
-}
-
-async function deleteJobs(services: Services, head: Head, jobs: string[]): Promise<void> {
-  const workspace = await services.connect(head.workspace);
-  const refusals = await pLimit(16).map(jobs, (job) => workspace.jobs.delete(job));
-  const at = refusals.findIndex(Boolean);
-  if (at < 0) return;
-  throw new Problem('conflict', {
-    code: 'job_not_deleted',
-    message: `Azure would not delete ${refusals.filter(Boolean).length} of the jobs, such as ${jobs[at]}: ${refusals[at]}`,
-    remedy: 'The record is kept. Try again once those jobs have ended.',
-  });
 }
 
 /** Deletes only if the batch still stands as it did when its jobs were chosen. A retry that came between wins. */

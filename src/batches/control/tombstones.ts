@@ -18,6 +18,7 @@ export function leaveTombstone(
   mayLand: Attempt[],
 ): Promise<Tombstone> {
   return ledger.tombstones.update(batch, (earlier) => ({
+    ...earlier,
     workspace,
     jobs: [...new Set([...(earlier?.jobs ?? []), ...mayLand.map(({ job }) => job)])],
     until: clock.now() + TOMBSTONE_MS,

@@ -1,14 +1,15 @@
 import type { Command } from 'commander';
+import type { Finding } from '../../azureml/checks/findings.ts';
 import type { Session } from '../../client/session.ts';
 import type { Project } from '../../settings/project.ts';
 import { clean, cleanLines } from '../../support/printable.ts';
-import { checkUp, type Finding } from '../checkup.ts';
+import { checkUp } from '../checkup.ts';
 import { EXIT } from '../exit.ts';
 import { print, printJson } from '../output.ts';
 import { indent, paint, paragraphs, table } from '../show/text.ts';
 
 const MARKS = { ok: paint('green', 'ok     '), unknown: paint('yellow', 'unknown'), failed: paint('red', 'failed ') };
-const CHECK_WIDTH = 16;
+const CHECK_WIDTH = 19;
 
 export function define(command: Command, session: Session): void {
   command.option('--local', 'show the settings, and leave Azure alone').action(async ({ json }: { json?: boolean }) => {

@@ -26,8 +26,12 @@ import { upload } from './start.ts';
 /** A message holds 64 KiB, of which base64 takes a quarter. */
 const MAX_MESSAGE_BYTES = 48 * 1024;
 const PICKUP_MS = 5 * MINUTE;
-/** A service that is up reads its queue every few seconds. */
-const DETACHED_PICKUP_MS = 15 * SECOND;
+/**
+ * A service that is awake reads its queue every few seconds. One that has scaled to zero can take two minutes:
+ * https://github.com/Azure/azure-functions-host/issues/10706
+ */
+const AWAKE_PICKUP_MS = 15 * SECOND;
+const DETACHED_PICKUP_MS = 2.5 * MINUTE;
 
 interface Request {
   key: string;
@@ -54,10 +58,16 @@ export async function runByQueue(
   note([`Sent to ${QUEUES.requests}.`]);
 
   const timeout = options.timeout ?? (options.detach ? performance.now() + DETACHED_PICKUP_MS : PICKUP_MS);
-  const found = await pickup(backend, key, timeout).catch((error) => {
-    // The message is sent, and a sender's role may allow nothing more.
-    if (!options.detach || !(error instanceof Problem)) throw error;
-  });
+  const explaining = setTimeout(
+    () => note(['Waiting: an idle service can take two minutes to wake.']),
+    AWAKE_PICKUP_MS,
+  );
+  const found = await pickup(backend, key, timeout)
+    .catch((error) => {
+      // The message is sent, and a sender's role may allow nothing more.
+      if (!options.detach || !(error instanceof Problem)) throw error;
+    })
+    .finally(() => clearTimeout(explaining));
   if (found) {
     await confirm(session, request, found);
     if ('template' in request.batch) await (await backend.catalog()).templates.delete(request.batch.template);

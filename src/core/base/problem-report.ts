@@ -17,7 +17,11 @@ const STATUSES: Record<ProblemKind, Pick<ProblemReport, 'status' | 'title'>> = {
   conflict: { status: 409, title: 'Conflict' },
   unavailable: { status: 503, title: 'Service Unavailable' },
 };
-const TOO_LARGE = { status: 413, title: 'Content Too Large' };
+/** Bad input for which HTTP has a status of its own, by code. */
+const OWN_STATUSES = new Map([
+  ['length_required', { status: 411, title: 'Length Required' }],
+  ['too_large', { status: 413, title: 'Content Too Large' }],
+]);
 const MAX_TEXT_LENGTH = 1000;
 
 /**
@@ -39,14 +43,14 @@ export const isSendersFault = (error: unknown): error is Problem =>
 
 export function reportOf(problem: Problem): ProblemReport {
   const { kind, code, message, remedy, place } = problem;
-  const status = code === 'too_large' ? TOO_LARGE : STATUSES[isSendersFault(problem) ? kind : 'unavailable'];
+  const status = OWN_STATUSES.get(code) ?? STATUSES[isSendersFault(problem) ? kind : 'unavailable'];
   const fit = (text: string): string => redact(text.slice(0, MAX_TEXT_LENGTH));
   return { ...status, code, detail: fit(message), remedy: fit(remedy), place: place && fit(place) };
 }
 
 export function problemOf({ status, code, detail, remedy, place }: ProblemReport): Problem {
   const kinds = Object.keys(STATUSES) as ProblemKind[];
-  const kind = status === TOO_LARGE.status ? 'invalid' : kinds.find((each) => STATUSES[each].status === status);
+  const kind = OWN_STATUSES.has(code) ? 'invalid' : kinds.find((each) => STATUSES[each].status === status);
   return new Problem(kind ?? 'unavailable', { code, message: detail, remedy, place });
 }
 

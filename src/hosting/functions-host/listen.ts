@@ -46,7 +46,8 @@ async function answer(
   fetch: Fetch,
   maxBodyBytes: number,
 ): Promise<Response> {
-  const { method, url, headers } = request;
+  const { method, url } = request;
+  const headers = new Headers(request.headers);
   const origin = `http://${headers.get('host')}`;
   // A web page can reach loopback too: under a name of its own that resolves here, or by a cross-origin request.
   if (
@@ -58,6 +59,8 @@ async function answer(
   if (!incoming.url?.startsWith('/') || method === 'TRACE') return badRequest();
   const body = await readBody(incoming, maxBodyBytes);
   if (!body) return refusal(413, 'too_large', `The body is over ${maxBodyBytes} bytes.`, TOO_LARGE_REMEDY);
+  // The body is whole now. With this header, the app would take an empty one for one that its host had dropped.
+  headers.delete('transfer-encoding');
   return fetch(new Request(url, { method, headers, body: method === 'GET' || method === 'HEAD' ? null : body }));
 }
 
