@@ -4,6 +4,7 @@ import { DAY, MINUTE } from '../core/base/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
 import { ensureDriven, needsDriver } from '../engine/driver.ts';
 import { settleGroup } from '../engine/groups.ts';
+import { tendNotices } from '../engine/notices.ts';
 import { createHead } from '../engine/removal.ts';
 import type { Services } from '../engine/services.ts';
 import { keepLimits } from '../engine/tasks/aggregate.ts';
@@ -32,6 +33,8 @@ export interface Scope {
 export async function runSweeper(services: Services, scope?: Scope): Promise<void> {
   const { ledger, clock, orchestrations } = services;
   const chores: (() => Promise<unknown>)[] = [
+    // A command sends notices by itself, since it waits for this sweep and must not wait for a webhook.
+    ...(scope ? [] : [() => tendNotices(services)]),
     ...(scope ? [] : await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
     ...(scope ? [] : await ledger.markers.list()).map((name) => async () => {
       // A marker's name says all that is needed to keep its batch driven.

@@ -39,7 +39,9 @@ export async function overHttp(settings: Settings, url: string): Promise<Backend
 
 /** For a caller who has the service's storage account, and not its address. */
 export async function throughStorage(settings: Settings): Promise<Backend> {
-  const services = (await import('../hosting/deployed.ts')).servicesFromSettings(settings.variables);
+  const { channels: _, ...services } = (await import('../hosting/deployed.ts')).servicesFromSettings(
+    settings.variables,
+  );
   return backendOf(settings, {
     herd: (await import('../batches/herd.ts')).herdOf({ ...services, caller: settings.owner }),
     catalog: (await import('../batches/catalog/catalog.ts')).catalogOf(services),

@@ -6,40 +6,90 @@
  *    ▲                   │
  *    └──refused, or its sender died──┘        dropped after a week
  */
+import pLimit from 'p-limit';
+import { Problem } from '../core/base/problem.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../core/base/time.ts';
-import { DEFAULT_OCCASIONS, type Occasion } from '../core/batch/notify.ts';
+import { studioLink } from '../core/base/workspace-id.ts';
+import type { Batch } from '../core/batch/batch.ts';
+import { channelKey, DEFAULT_OCCASIONS, type Occasion } from '../core/batch/notify.ts';
 import type { Head } from '../core/state/head.ts';
+import { FAILURES_TOLD } from '../core/views/message.ts';
 import type { Notice } from '../ledger/records.ts';
 import { digest } from '../support/digest.ts';
+import { groupFailures } from './failures.ts';
 import type { Channels, CloudEvent, Services } from './services.ts';
 
-/** Most refusals pass within seconds, and a command that is about to exit cannot wait for longer. */
-const QUICK_PAUSES_MS = [SECOND, 2 * SECOND];
-const QUICK_FOR_MS = 5 * SECOND;
+/** A notice is first tried in quick succession, since a command that is about to exit cannot wait for longer. */
+const FIRST = { pausesMs: [SECOND, 2 * SECOND], timeoutMs: 5 * SECOND, repeatsForMs: 8 * SECOND };
+const LATER_TIMEOUT_MS = 15 * SECOND;
+/** A sweep begins no sending after this long, so that dead webhooks do not put off the next sweep. */
+const SWEEP_MS = 20 * SECOND;
 const CLAIM_MS = 30 * SECOND;
 const KEEP_SENT_MS = HOUR;
 const GIVE_UP_AFTER_MS = 7 * DAY;
 
-/** Stores the notices, and begins to send them. Whoever has nothing better to do may wait for `sending`. */
-export async function tell(
-  services: Services,
-  head: Head,
-  occasion: Occasion,
-  event: CloudEvent,
-): Promise<{ sending: Promise<unknown> }> {
-  const { ledger, clock, channels } = services;
-  const wishes = head.policy.notify ?? (channels?.fallback ? [{ to: channels.fallback, when: DEFAULT_OCCASIONS }] : []);
+/** Refuses a batch that would tell nobody because of a misspelt channel. */
+export function checkChannels({ channels }: Pick<Services, 'channels'>, { notify = [] }: Pick<Batch, 'notify'>): void {
+  const unknown = channels && notify.find(({ to }) => !channels.names.includes(channelKey(to)));
+  if (!unknown) return;
+  const variable = `AMLHERD_NOTIFY_${channelKey(unknown.to).toUpperCase()}`;
+  const others = channels.names.length > 0 ? `, or name one of ${channels.names.join(', ')}` : '';
+  throw new Problem('invalid', {
+    code: 'unknown_channel',
+    place: 'notify',
+    message: `There is no channel "${unknown.to}".`,
+    remedy: `Set ${variable} to its webhook's address where amlherd runs${others}.`,
+  });
+}
+
+export function channelsFor({ channels }: Services, { notify }: Pick<Batch, 'notify'>, occasion: Occasion): string[] {
+  const wishes = notify ?? (channels?.fallback ? [{ to: channels.fallback, when: DEFAULT_OCCASIONS }] : []);
+  return [...new Set(wishes.filter(({ when }) => when.includes(occasion)).map(({ to }) => channelKey(to)))];
+}
+
+/** Tells of a batch's ending or stall, with why its items failed and where to see more. */
+export async function tell(services: Services, head: Head, occasion: Occasion, event: CloudEvent): Promise<Left> {
+  const channels = channelsFor(services, head.policy, occasion);
+  if (channels.length === 0) return { sending: Promise.resolve() };
+  // A batch that is under way would wait for its pages to be read. One with a damaged page must still be told of.
+  const failures = head.end && (await groupFailures(services.ledger, head).catch(() => undefined));
+  const data = { ...(event.data as object), failures: failures?.slice(0, FAILURES_TOLD), link: linkTo(services, head) };
+  return leaveNotices(services, channels, { ...event, data });
+}
+
+function linkTo({ channels, studio }: Services, { id, workspace }: Head): string | undefined {
+  if (channels?.home) return `${channels.home}/api/dashboard#batch=${id}`;
+  return studio && studioLink(studio, workspace);
+}
+
+/** Whoever has nothing better to do may wait for `sending`, which never rejects. */
+interface Left {
+  sending: Promise<unknown>;
+}
+
+/** Stores the notices, and begins to send them. */
+export async function leaveNotices(services: Services, channels: string[], event: CloudEvent): Promise<Left> {
+  const { ledger, clock } = services;
   const names: string[] = [];
-  for (const channel of new Set(wishes.filter(({ when }) => when.includes(occasion)).map(({ to }) => to))) {
+  for (const channel of channels) {
     const name = digest(event.id, channel);
-    await ledger.notices.create(name, { channel, batch: head.id, event, at: clock.now(), dueAt: 0, failures: 0 });
+    const batch = event.subject ?? '';
+    await ledger.notices.create(name, { channel, batch, event, at: clock.now(), dueAt: 0, failures: 0 });
     names.push(name);
   }
   return { sending: Promise.allSettled(names.map((name) => tendNotice(services, name))) };
 }
 
+export async function tendNotices(services: Services): Promise<void> {
+  const { ledger, clock } = services;
+  const until = clock.now() + SWEEP_MS;
+  await pLimit(32).map(await ledger.notices.list(), (name) =>
+    clock.now() < until ? tendNotice(services, name) : undefined,
+  );
+}
+
 /** Sends the notice if it is due, and removes it if it is done with. */
-export function tendNotice(services: Services, name: string): Promise<void> {
+function tendNotice(services: Services, name: string): Promise<void> {
   const { channels } = services;
   if (!channels) return Promise.resolve();
   const work =
@@ -73,13 +123,15 @@ async function tend(services: Services, channels: Channels, name: string): Promi
 }
 
 async function send({ clock }: Services, channels: Channels, notice: Notice): Promise<string | undefined> {
+  const post = (ms: number): Promise<string | undefined> =>
+    channels.post(notice.channel, notice.event as CloudEvent, ms);
+  if (notice.failures > 0) return post(LATER_TIMEOUT_MS);
   const began = clock.now();
-  const post = (): Promise<string | undefined> => channels.post(notice.channel, notice.event as CloudEvent);
-  let refusal = await post();
-  for (const pauseMs of notice.failures === 0 ? QUICK_PAUSES_MS : []) {
-    if (!refusal || clock.now() - began > QUICK_FOR_MS) break;
+  let refusal = await post(FIRST.timeoutMs);
+  for (const pauseMs of FIRST.pausesMs) {
+    if (!refusal || clock.now() - began > FIRST.repeatsForMs) break;
     await clock.sleep(pauseMs);
-    refusal = await post();
+    refusal = await post(FIRST.timeoutMs);
   }
   return refusal;
 }

@@ -26,7 +26,7 @@ export interface Services {
   isService?: boolean | undefined;
   /** Sends an event to whoever listens. */
   publish(event: CloudEvent): Promise<void>;
-  /** Where people are told. */
+  /** Where people are told. Absent for a caller who hands batches to a service, and cannot know its channels. */
   channels?: Channels | undefined;
   /** Absent outside a function's invocation. */
   log?(entry: LogEntry): void;
@@ -51,13 +51,15 @@ export interface Orchestrations {
   purge(before: number): Promise<void>;
 }
 
-/** The operator's webhooks, by name in lower case. Their addresses are secrets, and never leave this object. */
+/** The operator's webhooks, by `channelKey`. Their addresses are secrets, and never leave this object. */
 export interface Channels {
   names: string[];
   /** The channel of batches that have no `notify`. */
   fallback?: string | undefined;
+  /** The address of the service, if there is one for messages to link to. */
+  home?: string | undefined;
   /** Never throws: it gives the reason if the webhook did not accept the event. */
-  post(channel: string, event: CloudEvent): Promise<string | undefined>;
+  post(channel: string, event: CloudEvent, timeoutMs: number): Promise<string | undefined>;
   /** The notices that this process is sending, by name. */
   underWay: Map<string, Promise<void>>;
 }

@@ -10,6 +10,7 @@ import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
 import { blobService, queueService, storageProblem } from '../support/storage-account.ts';
 import { isLeased } from './ownership/leases.ts';
+import { channelsFrom } from './webhooks/channels.ts';
 
 const CONTAINER = 'amlherd';
 
@@ -26,6 +27,7 @@ export function servicesFromSettings(variables: Variables): Services {
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),
     studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
+    channels: channelsFrom(variables),
     publish: (event) => send(QUEUES.events, event),
     // The deployed app needs no lease, since its machines share one task hub. It gives way to a host that has one.
     mayDrive: async ({ id }) => !(await isLeased({ ledger, clock: systemClock }, id)),

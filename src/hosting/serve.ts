@@ -49,6 +49,7 @@ export async function startService(
     local ? withEndpoint(host.fetch, await openWorkspace(embedded)) : host.fetch,
   );
   onClose(listener.close);
+  if (services.channels) services.channels.home ??= listener.url;
   void driveUnfinished(embedded, { host, orchestrations }, local);
   void runTimers(host);
   if (queues) void pumpQueues(host, queues, readHostJson());

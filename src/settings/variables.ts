@@ -74,6 +74,17 @@ export const VARIABLES: Record<string, Variable[]> = {
     variable('AMLHERD_OWNER', 'Your name as [an owner](owners-and-groups.md#owners). The default is your user name'),
     variable('AMLHERD_CAPS', '[The most live jobs](computes.md#caps) on each compute, across batches'),
   ],
+  'Being told': [
+    variable(
+      'AMLHERD_NOTIFY_<CHANNEL>',
+      'The webhook address of a [channel](notifications.md#channels). It is a secret',
+    ),
+    variable('AMLHERD_NOTIFY', 'The channel of batches that have no `notify`'),
+    variable(
+      'AMLHERD_PUBLIC_URL WEBSITE_HOSTNAME',
+      "The service's address as people reach it, for the links in messages. Azure sets the second",
+    ),
+  ],
   'Defaults for jobs': [
     variable('AMLHERD_COMPUTE', 'The cluster of a job that names none', 'compute'),
     variable('AMLHERD_EXPERIMENT', 'The experiment of a job that names none', 'experiment'),

@@ -8,6 +8,7 @@ import { paramNames } from '../core/batch/layout.ts';
 import { batchMistakes, userIdentityMistakes } from './batch/batch-checks.ts';
 import { parseBatchText, toBatchForm } from './batch/batch-form.ts';
 import { batchSchema } from './batch/batch-schema.ts';
+import { addressMistakes } from './batch/notify-schema.ts';
 import { referenceMistakes } from './batch/secret-checks.ts';
 import { applySet } from './batch/set.ts';
 import { nameBestAsParams } from './batch/then-checks.ts';
@@ -106,6 +107,7 @@ function settle(written: Tree, defaults?: JobDefaults): Batch {
   unfoldSweep(written);
   nameBestAsParams(written.then);
   throwFirst(written, referenceMistakes(written));
+  throwFirst(written, addressMistakes(written));
   const { data: parsed, error } = batchSchema.safeParse(written);
   if (error) throw problemAt(written, explain(error.issues, written));
   const data = withColumnNames(parsed);

@@ -38,6 +38,19 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
   const azure = simulatedWorkspace({ clock, random: seededRandom(seed + 1), ...options });
   const store = new MemoryStore();
   const events = [];
+  /** Two channels. `answer` gives the reason for a refusal, and `told` has what was accepted. */
+  const channels = {
+    names: ['team', 'ops'],
+    home: 'https://service.invalid',
+    underWay: new Map(),
+    told: [],
+    answer: () => undefined,
+    async post(channel, event, timeoutMs) {
+      const refusal = await channels.answer(channel, timeoutMs);
+      if (!refusal) channels.told.push({ channel, ...JSON.parse(JSON.stringify(event)) });
+      return refusal;
+    },
+  };
   /** The app's own machine, whose clock can be wrong. */
   const machine = { behindMs: 0, now: () => clock.now() - machine.behindMs, sleep: (...args) => clock.sleep(...args) };
   const { id, endpoint, httpClient, token } = azure;
@@ -56,6 +69,7 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
     caps: new Map(Object.entries(caps ?? {})),
     defaultWorkspace: () => id,
     connect: async () => workspace,
+    channels,
     publish: async (event) => void events.push(event),
   };
   const host = new Host(app, { clock: machine, extraInputs: { services }, ...hostOptions });
@@ -93,6 +107,7 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
     host,
     herd,
     events,
+    channels,
     start,
     until,
     finish,

@@ -11,6 +11,7 @@ import { ITEM_STATES } from '../../core/state/item.ts';
 import { retryOfEnding } from '../../core/views/retry-of-ending.ts';
 import { summarize } from '../../core/views/summary.ts';
 import { BATCH_STATES } from '../../core/views/types.ts';
+import { checkChannels } from '../../engine/notices.ts';
 import { checkAdoption } from '../../engine/tasks/prepare.ts';
 import { label } from '../../spec/batch/batch-schema.ts';
 import * as f from '../../spec/document/fields.ts';
@@ -70,6 +71,7 @@ export const batchRoutes: Route[] = [
     replies: { 200: ['Nothing was found wrong.', schemas.check] },
     async handle({ services, body }) {
       const batch = await toBatch(services.ledger, body);
+      checkChannels(services, batch);
       const workspace = await services.connect(services.defaultWorkspace());
       const computes = await checkIn(workspace, batch);
       await checkAdoption(services, workspace, batch);

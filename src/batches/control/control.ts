@@ -11,6 +11,7 @@ import { refuseIfAdopted } from '../../engine/adopters.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
+import { checkChannels } from '../../engine/notices.ts';
 import { asResolved, readWholeSpec, withAllRows, writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-jobs.ts';
@@ -133,6 +134,7 @@ async function prepareFix(
   content?: string,
 ): Promise<(latest: Head) => Promise<control.Fix>> {
   const { ledger } = services;
+  checkChannels(services, sent);
   const batch = await withAllRows(ledger, head.id, await asResolved(ledger, head.id, sent));
   const corrections = await findCorrections(ledger, head, batch);
   const { connection } = await services.connect(head.workspace);

@@ -13,6 +13,7 @@ import { FIRST_REVISION, firstPoll, type Head, splitBatch } from '../../core/sta
 import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
 import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, noSuchBatch, unfinishedNamed } from '../../engine/lookup.ts';
+import { checkChannels } from '../../engine/notices.ts';
 import { createHead } from '../../engine/removal.ts';
 import { writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
@@ -39,6 +40,7 @@ export interface Started {
 export async function startBatch(services: Services, request: StartRequest): Promise<Started> {
   const draft = draftHead(services, request);
   const { batch, key, resume } = request;
+  checkChannels(services, batch);
   services.vet?.(batch, draft.workspace);
   const started =
     key === undefined && resume

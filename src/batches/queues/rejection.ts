@@ -14,11 +14,13 @@ const SECRET_FIELD = new RegExp(String.raw`((?:${SECRET_NAME})[\w-]{0,40}\\?["']
 const VARIABLES = new RegExp(String.raw`(environment_variables"?\s*:\s*\{)((?:${STRING}|[^"}])*)`, 'g');
 const VARIABLE = new RegExp(String.raw`((?:${STRING}|[\w.-]+)\s*:\s*)(?:${VALUE})`, 'g');
 const ONE_VARIABLE = new RegExp(String.raw`(environment_variables\.[\w.-]{1,200}"?\s*:\s*)(?:${VALUE})`, 'g');
+const WEBHOOK = /https?:(?<=notify.{0,300})\\?\/[^\s"',}\]]+/gs;
 
 /** The start of a message, without what may be a secret. It works on text, since the message may not parse. */
 export function echoOf(text: string): { message: string; truncated: boolean } {
   const mask = (part: string): string =>
     redact(part)
+      .replace(WEBHOOK, '***')
       .replace(VARIABLES, (_, opening: string, entries: string) => opening + entries.replace(VARIABLE, '$1"***"'))
       .replace(ONE_VARIABLE, '$1"***"')
       .replace(SECRET_FIELD, '$1"***"');

@@ -10,8 +10,8 @@ export function workspacePath({ subscriptionId, resourceGroup, name }: Workspace
   return `/subscriptions/${subscription}/resourceGroups/${group}/providers/Microsoft.MachineLearningServices/workspaces/${workspace}`;
 }
 
-/** A job's page in Studio, if it has one: Studio opens only a workspace whose subscription id is a GUID. */
-export function studioLink(studio: string, workspace: WorkspaceId, job: string): string | undefined {
+/** A job's page in Studio, or the list of all jobs. Studio opens only a workspace whose subscription id is a GUID. */
+export function studioLink(studio: string, workspace: WorkspaceId, job?: string): string | undefined {
   if (!/^[\da-f-]{36}$/i.test(workspace.subscriptionId)) return undefined;
-  return `${studio}/runs/${encodeURIComponent(job)}?wsid=${workspacePath(workspace)}`;
+  return `${studio}/runs${job ? `/${encodeURIComponent(job)}` : ''}?wsid=${workspacePath(workspace)}`;
 }

@@ -10,3 +10,6 @@ export interface Notify {
   to: string;
   when: Occasion[];
 }
+
+/** A channel's name as variables spell it, where there is neither case nor `-`. */
+export const channelKey = (name: string): string => name.toLowerCase().replaceAll('-', '_');

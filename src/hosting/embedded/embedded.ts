@@ -25,6 +25,7 @@ import { secureRandom } from '../../support/random.ts';
 import { type Machine, Ownership } from '../ownership/ownership.ts';
 import { waitingOnLessee } from '../ownership/standstill.ts';
 import { SERVICE_WORKSPACE } from '../service-workspace.ts';
+import { channelsFrom } from '../webhooks/channels.ts';
 import { isLocalWorkspace, LocalFolders, type Rehearsal } from './folders.ts';
 import type { Following } from './following.ts';
 import { embeddedHerd } from './herd.ts';
@@ -82,7 +83,8 @@ export class Embedded {
       vet(batch, workspace) {
         if (isLocalWorkspace(workspace)) requireSecrets(batch, secretsOf(workspace));
       },
-      // Nobody listens: whoever cares about an ending is following the batch.
+      channels: channelsFrom(variables),
+      // There is no queue to send events to.
       publish: async () => {},
     };
     const { services, folders } = this;

@@ -12,6 +12,7 @@ import { skipUnreadable } from '../../ledger/unreadable.ts';
 import type { AppHost } from '../app-host.ts';
 import { type DrivenBy, Driver } from '../ownership/driver.ts';
 import type { Ownership } from '../ownership/ownership.ts';
+import { finishSending, keepSending } from './notices.ts';
 import { sweepInPassing } from './sweep-in-passing.ts';
 
 const PAUSE_MS = SECOND / 2;
@@ -32,6 +33,7 @@ export class Following {
   constructor(services: Services, ownership: Ownership, warn: (message: string) => void) {
     this.#services = services;
     this.#warn = warn;
+    void keepSending(services, this.#stopping.signal);
     this.#driver = new Driver(services, {
       ownership,
       wanted: () => this.#unfinished(),
@@ -64,12 +66,15 @@ export class Following {
     (await this.#host?.catch(() => undefined))?.host.stop();
     // The host may not have got as far as this, which takes a finished batch off the list of unfinished ones.
     const { heads, markers } = this.#services.ledger;
+    const ended: string[] = [];
     for (const id of this.#driven) {
       const head = await heads.read(id).catch(skipUnreadable);
       if (!head?.end) continue;
       await announce(this.#services, head);
       await markers.delete(markerName(id, head.opening.number));
+      ended.push(id);
     }
+    if (ended.length > 0) for (const line of await finishSending(this.#services, ended)) this.#warn(line);
   }
 
   #startLoop(): { begun: Promise<void>; ended: Promise<void> } {

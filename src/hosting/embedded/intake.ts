@@ -7,6 +7,7 @@ import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { summarize } from '../../core/views/summary.ts';
 import type { Summary } from '../../core/views/types.ts';
+import { checkChannels } from '../../engine/notices.ts';
 import type { Services } from '../../engine/services.ts';
 import { digest } from '../../support/digest.ts';
 import { workspaceToReuse } from './batch-folders.ts';
@@ -25,6 +26,7 @@ export class Intake {
 
   async upload(batch: Batch, options: UploadOptions, isLocal: boolean): Promise<Uploaded> {
     const services = this.#services;
+    checkChannels(services, batch);
     const named =
       options.workspace ??
       (isLocal ? await workspaceToReuse(services.ledger, this.#folders, batch) : namedWorkspace(services));

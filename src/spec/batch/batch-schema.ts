@@ -8,6 +8,7 @@ import { compute, experimentName, labels } from '../job/job-parts.ts';
 import { jobSchema } from '../job/job-schema.ts';
 import { excludeSchema, matrixSchema, paramValue, rowsSchema, searchSchema } from '../space/space-schema.ts';
 import { earlyStoppingSchema, metricSchema } from './metric-schema.ts';
+import { notifySchema } from './notify-schema.ts';
 
 /** The name starts batch ids and job names, and is part of a tag's key, which Azure limits to 100 characters. */
 export const MAX_NAME_LENGTH = 60;
@@ -94,6 +95,7 @@ export const batchShape = {
   reuse: z.union([f.flag, f.fields({ key: f.filledText })]).optional(),
   then: jobSchema.optional(),
   group: label.optional(),
+  notify: notifySchema.optional(),
   provenance: f
     .options({ experiment: experimentName, tags: labels(50), properties: labels(50), job_files: z.array(f.text) })
     .optional(),
