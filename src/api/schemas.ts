@@ -133,6 +133,7 @@ export const summary = z
     waitingOn: text.optional(),
     refusals: z.array(text).optional(),
     warnings: z.array(text).optional(),
+    unaccepted: count.optional(),
     stuck: count.optional(),
     strays: z.array(text).optional(),
     setbacks: z.array(z.object({ at: time, item: count, attempt: count, cause, message: text, decision: text })),

@@ -31,7 +31,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('watch', 'follow a batch to its end', () => import('./commands/watch.ts')),
     entry('results', "list a batch's items, best first", () => import('./commands/results.ts')),
     entry('logs', "print an item's log", () => import('./commands/logs.ts')),
-    entry('download', "fetch an item's outputs", () => import('./commands/download.ts')),
+    entry('download', 'fetch the outputs of an item, or of all', () => import('./commands/download.ts')),
     entry('open', 'open the dashboard in a browser', () => import('./commands/open.ts')),
   ],
   Control: [

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { expect, it } from 'vitest';
 import { withStudioLinks } from '../../src/azureml/studio.ts';
@@ -51,6 +52,43 @@ it("ranks by a job's files, reuses jobs for a wider grid, exports, and runs the 
   write('best.yml', job.stdout);
   await json('run', 'best.yml', '--local');
   expect(lines('ran')).toEqual(['5', '3', '5']);
+});
+
+it('compares two runs, chooses columns, and downloads every item', async () => {
+  const batch = `
+job:
+  command: test $PARAM_X != $PARAM_BAD && echo $PARAM_X > \${{outputs.out}}/x && echo score=$((PARAM_X * PARAM_BAD))
+  environment: azureml:env:1
+  outputs: { out: { type: uri_folder } }
+matrix: { x: [1, 2], flag: [--fast], bad: [3] }
+metric: { name: score, goal: maximize, regex: 'score=(\\d+)' }
+then: { command: 'echo all > \${{outputs.sum}}/x', environment: 'azureml:env:1', outputs: { sum: { type: uri_folder } } }
+retry: 1
+tolerate: 1
+poll: 1s
+`;
+  const { amlherd, json, lines, path } = project({ 'batch.yml': batch });
+  const first = await json('run', 'batch.yml', '--local');
+  await json('run', 'batch.yml', '--local', '--set', 'bad=2');
+
+  const [compared, raw, table, all, then] = await Promise.all([
+    json('results', '--compare', first.id),
+    amlherd('results', first.id, '--raw', '--columns', 'flag,score'),
+    amlherd('results', '--compare', first.id, '--columns', 'x,change'),
+    json('download', '@latest', '--all', '--to', 'got'),
+    json('download', '@latest', 'then', '--to', 'merged'),
+  ]);
+  expect(compared).toMatchObject([
+    { change: 'newly_failed', params: { x: '2' }, before: { metric: 6 } },
+    { change: 'worse', metric: 2, delta: -1 },
+  ]);
+  expect(raw.stdout).toBe('flag,score\n--fast,6\n--fast,3\n');
+  expect(table.stdout).toBe(
+    `x  CHANGE\n2  newly failed\n1  worse\n\nAgainst ${first.id} (bad 3→2): 1 newly failed, 1 worse.\n`,
+  );
+  expect(all.map(({ job }) => job.split('-').slice(-2).join('-'))).toEqual(['0-1', 'then-1']);
+  expect([lines('got/0/out/x'), lines('got/then/sum/x'), existsSync(path('got/1'))]).toEqual([['1'], ['all'], false]);
+  expect([then.job, lines('merged/sum/x')]).toEqual([all[1].job, ['all']]);
 });
 
 it('keeps text as text in a spreadsheet and in Markdown', () => {

@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { countsLine } from '../../src/cli/show/batch.ts';
+import { uncolored } from '../../src/cli/show/text.ts';
 import { HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
@@ -294,6 +296,18 @@ describe('an outage', () => {
 
     azure.setFaults({ outage: undefined });
     expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 6, waitingOn: undefined });
+  });
+
+  it('of quota says that the items have no jobs yet, and does not call them active', async () => {
+    const { start, finish, herd, azure, clock } = world();
+    azure.setFaults({ outage: 'quota' });
+    const id = await start(items(5, { concurrency: 3, poll: '5m' }));
+    await clock.advance(HOUR / 60);
+    expect(uncolored(countsLine(await herd.get(id)))).toBe(
+      '0 succeeded, 3 not yet accepted by Azure, 2 waiting; 0 jobs',
+    );
+    azure.setFaults({ outage: undefined });
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', unaccepted: undefined });
   });
 
   it('of quota that fails the jobs themselves spends no budget, and does not churn through the items', async () => {

@@ -44,7 +44,7 @@ export const TROUBLES = {
   /** Storage, Run History or MLflow is closed to us, and signing in again will not open it. */
   forbidden: { tries: 2, remedy: 'Check the roles of this identity, and the network rules of the workspace.' },
   no_workspace: { tries: 1, remedy: 'Check AMLHERD_SUBSCRIPTION_ID, AMLHERD_RESOURCE_GROUP and AMLHERD_WORKSPACE.' },
-  quota: { tries: 1, remedy: 'Free some quota, or ask Azure for more.' },
+  quota: { tries: 1, remedy: 'Jobs start as it frees up. To hasten that, free some, or ask Azure for more.' },
   throttled: { tries: 10, remedy: 'Try again in a few minutes.' },
   server: { tries: 9, remedy: 'Try again in a few minutes.' },
 };

@@ -1,64 +1,159 @@
 import { join } from 'node:path';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import pLimit from 'p-limit';
 import { artifactsUri } from '../../azureml/results/artifacts.ts';
-import { download, outputsOf } from '../../azureml/results/download.ts';
+import { type Downloaded, download, outputsOf } from '../../azureml/results/download.ts';
 import type { StepRun } from '../../azureml/results/step-runs.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
+import type { Backend } from '../../client/backend.ts';
+import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
+import { sum } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { ITEM_STATES, type ItemState, itemInWords, THEN_ITEM } from '../../core/state/item.ts';
+import type { ItemView, Summary } from '../../core/views/types.ts';
 import { suggest } from '../../spec/document/suggest.ts';
 import { clean } from '../../support/printable.ts';
-import { batchArgument, wholeNumber } from '../options.ts';
-import { closeLive, openLive, print, printJson } from '../output.ts';
-import { bytesToWords, plural, table } from '../show/text.ts';
+import { batchArgument, itemOrThen, wholeNumber } from '../options.ts';
+import { closeLive, note, openLive, print, printJson, warn } from '../output.ts';
+import { bytesToWords, figure, plural, table } from '../show/text.ts';
+
+const PARALLEL_ITEMS = 4;
 
 interface Options {
+  all?: boolean;
+  state?: ItemState;
   attempt?: number;
   output?: string;
   to?: string;
   json?: boolean;
 }
 
+interface Fetched {
+  item: number;
+  job: string;
+  outputs: ({ name: string; folder: string } & Downloaded)[];
+}
+
+/** Copies a job's outputs, each into a folder of its own under `to`. */
+type Fetch = (job: string, to: string) => Promise<Fetched['outputs']>;
+
 export function define(command: Command, session: Session): void {
   command
     .addArgument(batchArgument())
-    .argument('[item]', "an item's number", wholeNumber(0), 0)
+    .argument('[item]', "an item's number, or `then` (default: 0)", itemOrThen)
+    .addOption(new Option('--all', 'every item that succeeded, each into a folder of its own').conflicts('attempt'))
+    .addOption(new Option('--state <state>', 'every item in this state').choices(ITEM_STATES).implies({ all: true }))
     .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
     .option('--output <name>', 'only this output; `artifacts` is the logs and the outputs folder')
-    .option('--to <folder>', "each output gets a folder in this one (default: the job's name)")
-    .action(async (batch: string, item: number, { attempt, output, to, json }: Options) => {
+    .option('--to <folder>', "each output gets a folder in this one (default: the job's name, or the batch's)")
+    .action(async (batch: string, item: number | undefined, options: Options) => {
+      if (options.all && (item ?? options.attempt) !== undefined) {
+        const message = "Every item's latest attempt is fetched with --all or --state, so none can be named.";
+        throw new Problem('invalid', { code: 'item_with_all', message, remedy: 'Leave one of them out.' });
+      }
       const backend = await session.backend();
-      const { id, workspace } = await backend.herd.get(batch);
-      const { attempts } = await backend.herd.item(id, item);
-      const job = (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job))?.job;
-      if (!job) {
-        const message = `Item ${item} has no job${attempt ? ` for attempt ${attempt}` : ''}, and so no outputs.`;
-        const remedy = `\`amlherd status ${id} ${item}\` shows its attempts.`;
-        throw new Problem('not_found', { code: 'no_job', message, remedy });
-      }
-      const { connection, history } = await backend.view(workspace);
-      const { outputs, isPipeline } = await outputsOf(connection, job);
-      const wanted = choose(outputs, output).map(([name, uri]) => ({ path: [name], uri }));
-      if (isPipeline && (output ?? 'artifacts') === 'artifacts')
-        wanted.push(...artifactsOf(await history.allSteps(job)));
-      const draw = await openLive();
-      const fetched = [];
-      let received = 0;
-      for (const { path, uri } of wanted) {
-        const folder = join(to ?? toFolderName(job), ...path.map(toFolderName));
-        const onReceived = (bytes: number): void => {
-          received += bytes;
-          draw?.([`Downloaded ${bytesToWords(received)}  ${clean(folder)}`]);
-        };
-        fetched.push({ name: path.join('/'), folder, ...(await download(connection, uri, folder, onReceived)) });
-      }
-      closeLive();
-      const rows = fetched.map(({ folder, files, bytes }) => [
-        clean(folder),
-        plural(files, 'file'),
-        bytesToWords(bytes),
-      ]);
-      await (json ? printJson({ item, job, outputs: fetched }) : print(table(rows)));
+      const summary = await backend.herd.get(batch);
+      await (options.all ? downloadAll(backend, summary, options) : downloadOne(backend, summary, item ?? 0, options));
     });
+}
+
+const jobOf = ({ attempts }: ItemView, attempt?: number): string | null | undefined =>
+  (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job))?.job;
+
+const nameOf = (item: number): string => (item === THEN_ITEM ? 'then' : String(item));
+
+async function downloadOne(
+  backend: Backend,
+  { id, workspace, then }: Summary,
+  item: number,
+  options: Options,
+): Promise<void> {
+  const { attempt, output, to, json } = options;
+  if (item === THEN_ITEM && !then) {
+    const remedy = "Give an item's number, or --all.";
+    throw new Problem('not_found', { code: 'no_job', message: `${id} has no "then" job.`, remedy });
+  }
+  const job = jobOf(await backend.herd.item(id, item), attempt);
+  if (!job) {
+    const what = item === THEN_ITEM ? '"then"' : `Item ${item}`;
+    const message = `${what} has no job${attempt ? ` for attempt ${attempt}` : ''}, and so no outputs.`;
+    const remedy = `\`amlherd status ${id} ${nameOf(item)}\` shows its attempts.`;
+    throw new Problem('not_found', { code: 'no_job', message, remedy });
+  }
+  const fetch = await fetcher(await backend.view(workspace), output);
+  const outputs = await fetch(job, to ?? toFolderName(job));
+  closeLive();
+  const rows = outputs.map((each) => [clean(each.folder), ...sizeOf([each])]);
+  await (json ? printJson({ item, job, outputs }) : print(table(rows)));
+}
+
+async function downloadAll(backend: Backend, summary: Summary, options: Options): Promise<void> {
+  const { state = 'succeeded', output, to = summary.id, json } = options;
+  const { id, then, counts } = summary;
+  const jobs: Omit<Fetched, 'outputs'>[] = [];
+  for await (const items of pagesOf((cursor) => backend.herd.items(id, { state, cursor }))) {
+    for (const view of items) {
+      const job = jobOf(view);
+      if (job) jobs.push({ item: view.item, job });
+    }
+  }
+  if (then?.job && then.state === state) jobs.push({ item: then.item, job: then.job });
+
+  const fetch = await fetcher(await backend.view(summary.workspace), output);
+  const missed: { item: number; problem: Problem }[] = [];
+  const limit = pLimit(PARALLEL_ITEMS);
+  const each = async ({ item, job }: (typeof jobs)[number]): Promise<Fetched[]> => {
+    try {
+      return [{ item, job, outputs: await fetch(job, join(to, nameOf(item))) }];
+    } catch (problem) {
+      // What is wrong with one job takes nothing from the others. Any other trouble would meet them all.
+      if (!(problem instanceof Problem && /^(no_job|no_output|download_failed)$/.test(problem.code))) throw problem;
+      missed.push({ item, problem });
+      return [];
+    }
+  };
+  const fetched = (await limit.map(jobs, each).finally(limit.clearQueue)).flat();
+  closeLive();
+  if (fetched.length === 0 && missed[0]) throw missed[0].problem;
+
+  const size = sizeOf(fetched.flatMap(({ outputs }) => outputs));
+  await (json ? printJson(fetched) : print(table([[clean(to), plural(fetched.length, 'job'), ...size]])));
+  const others = counts.total - counts[state];
+  if (others > 0) note([`Left out: ${plural(others, 'item')} in a state other than ${state}. --state chooses.`]);
+  for (const { item, problem } of missed) warn(`${itemInWords(item)}: ${problem.message}`);
+  const lost = missed.filter(({ problem }) => problem.code !== 'no_output').length;
+  if (lost === 0) return;
+  const message = `The outputs of ${figure(lost)} of ${plural(jobs.length, 'job')} could not be fetched.`;
+  throw new Problem('unavailable', { code: 'download_failed', message, remedy: 'The others are whole.' });
+}
+
+const sizeOf = (outputs: Downloaded[]): string[] => [
+  plural(
+    sum(outputs, ({ files }) => files),
+    'file',
+  ),
+  bytesToWords(sum(outputs, ({ bytes }) => bytes)),
+];
+
+async function fetcher({ connection, history }: Workspace, only: string | undefined): Promise<Fetch> {
+  const draw = await openLive();
+  let received = 0;
+  return async (job, to) => {
+    const { outputs, isPipeline } = await outputsOf(connection, job);
+    const wanted = choose(outputs, only).map(([name, uri]) => ({ path: [name], uri }));
+    if (isPipeline && (only ?? 'artifacts') === 'artifacts') wanted.push(...artifactsOf(await history.allSteps(job)));
+    const fetched = [];
+    for (const { path, uri } of wanted) {
+      const folder = join(to, ...path.map(toFolderName));
+      const onReceived = (bytes: number): void => {
+        received += bytes;
+        draw?.([`Downloaded ${bytesToWords(received)}  ${clean(folder)}`]);
+      };
+      fetched.push({ name: path.join('/'), folder, ...(await download(connection, uri, folder, onReceived)) });
+    }
+    return fetched;
+  };
 }
 
 /** Steps can share a display name, and then their runs' ids keep their folders apart. */

@@ -3,15 +3,19 @@ import type { Herd } from '../../batches/herd.ts';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import type { Condition } from '../../core/base/condition.ts';
+import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
 import type { Summary } from '../../core/views/types.ts';
-import { cleanLines } from '../../support/printable.ts';
+import { clean, cleanLines } from '../../support/printable.ts';
+import { type Comparison, compare, type Entry } from '../compare.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
 import { optionalBatchArgument, wholeNumber } from '../options.ts';
-import { note, print, printJson, printJsonArray, toJson, write } from '../output.ts';
+import { note, print, printJson, printJsonArray, toJson, warn, write } from '../output.ts';
+import { type Column, chooseColumns, shortener } from '../show/columns.ts';
+import { comparisonForPeople, comparisonForPrograms, comparisonInWords } from '../show/comparison.ts';
 import {
-  type Column,
+  asMarkdown,
   columnsForPeople,
   columnsForPrograms,
   csvLine,
@@ -23,12 +27,14 @@ import {
   namesIn,
   type Result,
   type Row,
+  rawCsvLine,
+  remarkOn,
   toResult,
 } from '../show/results.ts';
 import { columnWidths, paint, table } from '../show/text.ts';
 import { checkNames, fits, whereOption } from '../where.ts';
 
-/** A longer value is shown whole, and pushes only its own row out of line. */
+/** A table shortens a parameter's longer values, unless `--columns` names it. */
 const MAX_COLUMN_WIDTH = 32;
 
 /**
@@ -39,6 +45,8 @@ const SLICE = 10_000;
 
 const FORMATS = ['table', 'json', 'jsonl', 'csv', 'markdown'] as const;
 
+const LIST_OPTIONS = 'format top limit state where order links groups compare columns raw'.split(' ');
+
 interface Options {
   format: (typeof FORMATS)[number];
   order: 'rank' | 'item';
@@ -48,6 +56,9 @@ interface Options {
   limit?: number;
   links?: boolean;
   groups?: boolean;
+  compare?: string;
+  columns?: string[];
+  raw?: boolean;
   job?: number | true;
   json?: boolean;
 }
@@ -64,22 +75,49 @@ export function define(command: Command, session: Session): void {
     .addOption(new Option('--order <order>', 'best first, or by number').choices(['rank', 'item']).default('rank'))
     .addOption(new Option('--groups', 'with mean_over: configurations, in place of their folds').conflicts('links'))
     .option('--links', "add each job's address in Studio to the table")
-    .addOption(job.conflicts(['format', 'top', 'limit', 'state', 'where', 'order', 'links', 'groups']))
-    .action(async (batch: string, options: Options) => {
+    .addOption(
+      new Option('--compare <batch>', 'what got better, worse or newly failed since that batch').conflicts('links'),
+    )
+    .option('--columns <names>', 'only these, in this order and in full, as in item,lr,loss', addNames)
+    .addOption(new Option('--raw', 'CSV for programs: no apostrophe before text like a formula'))
+    .addOption(job.conflicts(LIST_OPTIONS))
+    .action(async (batch: string, given: Options) => {
+      const options = { ...given, format: formatOf(given, command.getOptionValueSource('format') === 'cli') };
       const { herd } = await session.backend();
       const summary = await herd.get(batch);
       if (options.job !== undefined) await printJob(herd, summary, options);
+      else if (options.compare !== undefined)
+        await printResults(
+          await comparisonOf(herd, summary, await herd.get(options.compare), options),
+          summary,
+          options,
+        );
       else if (options.groups) await printResults(groupsOf(herd, summary), summary, options);
       else await printResults(itemsOf(herd, summary, options), summary, options);
     });
 }
 
-/** The rows that `results` prints, which are items or configurations, and how to show them. */
+const addNames = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(',').map((name) => name.trim()),
+];
+
+function formatOf({ json, raw, columns, format: named }: Options, isNamed: boolean): Options['format'] {
+  const format = json ? 'json' : raw && !isNamed ? 'csv' : named;
+  const misfit = raw && format !== 'csv' ? '--raw' : columns && format.startsWith('json') && '--columns';
+  if (!misfit) return format;
+  const message = `${misfit} is not for the format ${format}.`;
+  throw new Problem('invalid', { code: 'wrong_format', message, remedy: `Leave it out, or use --format csv.` });
+}
+
+/** The rows that `results` prints, which are items, configurations or comparisons, and how to show them. */
 interface RowSource<T extends Row> {
   /** `limit` is how many rows are worth asking for at once. */
   read(order: Options['order'], state: ItemState | undefined, limit: number): AsyncIterable<T[]>;
   forPeople(names: Names): Column<T>[];
   forPrograms(names: Names): Column<T>[];
+  /** What the rows come to, in a sentence. */
+  upshot?: string;
 }
 
 function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): RowSource<Result> {
@@ -116,31 +154,75 @@ function groupsOf(herd: Herd, summary: Summary): RowSource<Configuration> {
   };
 }
 
+async function comparisonOf(
+  herd: Herd,
+  summary: Summary,
+  earlier: Summary,
+  options: Options,
+): Promise<RowSource<Comparison>> {
+  if (earlier.id === summary.id) {
+    const message = `${summary.id} would be compared with itself.`;
+    const remedy = 'Name both, the later first: amlherd results LATER --compare EARLIER.';
+    throw new Problem('invalid', { code: 'same_batch', place: '--compare', message, remedy });
+  }
+  const name = summary.metric?.name;
+  const entriesOf = async (batch: Summary): Promise<Entry[]> => {
+    const source = options.groups ? groupsOf(herd, batch) : itemsOf(herd, batch, options);
+    const entries: Entry[] = [];
+    for await (const rows of source.read('item', undefined, SLICE)) {
+      for (const row of rows) {
+        const { item, jobLabel, params, state } = row;
+        const metric = name === batch.metric?.name ? row.metric : (own(row.also, name ?? '') ?? null);
+        entries.push({ item, jobLabel, params, state, metric, remark: 'attempts' in row ? remarkOn(row) : undefined });
+      }
+    }
+    return entries;
+  };
+  const before = await entriesOf(earlier);
+  if (name && before.every(({ metric }) => metric === null)) warn(`${earlier.id} has no value of ${name}.`);
+  const compared = compare(await entriesOf(summary), before, summary.metric?.goal);
+  const number = ({ item }: Comparison): number => item ?? Number.MAX_SAFE_INTEGER;
+  if (options.order === 'item') compared.rows.sort((a, b) => number(a) - number(b));
+  return {
+    async *read() {
+      for (let at = 0; at < compared.rows.length; at += SLICE) yield compared.rows.slice(at, at + SLICE);
+    },
+    forPeople: (names) => comparisonForPeople(summary, names),
+    forPrograms: (names) => comparisonForPrograms(summary, names),
+    upshot: comparisonInWords(compared, earlier.id),
+  };
+}
+
 async function printResults<T extends Row>(source: RowSource<T>, summary: Summary, options: Options): Promise<void> {
-  const { where = [] } = options;
-  const format = options.json ? 'json' : options.format;
+  const { where = [], format, columns: headings } = options;
   // No more than a slice of items is ever held, so whatever needs every name before the first row reads them twice.
   let names = namesIn([]);
-  if (where.length > 0 || format === 'csv' || format === 'markdown') {
+  if (where.length > 0 || headings || format === 'csv' || format === 'markdown') {
     for await (const rows of source.read('item', undefined, SLICE)) names = namesIn(rows, names);
   }
   checkNames(where, summary, names);
   const slices = select(source, summary, options);
+  const upshot = source.upshot ? ['', source.upshot] : [];
+  const cleaned = source.forPrograms(names).map(([name, cell]): Column<T> => [clean(name), (row) => clean(cell(row))]);
+  const chosen = (): Column<T>[] | undefined => headings && chooseColumns(headings, source.forPeople(names), cleaned);
   switch (format) {
     case 'json':
       return printJsonArray(slices);
     case 'jsonl':
       for await (const slice of slices) await print(slice.map((row) => toJson(row)));
       return;
-    case 'csv':
-      return printRows(slices, source.forPrograms(names), csvLine, []);
+    case 'csv': {
+      const all = source.forPrograms(names);
+      return printRows(slices, headings ? chooseColumns(headings, all) : all, options.raw ? rawCsvLine : csvLine, []);
+    }
     case 'markdown': {
-      const columns = source.forPeople(names);
+      const columns = chosen() ?? source.forPeople(names);
       await printRows(slices, columns, markdownLine, [columns.map(() => '---')]);
-      return print(markdownVerdict(summary));
+      return print([...upshot.map(asMarkdown), ...markdownVerdict(summary)]);
     }
     case 'table':
-      return printTable(slices, source, summary);
+      await printTable(slices, source, summary, chosen());
+      return print(upshot);
   }
 }
 
@@ -176,22 +258,34 @@ async function printRows<T>(
   for await (const slice of slices) await put(cellsOf(slice, columns));
 }
 
-/** The first slice decides the columns. */
+/** The first slice decides the widths, and the columns unless they were `chosen`. */
 async function printTable<T extends Row>(
   slices: AsyncIterable<T[]>,
   source: RowSource<T>,
   summary: Summary,
+  chosen: Column<T>[] | undefined,
 ): Promise<void> {
   let columns: Column<T>[] | undefined;
   let widths: number[] | undefined;
+  const shortened = new Set<string>();
+  const narrowed = ([heading, cell]: Column<T>, slice: T[]): Column<T> => {
+    const shorten = shortener(slice.map(cell), MAX_COLUMN_WIDTH);
+    const shortCell = (row: T): string => {
+      const [whole, short] = [cell(row), shorten(cell(row))];
+      if (short !== whole) shortened.add(heading);
+      return short;
+    };
+    return [heading, shortCell];
+  };
   for await (const slice of slices) {
-    columns ??= source.forPeople(namesIn(slice));
+    columns ??= chosen ?? source.forPeople(namesIn(slice)).map((each) => (each[2] ? narrowed(each, slice) : each));
     const rows = cellsOf(slice, columns);
     if (!widths) rows.unshift(columns.map(([heading]) => paint('dim', heading)));
-    widths ??= columnWidths([...rows, [String(summary.counts.total - 1)]], MAX_COLUMN_WIDTH);
+    widths ??= columnWidths([...rows, [String(summary.counts.total - 1)]]);
     await print(table(rows, widths));
   }
   if (!columns) note(['No items.']);
+  if (shortened.size > 0) note([paint('dim', `Long values are whole with --columns item,${[...shortened].join()}`)]);
 }
 
 async function printJob(herd: Herd, { id, best, metric }: Summary, { job, json }: Options): Promise<void> {

@@ -57,11 +57,20 @@ export function barLine(counts: Counts, width: number, remark = ''): string {
   return (counts.total > 0 ? parts.map(draw).join('') : paint('dim', '·'.repeat(cells))) + label;
 }
 
-export function countsLine({ counts, attempts, reused }: Summary): string {
-  const states = (['succeeded', 'failed', 'canceled', 'stopped', 'active', 'waiting'] as const).filter(
-    (state) => counts[state] > 0 || state === 'succeeded',
-  );
-  const words = states.map((state) => paintState(state, `${figure(counts[state])} ${state}`));
+export function countsLine({ counts, attempts, reused, unaccepted = 0 }: Summary): string {
+  const held = Math.min(unaccepted, counts.active);
+  const parts: [ItemState, number, string?][] = [
+    ['succeeded', counts.succeeded],
+    ['failed', counts.failed],
+    ['canceled', counts.canceled],
+    ['stopped', counts.stopped],
+    ['active', counts.active - held],
+    ['waiting', held, 'not yet accepted by Azure'],
+    ['waiting', counts.waiting],
+  ];
+  const words = parts
+    .filter(([state, count]) => count > 0 || state === 'succeeded')
+    .map(([state, count, name = state]) => paintState(state, `${figure(count)} ${name}`));
   return `${words.join(', ')}; ${plural(attempts, 'job')}${reused ? `, and ${figure(reused)} reused` : ''}`;
 }
 

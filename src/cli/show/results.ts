@@ -4,11 +4,12 @@ import { headline } from '../../core/attempts/causes/headline.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
-import { ranWith } from '../../core/state/item.ts';
+import { type ItemState, ranWith } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import type { Configuration } from '../groups.ts';
 import { paintState } from './batch.ts';
+import { type Column, field, present } from './columns.ts';
 import { showValue } from './item.ts';
 import { showMean, showNumber } from './leaders.ts';
 import { uncolored } from './text.ts';
@@ -27,10 +28,12 @@ export interface Names {
   hasJobLabels: boolean;
 }
 
-/** What an item and a configuration both have. */
-export type Row = Omit<Configuration, 'items'>;
-
-export type Column<T = Result> = [heading: string, cell: (row: T) => string];
+/** What an item, a configuration and a comparison all have. */
+export interface Row extends Omit<Configuration, 'items' | 'item' | 'state' | 'jobLabel'> {
+  item: number | null;
+  state: ItemState | null;
+  jobLabel?: string | undefined;
+}
 
 export function toResult(item: ItemView, now: number): Result {
   const last = item.attempts.at(-1);
@@ -59,14 +62,14 @@ export function namesIn(items: Row[], known: Names = { params: [], also: [], has
   };
 }
 
-function remarkOn({ attempts, state, noMetric }: Result): string | undefined {
+export function remarkOn({ attempts, state, noMetric }: Result): string | undefined {
   const last = attempts.at(-1);
   if (state === 'stopped') return last ? 'stopped early' : 'never run';
   if (last?.cause) return `${last.cause}: ${headline({ message: '', ...last, cause: last.cause })}`;
   return state === 'succeeded' ? noMetric : (last?.status ?? undefined);
 }
 
-export function columnsForPeople({ metric }: Summary, names: Names, withLinks: boolean): Column[] {
+export function columnsForPeople({ metric }: Summary, names: Names, withLinks: boolean): Column<Result>[] {
   const param = (name: string) => (result: Result) => {
     const [written, used] = [own(result.params, name), own(ranWith(result), name)];
     return [...new Set([written, used])].flatMap((value) => (value === undefined ? [] : showValue(value))).join('→');
@@ -79,7 +82,7 @@ export function columnsForPeople({ metric }: Summary, names: Names, withLinks: b
     Boolean(metric?.mean_over?.length) && ['MEAN', ({ group }) => (group ? showMean(group) : '')],
     metric && [clean(metric.name), (result) => showNumber(result.metric)],
     ...alsoAndJob(names),
-    ...names.params.map((name): Column => [clean(name), param(name)]),
+    ...names.params.map((name): Column<Result> => [clean(name), param(name), 'long']),
     ['ATTEMPTS', ({ attempts }) => String(attempts.length)],
     ['TIME', time],
     withLinks && ['STUDIO', ({ studio }) => studio ?? ''],
@@ -93,18 +96,17 @@ export function groupColumnsForPeople({ metric }: Summary, names: Names): Column
     ['STATE', ({ state }) => paintState(state)],
     metric && [clean(metric.name), ({ group }) => (group ? showMean(group) : '')],
     ...alsoAndJob(names),
-    ...names.params.map(
-      (name): Column<Row> => [clean(name), ({ params }) => [own(params, name) ?? []].flat().map(showValue).join()],
-    ),
+    ...paramColumns(names),
     ['ITEMS', ({ items }) => String(items.length)],
   ]);
 }
 
-const present = <T>(columns: (Column<T> | false | undefined)[]): Column<T>[] => columns.filter((column) => !!column);
+export const paramColumns = ({ params }: Names): Column<Row>[] =>
+  params.map((name) => [clean(name), (row) => [own(row.params, name) ?? []].flat().map(showValue).join(), 'long']);
 
-const alsoAndJob = ({ also, hasJobLabels }: Names): (Column<Row> | false)[] => [
+export const alsoAndJob = ({ also, hasJobLabels }: Names): (Column<Row> | false)[] => [
   ...also.map((name): Column<Row> => [clean(name), (row) => showNumber(own(row.also, name))]),
-  hasJobLabels && ['JOB', ({ jobLabel = '' }) => clean(jobLabel)],
+  hasJobLabels && ['JOB', ({ jobLabel = '' }) => clean(jobLabel), 'long'],
 ];
 
 /** A path below the working directory is shorter from there. */
@@ -113,12 +115,7 @@ function nearby(place: string): string {
   return place.startsWith(here) && /[/\\]/.test(place.charAt(here.length)) ? place.slice(here.length + 1) : place;
 }
 
-const field = <T>(heading: string, value: (row: T) => unknown): Column<T> => [
-  heading,
-  (row) => String(value(row) ?? ''),
-];
-
-export const columnsForPrograms = (summary: Summary, names: Names): Column[] =>
+export const columnsForPrograms = (summary: Summary, names: Names): Column<Result>[] =>
   fields<Result>(summary, names, ranWith, [
     field('attempts', ({ attempts }) => attempts.length),
     field('seconds', ({ seconds }) => seconds),
@@ -132,8 +129,8 @@ export const columnsForPrograms = (summary: Summary, names: Names): Column[] =>
 export const groupColumnsForPrograms = (summary: Summary, names: Names): Column<Configuration>[] =>
   fields<Configuration>(summary, names, ({ params }) => params, [field('items', ({ items }) => items.join(' '))]);
 
-function fields<T extends Row>(
-  { metric }: Summary,
+export function fields<T extends Row>(
+  { metric }: Pick<Summary, 'metric'>,
   names: Names,
   paramsOf: (row: T) => Params,
   rest: Column<T>[],
@@ -160,15 +157,18 @@ function fields<T extends Row>(
   ];
 }
 
+export const rawCsvLine = (cells: string[]): string =>
+  // A line with nothing on it is no row to most readers.
+  cells.map((cell) => (/[",;\s]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell)).join(',') || '""';
+
 /** A spreadsheet runs a cell that starts as a formula does, quoted or not. An apostrophe keeps it text. */
 export function csvLine(cells: string[]): string {
   const isFormula = (cell: string): boolean =>
     /^\s*[-+=@]|^[\t\r]/.test(cell) && !/^[-+](\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(cell);
-  const quoted = (cell: string): string => (/[",;\s]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-  return cells.map((cell) => quoted(isFormula(cell) ? `'${cell}` : cell)).join(',');
+  return rawCsvLine(cells.map((cell) => (isFormula(cell) ? `'${cell}` : cell)));
 }
 
-const asMarkdown = (text: string): string => uncolored(text).replace(/[\\`*[\]<>|&~$]|\b_|_\b/g, '\\$&');
+export const asMarkdown = (text: string): string => uncolored(text).replace(/[\\`*[\]<>|&~$]|\b_|_\b/g, '\\$&');
 
 export const markdownLine = (cells: string[]): string => `| ${cells.map(asMarkdown).join(' | ')} |`;
 

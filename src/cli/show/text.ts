@@ -68,9 +68,9 @@ export function wrap(text: string, width: number): string[] {
 }
 
 /** The width of each column but the last, which takes what it needs. */
-export function columnWidths(rows: string[][], most = Infinity): number[] {
+export function columnWidths(rows: string[][]): number[] {
   const widest = (column: number): number => Math.max(...rows.map((row) => lengthOf(row[column] ?? '')));
-  return (rows[0] ?? []).slice(0, -1).map((_, column) => Math.min(most, widest(column)));
+  return (rows[0] ?? []).slice(0, -1).map((_, column) => widest(column));
 }
 
 export function table(rows: string[][], widths = columnWidths(rows)): string[] {

@@ -43,6 +43,7 @@ export function summarize(head: Head): Summary {
     waitingOn: head.end ? undefined : waitingOn(head),
     refusals: refusalsInWords(Object.values(head.tallies).map((tally) => tally.refusals)),
     warnings: warnings.length > 0 ? warnings : undefined,
+    unaccepted: (head.troubles.submit && sumTallies(head, (tally) => tally.unanswered?.count)) || undefined,
     stuck: sumTallies(head, (tally) => tally.stuck) || undefined,
     strays: strays.length > 0 ? strays : undefined,
     setbacks: head.setbacks.map((setback) => ({ ...setback, at: iso(setback.at) })),

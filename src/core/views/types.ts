@@ -56,6 +56,8 @@ export interface Summary {
   refusals?: string[];
   /** Guesses about rows in a datastore. The reply to a start also has what may be a slip in the batch that was sent. */
   warnings?: string[];
+  /** While submitting meets a fault, such as a quota that is used up: how many active items have no job yet. */
+  unaccepted?: number;
   /** How many live jobs are flagged as stuck. */
   stuck?: number;
   /** Jobs that would not be canceled, and may still be running. */
