@@ -23,7 +23,7 @@ async function withSlowDeletes(refused = () => false) {
     }
   }
   const ask = (body) => clock.run(app.call(`POST /api/batches/${id}/delete`, body));
-  const left = () => app.azure.jobs().length;
+  const left = () => app.azure.jobs().filter(({ deletedAt }) => deletedAt === undefined).length;
   return { ...app, id, asked, sweep, ask, left };
 }
 
