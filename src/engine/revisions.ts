@@ -73,7 +73,12 @@ function needsAllRows(spec: Batch): boolean {
   const { rows, chunk, exclude = [] } = spec;
   if (!rows || !('records' in rows) || chunk) return false;
   const excludesRows = exclude.some((exclusion) => rows.columns.some((name) => Object.hasOwn(exclusion, name)));
-  return excludesRows || isAdaptive(spec) || (isSampled(spec) && countItems(spec) > rows.records.length);
+  return (
+    excludesRows ||
+    Boolean(spec.search?.start) ||
+    isAdaptive(spec) ||
+    (isSampled(spec) && countItems(spec) > rows.records.length)
+  );
 }
 
 export async function withAllRows(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {

@@ -1,9 +1,10 @@
 import type { Batch, RetryPolicy, StuckPolicy } from '../core/batch/batch.ts';
 import type { CommandJob, Job } from '../core/job/job.ts';
-import type { Dimension, SearchSettings } from '../core/space/space.ts';
+import type { Dimension, Method } from '../core/space/space.ts';
 
 type Scalar = string | number | boolean;
 type Values = Record<string, Scalar>;
+type WrittenMatrix = Record<string, Dimension | Scalar | Scalar[] | Values[]>;
 
 /** Some of the fields of any one member of a union. */
 type SomeOf<T> = T extends unknown ? Partial<T> : never;
@@ -17,11 +18,11 @@ interface Shorthands {
   job: WrittenJob;
   jobs: WrittenJob[];
   /** A number reaches the job as JavaScript prints it, so write `'1e-3'` as text to keep that spelling. */
-  matrix: string | Record<string, Dimension | Scalar[] | Values[]>;
+  matrix: string | WrittenMatrix | WrittenMatrix[];
   /** One item each, or the path of a table. */
   rows: string | Values[];
   exclude: Record<string, Scalar | Scalar[]>[];
-  search: SomeOf<SearchSettings>;
+  search: SomeOf<Method> & { start?: Values[] };
   retry: number | Partial<RetryPolicy>;
   stuck: Partial<StuckPolicy>;
 }

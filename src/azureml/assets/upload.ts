@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { allJobs, type Batch, contentOf } from '../../core/batch/batch.ts';
 import { type FileField, includesAt, localFileFields, splitAtParams } from '../../core/job/file-fields.ts';
+import { dimensionsOf } from '../../core/space/space.ts';
 import { digestOfFields } from '../jobs/links.ts';
 import { type BlobFolder, callBlob, putFiles, within } from '../storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../storage/datastore.ts';
@@ -23,7 +24,7 @@ interface Content extends Snapshot {
 export async function hashLocalFiles(batch: Batch): Promise<string> {
   const hashed = await replaceLocal(contentOf(batch), async ({ hash }) => hash);
   // Keys are sorted for the digest, but the order of parameters decides which item is which.
-  return digestOfFields([hashed, Object.keys(batch.matrix ?? {})]);
+  return digestOfFields([hashed, dimensionsOf(batch.matrix).map(({ name }) => name)]);
 }
 
 /** The batch with its code, data and build contexts in the workspace. What is there already is not sent again. */

@@ -25,8 +25,10 @@ export function planLines(batch: Batch, total: number): string[] {
     const [, folder] = folders.find(([name]) => names.includes(name)) ?? [];
     if (folder)
       return [clean(names.join()), paint('dim', 'files'), `under ${clean(folder.files)}, listed when the batch starts`];
-    if (isContinuous)
-      return [clean(names.join()), paint('dim', 'drawn'), clean(JSON.stringify(batch.matrix?.[names.join()]))];
+    if (isContinuous) {
+      const written = Array.isArray(batch.matrix) ? batch.matrix : batch.matrix?.[names.join()];
+      return [clean(names.join('/')), paint('dim', 'drawn'), clean(JSON.stringify(written))];
+    }
     const entry = (index: number): string =>
       Object.values(at(index) ?? {})
         .map(showValue)

@@ -2,6 +2,9 @@
 export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
+/** The keys that any of the records has, in the order in which they first appear. */
+export const keysIn = (records: object[]): string[] => [...new Set(records.flatMap((record) => Object.keys(record)))];
+
 export function mapValues<From, To>(
   record: Record<string, From> | undefined,
   convert: (value: From, key: string) => To,

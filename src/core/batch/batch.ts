@@ -1,7 +1,7 @@
 import type { Duration } from '../base/time.ts';
 import type { Job } from '../job/job.ts';
 import type { Overrides } from '../job/render.ts';
-import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings, StoredRows } from '../space/space.ts';
+import type { Exclusion, Matrix, Rows, RowsFile, SearchSettings, StoredRows } from '../space/space.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
 import type { Notify } from './notify.ts';
 import type { Secrets } from './secrets.ts';
@@ -30,7 +30,8 @@ export interface Batch {
   /** Each job is crossed with the parameters. Empty when the batch adopts jobs. */
   jobs: Job[];
   adopt?: Adoption;
-  matrix?: Record<string, Dimension>;
+  /** Several are joined: the items of the first, then those of the next. */
+  matrix?: Matrix | Matrix[];
   /** The rows are crossed with the matrix, and change more slowly than it from item to item. */
   rows?: Rows | RowsFile | StoredRows;
   /** Whether there may be no rows. */

@@ -4,8 +4,10 @@ import type { Params } from '../base/params.ts';
 import { type Axis, rowsAxis, toAxis } from '../space/axis.ts';
 import { grid, type Points, product } from '../space/grid.ts';
 import { type Rung, rungsOf } from '../space/halving.ts';
+import { joinedAxis } from '../space/joined.ts';
 import { randomPoints, type Space, sobolPoints } from '../space/sample.ts';
-import { type Files, isFiles, type RowsFile } from '../space/space.ts';
+import { dimensionsOf, type Files, isFiles, type RowsFile } from '../space/space.ts';
+import { startingWith } from '../space/start.ts';
 import type { Batch } from './batch.ts';
 import { chunksAxis, tableOf } from './chunks.ts';
 
@@ -38,7 +40,9 @@ export const isSampled = ({ search }: LayoutSpec): boolean => search !== undefin
 /** The axes that the search chooses along, slowest first. */
 const freeAxes = remembered((batch): Axis[] => [
   ...(batch.rows ? [batch.chunk ? chunksAxis(batch.rows, batch.chunk) : rowsAxis(tableOf(batch.rows))] : []),
-  ...Object.entries(batch.matrix ?? {}).map(([name, dimension]) => toAxis(name, dimension, isSampled(batch))),
+  ...(Array.isArray(batch.matrix)
+    ? [joinedAxis(batch.matrix, isSampled(batch))]
+    : dimensionsOf(batch.matrix).map(({ name, dimension }) => toAxis(name, dimension, isSampled(batch)))),
 ]);
 
 /** Every way in which the batch's items differ. */
@@ -56,7 +60,9 @@ export const layoutOf = remembered((batch): Layout => {
   const folds = (isSampled(batch) && batch.metric?.mean_over) || [];
   const isFold = ({ names }: Axis): boolean => names.every((name) => folds.includes(name));
   const space = { axes: freeAxes(batch).filter((axis) => !isFold(axis)), exclusions: batch.exclude ?? [] };
-  return { space, repeats: product(freeAxes(batch).filter(isFold)), ...schedule(batch, space) };
+  const { sample, ...counts } = schedule(batch, space);
+  const repeats = product(freeAxes(batch).filter(isFold));
+  return { space, repeats, sample: startingWith(space, sample, batch.search?.start), ...counts };
 });
 
 function schedule({ search = { method: 'grid' } }: LayoutSpec, space: Space): Omit<Layout, 'space' | 'repeats'> {
@@ -75,7 +81,7 @@ function schedule({ search = { method: 'grid' } }: LayoutSpec, space: Space): Om
       return upTo(
         sobolPoints(space, search.seed, search.count),
         search.count,
-        search.initial ?? initialOf(search.count),
+        Math.max(search.initial ?? initialOf(search.count), search.start?.length ?? 0),
       );
     case 'halving': {
       const sample = randomPoints(space, search.seed);
@@ -89,11 +95,11 @@ function schedule({ search = { method: 'grid' } }: LayoutSpec, space: Space): Om
 export const initialOf = (count: number): number => Math.max(10, Math.ceil(count / 10));
 
 /** The parameters whose values the workspace has yet to list. */
-export const unlisted = ({ matrix = {} }: LayoutSpec): [name: string, files: Files][] =>
-  Object.entries(matrix).flatMap(([name, dimension]) => (isFiles(dimension) ? [[name, dimension]] : []));
+export const unlisted = ({ matrix }: LayoutSpec): [name: string, files: Files][] =>
+  dimensionsOf(matrix).flatMap(({ name, dimension }) => (isFiles(dimension) ? [[name, dimension]] : []));
 
 export const withFiles = <T extends LayoutSpec>(batch: T, files: Record<string, string[]>): T =>
-  unlisted(batch).length > 0 ? { ...batch, matrix: { ...batch.matrix, ...files } } : batch;
+  unlisted(batch).length > 0 ? { ...batch, matrix: { ...Object(batch.matrix), ...files } } : batch;
 
 /** The rows that the workspace has yet to read. */
 export const unreadRows = ({ rows }: LayoutSpec): RowsFile | undefined => (rows && 'file' in rows ? rows : undefined);

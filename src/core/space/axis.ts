@@ -1,3 +1,4 @@
+import { keysIn, own } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import { quantile, tidy } from './distribution.ts';
 import { indexLines } from './lines.ts';
@@ -62,9 +63,9 @@ function ofValues(name: string, values: string[]): Axis {
 }
 
 function ofMaps(name: string, maps: Params[]): Axis {
-  const keys = Object.keys(maps[0] ?? {});
+  const keys = keysIn(maps);
   const at = (index: number): Params =>
-    Object.fromEntries(keys.map((key) => [`${name}.${key}`, maps[index]?.[key] ?? '']));
+    Object.fromEntries(keys.map((key) => [`${name}.${key}`, own(maps[index], key) ?? '']));
   return ofEntries(Object.keys(at(0)), maps.length, at);
 }
 

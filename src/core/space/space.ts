@@ -6,6 +6,8 @@ import type { Range } from './range.ts';
 /** One entry of the matrix. The entries of a map vary together: key `k` under `x` is the parameter `x.k`. */
 export type Dimension = string[] | Params[] | Range | Distribution | Files;
 
+export type Matrix = Record<string, Dimension>;
+
 /** The files under a datastore path, which only the workspace can list. */
 export interface Files {
   files: string;
@@ -39,7 +41,12 @@ export interface RowsFile {
 /** Leaves out the items in which every parameter named has one of the values given. */
 export type Exclusion = Record<string, string[]>;
 
-export type SearchSettings =
+export type SearchSettings = Method & {
+  /** The first points. The search supplies the parameters that one leaves out. */
+  start?: Params[];
+};
+
+export type Method =
   { method: 'grid'; count?: number } | { method: 'random' | 'sobol'; count: number; seed: number } | Bayesian | Halving;
 
 export interface Bayesian {
@@ -60,6 +67,19 @@ export interface Halving {
   min: number;
   max: number;
   rate: number;
+}
+
+/** Each entry of a matrix, or of several that are joined, with the keys that lead to it. */
+export function dimensionsOf<T = Dimension>(
+  matrix: NoInfer<Record<string, T> | Record<string, T>[]> | undefined,
+): { name: string; dimension: T; path: (string | number)[] }[] {
+  return [matrix ?? []].flat().flatMap((each, index) =>
+    Object.entries<T>(Object(each)).map(([name, dimension]) => ({
+      name,
+      dimension,
+      path: Array.isArray(matrix) ? ['matrix', index, name] : ['matrix', name],
+    })),
+  );
 }
 
 export const isFiles = (dimension: Dimension): dimension is Files => 'files' in dimension;

@@ -1,5 +1,6 @@
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { dimensionsOf } from '../../core/space/space.ts';
 import { copyValue, parseText } from '../document/document.ts';
 import { withinUnions } from '../document/explain.ts';
 import { invalid, origins, quote, type Warn } from '../document/places.ts';
@@ -42,7 +43,7 @@ function slipIn(batch: Tree, key: string, text: string, collection: unknown, pat
     return `${quote(text)} is no valid list or map, so it is one value. For several, write [a, b].`;
   }
   if (!isInput || isDataInput(collection)) return undefined;
-  if (isTree(batch.matrix) && Object.hasOwn(batch.matrix, name)) {
+  if (dimensionsIn(batch).some((each) => each.name === name)) {
     return `The matrix gives each item its own ${quote(name)}. To change that, write --set ${name}=VALUE.`;
   }
   const input: unknown = Object(batch.jobs)[Number(index)]?.inputs?.[name];
@@ -96,7 +97,12 @@ function targetsOf(batch: Tree, key: string, collection: unknown, place: string)
   const inEachJob = (rest: string[]): string[][] =>
     (jobs.length > 0 ? jobs : [{}]).map((_, index) => ['jobs', String(index), ...rest]);
   const inputsOf = (job: unknown): Tree => (isTree(job) && isTree(job.inputs) ? job.inputs : {});
-  const params = Object.keys(isTree(batch.matrix) ? batch.matrix : {});
+  const params = [...new Set(dimensionsIn(batch).map(({ name }) => name))];
+  const inEachMatrix = (): string[][] => {
+    if (!Array.isArray(batch.matrix)) return [['matrix', key]];
+    const having = dimensionsIn(batch).flatMap(({ name, path }) => (name === key ? [path.map(String)] : []));
+    return having.length > 0 ? having : batch.matrix.map((_, index) => ['matrix', String(index), key]);
+  };
   const inputs = jobs.flatMap((job) => Object.keys(inputsOf(job)));
 
   if (path.some((step) => step === '' || step === '__proto__')) {
@@ -105,7 +111,7 @@ function targetsOf(batch: Tree, key: string, collection: unknown, place: string)
   if (first === 'job') return inEachJob(path.slice(1));
   const namesStep = first === 'jobs' && /^\D/.test(second);
   if (BATCH_KEYS.includes(first) && !namesStep) return [path];
-  if (params.includes(key) || (Array.isArray(collection) && inputs.includes(key))) return [['matrix', key]];
+  if (params.includes(key) || (Array.isArray(collection) && inputs.includes(key))) return inEachMatrix();
   if (inputs.includes(key)) {
     return jobs.flatMap((job, index) => {
       const input = inputsOf(job)[key];
@@ -113,11 +119,14 @@ function targetsOf(batch: Tree, key: string, collection: unknown, place: string)
       return input === undefined ? [] : [['jobs', String(index), 'inputs', key, ...(isPath ? ['path'] : [])]];
     });
   }
-  if (placeholdersIn(jobs).includes(key)) return [['matrix', key]];
+  if (placeholdersIn(jobs).includes(key)) return inEachMatrix();
   if (JOB_KEYS.includes(first)) return inEachJob(path);
   const message = `${quote(key)} is not a parameter, an input or a key of the batch.`;
   throw invalid({ code: 'unknown_key', place, message, remedy: suggest(key, [...params, ...inputs, ...BATCH_KEYS]) });
 }
+
+const dimensionsIn = ({ matrix }: Tree) =>
+  dimensionsOf<unknown>(typeof matrix === 'object' ? (matrix as Tree | Tree[]) : {});
 
 const placeholdersIn = (jobs: unknown[]): (string | undefined)[] =>
   [...JSON.stringify(jobs).matchAll(/\$\{\{\s*(?:params|inputs)\.([^{}\s]+)/g)].map(([, name]) => name);
@@ -146,7 +155,9 @@ function assign(
     Reflect.set(node, key, rest.length === 0 ? value : child);
     ownPlaces(node, place).set(key, place);
   }
-  return rest.length > 0 ? assign(child, rest, value, place, FLAT_MAPS.includes(key)) : [node, key];
+  return rest.length > 0
+    ? assign(child, rest, value, place, FLAT_MAPS.includes(key) || (isFlat && Array.isArray(node)))
+    : [node, key];
 }
 
 const copied = new WeakSet<object>();

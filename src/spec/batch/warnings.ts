@@ -6,7 +6,7 @@ import { inputName, isCommand, paramsIn, variableName } from '../../core/job/par
 import { isPlainWord } from '../../core/job/shell.ts';
 import { unusedClusterSettings } from '../cluster/cluster-unused.ts';
 import { quote } from '../document/places.ts';
-import { suggest } from '../document/suggest.ts';
+import { nearest, suggest } from '../document/suggest.ts';
 import { PIPELINE_SETTINGS } from '../job/job-schema.ts';
 import { looseName } from '../rows/column-names.ts';
 
@@ -16,6 +16,7 @@ export const warningsOf = (batch: Batch): string[] => [
   ...unknownSettings(batch),
   ...strayVariables(batch),
   ...missedInputs(batch),
+  ...misspeltKeys(batch),
   ...rereadValues(batch),
 ];
 
@@ -93,4 +94,31 @@ function missedInputs(batch: Batch): string[] {
           `The input ${quote(name)} is the same for every item. If ${quote(param)} should set it, give both one name.`,
       ),
   );
+}
+
+const MAX_NAMES_COMPARED = 100;
+const MAX_ENTRIES_SEEN = 1000;
+
+/**
+ * Warns of two parameters that are spelt almost alike and that no item has together. A parameter that an item lacks is
+ * empty, so a slip in one map of a list would pass in silence. Names such as `beta1` and `beta2` are no slips.
+ */
+function misspeltKeys(batch: Batch): string[] {
+  const axes = axesOf(batch).filter(({ names }) => names.length > 1 && names.length <= MAX_NAMES_COMPARED);
+  const stem = (name: string): string => name.replace(/^.*\.|\d/g, '');
+  return axes.flatMap(({ names, length, at }) => {
+    const count = Math.min(length, MAX_ENTRIES_SEEN);
+    const entries = Array.from({ length: count }, (_, n) => at(Math.round((n * (length - 1)) / (count - 1 || 1))));
+    const has = (...some: string[]): boolean => entries.some((entry) => some.every((name) => own(entry, name)));
+    const isSlip = (one: string, other: string): boolean =>
+      stem(one) !== stem(other) && stem(one).length > 3 && nearest(stem(one), [stem(other)]) !== undefined;
+    return names.flatMap((name, place) =>
+      names
+        .slice(0, place)
+        .filter((earlier) => isSlip(name, earlier) && has(name) && has(earlier) && !has(name, earlier))
+        .map(
+          (earlier) => `Items have either ${quote(earlier)} or ${quote(name)}, and the other empty. Is one misspelt?`,
+        ),
+    );
+  });
 }

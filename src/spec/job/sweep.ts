@@ -2,6 +2,7 @@
 // https://learn.microsoft.com/azure/machine-learning/reference-yaml-job-sweep
 
 import { isTree, type Tree } from '../../core/base/json.ts';
+import { keysIn } from '../../core/base/objects.ts';
 import { SWEEP_VARIABLE } from '../../core/batch/batch.ts';
 import { initialOf } from '../../core/batch/layout.ts';
 import type { SweepJob } from '../../core/job/job.ts';
@@ -106,9 +107,10 @@ function variablesOf({ search_space }: SweepJob, matrix: Tree): Record<string, s
   return Object.fromEntries(variables);
 }
 
-/** A choice among maps, as JSON with a placeholder for each key. There is none if a value would need escaping. */
+/** A choice among maps, as JSON with a placeholder for each key. There is none if their keys differ, or a value would need escaping. */
 function jsonOf(name: string, maps: Tree[]): string | undefined {
   const members: string[] = [];
+  if (maps.some((map) => Object.keys(map).length < keysIn(maps).length)) return undefined;
   for (const key of Object.keys(maps[0] ?? {})) {
     const values = maps.map((map) => ({ text: String(asText(map[key])), meant: asValue(map[key]) }));
     if (values.some(({ text }) => JSON.stringify(text) !== `"${text}"`)) return undefined;

@@ -17,7 +17,7 @@ export const isFold = ({ metric }: Batch, name: string): boolean => metric?.mean
  * numbered, because a stored batch makes its pages late and must keep the items that it began with.
  */
 export function withWholeFolds(batch: Batch): Batch {
-  if (!batch.matrix || !isSampled(batch)) return batch;
+  if (!batch.matrix || Array.isArray(batch.matrix) || !isSampled(batch)) return batch;
   const matrix = mapValues(batch.matrix, (each, name) =>
     isFold(batch, name) && isWholeRange(each) ? { ...each, integer: true } : each,
   );

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { isLocal } from '../../core/job/file-fields.ts';
+import { dimensionsOf } from '../../core/space/space.ts';
 import { explain } from '../document/explain.ts';
 import { origins, type Path, placeOf, problemAt, quote, type Warn } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
@@ -19,10 +20,11 @@ function rowsFileOf({ rows }: Tree): Tree | undefined {
   return named && isLocal(String(asText(named.file))) ? named : undefined;
 }
 
-function foldersOf({ matrix }: Tree): [name: string, folder: string][] {
-  return Object.entries(isTree(matrix) ? matrix : {}).flatMap(([name, each]) => {
-    const folder = isTree(each) && asText(each.files);
-    return typeof folder === 'string' && isLocal(folder) ? [[name, folder]] : [];
+function foldersOf({ matrix }: Tree): { holder: Tree; name: string; path: Path; folder: string }[] {
+  return dimensionsOf<unknown>(matrix as Tree | Tree[]).flatMap(({ name, dimension, path }) => {
+    const folder = isTree(dimension) && asText(dimension.files);
+    const holder = (Array.isArray(matrix) ? matrix[Number(path[1])] : matrix) as Tree;
+    return typeof folder === 'string' && isLocal(folder) ? [{ holder, name, path, folder }] : [];
   });
 }
 
@@ -59,8 +61,7 @@ export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
     origins.set(rows, { folder: dirname(path), place, entries: new Map() });
     batch.rows = rows;
   }
-  for (const [name, folder] of foldersOf(batch)) {
-    const [path, matrix] = [['matrix', name], batch.matrix as Tree];
+  for (const { holder: matrix, name, path, folder } of foldersOf(batch)) {
     const [files, place] = [parseAt(batch, path, filesSchema, matrix[name]), placeOf(batch, path)];
     matrix[name] = await chooseFiles(files, walk(locate(batch, path, folder)), place).catch((error) => {
       if (!error.syscall) throw error;
@@ -87,5 +88,5 @@ export function refuseLocalSpace(batch: Tree): void {
   const rows = rowsFileOf(batch);
   if (rows) refuseReference(batch, ['rows'], String(asText(rows.file)));
   if (typeof batch.matrix === 'string') refuseReference(batch, ['matrix'], batch.matrix);
-  for (const [name, folder] of foldersOf(batch)) refuseReference(batch, ['matrix', name], folder);
+  for (const { path, folder } of foldersOf(batch)) refuseReference(batch, path, folder);
 }

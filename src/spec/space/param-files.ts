@@ -8,6 +8,8 @@ import { axesOf, paramNames, unlisted } from '../../core/batch/layout.ts';
 import { fileFieldsOf, isLocal } from '../../core/job/file-fields.ts';
 import type { Data, Job } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
+import { type Axis, toAxis } from '../../core/space/axis.ts';
+import { dimensionsOf } from '../../core/space/space.ts';
 import { type Mistake, type Path, quote } from '../document/places.ts';
 import { anchor } from '../job/local-files.ts';
 
@@ -65,11 +67,12 @@ function localValues(batch: Batch, param: string, { uploads }: Data): Map<string
     if (value && isLocal(value) && !own(uploads, value)) values.set(value, path);
   };
   if (unlisted(batch).some(([name]) => name === param)) return values;
-  const dimension = Object.keys(batch.matrix ?? {}).find((name) => param === name || param.startsWith(`${name}.`));
-  const axis = axesOf(batch).find(({ names }) => names.includes(param));
-  for (let index = 0; axis && !axis.scale && index < axis.length; index++) {
-    take(axis.at(index)?.[param], dimension ? ['matrix', dimension, index] : ['rows', index]);
-  }
+  const takeAll = (axis: Axis | undefined, path: Path): void => {
+    if (!axis?.names.includes(param) || axis.scale) return;
+    for (let index = 0; index < axis.length; index++) take(axis.at(index)?.[param], [...path, index]);
+  };
+  if (batch.rows) takeAll(axesOf(batch)[0], ['rows']);
+  for (const { name, dimension, path } of dimensionsOf(batch.matrix)) takeAll(toAxis(name, dimension, true), path);
   for (const [index, { set }] of batch.retry.rules.entries()) {
     take(own(set?.params, param), ['retry', 'rules', index, 'set', 'params', param]);
   }

@@ -6,11 +6,13 @@ import { isAdaptive } from '../../core/results/propose.ts';
 import { type Axis, toAxis, UNLISTED } from '../../core/space/axis.ts';
 import { entriesNamed, isExcluded } from '../../core/space/exclusions.ts';
 import { MAX_FILTERED, product } from '../../core/space/grid.ts';
+import { joinedAxis, MAX_JOINED } from '../../core/space/joined.ts';
 import { isSpaced } from '../../core/space/range.ts';
-import { isDatastorePath } from '../../core/space/space.ts';
+import { dimensionsOf, isDatastorePath, isFiles } from '../../core/space/space.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { suggest } from '../document/suggest.ts';
 import { isFold, isWholeRange } from './folds.ts';
+import { startMistakes } from './start-checks.ts';
 
 /** The most items that an adaptive search may have, since it reads all its trials for each decision. */
 const MAX_ADAPTIVE_ITEMS = 50_000;
@@ -20,9 +22,11 @@ const figure = (count: number): string => (count < 1e15 ? count.toLocaleString('
 /** The mistakes in a batch's space. They are found lazily, since each check relies on those before it. */
 export function* spaceMistakes(batch: Batch): Generator<Mistake> {
   yield* nameMistakes(batch);
+  yield* joinedMistakes(batch);
   yield* dimensionMistakes(batch);
   yield* searchMistakes(batch);
   yield* exclusionMistakes(batch);
+  yield* startMistakes(batch);
   const [total, most] = [countItems(batch), isAdaptive(batch) ? MAX_ADAPTIVE_ITEMS : MAX_ITEMS];
   if (total > most) {
     const path = [isSampled(batch) ? 'search' : batch.matrix ? 'matrix' : 'rows'];
@@ -48,21 +52,50 @@ function* nameMistakes(batch: Batch): Generator<Mistake> {
   }
 }
 
+function* joinedMistakes(batch: Batch): Generator<Mistake> {
+  const { matrix, search } = batch;
+  if (!Array.isArray(matrix)) return;
+  for (const { name, dimension, path } of dimensionsOf(matrix)) {
+    if (isFiles(dimension)) {
+      const message = 'The files of a datastore cannot be listed for one of several matrices.';
+      yield wrong(path, message, 'Use one matrix, with a list of maps for what varies together.');
+    }
+    if (isSampled(batch) && isFold(batch, name)) {
+      const message = `A search draws from several matrices as a whole, so it would draw ${quote(name)} too.`;
+      yield wrong(path, message, `Give its values as rows instead: rows: [{${name}: 0}, {${name}: 1}].`);
+    }
+  }
+  for (const [index, each] of matrix.entries()) {
+    const names = dimensionsOf(each).flatMap(({ name, dimension }) => toAxis(name, dimension, true).names);
+    const twice = names.find((name, at) => names.indexOf(name) < at);
+    if (twice) yield wrong(['matrix', index], `The parameter ${quote(twice)} is given twice.`, 'Remove or rename one.');
+  }
+  if (search?.method === 'bayesian') {
+    const message = 'A bayesian search learns from each parameter, and cannot follow one across several matrices.';
+    yield wrong(['search'], message, 'Use random, sobol or halving, or one matrix with a list of maps.');
+  }
+  const { length } = joinedAxis(matrix, false);
+  if (!isSampled(batch) && length > MAX_JOINED) {
+    const message = `The matrices have ${figure(length)} points, and the most is ${figure(MAX_JOINED)}.`;
+    yield wrong(['matrix'], message, 'Use fewer values, or split the batch.', 'too_many_items');
+  }
+}
+
 function* dimensionMistakes(batch: Batch): Generator<Mistake> {
   for (const [name, { files }] of unlisted(batch).filter(([, { files }]) => !isDatastorePath(files))) {
     const remedy = 'Write azureml://datastores/NAME/paths/FOLDER, or the path of a folder.';
     yield wrong(['matrix', name, 'files'], `The files of ${quote(files)} cannot be listed.`, remedy);
   }
-  for (const [name, each] of Object.entries(batch.matrix ?? {})) {
+  for (const { name, dimension: each, path } of dimensionsOf(batch.matrix)) {
     const isStepless = 'from' in each && !isSpaced(each);
     const isEndless = isStepless ? !isWholeRange(each) : 'type' in each && each.type !== 'randint';
     const counted = `Give it ${isStepless ? '"step" or "count"' : 'a list of values'}`;
     if (isFold(batch, name) && isEndless && toAxis(name, each, true).isContinuous) {
-      yield wrong(['matrix', name], `"mean_over" cannot run every value of ${quote(name)}.`, `${counted}.`);
+      yield wrong(path, `"mean_over" cannot run every value of ${quote(name)}.`, `${counted}.`);
     }
     if (isSampled(batch) || !isEndless) continue;
     const remedy = `${counted}, or add search: {method: random, count: 20}.`;
-    yield wrong(['matrix', name], `A grid cannot run every value of ${quote(name)}.`, remedy);
+    yield wrong(path, `A grid cannot run every value of ${quote(name)}.`, remedy);
   }
 }
 

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
+import { keysIn, own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { type Distribution, quantile } from '../../core/space/distribution.ts';
 import { linesOf } from '../../core/space/lines.ts';
 import { isSpaced, type Range, rangeValues } from '../../core/space/range.ts';
-import type { Dimension, Exclusion, Rows, RowsFile, SearchSettings } from '../../core/space/space.ts';
+import type { Dimension, Exclusion, Matrix, Rows, RowsFile, SearchSettings } from '../../core/space/space.ts';
 import * as f from '../document/fields.ts';
 import { asText, JSON_NULL } from '../document/scalars.ts';
 import { isRegex } from './file-filter.ts';
@@ -58,12 +59,7 @@ const mapsOf = (value: z.ZodType<string>): z.ZodType<Params[]> =>
   z
     .array(f.mapOf(value))
     .min(1, 'a list of maps')
-    .superRefine((list, context) => {
-      const keysOf = (map: Params = {}): string => Object.keys(map).sort().join(', ');
-      const odd = list.findIndex((map) => keysOf(map) !== keysOf(list[0]) || keysOf(map) === '');
-      const message = `a list of maps that all have the keys of the first (${keysOf(list[0]) || 'it has none'})`;
-      if (odd >= 0) context.addIssue({ code: 'custom', path: [odd], message });
-    });
+    .refine((list) => keysIn(list).length > 0, 'a list of maps, of which one at least has a key');
 
 const maps = mapsOf(paramValue);
 const list = byForm<string[] | Params[]>((value) => (Array.isArray(value) && isTree(value[0]) ? maps : values));
@@ -101,9 +97,13 @@ const dimension = byForm<Dimension>((value) => {
   return 'files' in value ? filesSchema : range;
 });
 
-export const matrixSchema = f
+const matrix = f
   .mapOf(dimension)
-  .refine((matrix) => Object.keys(matrix).length > 0, 'a map from each parameter to its values');
+  .refine((each) => Object.keys(each).length > 0, 'a map from each parameter to its values');
+
+export const matrixSchema = byForm<Matrix | Matrix[]>((value) =>
+  Array.isArray(value) && isTree(value[0]) ? z.array(matrix) : matrix,
+);
 
 export const toRows = (columns: string[], rows: string[][]): Rows => ({
   columns,
@@ -135,8 +135,8 @@ const settledRows = f
 const cell = z.preprocess((value) => (value === null || value === JSON_NULL ? '' : value), paramValue);
 
 const inlineRows = mapsOf(cell).transform((all) => {
-  const columns = Object.keys(all[0] ?? {});
-  const cellsOf = (map: Params): string[] => columns.map((name) => map[name] ?? '');
+  const columns = keysIn(all);
+  const cellsOf = (map: Params): string[] => columns.map((name) => own(map, name) ?? '');
   return toRows(columns, all.map(cellsOf));
 });
 
@@ -173,7 +173,11 @@ export const excludeSchema: z.ZodType<Exclusion[]> = f.listOf(
 
 const seed = f.whole(0).default(0);
 const sampled = { count: f.whole(1), seed };
-const method = <const Name extends string>(name: Name) => ({ method: f.oneOf(name) });
+const point = f.mapOf(paramValue).refine((each) => Object.keys(each).length > 0, 'a map from parameters to values');
+const method = <const Name extends string>(name: Name) => ({
+  method: f.oneOf(name),
+  start: f.listOf(point).optional(),
+});
 
 const METHODS: Record<SearchSettings['method'], z.ZodType<SearchSettings>> = {
   grid: f

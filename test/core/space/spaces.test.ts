@@ -54,7 +54,7 @@ it.each([
   ['matrix: {x: {type: unifrom, min_value: 0, max_value: 1}}', 'uniform'],
   ['matrix: {x: {type: uniform, min_value: 1, max_value: 1}}', 'min_value below max_value'],
   ['matrix: {x: {type: loguniform, min_value: 1, max_value: 1000}}', 'exponents'],
-  ['matrix: {x: [{a: 1}, {b: 1}]}', 'the keys of the first (a)'],
+  ['matrix: {x: [{}, {}]}', 'one at least has a key'],
   ['matrix: {x: {files: "https://example.com/data"}}', 'cannot be listed'],
   ['matrix: {x: {files: ./data}}', 'names a local file'],
   ['matrix: params.json', 'names a local file'],
