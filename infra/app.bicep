@@ -1,10 +1,16 @@
-// The Functions app, on Flex Consumption. No setting holds a secret: it reaches everything as its identity.
+// The Functions app, on Flex Consumption. It reaches everything as its identity, and its only secrets are the channels.
+import { channelVariable, pairsOf } from 'settings.bicep'
+
 param name string
 param location string
 param tags object
 param storageName string
-param workspace { subscriptionId: string, resourceGroup: string, name: string }
-param caps string
+param subnetId string
+param memoryMb int
+param isQueueWarm bool
+param settings { *: string }
+@secure()
+param channels string
 
 resource identity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' existing = {
   name: name
@@ -34,14 +40,21 @@ resource site 'Microsoft.Web/sites@2024-11-01' = {
   properties: {
     serverFarmId: plan.id
     httpsOnly: true
+    keyVaultReferenceIdentity: identity.id
+    virtualNetworkSubnetId: empty(subnetId) ? null : subnetId
     functionAppConfig: {
       runtime: { name: 'node', version: '22' }
       scaleAndConcurrency: {
-        instanceMemoryMB: 2048
+        instanceMemoryMB: memoryMb
         maximumInstanceCount: 40
         // A batch spends its life on timers, which an app that has scaled to zero may be slow to wake for:
         // https://github.com/Azure/azure-functions-durable-extension/issues/648
-        alwaysReady: [{ name: 'durable', instanceCount: 1 }]
+        // The function that reads requests scales by itself, and can take two minutes to wake:
+        // https://github.com/Azure/azure-functions-host/issues/10706
+        alwaysReady: map(['durable', ...(isQueueWarm ? ['function:requests'] : [])], group => {
+          name: group
+          instanceCount: 1
+        })
       }
       deployment: {
         storage: {
@@ -54,10 +67,8 @@ resource site 'Microsoft.Web/sites@2024-11-01' = {
     siteConfig: {
       minTlsVersion: '1.2'
       appSettings: [
-        { name: 'AMLHERD_SUBSCRIPTION_ID', value: workspace.subscriptionId }
-        { name: 'AMLHERD_RESOURCE_GROUP', value: workspace.resourceGroup }
-        { name: 'AMLHERD_WORKSPACE', value: workspace.name }
-        { name: 'AMLHERD_CAPS', value: caps }
+        ...map(items(settings), setting => { name: setting.key, value: setting.value })
+        ...map(pairsOf(channels, ' '), channel => { name: channelVariable(channel.name), value: channel.value })
         { name: 'AMLHERD_ARM_ENDPOINT', value: environment().resourceManager }
         { name: 'AZURE_CLIENT_ID', value: identity.properties.clientId }
         { name: 'AzureWebJobsStorage__blobServiceUri', value: endpoint(storageName, 'blob') }

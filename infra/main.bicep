@@ -1,12 +1,15 @@
 // The service, in a resource group of its own, beside an Azure ML workspace that already exists.
+// main.parameters.json names the variable that sets each parameter.
 targetScope = 'subscription'
 
-@description('Names the resource group, and tells this deployment from others.')
+import { areCaps, areChannels, areTags, channelVariable, idOf, isDays, pairsOf, placeOf } from 'settings.bicep'
+
+@description('Tells this deployment from others.')
 @minLength(1)
 @maxLength(64)
 param environmentName string
 
-@description('A region that offers Flex Consumption. It need not be the region of the workspace.')
+@description('A region that offers Flex Consumption, and that of the subnet if there is one. The workspace may be in another.')
 @minLength(1)
 param location string
 
@@ -24,44 +27,159 @@ param workspaceSubscriptionId string = ''
 @description('The most jobs that all batches together may have on a compute, as for AMLHERD_CAPS.')
 param caps string = ''
 
+@description('How long finished batches are kept, in days, such as 90d. Without it they are kept for ever.')
+param keep string = ''
+
+@description('The webhooks that batches can notify, as NAME=ADDRESS with spaces between.')
+@secure()
+param channels string = ''
+
+@description('The channel of batches that name none.')
+param defaultChannel string = ''
+
+@description('The address at which people reach the service, for links in messages, if a gateway stands before it.')
+param publicUrl string = ''
+
 @description('Who is told of an alert. Without one, alerts show only in Azure Monitor.')
 param alertEmail string = ''
 
+@description('Tags for all that is made, as NAME=VALUE with commas between.')
+param tags string = ''
+
+@description('The memory of each machine. The larger has two cores.')
+@allowed(['2048', '4096'])
+param memoryMb string = '2048'
+
+@description('Whether a machine is always ready for the queue of requests.')
+@allowed(['on', 'off'])
+param warmQueue string = 'off'
+
+@description('Whether the storage account is locked against deletion.')
+@allowed(['on', 'off'])
+param lockLedger string = 'on'
+
+@description('The id of a subnet, delegated to Microsoft.App/environments, from which the app reaches everything.')
+param subnetId string = ''
+
+@description('With a subnet: the id of another, for the private endpoints of the storage account.')
+param endpointSubnetId string = ''
+
+@description('With a subnet: the id of the resource group that has your privatelink zones. Without it, zones are made.')
+param dnsGroupId string = ''
+
 @description('Whether Event Grid tells the app when a job changes. Without it the app finds out at its next look.')
 @allowed(['on', 'off'])
-param jobEvents string = 'on'
+param jobEvents string = 'off'
 
+@description('The system topic that the workspace already has, if it has one.')
+param jobEventsTopic string = ''
+
+@description('The id of a storage account, or of one container, whose new blobs are announced to triggers.')
+param blobEventsSourceId string = ''
+
+@description('The system topic that this account already has, if it has one.')
+param blobEventsTopic string = ''
+
+@description('The object id of whoever deploys, who is let into the ledger and the queues.')
+param deployerId string = ''
+
+@description('The output AMLHERD_APP of the last deployment, if there was one.')
+param deployedApp string = ''
+
+@description('The output AZURE_RESOURCE_GROUP of the last deployment.')
+param deployedGroup string = ''
+
+var name = 'amlherd-${uniqueString(subscription().id, environmentName, location)}'
+var isDeployed = deployedApp == name
 var workspace = {
   subscriptionId: empty(workspaceSubscriptionId) ? subscription().subscriptionId : workspaceSubscriptionId
   resourceGroup: workspaceResourceGroup
   name: workspaceName
 }
-var name = 'amlherd-${uniqueString(subscription().id, environmentName, location)}'
-var storageName = replace(name, '-', '')
-var tags = { 'azd-env-name': environmentName }
 
-resource group 'Microsoft.Resources/resourceGroups@2024-03-01' = {
-  name: 'rg-${environmentName}'
+// Declaring a group that exists takes it over (https://github.com/Azure/azure-dev/issues/1782), so ours has a name that
+// no other has. Release 0.1.0 named it after the environment. Such a deployment stays there, and the group is left alone.
+var isInOldGroup = isDeployed && deployedGroup == 'rg-${environmentName}'
+var groupName = isInOldGroup ? deployedGroup : 'rg-${name}'
+var storage = { subscriptionId: subscription().subscriptionId, resourceGroup: groupName, name: replace(name, '-', '') }
+
+var hasTwoSubnets = contains(subnetId, '/subnets/') && contains(endpointSubnetId, '/subnets/') && subnetId != endpointSubnetId
+var isNetworkWhole = hasTwoSubnets || empty('${subnetId}${endpointSubnetId}${dnsGroupId}')
+var isBlobSource = empty(blobEventsSourceId) || contains(blobEventsSourceId, '/storageAccounts/')
+
+var mistakes = filter(
+  [
+    areCaps(caps) ? '' : 'AMLHERD_CAPS: write each as COMPUTE=JOBS, with commas between: gpu=16,cpu=200.'
+    empty(keep) || isDays(keep) ? '' : 'AMLHERD_KEEP: write whole days, as in 90d.'
+    empty(publicUrl) || startsWith(publicUrl, 'https://') ? '' : 'AMLHERD_PUBLIC_URL: give an https address.'
+    areTags(tags) ? '' : 'AMLHERD_TAGS: write each as NAME=VALUE, with commas between.'
+    isNetworkWhole ? '' : 'AMLHERD_SUBNET and AMLHERD_ENDPOINT_SUBNET: give the ids of two different subnets.'
+    isBlobSource ? '' : 'AMLHERD_BLOB_EVENTS: give the id of a storage account, or of a container.'
+  ],
+  mistake => !empty(mistake)
+)
+
+// The first resource needs these, so none is made while there is a mistake.
+var allTags = empty(mistakes)
+  ? { ...toObject(pairsOf(tags, ','), tag => tag.name, tag => tag.value), 'azd-env-name': environmentName }
+  : fail(join(mistakes, ' '))
+
+// Apart from the rest, since a preview leaves out whatever depends on a secret.
+var channelVariables = map(pairsOf(channels, ' '), channel => channelVariable(channel.name))
+var checkedChannels = !areChannels(channels)
+  ? fail('AMLHERD_CHANNELS: write each as NAME=https://..., with spaces between.')
+  : empty(defaultChannel) || contains(channelVariables, channelVariable(defaultChannel))
+      ? channels
+      : fail('AMLHERD_NOTIFY: it names no channel of AMLHERD_CHANNELS.')
+
+resource group 'Microsoft.Resources/resourceGroups@2024-03-01' = if (!isInOldGroup) {
+  name: 'rg-${name}'
   location: location
-  tags: tags
+  tags: allTags
 }
 
 module identity 'identity.bicep' = {
-  scope: group
-  params: { name: name, location: location, tags: tags }
+  scope: resourceGroup(groupName)
+  dependsOn: [group]
+  params: { name: name, location: location, tags: allTags }
 }
 
-module storage 'storage.bicep' = {
-  scope: group
-  params: { name: storageName, location: location, tags: tags, principalId: identity.outputs.principalId }
+module account 'storage.bicep' = {
+  scope: resourceGroup(groupName)
+  params: {
+    name: storage.name
+    location: location
+    tags: allTags
+    principalId: identity.outputs.principalId
+    deployerId: deployerId
+    isPrivate: !empty(subnetId)
+    isLocked: lockLedger == 'on'
+  }
 }
+
+// The app reads its package and its queues through these, so they come before it.
+module endpoints 'private-endpoint.bicep' = [
+  for service in empty(subnetId) ? [] : ['blob', 'queue', 'table']: {
+    scope: resourceGroup(groupName)
+    dependsOn: [account]
+    params: {
+      storageName: storage.name
+      service: service
+      location: location
+      tags: allTags
+      subnetId: endpointSubnetId
+      appSubnetId: subnetId
+      dnsGroupId: dnsGroupId
+    }
+  }
+]
 
 module monitoring 'monitoring.bicep' = {
-  scope: group
+  scope: resourceGroup(groupName)
   params: {
     name: name
     location: location
-    tags: tags
+    tags: allTags
     principalId: identity.outputs.principalId
     alertEmail: alertEmail
   }
@@ -73,25 +191,84 @@ module access 'workspace-access.bicep' = {
 }
 
 module app 'app.bicep' = {
-  scope: group
-  dependsOn: [storage, monitoring]
-  params: { name: name, location: location, tags: tags, storageName: storageName, workspace: workspace, caps: caps }
+  scope: resourceGroup(groupName)
+  dependsOn: [account, endpoints, monitoring]
+  params: {
+    name: name
+    location: location
+    tags: allTags
+    storageName: storage.name
+    subnetId: subnetId
+    memoryMb: int(memoryMb)
+    isQueueWarm: warmQueue == 'on'
+    channels: checkedChannels
+    settings: {
+      AMLHERD_SUBSCRIPTION_ID: workspace.subscriptionId
+      AMLHERD_RESOURCE_GROUP: workspace.resourceGroup
+      AMLHERD_WORKSPACE: workspace.name
+      AMLHERD_CAPS: caps
+      AMLHERD_KEEP: keep
+      AMLHERD_NOTIFY: defaultChannel
+      AMLHERD_PUBLIC_URL: publicUrl
+    }
+  }
 }
 
-// A system topic must be in the resource group and the region of its source.
-module events 'job-events.bicep' = if (jobEvents == 'on') {
+// Event Grid can refuse for reasons that a template cannot see: the source has a topic already, or the sender's new role
+// has yet to apply. So it waits until the service has been deployed once, and nothing else depends on it.
+module jobs 'events.bicep' = if (isDeployed && jobEvents == 'on') {
   scope: resourceGroup(workspace.subscriptionId, workspace.resourceGroup)
-  dependsOn: [storage]
+  dependsOn: [app]
   params: {
     name: name
     location: access.outputs.location
-    tags: tags
-    workspaceName: workspace.name
-    storage: { subscriptionId: subscription().subscriptionId, resourceGroup: group.name, name: storageName }
+    tags: allTags
+    source: {
+      id: idOf(workspace, 'Microsoft.MachineLearningServices/workspaces')
+      topicType: 'Microsoft.MachineLearningServices.Workspaces'
+    }
+    existingTopic: jobEventsTopic
+    filter: {
+      includedEventTypes: [
+        'Microsoft.MachineLearningServices.RunStatusChanged'
+        'Microsoft.MachineLearningServices.RunCompleted'
+      ]
+    }
+    storage: storage
+    queueName: 'amlherd-job-events'
+    // Such an event only brings the next look forward, so an old one is worth nothing.
+    lifeInMinutes: 60
+  }
+}
+
+var lake = empty(blobEventsSourceId) ? storage : placeOf(blobEventsSourceId)
+var lakeContainer = split(blobEventsSourceId, '/')[?12] ?? ''
+
+resource lakeAccount 'Microsoft.Storage/storageAccounts@2023-05-01' existing = if (isDeployed && !empty(blobEventsSourceId)) {
+  scope: resourceGroup(lake.subscriptionId, lake.resourceGroup)
+  name: lake.name
+}
+
+module blobs 'events.bicep' = if (isDeployed && !empty(blobEventsSourceId)) {
+  scope: resourceGroup(lake.subscriptionId, lake.resourceGroup)
+  dependsOn: [app]
+  params: {
+    name: '${name}-blobs'
+    location: lakeAccount!.location
+    tags: allTags
+    source: { id: idOf(lake, 'Microsoft.Storage/storageAccounts'), topicType: 'Microsoft.Storage.StorageAccounts' }
+    existingTopic: blobEventsTopic
+    filter: {
+      includedEventTypes: ['Microsoft.Storage.BlobCreated']
+      subjectBeginsWith: empty(lakeContainer) ? '' : '/blobServices/default/containers/${lakeContainer}/'
+    }
+    storage: storage
+    queueName: 'amlherd-blob-events'
   }
 }
 
 output AMLHERD_URL string = app.outputs.url
 output AMLHERD_APP string = name
-output AMLHERD_STORAGE_ACCOUNT string = storageName
-output AZURE_RESOURCE_GROUP string = group.name
+output AMLHERD_APP_PRINCIPAL_ID string = identity.outputs.principalId
+output AMLHERD_STORAGE_ACCOUNT string = storage.name
+output AZURE_RESOURCE_GROUP string = groupName

@@ -7,23 +7,38 @@ param tags object
 param principalId string
 param alertEmail string
 
-var alerts = [
+// Each fires on at least `count` of its event in 15 minutes, unless it has another `operator`.
+var alerts { name: string, description: string, event: string, count: int?, operator: 'LessThan'? }[] = [
   {
     name: 'poison-message'
     description: 'A request met a fault at every try, and has not been carried out. /api/poisoned lists it.'
     event: 'request.poisoned'
-    operator: 'GreaterThanOrEqual'
   }
   {
     name: 'silent-batch'
-    description: 'A batch missed its heartbeat, and its orchestration was replaced. If this goes on, the batch is stalled.'
+    description: 'A batch missed its heartbeat, and its orchestration was replaced.'
     event: 'batch.silent'
-    operator: 'GreaterThanOrEqual'
+  }
+  {
+    name: 'stalled-batch'
+    description: 'A batch is on hold, or has waited 15 minutes on a fault. `amlherd status` says why.'
+    event: 'batch.stalled'
+  }
+  {
+    name: 'failing-requests'
+    description: 'HTTP requests are being answered with 500 or 503. The log says why.'
+    event: 'http.failed'
+    count: 5
+  }
+  {
+    name: 'lost-notice'
+    description: 'A channel took no message however often it was tried, so a team may not know of a failure.'
+    event: 'notice.dropped'
   }
   // An app that is down logs nothing, not even that its batches are silent.
   {
     name: 'silent-app'
-    description: 'No sweep has succeeded for 15 minutes, so nothing is watching over the batches.'
+    description: 'No sweep has succeeded for 15 minutes, so nothing is watching over the batches. See /api/health.'
     event: 'sweep.finished'
     operator: 'LessThan'
   }
@@ -82,8 +97,8 @@ resource rules 'Microsoft.Insights/scheduledQueryRules@2023-12-01' = [
           {
             query: 'traces | where message startswith_cs \'{"event":"${alert.event}"\''
             timeAggregation: 'Count'
-            operator: alert.operator
-            threshold: 1
+            operator: alert.?operator ?? 'GreaterThanOrEqual'
+            threshold: alert.?count ?? 1
             failingPeriods: { numberOfEvaluationPeriods: 1, minFailingPeriodsToAlert: 1 }
           }
         ]

@@ -5,6 +5,18 @@ param name string
 param location string
 param tags object
 param principalId string
+param deployerId string
+param isPrivate bool
+param isLocked bool
+
+var queueNames = [
+  'amlherd-requests'
+  'amlherd-requests-poison'
+  'amlherd-events'
+  'amlherd-job-events'
+  'amlherd-blob-events'
+  'amlherd-blob-events-poison'
+]
 
 resource account 'Microsoft.Storage/storageAccounts@2023-05-01' = {
   name: name
@@ -18,10 +30,16 @@ resource account 'Microsoft.Storage/storageAccounts@2023-05-01' = {
     defaultToOAuthAuthentication: true
     minimumTlsVersion: 'TLS1_2'
     supportsHttpsTrafficOnly: true
+    // A private account admits no address. Its public endpoint stays for Event Grid, which can use no other.
+    publicNetworkAccess: 'Enabled'
+    networkAcls: { defaultAction: isPrivate ? 'Deny' : 'Allow', bypass: 'AzureServices' }
   }
 
   resource blobService 'blobServices' = {
     name: 'default'
+    // A deleted container can be restored. Soft delete or versions for blobs would keep a copy of every write, and the
+    // ledger rewrites its records all day.
+    properties: { containerDeleteRetentionPolicy: { enabled: true, days: 30 } }
 
     resource containers 'containers' = [for container in ['amlherd', 'package']: { name: container }]
   }
@@ -29,9 +47,7 @@ resource account 'Microsoft.Storage/storageAccounts@2023-05-01' = {
   resource queueService 'queueServices' = {
     name: 'default'
 
-    resource queues 'queues' = [
-      for queue in ['amlherd-requests', 'amlherd-requests-poison', 'amlherd-events', 'amlherd-job-events']: { name: queue }
-    ]
+    resource queues 'queues' = [for queue in queueNames: { name: queue }]
   }
 }
 
@@ -43,3 +59,23 @@ resource assignments 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
     properties: grant(role, principalId)
   }
 ]
+
+// An Owner has no right to data. These let whoever deploys look at the ledger, and send and read messages.
+resource deployersAssignments 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
+  for role in empty(deployerId) ? [] : [roles.storageBlobDataContributor, roles.storageQueueDataContributor]: {
+    scope: account
+    name: guid(account.id, deployerId, role)
+    // It may be a user or a service principal, so Azure is left to look it up.
+    properties: {
+      roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', role)
+      principalId: deployerId
+    }
+  }
+]
+
+// This stops the deletion of the resource group too. It does not concern the account's data.
+resource lock 'Microsoft.Authorization/locks@2020-05-01' = if (isLocked) {
+  scope: account
+  name: 'amlherd-ledger'
+  properties: { level: 'CanNotDelete', notes: 'This holds the only record of which jobs amlherd has running.' }
+}

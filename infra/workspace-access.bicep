@@ -14,4 +14,8 @@ resource assignment 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   properties: grant(roles.azureMlDataScientist, principalId)
 }
 
+module storage 'workspace-storage.bicep' = {
+  params: { storageId: workspace.properties.storageAccount, principalId: principalId }
+}
+
 output location string = workspace.location

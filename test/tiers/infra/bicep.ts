@@ -11,6 +11,10 @@ dotnet('restore', '--disable-build-servers');
 const { Properties } = JSON.parse(dotnet('msbuild', '-getProperty:NuGetPackageRoot,BicepPath'));
 const compiler = join(Properties.NuGetPackageRoot, Properties.BicepPath);
 
+/** What Azure would say that the workspace's account is. */
+export const WORKSPACE_STORAGE =
+  '/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/data/providers/Microsoft.Storage/storageAccounts/lab';
+
 /** Runs `work` on a copy of infra/. */
 function inCopy(work) {
   const folder = mkdtempSync(join(tmpdir(), 'amlherd-infra-'));
@@ -39,7 +43,7 @@ export function build(edit = () => {}) {
 
 /**
  * The resources that `azd up` would make with these variables, as Bicep works them out offline. What only Azure knows,
- * such as an identity's id, stays an expression in brackets.
+ * such as an identity's id, stays an expression in brackets. Secrets would too, so here they are not marked as such.
  */
 export function predict(variables) {
   const { parameters } = JSON.parse(readFileSync('infra/main.parameters.json', 'utf8'));
@@ -48,8 +52,26 @@ export function predict(variables) {
   const lines = Object.entries(parameters).map(([name, { value }]) => `param ${name} = '${fill(value)}'`);
   const target = ['--subscription-id', variables.AZURE_SUBSCRIPTION_ID, '--location', variables.AZURE_LOCATION];
   return inCopy((path) => {
+    for (const file of ['main.bicep', 'app.bicep']) replacing(file, '@secure()\n', '')(path);
+    replacing('workspace-access.bicep', 'workspace.properties.storageAccount', `'${WORKSPACE_STORAGE}'`)(path);
     writeFileSync(path('main.bicepparam'), ["using 'main.bicep'", ...lines].join('\n'));
     bicep('snapshot', path('main.bicepparam'), ...target);
     return JSON.parse(readFileSync(path('main.snapshot.json'), 'utf8')).predictedResources;
   });
 }
+
+/** What a function of settings.bicep gives for each text. */
+export function evaluate(name, texts) {
+  return inCopy((path) => {
+    const calls = texts.map((text) => `${name}('${text}')`).join(', ');
+    writeFileSync(path('calls.bicep'), `#disable-next-line no-unused-params\nparam results array`);
+    const lines = ["using 'calls.bicep'", `import { ${name} } from 'settings.bicep'`, `param results = [${calls}]`];
+    writeFileSync(path('calls.bicepparam'), lines.join('\n'));
+    bicep('build-params', path('calls.bicepparam'));
+    return JSON.parse(readFileSync(path('calls.json'), 'utf8')).parameters.results.value;
+  });
+}
+
+/** An edit of the copy. */
+export const replacing = (file, before, after) => (path) =>
+  writeFileSync(path(file), readFileSync(path(file), 'utf8').replace(before, after));
