@@ -62,6 +62,6 @@ function noAnswer(): never {
   throw new Problem('unavailable', {
     code: 'no_answer',
     message: `Nothing answered in ${PATIENCE_MS / SECOND} seconds.`,
-    remedy: 'If the workspace is private, come from its network. The service does so with AMLHERD_SUBNET.',
+    remedy: 'If the workspace is private, come from its network. A deployed service needs a subnet for that.',
   });
 }
