@@ -6,9 +6,9 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 
 /** Stories of several real processes on the real clock. */
 const PROCESSES = [
-  'test/cli/{az-habits,control,crashes,live-suite,notify,pull-request,results,settings,shared-cluster,workspace}.test.ts',
+  'test/cli/{az-habits,control,crashes,housekeeping,live-suite,notify,pull-request,results,settings,shared-cluster,workspace}.test.ts',
   'test/engine/then/example.test.ts',
-  'test/hosting/{serve,takeover}.test.ts',
+  'test/hosting/{serve,started-by-data,takeover}.test.ts',
   'test/ledger/file-store.test.ts',
   'test/library/library.test.ts',
   'test/on-node/{node-fetcher,planted}.test.ts',

@@ -3,13 +3,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Finding } from '../azureml/checks/findings.ts';
 import type { Compute } from '../azureml/checks/preflight.ts';
-import type { Collection } from '../batches/catalog/catalog.ts';
+import type { Collection, Schedules, Starters } from '../batches/catalog/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/control/delete.ts';
 import type { Herd } from '../batches/herd.ts';
 import type { Slice } from '../batches/queries/query.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
-import type { Schedule, ScheduleView } from '../core/schedules/schedule.ts';
+import type { Schedule } from '../core/schedules/schedule.ts';
+import type { Trigger, TriggerView } from '../core/schedules/trigger.ts';
 import type { FailureGroup, Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
 import { CHECK_URL, type ClientOptions, type ServiceCall, transport } from './transport.ts';
@@ -18,6 +19,8 @@ import { CHECK_URL, type ClientOptions, type ServiceCall, transport } from './tr
 export type SentBatch = object | string;
 
 export type SentSchedule = Partial<Omit<Schedule, 'batch'>> & { cron: string; batch: SentBatch };
+
+export type SentTrigger = Partial<Omit<Trigger, 'batch'>> & { prefix: string; batch: SentBatch };
 
 export interface Client extends Omit<Herd, 'start'> {
   /**
@@ -32,7 +35,8 @@ export interface Client extends Omit<Herd, 'start'> {
   /** Where new batches run. Only `amlherd serve --local` gives an `endpoint`. */
   workspace(): Promise<WorkspaceId & { endpoint?: string }>;
   templates: Collection<SentBatch, Template>;
-  schedules: Collection<SentSchedule, ScheduleView>;
+  schedules: Schedules<SentSchedule>;
+  triggers: Starters<SentTrigger, TriggerView>;
 }
 
 type Path = ServiceCall['path'];
@@ -98,6 +102,12 @@ export function createClient(options: ClientOptions): Client {
     delete: async (name) => void (await send({ method: 'DELETE', path: [root, name], isRepeatable: false })),
   });
 
+  const starters = <Sent, Shown>(root: string): Starters<Sent, Shown> => ({
+    ...collection<Sent, Shown>(root),
+    pause: (name) => json({ method: 'POST', path: [root, name, 'pause'], isRepeatable: true }),
+    resume: (name) => json({ method: 'POST', path: [root, name, 'resume'], isRepeatable: true }),
+  });
+
   return {
     start: ({ batch, key, resume }) =>
       summaryFrom({
@@ -131,7 +141,18 @@ export function createClient(options: ClientOptions): Client {
       (await json<Slice<Finding>>({ method: 'POST', path: ['workspace', 'doctor'], isRepeatable: true })).value,
     workspace: () => get(['workspace']),
     templates: collection('templates'),
-    schedules: collection('schedules'),
+    schedules: {
+      ...starters('schedules'),
+      run: (name, { at, request = randomUUID() } = {}) =>
+        json({
+          method: 'POST',
+          path: ['schedules', name, 'run'],
+          body: { at },
+          idempotencyKey: request,
+          isRepeatable: true,
+        }),
+    },
+    triggers: starters('triggers'),
   };
 }
 

@@ -5,7 +5,9 @@ import type { Compute } from '../azureml/checks/preflight.ts';
 import type { Deletion } from '../batches/control/delete.ts';
 import type { ProblemReport } from '../core/base/problem-report.ts';
 import { CAUSES } from '../core/batch/batch.ts';
+import { FIRING_STATES } from '../core/schedules/firings.ts';
 import { OVERLAPS, type ScheduleView } from '../core/schedules/schedule.ts';
+import { TRIGGER_OVERLAPS, type TriggerView } from '../core/schedules/trigger.ts';
 import { ITEM_STATES } from '../core/state/item.ts';
 import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
@@ -154,6 +156,33 @@ export const template = z.object({ name: text, publishedAt: time, batch }).meta(
   Omit<Template, 'batch'>
 >;
 
+const firings = z.array(
+  z
+    .object({
+      slot: time,
+      state: z.enum(FIRING_STATES),
+      batch: text.optional(),
+      reason: text.optional(),
+      blobs: count.optional(),
+      manual: z.literal(true).optional(),
+    })
+    .meta({ id: 'Firing' }),
+);
+
+export const trigger = z
+  .object({
+    name: text,
+    prefix: text,
+    pattern: z.union([text, z.array(text)]).optional(),
+    gather: text,
+    overlap: z.enum(TRIGGER_OVERLAPS),
+    batch: submission,
+    paused: z.boolean(),
+    waiting: count,
+    firings,
+  })
+  .meta({ id: 'Trigger' }) satisfies z.ZodType<Omit<TriggerView, 'batch'>>;
+
 export const schedule = z
   .object({
     name: text,
@@ -162,6 +191,8 @@ export const schedule = z
     overlap: z.enum(OVERLAPS),
     catch_up: text,
     batch: submission,
+    paused: z.boolean(),
+    firings,
     next: z.array(time),
     pending: z.array(time),
     last: z.object({ slot: time, batch: text.optional(), problem: text.optional() }).optional(),
@@ -169,7 +200,7 @@ export const schedule = z
   .meta({ id: 'Schedule' }) satisfies z.ZodType<Omit<ScheduleView, 'batch'>>;
 
 export const poisoned = z
-  .object({ id: text, at: time, message: text, truncated: z.boolean() })
+  .object({ id: text, messageId: text.optional(), at: time, message: text, truncated: z.boolean() })
   .meta({ id: 'Poisoned' });
 
 export const listOf = (entry: z.ZodType): z.ZodType =>

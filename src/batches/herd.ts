@@ -44,7 +44,7 @@ export interface Herd extends Reader {
 export function herdOf(services: Services): Herd {
   const { ledger, caller } = services;
   return {
-    ...readerOf(ledger, caller),
+    ...readerOf(ledger, caller, services.clock),
     start: async (request) => summarize((await startBatch(services, request)).head),
     job: async (batch, item) => jobOfItem(ledger, await findHead(ledger, batch, caller), item),
     log: async (batch, item, query = {}) => readLog(services, await findHead(ledger, batch, caller), item, query),

@@ -1,4 +1,4 @@
-// The timer's round of schedules and repairs. Its cost follows the unfinished batches, not all that were ever stored.
+// The timer's round of schedules, triggers and repairs. Its cost follows the unfinished batches, not all that were ever stored.
 import pLimit from 'p-limit';
 import { DAY, MINUTE } from '../core/base/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
@@ -11,8 +11,10 @@ import { keepLimits } from '../engine/tasks/aggregate.ts';
 import { batchOfMarker } from '../ledger/ledger.ts';
 import type { Marker, Tombstone } from '../ledger/records.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
+import { fireTrigger } from './catalog/gatherings.ts';
 import { fireSchedule } from './catalog/schedules.ts';
 import { resumeDeletion } from './control/delete.ts';
+import { expireBatches } from './control/retention.ts';
 import { tendTombstone } from './control/tombstones.ts';
 
 /** An intake or a retry that has not written its head by then has died. */
@@ -36,6 +38,7 @@ export async function runSweeper(services: Services, scope?: Scope): Promise<voi
     // A command sends notices by itself, since it waits for this sweep and must not wait for a webhook.
     ...(scope ? [] : [() => tendNotices(services)]),
     ...(scope ? [] : await ledger.schedules.list()).map((name) => () => fireSchedule(services, name)),
+    ...(scope ? [] : await ledger.triggers.list()).map((name) => () => fireTrigger(services, name)),
     ...(scope ? [] : await ledger.markers.list()).map((name) => async () => {
       // A marker's name says all that is needed to keep its batch driven.
       const marker = await ledger.markers.read(name).catch((error) => skipUnreadable(error) ?? markerNamed(name));
@@ -50,6 +53,7 @@ export async function runSweeper(services: Services, scope?: Scope): Promise<voi
       if (stored && !scope) await resumeDeletion(services, batch, stored);
       if (tombstone) await tendTombstone(services, batch, tombstone);
     }),
+    ...(scope ? [] : [() => expireBatches(services)]),
     async () => orchestrations?.purge(clock.now() - KEEP_HISTORIES_MS),
   ];
   const inTurn = pLimit(8);

@@ -46,6 +46,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('serve', 'run the whole service on this machine', () => import('./commands/serve.ts')),
     entry('publish', 'store a batch, code and all, as a template', () => import('./commands/publish.ts')),
     entry('schedule', 'start batches at set times', () => import('./commands/schedule.ts')),
+    entry('trigger', 'start batches when blobs land', () => import('./commands/trigger.ts')),
     entry('workspace', 'serve a local stand-in for an Azure ML workspace', () => import('./commands/workspace.ts')),
   ],
 };

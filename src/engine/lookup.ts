@@ -9,6 +9,8 @@ import { digest } from '../support/digest.ts';
 
 const TIME_LENGTH = 8;
 const RANDOM_LENGTH = 6;
+/** A name that gave a shorter start to an id was not cut off. */
+const SURELY_WHOLE = 32;
 
 /** The name, then the time, so that ids sort by age without their heads being read, then a random part. */
 export function newBatchId(name: string, now: number, random: Random): string {
@@ -23,6 +25,15 @@ function slug(name: string): string {
 
 /** What orders ids by age. */
 export const stampOf = (id: string): string => id.slice(-TIME_LENGTH - RANDOM_LENGTH);
+
+export const timeOf = (id: string): number => Number.parseInt(stampOf(id).slice(0, TIME_LENGTH), 36);
+
+/** False only if the batch's name cannot have this text in it, so that its head need not be read. */
+export function mayHaveInName(id: string, text: string): boolean {
+  const letters = (words: string): string => words.toLowerCase().replace(/[^a-z\d]/g, '');
+  const start = id.slice(0, -stampOf(id).length);
+  return start.length >= SURELY_WHOLE || letters(start).includes(letters(text));
+}
 
 export const mayBeNamed = (id: string, name: string): boolean => id === `${slug(name)}-${stampOf(id)}`;
 

@@ -22,6 +22,8 @@ export interface Services {
   studio?: string;
   /** By compute, in lower case: the most jobs that all batches together may have live on it. */
   caps?: Map<string, number>;
+  /** How long after its end the sweeper deletes a batch's record. By default it never does. */
+  keepMs?: number | undefined;
   /** A service runs others' batches, whose jobs must not act with its identity. */
   isService?: boolean | undefined;
   /** Sends an event to whoever listens. */
@@ -64,7 +66,12 @@ export interface Channels {
   underWay: Map<string, Promise<void>>;
 }
 
-export const QUEUES = { requests: 'amlherd-requests', events: 'amlherd-events', jobEvents: 'amlherd-job-events' };
+export const QUEUES = {
+  requests: 'amlherd-requests',
+  events: 'amlherd-events',
+  jobEvents: 'amlherd-job-events',
+  blobEvents: 'amlherd-blob-events',
+};
 
 export interface CloudEvent {
   specversion: '1.0';

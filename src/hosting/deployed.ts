@@ -3,6 +3,7 @@ import { connector, endpointNamedBy, type Variables, workspaceNamedBy } from '..
 import { studioOf } from '../azureml/studio.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem } from '../core/base/problem.ts';
+import { parseKeep } from '../core/batch/keep.ts';
 import { QUEUES, type Services } from '../engine/services.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { BlobStore } from '../ledger/stores/blob-store.ts';
@@ -24,6 +25,7 @@ export function servicesFromSettings(variables: Variables): Services {
     clock: systemClock,
     random: secureRandom,
     caps: parseCaps(variables.AMLHERD_CAPS),
+    keepMs: parseKeep(variables.AMLHERD_KEEP),
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),
     studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),

@@ -1,5 +1,7 @@
 // Reads the heads and pages that release 0.1.0 stored. Each type here says how such a record differs from today's.
+
 import { mapValues } from '../core/base/objects.ts';
+import type { ScheduleState } from '../core/schedules/schedule.ts';
 import type { Head, Order } from '../core/state/head.ts';
 import type { Attempt, Failure, Item } from '../core/state/item.ts';
 import type { Value } from '../core/state/measures.ts';
@@ -91,4 +93,10 @@ function leaderFromFormat1({ item: number, params, state, metric, also, group, o
   const toValue = (value: number | null): Value => value ?? reasons.pop() ?? '';
   const reading = { job: attempts.at(-1)?.job ?? '', value: toValue(metric), also: also && mapValues(also, toValue) };
   return { item: { number, params, template: 0, state, attempts, reading }, group };
+}
+
+/** It could not be paused, and knew only of its last firing, whose batch was `lastBatch` unless it had a problem. */
+export function scheduleFromFormat1(earlier: Omit<ScheduleState, 'paused' | 'firings'>): ScheduleState {
+  const last = earlier.last && (earlier.last.problem ? earlier.last : { ...earlier.last, batch: earlier.lastBatch });
+  return { ...earlier, paused: false, last, firings: last ? [last] : [] };
 }

@@ -4,7 +4,10 @@
 import type { Seating } from '../core/admission/seats.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { CAUSES } from '../core/batch/batch.ts';
+import type { Landed } from '../core/schedules/blobs.ts';
+import type { Firing } from '../core/schedules/firings.ts';
 import type { ScheduleState } from '../core/schedules/schedule.ts';
+import type { TriggerState } from '../core/schedules/trigger.ts';
 import {
   type Announcement,
   type Grant,
@@ -17,11 +20,13 @@ import { type Attempt, type End, type Failure, ITEM_STATES, type Item } from '..
 import type { Page } from '../core/state/page.ts';
 import type { Leader } from '../core/state/steering.ts';
 import type { Tally } from '../core/state/tally.ts';
-import { claimFromFormat1, headFromFormat1, pageFromFormat1 } from './format-1.ts';
+import { claimFromFormat1, headFromFormat1, pageFromFormat1, scheduleFromFormat1 } from './format-1.ts';
 import type {
   AdoptedJob,
+  Arrival,
   Claim,
   Deleting,
+  Gathering,
   Group,
   Lease,
   Marker,
@@ -112,6 +117,16 @@ const head = fields<Head>({
 
 const batch = fields({ name: text, jobs: listOf(fields({ type: text })), ...policy });
 
+const starter = {
+  name: text,
+  paused: flag,
+  through: number,
+  pending: listOf(number),
+  firings: listOf(fields<Firing>({ slot: number })),
+};
+
+const blobs = listOf(fields<Landed>({ url: text, address: text, path: text, etag: text, order: text }));
+
 /** In format 1 a record holds its own rows. In format 2 it may still, or it may name records of rows. */
 const keepingItsRows = (record: unknown): unknown => record;
 
@@ -167,13 +182,15 @@ export const KINDS = {
   },
   template: { shape: fields<Template>({ name: text, publishedAt: text, batch }) },
   schedule: {
-    shape: fields<ScheduleState>({
-      name: text,
-      schedule: fields({ cron: text, timezone: text, batch: anyMap }),
-      through: number,
-      pending: listOf(number),
-    }),
+    shape: fields<ScheduleState>({ ...starter, schedule: fields({ cron: text, timezone: text, batch: anyMap }) }),
+    upgrades: [scheduleFromFormat1],
   },
+  trigger: {
+    shape: fields<TriggerState>({ ...starter, trigger: fields({ prefix: text, gather: text, batch: anyMap }) }),
+  },
+  arrival: { shape: fields<Arrival>({ blobs }) },
+  gathering: { shape: fields<Gathering>({ blobs, arrivals: listOf(text) }) },
+  seen: { shape: mapOf(number) },
   notice: {
     isDisposable: true,
     shape: fields<Notice>({ channel: text, batch: text, event: anyMap, at: number, dueAt: number, failures: number }),

@@ -1,11 +1,24 @@
 import type { Seating } from '../core/admission/seats.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import type { ScheduleState } from '../core/schedules/schedule.ts';
+import type { TriggerState } from '../core/schedules/trigger.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Page } from '../core/state/page.ts';
 import type { Shelf } from '../core/state/shelves.ts';
 import { KINDS } from './kinds.ts';
-import type { Claim, Group, Lease, Marker, Notice, Poisoned, ResolvedSource, Template, Tombstone } from './records.ts';
+import type {
+  Arrival,
+  Claim,
+  Gathering,
+  Group,
+  Lease,
+  Marker,
+  Notice,
+  Poisoned,
+  ResolvedSource,
+  Template,
+  Tombstone,
+} from './records.ts';
 import type { Store } from './stores/store.ts';
 import { Table } from './table.ts';
 
@@ -19,9 +32,10 @@ export class Ledger {
   /** By batch, as are resolved sources. */
   readonly leases: Table<Lease>;
   readonly resolvedSources: Table<ResolvedSource>;
-  /** By name in lower case, as are schedules. */
+  /** By name in lower case, as are schedules and triggers. */
   readonly templates: Table<Template>;
   readonly schedules: Table<ScheduleState>;
+  readonly triggers: Table<TriggerState>;
   readonly poisoned: Table<Poisoned>;
   /** By a digest of the event's id and the channel. */
   readonly notices: Table<Notice>;
@@ -44,6 +58,7 @@ export class Ledger {
     this.resolvedSources = new Table(store, 'listings', KINDS.resolvedSource);
     this.templates = new Table(store, 'templates', KINDS.template);
     this.schedules = new Table(store, 'schedules', KINDS.schedule);
+    this.triggers = new Table(store, 'triggers', KINDS.trigger);
     this.poisoned = new Table(store, 'poisoned', KINDS.poisoned);
     this.notices = new Table(store, 'notices', KINDS.notice);
   }
@@ -85,6 +100,20 @@ export class Ledger {
   /** By job name: an event says that the job has changed. */
   hints(batch: string): Table<{ at: number }> {
     return new Table(this.#store, `hints/${batch}`, KINDS.hint);
+  }
+
+  arrivals(trigger: string): Table<Arrival> {
+    return new Table(this.#store, `arrivals/${trigger}`, KINDS.arrival);
+  }
+
+  /** By slot. */
+  gatherings(trigger: string): Table<Gathering> {
+    return new Table(this.#store, `gatherings/${trigger}`, KINDS.gathering);
+  }
+
+  /** By the start of a blob's digest: for the rest of each, when the trigger put that blob in a batch. */
+  seen(trigger: string): Table<Record<string, number>> {
+    return new Table(this.#store, `seen/${trigger}`, KINDS.seen);
   }
 
   /** Removes all of a batch but its head, claim and marker. */

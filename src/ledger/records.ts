@@ -1,6 +1,7 @@
 // The records that only the ledger defines. Heads and pages are in `core/state/`.
 import type { Params } from '../core/base/params.ts';
 import type { Batch } from '../core/batch/batch.ts';
+import type { Landed } from '../core/schedules/blobs.ts';
 import type { Rows, StoredRows } from '../core/space/space.ts';
 import type { Head } from '../core/state/head.ts';
 
@@ -87,10 +88,22 @@ export interface Notice {
   sentAt?: number;
 }
 
+/** The blobs that one write added to a trigger's waiting ones. Never changed. */
+export interface Arrival {
+  blobs: Landed[];
+}
+
+/** The blobs of one firing of a trigger, and the arrivals that they came from. Never changed. */
+export interface Gathering extends Arrival {
+  arrivals: string[];
+}
+
 /** A request that reached the poison queue, as it was sent. */
 export interface Poisoned {
   at: number;
   text: string;
+  /** The id that its sender was given, where that is known. */
+  messageId?: string | undefined;
 }
 
 /** The part of a batch's source that only the workspace knows. It is listed once, so items never change their numbers. */

@@ -2,7 +2,7 @@
 import type { BatchFile } from './batch-file.ts';
 import type { BatchResult, RunOptions } from './run-batch.ts';
 
-export { type Client, createClient, type SentBatch, type SentSchedule } from '../api/client.ts';
+export { type Client, createClient, type SentBatch, type SentSchedule, type SentTrigger } from '../api/client.ts';
 export type { ClientOptions } from '../api/transport.ts';
 export type { Params } from '../core/base/params.ts';
 export { Problem, type ProblemKind } from '../core/base/problem.ts';

@@ -69,7 +69,11 @@ export const VARIABLES: Record<string, Variable[]> = {
     variable('AMLHERD_KEY', "The service's key. `serve` makes one if this is not set"),
     variable(
       'AzureWebJobsStorage AzureWebJobsStorage__<setting>',
-      "[The service's storage account](../operating/service.md#its-storage-account). `run --queue` uses it too, as do `publish` and `schedule` with no URL",
+      "[The service's storage account](../operating/service.md#its-storage-account). `run --queue` uses it too, as do `publish`, `schedule` and `trigger` with no URL",
+    ),
+    variable(
+      'AMLHERD_KEEP',
+      '[How long a service keeps](../operating/service.md#how-long-batches-are-kept) finished batches',
     ),
     variable('AMLHERD_OWNER', 'Your name as [an owner](owners-and-groups.md#owners). The default is your user name'),
     variable('AMLHERD_CAPS', '[The most live jobs](computes.md#caps) on each compute, across batches'),

@@ -5,12 +5,15 @@ import type { Batch } from '../core/batch/batch.ts';
 import { bestNames, withGivenFiles } from '../core/batch/given-files.ts';
 import { jobLabelsOf } from '../core/batch/job-labels.ts';
 import { paramNames } from '../core/batch/layout.ts';
+import { withRows } from '../core/schedules/placing.ts';
+import type { Rows } from '../core/space/space.ts';
 import { batchMistakes, userIdentityMistakes } from './batch/batch-checks.ts';
 import { parseBatchText, toBatchForm } from './batch/batch-form.ts';
 import { batchSchema } from './batch/batch-schema.ts';
 import { addressMistakes } from './batch/notify-schema.ts';
 import { referenceMistakes } from './batch/secret-checks.ts';
 import { applySet } from './batch/set.ts';
+import { fillHoles, type Holes } from './batch/stored-form.ts';
 import { nameBestAsParams } from './batch/then-checks.ts';
 import { unrunnableMistakes } from './cluster/cluster-checks.ts';
 import { copyValue } from './document/document.ts';
@@ -39,6 +42,10 @@ export interface ReadOptions {
   onWarning?: Warn | undefined;
   /** The jobs will run on this machine. */
   local?: boolean | undefined;
+  /** For a batch that is to be stored. One that is read from a file keeps a sample row, for the checks in Azure. */
+  holes?: Holes | undefined;
+  /** A trigger's, in place of the batch's own. */
+  rows?: Rows | undefined;
 }
 
 /**
@@ -58,14 +65,16 @@ export async function readBatch(source: string | object, options: ReadOptions = 
   await inlineFiles(written);
   await inlineMatrix(written);
   passOverSlips(written, onWarning);
+  if (options.holes?.rows) withRows(written, undefined);
   await inlineSpace(written, onWarning);
   applyDefaults(written, defaults);
   const onThisMachine = dropLocalCompute(written).map((mistake) => problemAt(written, mistake));
   await anchorPaths(written);
+  const reopen = fillHoles(written, options.holes);
   const batch = settle(written, defaults);
   await anchorParamFiles(batch, written);
   check(batch, written, onUnrunnable, local ? [] : onThisMachine);
-  return withJobFiles(batch, written, typeof source === 'string' ? source : undefined);
+  return withJobFiles(reopen(batch), written, typeof source === 'string' ? source : undefined);
 }
 
 /** A job's file may be all that tells it from the others, and a service that is sent the batch never sees the files. */
@@ -89,17 +98,19 @@ export function parseBatch(textOrValue: unknown, options: ReadOptions = {}): Bat
 /** Like `parseBatch`, for a document that `parseText` gave, or a part of one. `name` is for a batch that gives none. */
 export function settleSent(
   document: unknown,
-  { set = {}, name = 'batch', onWarning = () => {} }: ReadOptions & { name?: string } = {},
+  { set = {}, name = 'batch', onWarning = () => {}, holes, rows }: ReadOptions & { name?: string } = {},
 ): Batch {
   const written = toBatchForm(document, name);
   applySet(written, set, onWarning);
   passOverSlips(written, onWarning);
+  const reopen = fillHoles(written, holes);
+  if (rows) withRows(written, rows);
   refuseLocalFiles(written);
   refuseLocalSpace(written);
   const batch = settle(written);
   check(batch, written);
   throwFirst(written, userIdentityMistakes(batch));
-  return batch;
+  return reopen(holes?.rows ? withRows(batch, undefined) : batch);
 }
 
 function settle(written: Tree, defaults?: JobDefaults): Batch {

@@ -4,8 +4,9 @@ import { isTree } from '../core/base/json.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import { parseBatchText } from './batch/batch-form.ts';
+import type { Holes } from './batch/stored-form.ts';
 import { warningsOf } from './batch/warnings.ts';
-import { parseBatch } from './read-batch.ts';
+import { parseBatch, type ReadOptions } from './read-batch.ts';
 import * as requests from './requests.ts';
 
 const checked =
@@ -18,7 +19,10 @@ export const READERS = {
   cancel: checked(requests.cancelBody),
   update: checked(requests.updateBody),
   delete: checked(requests.deleteBody),
-  submission: (text: string, name?: string) => requests.readSubmission(parseBatchText(text), name),
+  run: checked(requests.runBody),
+  submission: (text: string, name?: string, holes?: Holes) =>
+    requests.readSubmission(parseBatchText(text), name, undefined, holes),
+  trigger: (text: string, name: string) => requests.readTrigger(parseBatchText(text), name),
   schedule: (text: string, name: string) => requests.readSchedule(parseBatchText(text), name),
 
   start(text: string): requests.Start & { warnings: string[] } {
@@ -32,9 +36,13 @@ export const READERS = {
     return { ...rest, batch: batch === undefined ? undefined : requests.readSubmission(batch) };
   },
 
-  withSet(stored: Batch, set: Record<string, string> | undefined): { batch: Batch; warnings: string[] } {
+  withSet(
+    stored: Batch,
+    set: Record<string, string> | undefined,
+    more: Pick<ReadOptions, 'rows' | 'holes'> = {},
+  ): { batch: Batch; warnings: string[] } {
     const warnings: string[] = [];
-    return { batch: parseBatch(stored, { set, onWarning: (line) => warnings.push(line) }), warnings };
+    return { batch: parseBatch(stored, { ...more, set, onWarning: (line) => warnings.push(line) }), warnings };
   },
 
   /** Its sender meant something by a body, such as `dryRun`, that would not be done. */

@@ -2,12 +2,14 @@
 // of batch files, since JSON.parse would turn a parameter `1.10` into 1.1 and a key `1e3` into 1000.
 import { z } from 'zod';
 import { isTree } from '../core/base/json.ts';
-import { DAY, durationToMs, MINUTE } from '../core/base/time.ts';
+import { DAY, durationToMs, MINUTE, sinceToMs } from '../core/base/time.ts';
 import type { Submission } from '../core/batch/batch.ts';
 import { isCron, isTimeZone } from '../core/schedules/cron.ts';
 import { OVERLAPS, type Schedule } from '../core/schedules/schedule.ts';
+import { TRIGGER_OVERLAPS, type Trigger } from '../core/schedules/trigger.ts';
 import { parseBatchText } from './batch/batch-form.ts';
 import { batchName, label, tolerate } from './batch/batch-schema.ts';
+import type { Holes } from './batch/stored-form.ts';
 import { explain } from './document/explain.ts';
 import * as f from './document/fields.ts';
 import { problemAt, type Warn } from './document/places.ts';
@@ -38,11 +40,11 @@ const templateShape = { template: batchName, set };
 export const templateUse = f.fields(templateShape);
 
 /** Reads a batch, or the use of a template. `name` is for a batch that gives no name. */
-export function readSubmission(document: unknown, name?: string, onWarning?: Warn): Submission {
+export function readSubmission(document: unknown, name?: string, onWarning?: Warn, holes?: Holes): Submission {
   const written = typeof document === 'string' ? parseBatchText(document) : document;
   return isTree(written) && 'template' in written
     ? check(templateUse, written)
-    : settleSent(written, { name, onWarning });
+    : settleSent(written, { name, onWarning, holes });
 }
 
 /** Only the submission's presence is checked here: `readSubmission` then checks it, with places and remedies. */
@@ -100,6 +102,9 @@ export const deleteBody = f
   .exactly({ jobs: f.exactly({ states: names, names }).partial(), keepRecord: f.flag, dryRun: f.flag })
   .partial();
 
+const SINCE = 'a duration such as 7d, a day such as 2026-03-29, or a time with its zone';
+export const since = f.text.refine((text) => !Number.isNaN(sinceToMs(text, 0)), SINCE);
+
 const CRON = 'a cron expression that comes due, at most once a minute, such as "30 2 * * 1-5"';
 const isCatchUp = (span: string): boolean => durationToMs(span) >= 2 * MINUTE && durationToMs(span) <= 7 * DAY;
 
@@ -108,12 +113,35 @@ export const scheduleBody = f.fields({
   timezone: f.text.refine(isTimeZone, 'the IANA name of a time zone, such as Europe/Berlin').default('UTC'),
   overlap: f.oneOf(...OVERLAPS).default('skip'),
   catch_up: f.duration.refine(isCatchUp, 'a duration from 2m to 7d').default('1d'),
+  paused: f.flag.optional(),
   batch: submission,
 });
 
 export function readSchedule(document: unknown, name: string): Schedule {
   const { batch, ...timing } = check(scheduleBody, document);
-  return { ...timing, batch: readSubmission(batch, name) };
+  return { ...timing, batch: readSubmission(batch, name, undefined, { dates: true }) };
+}
+
+const MOMENT = 'a day such as 2026-03-29, or a time with its zone, such as 2026-03-29T02:30:00Z';
+const zoned = [z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })];
+const isMoment = (text: string): boolean => [z.iso.date(), ...zoned].some((form) => form.safeParse(text).success);
+export const runBody = f.options({ at: f.text.refine(isMoment, MOMENT) });
+
+const PREFIX = "the start of a blob's address, such as https://ACCOUNT.blob.core.windows.net/CONTAINER/FOLDER/";
+const isPrefix = (text: string): boolean => /^https?:\/\/[^/\s@?*]+(\/[^?*]*)?$/.test(text) && text.length <= 2000;
+
+export const triggerBody = f.fields({
+  prefix: f.text.refine(isPrefix, `${PREFIX}, with no signature. Wildcards belong in "pattern"`),
+  pattern: z.union([f.filledText, z.array(f.filledText).min(1, 'a list of patterns')]).optional(),
+  gather: f.duration.refine((span) => durationToMs(span) <= 7 * DAY, 'a duration up to 7d').default('1m'),
+  overlap: f.oneOf(...TRIGGER_OVERLAPS).default('queue'),
+  paused: f.flag.optional(),
+  batch: submission,
+});
+
+export function readTrigger(document: unknown, name: string): Trigger {
+  const { batch, ...source } = check(triggerBody, document);
+  return { ...source, batch: readSubmission(batch, name, undefined, { rows: true }) };
 }
 
 export const checkName = (name: string): string => check(f.exactly({ name: batchName }), { name }).name;

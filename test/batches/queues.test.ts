@@ -1,8 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { service } from '../api/support.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, items, JOB } from '../support/world.ts';
+import { byAttempt, damage, items, JOB } from '../support/world.ts';
 
 const base64 = (message) =>
   Buffer.from(typeof message === 'string' ? message : JSON.stringify(message)).toString('base64');
@@ -123,6 +124,25 @@ describe('a passing fault', () => {
       const [{ id }, ...others] = await batches();
       expect([others, rejections(), (await finish(id)).attempts]).toEqual([[], [], 1]);
     }
+  });
+
+  test('that outlasts the last try is reported under the id that its sender was given', async () => {
+    const { host, store, call, rejections } = service();
+    await call('PUT /api/templates/train', items(1));
+    await damage(store, 'templates/train');
+    const deliver = (dequeueCount) =>
+      host.deliver('amlherd-requests', { id: 'mine', text: '{"template": "train"}', dequeueCount });
+    const last = JSON.parse(readFileSync('host.json', 'utf8')).extensions.queues.maxDequeueCount;
+    await expect(deliver(last - 1)).rejects.toThrow();
+    await deliver(last);
+    expect(rejections()).toMatchObject([
+      { subject: 'mine', data: { messageId: 'mine', problem: { code: 'poisoned' } } },
+    ]);
+    expect((await call('GET /api/poisoned')).body.value).toMatchObject([{ messageId: 'mine' }]);
+
+    store.read = () => Promise.reject(new Error('The ledger is down'));
+    await expect(deliver(last)).rejects.toThrow();
+    expect(rejections()[1].data).toMatchObject({ messageId: 'mine', problem: { code: 'poisoned' } });
   });
 
   test('that outlasts every try leaves a message that is kept and reported', async () => {

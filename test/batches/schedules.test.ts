@@ -3,7 +3,7 @@ import { DAY, HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { firingsAfter } from '../../src/core/schedules/cron.ts';
 import { service } from '../api/support.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { items } from '../support/world.ts';
+import { items, JOB } from '../support/world.ts';
 
 function slots(cron, timezone, after, count) {
   const found = [];
@@ -178,5 +178,123 @@ describe('a schedule', () => {
     const { put, call } = await hourly();
     expect([400, 404]).toContain((await put(mistake)).status);
     expect((await call('GET /api/schedules')).body.value).toMatchObject([{ cron: '0 * * * *', overlap: 'skip' }]);
+  });
+});
+
+describe("a schedule's record", () => {
+  const states = async (client) =>
+    (await client.schedules.get('hourly')).firings.map(({ slot, state }) => `${slot.slice(11, 13)} ${state}`);
+
+  test('has each firing with its verdict, skipped ones too, newest first', async () => {
+    const { sweepFor, client, herd, batches, clock } = await hourly({}, 1.5 * HOUR);
+    await sweepFor(3 * HOUR);
+    expect(await states(client)).toEqual(['03 running', '02 skipped', '01 succeeded']);
+    const [third, first] = await batches();
+    await clock.run(herd.cancel(third.id));
+    await clock.run(herd.delete(first.id));
+    await clock.advance(10 * MINUTE);
+    expect(await states(client)).toEqual(['03 canceled', '02 skipped', '01 deleted']);
+  });
+
+  test('says what an outage cost', async () => {
+    const { clock, sweep, client } = await hourly({ catch_up: '2h' });
+    await clock.advance(5.5 * HOUR);
+    await sweep();
+    await sweep();
+    expect(await states(client)).toEqual(['05 running', '04 skipped', '01 skipped']);
+    expect((await client.schedules.get('hourly')).firings[2].reason).toContain('catch_up');
+  });
+
+  test('shows what a pause skipped, which neither storing it again nor resuming makes up for', async () => {
+    const { clock, sweepFor, client, put, started } = await hourly({ overlap: 'allow', paused: true });
+    await sweepFor(HOUR);
+    expect((await put({ paused: undefined })).body).toMatchObject({ paused: true, next: [] });
+    await clock.advance(HOUR);
+    await client.schedules.resume('hourly');
+    await sweepFor(HOUR);
+    expect([await started(), await states(client)]).toEqual([['03'], ['03 running', '02 skipped', '01 skipped']]);
+  });
+});
+
+describe("a slot's date", () => {
+  const DATED = {
+    name: 'sales-${{schedule.date}}',
+    group: 'day-${{ schedule.date }}',
+    job: {
+      ...JOB,
+      command: 'load ${{schedule.time}} ${{inputs.day}} 2345-01-01',
+      experiment_name: 'e-${{schedule.date}}',
+    },
+    rows: [{ day: 'of ${{schedule.date}}' }],
+  };
+  const NIGHTLY = { cron: '30 0 * * 1-5', timezone: 'Asia/Tokyo' };
+
+  async function placedBy(app, start) {
+    const { name, group } = await app.finish((await start()).id);
+    const { command, experimentName, environmentVariables } = app.azure.jobs().at(-1).body;
+    return [
+      name,
+      group,
+      experimentName,
+      /\d{4}\S+Z/.exec(command)[0],
+      environmentVariables.PARAM_DAY,
+      command.slice(-10),
+    ];
+  }
+  const placed = (date, time) => [`sales-${date}`, `day-${date}`, `e-${date}`, time, `of ${date}`, '2345-01-01'];
+
+  test("is placed in any field, in the schedule's zone, however late the sweeper is", async () => {
+    const app = await hourly({ ...NIGHTLY, batch: DATED });
+    expect((await app.put({ batch: (await app.client.schedules.get('hourly')).batch })).status).toBe(200);
+    await app.clock.advance(DAY + 15 * HOUR);
+    const start = () => app.sweep().then(async () => (await app.batches())[0]);
+    expect(await placedBy(app, start)).toEqual(placed('2030-01-02', '2030-01-01T15:30:00.000Z'));
+  });
+
+  test('reaches a template and its `set`, and a template that has one starts in no other way', async () => {
+    const app = await hourly();
+    await app.client.templates.put('sales', DATED);
+    await app.put({ ...NIGHTLY, batch: { template: 'sales', set: { rows: [{ day: 'of ${{schedule.date}}' }] } } });
+    const start = () => app.client.schedules.run('hourly', { at: '2029-12-24' });
+    expect(await placedBy(app, start)).toEqual(placed('2029-12-24', '2029-12-23T15:30:00.000Z'));
+    expect((await app.post({ template: 'sales' })).body.remedy).toContain('amlherd schedule run');
+  });
+
+  test.each([
+    { job: { ...JOB, command: 'load ${{schedule.day}}' } },
+    { job: JOB, matrix: { day: ['${{shedule.date}}'] } },
+    { job: JOB, matrix: { day: ['{{schedule.date}}'] } },
+    { job: JOB, rows: 'azureml://datastores/lake/paths/${{schedule.date | %Y}}.csv' },
+    { template: 'plain', set: { n: '${{schedule.Date}}' } },
+  ])('is refused if it is misspelt, as in %j', async (batch) => {
+    const { put, client } = await hourly();
+    await client.templates.put('plain', items(1));
+    const remedy = expect.stringContaining('Did you mean ${{schedule.date}}?');
+    expect(await put({ batch })).toMatchObject({ status: 400, body: { code: 'unknown_placeholder', remedy } });
+  });
+});
+
+describe('a backfill', () => {
+  test('answers as a start does, is one batch for its slot, and costs the schedule no firing', async () => {
+    const { call, sweepFor, client, started } = await hourly({}, 2 * HOUR);
+    const run = (at) => call('POST /api/schedules/hourly/run', { at });
+    const [first, again] = [await run('2029-12-31T09:00+02:00'), await run('2029-12-31T07:00:00Z')];
+    expect([first.status, again.body.id]).toEqual([202, first.body.id]);
+    expect((await call(`GET ${first.headers.get('location')}`)).status).toBe(202);
+    await sweepFor(HOUR);
+    expect(await started()).toEqual(['01', '07']);
+    expect((await client.schedules.get('hourly')).firings).toMatchObject([{}, { batch: first.body.id, manual: true }]);
+  });
+
+  test('with no slot is of now, and one batch if its request is repeated', async () => {
+    const { client, clock, batches } = await hourly({ paused: true });
+    for (const _ of [1, 2]) await client.schedules.run('hourly', { request: 'once' }).then(() => clock.advance(MINUTE));
+    expect(await batches()).toHaveLength(1);
+    expect((await client.schedules.get('hourly')).firings).toMatchObject([{ slot: '2030-01-01T00:00:00.000Z' }]);
+  });
+
+  test.each(['2030-02-30', '2030-01-05', '2030-01-01T02:00', 'yesterday', 2030])('refuses %j', async (at) => {
+    const { call, batches } = await hourly({ cron: '0 2 * * 1-5' });
+    expect([(await call('POST /api/schedules/hourly/run', { at })).status, await batches()]).toEqual([400, []]);
   });
 });

@@ -16,7 +16,7 @@ import { checkAdoption } from '../../engine/tasks/prepare.ts';
 import { label } from '../../spec/batch/batch-schema.ts';
 import * as f from '../../spec/document/fields.ts';
 import { readSent } from '../../spec/read-sent.ts';
-import { check, key, keyedSubmission } from '../../spec/requests.ts';
+import { check, key, keyedSubmission, since } from '../../spec/requests.ts';
 import { accepted } from '../outcome.ts';
 import { listReply, paging, type Route, route, type ShapeOf } from '../route.ts';
 import * as schemas from '../schemas.ts';
@@ -67,7 +67,7 @@ export const batchRoutes: Route[] = [
     at: 'POST /workspace/check',
     name: 'checkBatch',
     summary: 'Check that what a batch names exists, and that its clusters are large enough. Nothing is started.',
-    body: { schema: schemas.submission, read: (text) => readSent('submission', text) },
+    body: { schema: schemas.submission, read: (text) => readSent('submission', text, undefined, { dates: true }) },
     replies: { 200: ['Nothing was found wrong.', schemas.check] },
     async handle({ services, body }) {
       const batch = await toBatch(services.ledger, body);
@@ -92,7 +92,14 @@ export const batchRoutes: Route[] = [
     at: 'GET /batches',
     name: 'listBatches',
     summary: 'List batches, newest first.',
-    query: { state: f.oneOf(...BATCH_STATES), key, owner: label, ...paging } satisfies ShapeOf<BatchQuery>,
+    query: {
+      state: f.oneOf(...BATCH_STATES),
+      key,
+      owner: label,
+      name: f.text,
+      since,
+      ...paging,
+    } satisfies ShapeOf<BatchQuery>,
     replies: { 200: ['A page of them.', schemas.listOf(schemas.summary)] },
     handle: async ({ services, request, query }) => listReply(request, await herdOf(services).list(query)),
   }),

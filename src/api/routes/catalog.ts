@@ -1,21 +1,26 @@
-// What the service stores beside batches: templates, schedules, and the messages that it could not handle.
+// What the service stores beside batches: templates, schedules, triggers, and the messages that it could not handle.
 import type { z } from 'zod';
-import { type Collection, catalogOf, sliceOf } from '../../batches/catalog/catalog.ts';
+import { type Collection, catalogOf, findStarter, sliceOf } from '../../batches/catalog/catalog.ts';
+import { runSchedule } from '../../batches/catalog/schedules.ts';
 import { echoOf } from '../../batches/queues/rejection.ts';
 import { Problem } from '../../core/base/problem.ts';
+import type { StarterKind } from '../../core/schedules/firings.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Poisoned } from '../../ledger/records.ts';
+import { asTemplate } from '../../spec/batch/stored-form.ts';
 import * as f from '../../spec/document/fields.ts';
 import { readSent } from '../../spec/read-sent.ts';
-import { checkName, scheduleBody } from '../../spec/requests.ts';
+import { checkName, runBody, scheduleBody, triggerBody } from '../../spec/requests.ts';
+import { accepted } from '../outcome.ts';
 import { listReply, paging, type Route, route } from '../route.ts';
 import * as schemas from '../schemas.ts';
+import { idempotencyKey, keyHeader } from './batches.ts';
 
 const params = { name: f.text };
 const deleted = (): Response => new Response(null, { status: 204 });
 
 interface CollectionRoutes<Sent> {
-  noun: 'Template' | 'Schedule';
+  noun: 'Template' | 'Schedule' | 'Trigger';
   collection(services: Services): Collection<Sent, unknown>;
   sent: z.ZodType;
   read(text: string, name: string): Promise<Sent>;
@@ -61,8 +66,26 @@ function collectionRoutes<Sent>({ noun, collection, sent, read, shown }: Collect
   ];
 }
 
-const showPoisoned = ({ at, text }: Poisoned, id: string): z.output<typeof schemas.poisoned> => ({
+const PAUSES = {
+  schedule: { pause: 'Skip its firings until it is resumed.', resume: 'Let it fire again, from now on.' },
+  trigger: { pause: 'Start no batch, and go on gathering.', resume: 'Let it start batches again.' },
+};
+
+const pauseRoutes = (kind: StarterKind, shown: z.ZodType): Route[] =>
+  (['pause', 'resume'] as const).map((verb) =>
+    route({
+      at: `POST /${kind}s/{name}/${verb}`,
+      name: `${verb}${kind === 'schedule' ? 'Schedule' : 'Trigger'}`,
+      summary: PAUSES[kind][verb],
+      params,
+      replies: { 200: [`The ${kind}.`, shown] },
+      handle: async ({ services, params }) => Response.json(await catalogOf(services)[`${kind}s`][verb](params.name)),
+    }),
+  );
+
+const showPoisoned = ({ at, text, messageId }: Poisoned, id: string): z.output<typeof schemas.poisoned> => ({
   id,
+  messageId,
   at: new Date(at).toISOString(),
   ...echoOf(text),
 });
@@ -79,7 +102,7 @@ export const catalogRoutes: Route[] = [
     noun: 'Template',
     collection: (services) => catalogOf(services).templates,
     sent: schemas.submission,
-    read: (text, name) => readSent('submission', text, name),
+    read: (text, name) => asTemplate((holes) => readSent('submission', text, name, holes)),
     shown: schemas.template,
   }),
   ...collectionRoutes({
@@ -89,6 +112,28 @@ export const catalogRoutes: Route[] = [
     read: (text, name) => readSent('schedule', text, name),
     shown: schemas.schedule,
   }),
+  ...pauseRoutes('schedule', schemas.schedule),
+  route({
+    at: 'POST /schedules/{name}/run',
+    name: 'runSchedule',
+    summary: "Start one slot's batch now. A slot that has a batch gives that.",
+    params,
+    headers: keyHeader,
+    body: { schema: runBody, read: (text) => readSent('run', text) },
+    replies: { 202: ['Accepted. Location tells how it ends, and needs no key.', schemas.summary] },
+    async handle({ services, request, params, body }) {
+      const state = await findStarter('schedule', services.ledger.schedules, params.name);
+      return accepted(request, await runSchedule(services, state, { ...body, request: idempotencyKey(request) }));
+    },
+  }),
+  ...collectionRoutes({
+    noun: 'Trigger',
+    collection: (services) => catalogOf(services).triggers,
+    sent: triggerBody,
+    read: (text, name) => readSent('trigger', text, name),
+    shown: schemas.trigger,
+  }),
+  ...pauseRoutes('trigger', schemas.trigger),
   route({
     at: 'GET /poisoned',
     name: 'listPoisoned',

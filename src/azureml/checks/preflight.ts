@@ -126,11 +126,12 @@ const isDefinition = <T>(value: T): value is T & Definition => typeof value === 
 
 /**
  * The assets that a job names by version. Labels are left out, since they are looked up with the references, and so are
- * curated environments and registries, which the workspace does not know.
+ * curated environments and registries, which the workspace does not know, and what a schedule's date has yet to name.
  */
 function* assetsOf(job: Job): Generator<[url: string, reference: string]> {
   for (const { kind, holder, key } of fileFieldsOf(job)) {
     const [reference, name = '', version = ''] = /^azureml:([^/:@]+):([^/]+)$/.exec(String(holder[key])) ?? [];
+    if (reference?.includes('${{')) continue;
     if (!reference || name.startsWith('AzureML-') || kind === 'build' || kind === 'conda') continue;
     const collection = kind === 'data' && String(holder.type).endsWith('_model') ? 'models' : COLLECTIONS[kind];
     yield [`/${collection}/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`, reference];

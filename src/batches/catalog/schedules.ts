@@ -1,49 +1,68 @@
-import { isSendersFault } from '../../core/base/problem-report.ts';
-import {
-  admit,
-  type FiringOutcome,
-  firingKey,
-  firingToStart,
-  type ScheduleState,
-  strikeOff,
-} from '../../core/schedules/schedule.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { iso, SECOND } from '../../core/base/time.ts';
+import { dateIn, type Timing } from '../../core/schedules/cron.ts';
+import { firingKey, record } from '../../core/schedules/firings.ts';
+import type { Dates } from '../../core/schedules/placing.ts';
+import { admit, firstSlotOn, type ScheduleState } from '../../core/schedules/schedule.ts';
+import type { Head } from '../../core/state/head.ts';
 import type { Services } from '../../engine/services.ts';
-import { skipUnreadable } from '../../ledger/unreadable.ts';
-import { digest } from '../../support/digest.ts';
-import { startOnce } from '../intake/templates.ts';
-import { reject } from '../queues/rejection.ts';
+import { fire, type Source, startSlot } from './firing.ts';
 
-/** Starts what is due. `core/schedules/schedule.ts` says why this may run twice at once, or die at any step. */
-export async function fireSchedule(services: Services, name: string): Promise<void> {
-  const { ledger, clock } = services;
-  const isBusy = async ({ lastBatch }: ScheduleState): Promise<boolean> => {
-    const head = lastBatch === undefined ? undefined : await ledger.heads.read(lastBatch).catch(skipUnreadable);
-    return head !== undefined && !head.end;
-  };
-  let state = await ledger.schedules.update(
-    name,
-    async (found) => found && admit(found, clock.now(), await isBusy(found)),
-  );
-  while (state) {
-    const firing = firingToStart(state, await isBusy(state));
-    if (firing === undefined) return;
-    const outcome = await startFiring(services, state, firing);
-    state = await ledger.schedules.update(name, (found) => found && strikeOff(found, firing, outcome));
-  }
+export interface RunRequest {
+  /** The slot: a time with its zone, or a day for that day's first firing. By default, now. */
+  at?: string | undefined;
+  /** With no `at`: names the request, where it may be delivered twice. */
+  request?: string | undefined;
 }
 
-async function startFiring(
+export function fireSchedule(services: Services, name: string): Promise<void> {
+  const source: Source<ScheduleState> = {
+    kind: 'schedule',
+    table: services.ledger.schedules,
+    planOf: ({ schedule }) => schedule,
+    admit: (state, isBusy) => admit(state, services.clock.now(), isBusy),
+    start: async (state, slot) => ({ slot, batch: (await start(services, state, slot)).id }),
+    keepsRefused: false,
+  };
+  return fire(services, source, name);
+}
+
+/** Starts one slot's batch now, whatever `overlap` and `paused` say. A slot that has a batch gives that. */
+export async function runSchedule(
   services: Services,
-  { name, schedule }: ScheduleState,
-  firing: number,
-): Promise<FiringOutcome> {
-  const key = firingKey(name, firing);
-  try {
-    const scheduled = { ...services, caller: 'schedule' };
-    return { batch: (await startOnce(scheduled, schedule.batch, key, digest('slot', key))).head.id };
-  } catch (error) {
-    if (!isSendersFault(error)) throw error;
-    await reject(services, { id: key, text: JSON.stringify({ key, batch: schedule.batch }) }, error);
-    return { problem: error.message };
-  }
+  state: ScheduleState,
+  { at, request }: RunRequest,
+): Promise<Head> {
+  const now = services.clock.now();
+  const slot = at === undefined ? now - (now % SECOND) : slotAt(state.schedule, at);
+  const key = at === undefined && request ? `schedule/${state.name.toLowerCase()}/${request}` : undefined;
+  const head = await start(services, state, slot, key);
+  await services.ledger.schedules.update(state.name.toLowerCase(), (found) =>
+    !found || found.firings.some(({ batch }) => batch === head.id)
+      ? undefined
+      : record(found, { slot, batch: head.id, manual: true }),
+  );
+  return head;
+}
+
+export const datesOf = ({ timezone }: Timing, slot: number): Dates => ({
+  date: dateIn(timezone, slot),
+  time: iso(slot),
+});
+
+function start(services: Services, state: ScheduleState, slot: number, key?: string): Promise<Head> {
+  const { name, schedule } = state;
+  const dates = datesOf(schedule, slot);
+  return startSlot(services, 'schedule', key ?? firingKey('schedule', name, slot), schedule.batch, { dates });
+}
+
+function slotAt(timing: Timing, at: string): number {
+  const slot = at.includes('T') ? Date.parse(at) : firstSlotOn(timing, at);
+  if (slot !== undefined) return slot;
+  throw new Problem('invalid', {
+    code: 'no_slot',
+    place: 'at',
+    message: `The schedule does not fire on ${at}.`,
+    remedy: `To start its batch all the same, give a time: ${at}T12:00:00Z`,
+  });
 }

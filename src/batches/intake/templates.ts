@@ -2,11 +2,13 @@
 
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
+import { DATE, type Given, mapTexts, placeDates } from '../../core/schedules/placing.ts';
 import { claimOfKey } from '../../engine/lookup.ts';
 import { readWholeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Template } from '../../ledger/records.ts';
+import type { Holes } from '../../spec/batch/stored-form.ts';
 import type { Warn } from '../../spec/document/places.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';
@@ -22,10 +24,21 @@ export async function findTemplate(ledger: Ledger, name: string): Promise<Templa
   });
 }
 
-export async function toBatch(ledger: Ledger, submission: Submission, onWarning?: Warn): Promise<Batch> {
-  if (!('template' in submission)) return submission;
-  const template = await findTemplate(ledger, submission.template);
-  const { batch, warnings } = await readSent('withSet', template.batch, submission.set);
+interface Filling extends Given {
+  /** For a batch that is to be stored again, and not started. */
+  holes?: Holes | undefined;
+  onWarning?: Warn | undefined;
+}
+
+/** What a submission comes to. The dates go in before `set`, and the rows after it. */
+export async function toBatch(ledger: Ledger, submission: Submission, filling: Filling = {}): Promise<Batch> {
+  const { dates, rows, holes, onWarning } = filling;
+  const isTemplate = 'template' in submission;
+  const stored = isTemplate ? (await findTemplate(ledger, submission.template)).batch : submission;
+  if (!isTemplate && !rows && JSON.stringify(dates ? stored : '').search(DATE) < 0) return stored;
+  const parts = { stored, set: isTemplate ? submission.set : undefined };
+  const placed = dates ? mapTexts(parts, (text) => placeDates(text, dates)) : parts;
+  const { batch, warnings } = await readSent('withSet', placed.stored, placed.set, { rows, holes });
   for (const line of warnings) onWarning?.(line);
   return batch;
 }
@@ -42,10 +55,10 @@ interface SubmissionRequest {
 export async function startSubmission(services: Services, request: SubmissionRequest): Promise<Started> {
   const { batch, key, resume, onWarning } = request;
   if (key === undefined || !('template' in batch)) {
-    return startBatch(services, { batch: await toBatch(services.ledger, batch, onWarning), key, resume });
+    return startBatch(services, { batch: await toBatch(services.ledger, batch, { onWarning }), key, resume });
   }
   const values = Object.entries(batch.set ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  return startOnce(services, batch, key, digest('template', batch.template.toLowerCase(), values), onWarning);
+  return startOnce(services, batch, key, digest('template', batch.template.toLowerCase(), values), { onWarning });
 }
 
 /** For a key that stands for what was asked, not for what that came to: the template may since have changed or gone. */
@@ -54,12 +67,12 @@ export async function startOnce(
   sent: Submission,
   key: string,
   content: string,
-  onWarning?: Warn,
+  filling?: Filling,
 ): Promise<Started> {
   const { ledger } = services;
   const first = (await ledger.claims.read(claimOfKey(key)))?.head;
   const stored = first && (await readWholeSpec(ledger, first.id, first.revision).catch(ifJustDeleted));
-  const batch = stored ?? (await toBatch(ledger, sent, onWarning));
+  const batch = stored ?? (await toBatch(ledger, sent, filling));
   return startBatch(services, { batch, key, content });
 }
 

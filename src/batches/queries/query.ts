@@ -22,6 +22,10 @@ export interface BatchQuery extends Paging {
   state?: BatchState | undefined;
   key?: string | undefined;
   owner?: string | undefined;
+  /** A part of the name, in any case. */
+  name?: string | undefined;
+  /** The earliest start: a duration before now, a day in UTC, or a time with its zone. */
+  since?: string | undefined;
 }
 
 export interface ItemQuery extends Paging {

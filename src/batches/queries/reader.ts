@@ -3,6 +3,7 @@ import { viewItem } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
 import { findHead } from '../../engine/lookup.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import type { Clock } from '../../support/clock.ts';
 import type { ItemQuery, Slice } from './query.ts';
 import { listItems, readItem } from './read.ts';
 import { type Summaries, summariesOf } from './summaries.ts';
@@ -13,10 +14,10 @@ export interface Reader extends Summaries {
 }
 
 /** The part of a herd that needs only the ledger. It loads no SDK, so a command that only reads starts fast. */
-export function readerOf(ledger: Ledger, caller?: string): Reader {
+export function readerOf(ledger: Ledger, caller?: string, clock?: Clock): Reader {
   const find = (batch: string): Promise<Head> => findHead(ledger, batch, caller);
   return {
-    ...summariesOf(ledger, caller),
+    ...summariesOf(ledger, caller, clock),
     items: async (batch, query = {}) => listItems(ledger, await find(batch), query),
     async item(batch, item) {
       const head = await find(batch);

@@ -2,8 +2,9 @@
 // for a fault that can pass.
 
 import { isTree } from '../../core/base/json.ts';
-import { Problem } from '../../core/base/problem.ts';
+import { errorInWords, Problem } from '../../core/base/problem.ts';
 import { isSendersFault } from '../../core/base/problem-report.ts';
+import { blobIn } from '../../core/schedules/blobs.ts';
 import type { Head } from '../../core/state/head.ts';
 import { hint } from '../../engine/hint.ts';
 import { claimOfKey, noSuchBatch } from '../../engine/lookup.ts';
@@ -12,6 +13,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import type { Action } from '../../spec/requests.ts';
 import { digest } from '../../support/digest.ts';
+import { noteBlobs } from '../catalog/arrivals.ts';
 import { cancelBatch, retryBatch } from '../control/control.ts';
 import { startSubmission } from '../intake/templates.ts';
 import { type Message, reject } from './rejection.ts';
@@ -24,7 +26,7 @@ export function textOf(body: unknown): string {
   return decoded.includes(':') ? decoded : text;
 }
 
-export async function handleRequest(services: Services, message: Message): Promise<void> {
+async function handleRequest(services: Services, message: Message): Promise<void> {
   try {
     const request = await readSent('message', message.text);
     if ('action' in request) {
@@ -53,16 +55,50 @@ async function targetOf(ledger: Ledger, { id = '', key }: Action): Promise<Head>
   throw noSuchBatch(key === undefined ? `with the id ${JSON.stringify(id)}` : `with the key ${JSON.stringify(key)}`);
 }
 
-/** Moves a message from the poison queue, where it would expire unseen, to the ledger, and reports it. */
-export async function keepPoisoned(services: Services, message: Message): Promise<void> {
+/** `maxDequeueCount` in host.json. */
+export const MAX_DELIVERIES = 10;
+
+/**
+ * The host moves a message that fails its last try to the poison queue, under a new id that its sender never saw. So
+ * the last try reports the failure itself, and leaves the message to the host only if it cannot be kept.
+ */
+export async function handleDelivery(services: Services, message: Message, delivery: number): Promise<void> {
+  try {
+    await handleRequest(services, message);
+  } catch (error) {
+    if (!(delivery >= MAX_DELIVERIES)) throw error;
+    await keepPoisoned(services, message, errorInWords(error));
+  }
+}
+
+/** Keeps a message in the ledger, since on the poison queue it would expire unseen, and reports it. `fault` is the last. */
+export async function keepPoisoned(services: Services, message: Message, fault?: string): Promise<void> {
+  const { ledger, clock, log } = services;
   const id = digest(message.id).slice(0, 16);
-  await services.ledger.poisoned.create(id, { at: services.clock.now(), text: message.text });
-  const problem = new Problem('unavailable', {
-    code: 'poisoned',
-    message: `Every try at this message met a fault. It is kept at /api/poisoned/${id}.`,
-    remedy: "Find the fault in the service's log. Send the message again, under the same key if it had one.",
-  });
-  await reject(services, message, problem);
+  log?.({ event: 'request.poisoned', request: message.id, message: `/api/poisoned lists it. ${fault ?? ''}`.trim() });
+  const report = (where: string): Promise<void> =>
+    reject(
+      services,
+      message,
+      new Problem('unavailable', {
+        code: 'poisoned',
+        message: `Every try at this message met a fault. ${where}`,
+        remedy: "Find the fault in the service's log. Send the message again, under the same key if it had one.",
+      }),
+    );
+  try {
+    await ledger.poisoned.create(id, { at: clock.now(), text: message.text, messageId: fault && message.id });
+  } catch (error) {
+    if (fault) await report('It goes to the poison queue, and will be reported again under its id there.');
+    throw error;
+  }
+  await report(`It is kept at /api/poisoned/${id}.`);
+}
+
+/** Takes a storage account's event, or a list of them. Anything else is dropped. */
+export async function handleBlobEvents(services: Services, text: string): Promise<void> {
+  const blobs = [parseJson(text)].flat().flatMap(blobIn);
+  if (blobs.length > 0) await noteBlobs(services, blobs);
 }
 
 /** Takes an Azure ML event in Event Grid's schema or as a CloudEvent, or a list of them. Anything else is dropped. */

@@ -23,6 +23,14 @@ export function msToWords(ms: number): string {
   return words.join(' ') || '0s';
 }
 
+/** The instant that a duration before `now`, a day in UTC or a time with its zone names. NaN for any other text. */
+export function sinceToMs(since: string, now: number): number {
+  const day = /^(\d{4}-\d\d-\d\d)(T[\d:.]+(Z|[-+]\d\d:\d\d))?$/.exec(since)?.[1];
+  if (!day) return now - durationToMs(since);
+  // `Date.parse` takes February 30.
+  return new Date(day).toJSON()?.startsWith(day) ? Date.parse(since) : Number.NaN;
+}
+
 export const iso = (ms: number): string => new Date(ms).toISOString();
 
 export const isoIfSet = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : iso(ms));

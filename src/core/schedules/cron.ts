@@ -1,7 +1,7 @@
 // When a cron expression comes due in a time zone. croner matches wall-clock times; which instants those are when the
 // clocks change is decided here, so that a firing is the same instant from wherever it is looked for.
 import { Cron } from 'croner';
-import { DAY, SECOND } from '../base/time.ts';
+import { DAY, iso, SECOND } from '../base/time.ts';
 
 export interface Timing {
   /** Five fields, or six with a fixed second first, as Azure's timers are written. */
@@ -34,6 +34,10 @@ export function* firingsAfter({ cron, timezone }: Timing, after: number): Genera
     }
   }
 }
+
+/** The day that the zone's calendars show at an instant, as in `2026-03-29`. */
+export const dateIn = (timezone: string, instant: number): string =>
+  iso(instant + offsetsOf(timezone)(instant)).slice(0, 10);
 
 const wallClock = (cron: string): Cron => new Cron(cron.trim(), { utcOffset: 0 });
 

@@ -15,6 +15,7 @@ import type { Uploaded, UploadOptions } from '../../batches/intake/check-and-upl
 import { parseCaps } from '../../core/admission/caps.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { parseKeep } from '../../core/batch/keep.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import type { SecretSource } from '../../emulator/runner/vault.ts';
 import type { Services } from '../../engine/services.ts';
@@ -77,6 +78,7 @@ export class Embedded {
       clock: systemClock,
       random: secureRandom,
       caps: parseCaps(variables.AMLHERD_CAPS),
+      keepMs: parseKeep(variables.AMLHERD_KEEP),
       defaultWorkspace: () => workspaceNamedBy(variables),
       connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),
       studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
@@ -108,7 +110,9 @@ export class Embedded {
   }
 
   async catalog(): Promise<Catalog> {
-    return (await import('../../batches/catalog/catalog.ts')).catalogOf(this.services);
+    // What is stored here is for `serve`, which runs all its local batches in one workspace.
+    const where = this.#options.local && { defaultWorkspace: () => SERVICE_WORKSPACE };
+    return (await import('../../batches/catalog/catalog.ts')).catalogOf({ ...this.services, ...where });
   }
 
   view(workspace: WorkspaceId): Promise<Workspace> {

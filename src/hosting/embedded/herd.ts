@@ -33,6 +33,7 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
     isLocalWorkspace(workspace)
       ? (item) => withOutputPaths(item, folders.pathOf(workspace))
       : (item) => withStudioLinks(item, workspace, armEndpoint);
+  let sweep: Promise<void> | undefined;
 
   return {
     ...summaries,
@@ -67,7 +68,11 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
     async delete(batch, request = {}) {
       const head = await find(batch).catch(skipUnreadable);
       if (!head) return (await load()).delete(batch, request);
-      if (!request.dryRun) await sweepInPassing(services, head.workspace);
+      if (!request.dryRun) {
+        // Each delete leaves a tombstone, so a sweep for each of many would cost the square of their number.
+        sweep ??= sweepInPassing(services, head.workspace);
+        await sweep;
+      }
       const deletion = await (await load()).delete(head.id, request);
       const isWhole = deletion.record && request.jobs && !request.jobs.states && !request.jobs.names;
       if (!request.dryRun && isWhole && isLocalWorkspace(head.workspace)) await removeIfLast(ledger, folders, head);

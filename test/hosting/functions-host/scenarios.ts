@@ -1,7 +1,9 @@
 // Stories told from outside the app, which must end alike on the embedded host and on Microsoft's engine.
-// Each is given a `service`: `fetch(path, init)` with the key, `enqueue(text)`, `events()`, its `clock`, and `azure`.
+// Each is given a `service`: `fetch(path, init)` with the key, `enqueue(text)`, `land(event)`, `events()`, what the
+// channel `team` was `told()`, its `clock`, and `azure`. It can `restart()` after its machine has been killed.
 import { expect } from 'vitest';
 import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { asCloudEvent, blobCreated, INBOX } from '../../support/blob-events.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 
 /** A batch with an item for each of `lives`: `good`, `flaky` (its first attempt fails) or `endless`. */
@@ -15,7 +17,7 @@ export const batchOf = (name, lives, settings = {}) => ({
 
 /** Plays those lives in the simulated workspace. They are short, since on the real engine time is real. */
 export function script({ variables }) {
-  const [life] = variables.PARAM_LIFE.split('-');
+  const [life] = (variables.PARAM_LIFE ?? variables.PARAM_PATH.split('/').at(-1)).split('-');
   const fails = life === 'flaky' && variables.AMLHERD_ATTEMPT === '1';
   const phases = [['Running', life === 'endless' ? Infinity : 2 * SECOND]];
   return { ...(fails && scripts.exits(1)), phases, cancelMs: SECOND };
@@ -66,6 +68,36 @@ export async function expectSuccess(service, id, attempts) {
 
 const announced = (service, test) => eventually(service, async () => (await service.events()).find(test));
 
+/** Sets a trigger on a folder of its own. Its blobs are named for their lives. */
+async function setTrigger(service, name, gather, settings) {
+  const { matrix: _, ...batch } = batchOf(name, [], settings);
+  await json(send(service, 'PUT', `/api/triggers/${name}`, { prefix: INBOX, pattern: `${name}/*`, gather, batch }));
+  const show = () => json(service.fetch(`/api/triggers/${name}`));
+  const fired = () => eventually(service, async () => (await show()).firings[0]);
+  return { show, fired, eventOf: (life) => blobCreated(`${name}/${life}`) };
+}
+
+const paramsOf = async (service, id, name) =>
+  (await read(service, `/${id}/items`)).value.map(({ params }) => params[name]);
+
+/** It needs a service to itself. */
+export async function gatherThroughKill(service) {
+  const { show, fired, eventOf } = await setTrigger(service, 'sturdy', '75s', { concurrency: 50 });
+  const lives = Array.from({ length: 40 }, (_, at) => `good-${at + 10}`);
+  const land = (some) => Promise.all(some.map((life) => service.land(eventOf(life))));
+  await land(lives.slice(0, 20));
+  await eventually(service, async () => (await show()).waiting >= 20);
+  expect((await show()).firings).toEqual([]);
+  await service.restart();
+  // Event Grid sends again what it is unsure of.
+  await land(lives.slice(10));
+
+  const { batch } = await fired();
+  await expectSuccess(service, batch, Array(40).fill(1));
+  expect(await paramsOf(service, batch, 'path')).toEqual(lives.map((life) => `sturdy/${life}`));
+  expect(await show()).toMatchObject({ waiting: 0, firings: [{ state: 'succeeded', blobs: 40 }] });
+}
+
 export const scenarios = Object.entries({
   async 'a batch posted over HTTP resubmits its failure, succeeds and is announced'(service) {
     const { id } = await post(service, batchOf('posted', ['good', 'flaky', 'good'], { concurrency: 2 }));
@@ -100,11 +132,47 @@ export const scenarios = Object.entries({
   async 'a schedule starts one batch for its slot'(service) {
     const slot = new Date(service.clock.now() + 65 * SECOND);
     const cron = `${slot.getUTCMinutes()} ${slot.getUTCHours()} * * *`;
-    const batch = batchOf('nightly', ['good']);
+    const batch = batchOf('nightly', ['good'], { rows: [{ slot: '${{schedule.date}} ${{schedule.time}}' }] });
     expect((await send(service, 'PUT', '/api/schedules/nightly', { cron, timezone: 'UTC', batch })).ok).toBe(true);
     const { id } = await eventually(service, async () => (await named(service, 'nightly'))[0]);
     await expectSuccess(service, id, [1]);
     expect(await named(service, 'nightly')).toHaveLength(1);
+    const time = `${slot.toISOString().slice(0, 16)}:00.000Z`;
+    expect(await paramsOf(service, id, 'slot')).toEqual([`${time.slice(0, 10)} ${time}`]);
+  },
+
+  async "a backfill runs with its slot's date, and is on the paused schedule's record"(service) {
+    const batch = batchOf('backfill', ['good'], { rows: [{ day: '${{schedule.date}}' }] });
+    const schedule = { cron: '30 0 * * *', timezone: 'Europe/Berlin', paused: true, batch };
+    await json(send(service, 'PUT', '/api/schedules/backfill', schedule));
+    const { id } = await json(
+      send(service, 'POST', '/api/schedules/backfill/run', { at: '2026-03-28T23:30:00Z' }),
+      202,
+    );
+    await expectSuccess(service, id, [1]);
+    expect(await paramsOf(service, id, 'day')).toEqual(['2026-03-29']);
+    const { firings } = await json(service.fetch('/api/schedules/backfill'));
+    expect(firings.find(({ manual }) => manual)).toMatchObject({ batch: id, state: 'succeeded' });
+  },
+
+  async 'blobs that land become one batch, whose failure is told to its channel'(service) {
+    const { fired, eventOf } = await setTrigger(service, 'landed', '10s', { retry: 1, notify: 'team' });
+    const [good, flaky] = ['good', 'flaky'].map(eventOf);
+    await Promise.all([good, asCloudEvent(flaky), good, blobCreated('elsewhere/good')].map(service.land));
+    const { batch } = await fired();
+    const { type, data } = await eventually(service, () => service.told().find(({ subject }) => subject === batch));
+    expect([type, data.state, data.counts.total]).toEqual(['amlherd.batch.finished', 'failed', 2]);
+    expect(data).toMatchObject({ failures: [{ cause: 'program', items: [0] }], link: expect.stringContaining(batch) });
+    expect(await paramsOf(service, batch, 'path')).toEqual(['landed/flaky', 'landed/good']);
+  },
+
+  async 'a batch on hold is told as stalled'(service) {
+    const lives = [...Array(10).fill('flaky'), ...Array(41).fill('endless')];
+    const { id } = await post(service, batchOf('held', lives, { retry: 1, concurrency: 10, notify: 'team' }));
+    const { type, data } = await eventually(service, () => service.told().find(({ subject }) => subject === id));
+    expect([type, data.waitingOn]).toEqual(['amlherd.batch.stalled', expect.stringContaining('failed alike')]);
+    await send(service, 'POST', `/api/batches/${id}/cancel`, {});
+    expect(await ended(service, id)).toMatchObject({ state: 'canceled' });
   },
 
   async 'a cancel ends live jobs without waiting for the next look, and waiting items never start'(service) {

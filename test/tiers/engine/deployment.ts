@@ -4,6 +4,7 @@ import { systemClock } from '../../../src/support/clock.ts';
 import { script as scenarioScript } from '../../hosting/functions-host/scenarios.ts';
 import { startAzurite } from '../../support/azurite.ts';
 import { simulatedWorkspace } from '../../support/doubles/azure.ts';
+import { startWebhook } from '../../support/webhook.ts';
 import { startEngine } from './engine.ts';
 
 /**
@@ -14,7 +15,10 @@ export async function deploy({ script = scenarioScript, adjust = (settings) => s
   const azurite = await startAzurite();
   const azure = simulatedWorkspace({ clock: systemClock, random: seededRandom(1), script });
   const socket = await azure.listen();
+  const webhook = await startWebhook();
   const settings = await adjust({
+    AMLHERD_NOTIFY_TEAM: webhook.url,
+    AMLHERD_PUBLIC_URL: 'https://service.invalid',
     AzureWebJobsStorage: azurite.connection,
     AMLHERD_SUBSCRIPTION_ID: azure.id.subscriptionId,
     AMLHERD_RESOURCE_GROUP: azure.id.resourceGroup,
@@ -22,10 +26,10 @@ export async function deploy({ script = scenarioScript, adjust = (settings) => s
     AMLHERD_ARM_ENDPOINT: socket.endpoint,
     AMLHERD_ARM_TOKEN: azure.token,
   });
-  const [requests, events] = ['requests', 'events'].map(
+  const [requests, events, blobs] = ['requests', 'events', 'blob-events'].map(
     (name) => new QueueClient(azurite.connection, `amlherd-${name}`),
   );
-  await Promise.all([requests.create(), events.create()]);
+  await Promise.all([requests.create(), events.create(), blobs.create()]);
   const machines = [];
 
   const deployment = {
@@ -41,6 +45,9 @@ export async function deploy({ script = scenarioScript, adjust = (settings) => s
       return fetch(new URL(path, url), { ...init, headers: { 'x-functions-key': key, ...init?.headers } });
     },
     enqueue: (text) => requests.sendMessage(text),
+    land: (event) => blobs.sendMessage(Buffer.from(JSON.stringify(event)).toString('base64')),
+    told: () => webhook.received.map(({ body }) => body),
+    restart: () => machines.at(-1).kill().then(deployment.addMachine),
     async events() {
       const { peekedMessageItems } = await events.peekMessages({ numberOfMessages: 32 });
       return peekedMessageItems.map(({ messageText }) => JSON.parse(Buffer.from(messageText, 'base64')));
@@ -48,6 +55,7 @@ export async function deploy({ script = scenarioScript, adjust = (settings) => s
     printLogs: () => console.error(machines.flatMap(({ log }) => log).join('\n')),
     async stop() {
       await Promise.all(machines.map(({ kill }) => kill()));
+      webhook.stop();
       await Promise.all([socket.close(), azurite.stop()]);
     },
   };

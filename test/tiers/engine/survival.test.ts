@@ -1,6 +1,6 @@
 import { it } from 'vitest';
 import { SECOND } from '../../../src/core/base/time.ts';
-import { batchOf, eventually, expectSuccess, post } from '../../hosting/functions-host/scenarios.ts';
+import { batchOf, eventually, expectSuccess, gatherThroughKill, post } from '../../hosting/functions-host/scenarios.ts';
 import { deploy } from './deployment.ts';
 
 async function deployFor({ onTestFailed, onTestFinished }) {
@@ -26,7 +26,11 @@ async function expectToSurvive(service, strike) {
 
 it.concurrent('a batch survives its machine being killed and restarted', async (context) => {
   const service = await deployFor(context);
-  await expectToSurvive(service, () => service.machines[0].kill().then(service.addMachine));
+  await expectToSurvive(service, service.restart);
+});
+
+it.concurrent('a trigger loses and doubles no blob when its machine is killed in mid-gathering', async (context) => {
+  await gatherThroughKill(await deployFor(context));
 });
 
 it.concurrent('the sweeper restarts a batch whose orchestration was terminated', async (context) => {
