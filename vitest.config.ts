@@ -4,14 +4,16 @@ import { defineConfig } from 'vitest/config';
 
 const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, hookTimeout: 120_000, unstubEnvs: true };
 
-/** Stories of several real processes on the real clock. */
+/** Stories of several real processes on the real clock, and what else is too slow to run on three versions of Node. */
 const PROCESSES = [
   'test/cli/{az-habits,control,crashes,housekeeping,live-suite,notify,pull-request,results,settings,shared-cluster,workspace}.test.ts',
+  'test/cli/{bad-input,ranking,refusals,retry,run}.test.ts',
   'test/engine/then/example.test.ts',
   'test/hosting/{serve,started-by-data,takeover}.test.ts',
   'test/ledger/file-store.test.ts',
   'test/library/library.test.ts',
   'test/on-node/{node-fetcher,planted}.test.ts',
+  'test/simulation/more-seeds.test.ts',
 ];
 
 /** A process has one Functions app, and these make their own. */

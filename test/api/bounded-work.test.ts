@@ -56,7 +56,7 @@ test('a short body goes to a thread if its regex has long repeats, or it sets ma
   await start('loss=(\\d{1,3})');
   await new Promise(setImmediate);
   expect(threads).not.toHaveBeenCalled();
-  await start('a{1000}'.repeat(20));
+  await start('a{1000}'.repeat(2));
   const set = Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`job.environment_variables.V${n}`, '[a]']));
   await readSent('withSet', parseBatch({ job: JOB }), set);
   expect(threads).toHaveBeenCalledTimes(2);

@@ -90,10 +90,10 @@ describe('starting', () => {
       script: () => scripts.completes(2 * MINUTE),
       faults: { throttle: true },
     });
-    const large = (await post(items(600, { concurrency: 600 }))).body.id;
+    const large = (await post(items(400, { concurrency: 400 }))).body.id;
     const small = await Promise.all(Array.from({ length: 19 }, (_, at) => post(items(2, { name: `small-${at}` }))));
     for (const { body } of small) await until(body.id, ({ attempts }) => attempts === 2, MINUTE);
-    expect((await batches()).find(({ id }) => id === large).attempts).toBeLessThan(600);
+    expect((await batches()).find(({ id }) => id === large).attempts).toBeLessThan(400);
 
     await clock.advance(5 * MINUTE);
     expect((await batches()).map(({ state }) => state)).toEqual(Array(20).fill('succeeded'));

@@ -2,11 +2,11 @@
 import { expect, test } from 'vitest';
 import { runSweeper } from '../../src/batches/sweeper.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { items } from '../support/world.ts';
+import { brief, items } from '../support/world.ts';
 import { service } from './support.ts';
 
 async function withSlowDeletes(refused = () => false) {
-  const app = service();
+  const app = service({ script: brief() });
   const { clock, services } = app;
   const { id } = await app.run(items(100));
   const { jobs } = await services.connect();

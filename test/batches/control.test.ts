@@ -38,9 +38,9 @@ describe('cancel', () => {
 
   it('can take only some items', async () => {
     const { start, herd, finish } = world();
-    const id = await start(items(600, { concurrency: 300, tolerate: 2 }));
-    await herd.cancel(id, { items: [0, 599] });
-    expect(await finish(id)).toMatchObject({ state: 'succeeded', counts: { succeeded: 598, canceled: 2 } });
+    const id = await start(items(260, { concurrency: 130, tolerate: 2 }));
+    await herd.cancel(id, { items: [0, 259] });
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', counts: { succeeded: 258, canceled: 2 } });
   });
 });
 
@@ -218,7 +218,7 @@ describe('adopt', () => {
     });
     there.azure.addJob('done', body('a'));
     there.azure.addJob('broken', body('b'), { ...scripts.exits(), phases: [] });
-    there.azure.addJob('going', body('b'), scripts.completes(HOUR));
+    there.azure.addJob('going', body('b'), scripts.completes(5 * MINUTE));
     there.azure.addJob('other', { experimentName: 'else' });
     return there;
   }

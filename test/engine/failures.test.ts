@@ -4,11 +4,12 @@ import { uncolored } from '../../src/cli/show/text.ts';
 import { HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, items, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, items, JOB, world } from '../support/world.ts';
 
 const causes = ({ attempts }) => attempts.map(({ cause }) => cause ?? 'ok');
 const inTurn = (...lives) => byAttempt(({ attempt }) => lives[attempt - 1]);
-const runOne = async (script, settings = {}) => (await world({ script }).run({ job: JOB, ...settings })).items[0];
+const runOne = async (script, settings = {}) =>
+  (await world({ script: brief(script) }).run({ job: JOB, ...settings })).items[0];
 const LIMITED = { ...JOB, limits: { timeout: 600 } };
 
 describe('the default policy', () => {
@@ -49,7 +50,9 @@ describe('the default policy', () => {
   });
 
   it('waits for a Run History that is behind, however short `poll` is', async () => {
-    const item = await runOne(inTurn({ ...scripts.outOfMemory(), historyLagMs: 10_000 }), { poll: '200ms' });
+    const item = await runOne(inTurn({ ...scripts.completes(1000), ...scripts.outOfMemory(), historyLagMs: 10_000 }), {
+      poll: '200ms',
+    });
     expect(causes(item)).toEqual(['out_of_memory']);
   });
 
@@ -87,7 +90,9 @@ describe('the default policy', () => {
   });
 
   it('waits a little for a reason that is late, and goes on without one when Run History is down', async () => {
-    expect(causes(await runOne(inTurn({ ...scripts.outOfMemory(), historyLagMs: 15_000 })))).toEqual(['out_of_memory']);
+    expect(
+      causes(await runOne(inTurn({ ...scripts.completes(), ...scripts.outOfMemory(), historyLagMs: 15_000 }))),
+    ).toEqual(['out_of_memory']);
     const { run } = world({ script: inTurn(scripts.exits()), faults: { outage: 'history' } });
     expect(causes((await run({ job: JOB })).items[0])).toEqual(['unknown', 'ok']);
   });
@@ -127,7 +132,7 @@ describe('rules', () => {
 
   it('lengthen a time limit', async () => {
     const rules = [{ when: { cause: 'timeout' }, scale: { timeout: 2 } }];
-    const item = await runOne(() => scripts.completes(30 * MINUTE), { job: LIMITED, retry: { rules } });
+    const item = await runOne(() => scripts.completes(30 * MINUTE), { job: LIMITED, poll: '5m', retry: { rules } });
     expect(item.attempts.map(({ overrides }) => overrides?.timeout)).toEqual([undefined, '1200s', '2400s']);
     expect(item.state).toBe('succeeded');
   });
@@ -166,17 +171,17 @@ describe('a stuck job', () => {
 
   it('is only flagged if the policy says so', async () => {
     const { start, until, azure, clock } = world({ script: () => scripts.stuck('Queued') });
-    const id = await start({ job: JOB, stuck: { queued: '10m', action: 'flag' } });
+    const id = await start({ job: JOB, stuck: { queued: '10m', action: 'flag' }, poll: '5m' });
     await until(id, ({ stuck }) => stuck === 1, HOUR);
     await clock.advance(HOUR);
     expect(azure.jobs()).toMatchObject([{ status: 'Queued' }]);
   });
 
   it('is not one that queues behind its own batch, nor one that Azure restarts in place', async () => {
-    const stuck = { queued: '10m' };
+    const settings = { stuck: { queued: '10m' }, poll: '2m' };
     const busy = world({ slots: 2, script: () => scripts.completes(20 * MINUTE) });
-    expect(await busy.run(items(10, { stuck }))).toMatchObject({ state: 'succeeded', attempts: 10 });
-    expect(causes(await runOne(() => scripts.restartsInPlace(HOUR), { stuck }))).toEqual(['ok']);
+    expect(await busy.run(items(6, settings))).toMatchObject({ state: 'succeeded', attempts: 6 });
+    expect(causes(await runOne(() => scripts.restartsInPlace(HOUR), settings))).toEqual(['ok']);
   });
 
   it('that ignores cancels is named when the batch ends, and `retry` leaves its item alone', async () => {
@@ -209,30 +214,30 @@ describe('a stuck job', () => {
 describe('waste', () => {
   const typo = scripts.exits(1, "NameError: name 'modle' is not defined\n");
 
-  it('is stopped when 2,000 items share one typo, and `retry` with the fix runs them all', async () => {
-    const script = byAttempt(({ body }) => (body.command.includes('modle') ? typo : scripts.completes(1000)));
-    const { run, herd, finish, clock } = world({ script });
-    const batch = await run(items(2000, { concurrency: 20, job: { ...JOB, command: 'python modle.py' } }));
+  it('is stopped when 600 items share one typo, and `retry` with the fix runs them all', async () => {
+    const script = byAttempt(({ body }) => (body.command.includes('modle') ? typo : {}));
+    const { run, herd, finish, clock } = world({ script: brief(script) });
+    const batch = await run(items(600, { concurrency: 20, job: { ...JOB, command: 'python modle.py' } }));
 
     expect(batch).toMatchObject({ state: 'failed', reason: expect.stringContaining("'modle' is not defined") });
     expect(batch.attempts).toBeLessThanOrEqual(150);
-    await clock.run(herd.retry(batch.id, { batch: parseBatch(items(2000, { concurrency: 500 })) }));
-    expect(await finish(batch.id)).toMatchObject({ state: 'succeeded', attempts: batch.attempts + 2000 });
+    await clock.run(herd.retry(batch.id, { batch: parseBatch(items(600, { concurrency: 500 })) }));
+    expect(await finish(batch.id)).toMatchObject({ state: 'succeeded', attempts: batch.attempts + 600 });
   });
 
   it('is not suspected for long when only the first 100 items fail', async () => {
-    const script = byAttempt(({ item }) => (item < 100 ? typo : scripts.completes(1000)));
-    const batch = await world({ script }).run(items(600, { concurrency: 20 }));
-    expect(batch).toMatchObject({ attempts: 800, counts: { failed: 100, succeeded: 500 } });
+    const script = byAttempt(({ item }) => (item < 100 ? typo : {}));
+    const batch = await world({ script: brief(script) }).run(items(300, { concurrency: 20 }));
+    expect(batch).toMatchObject({ attempts: 500, counts: { failed: 100, succeeded: 200 } });
   });
 
   it('is not suspected for long when every first attempt fails', async () => {
-    const batch = await world({ script: inTurn(typo) }).run(items(80, { concurrency: 20 }));
+    const batch = await world({ script: brief(inTurn(typo)) }).run(items(80, { concurrency: 20 }));
     expect(batch).toMatchObject({ state: 'succeeded', attempts: 160 });
   });
 
   it('can be allowed', async () => {
-    const batch = await world({ script: () => typo }).run(items(60, { fail_fast: false }));
+    const batch = await world({ script: brief(() => typo) }).run(items(60, { fail_fast: false }));
     expect(batch).toMatchObject({ attempts: 180, counts: { failed: 60 } });
   });
 
@@ -291,7 +296,7 @@ describe('an outage', () => {
     const id = await start(items(6, { concurrency: 2, poll: '5m', retry: { attempts: 1 } }));
     await until(id, ({ counts }) => counts.succeeded > 0);
     azure.setFaults({ outage });
-    await clock.advance(3 * HOUR);
+    await clock.advance(HOUR);
     expect(await herd.get(id)).toMatchObject({ state: 'running', waitingOn: expect.stringContaining(words) });
 
     azure.setFaults({ outage: undefined });

@@ -20,7 +20,7 @@ describe.each(['gateway', 'portal'])('a %s that answers everything with a web pa
 
   it('makes no running job vanish, and is named while it lasts', async () => {
     const { start, until, finish, herd, azure, clock } = world({ script: LONG });
-    const id = await start(items(5));
+    const id = await start(items(5, { poll: '5m' }));
     await until(id, ({ attempts }) => attempts === 5);
     azure.setFaults({ outage });
     await clock.advance(HOUR);
@@ -35,7 +35,7 @@ describe.each(['gateway', 'portal'])('a %s that answers everything with a web pa
 });
 
 it('takes no 404 for a vanished job unless it is about that job', async () => {
-  const { start, until, finish, azure } = world({ script: LONG });
+  const { start, until, finish, azure } = world({ script: () => scripts.completes(HOUR / 2) });
   const id = await start(items(2));
   await until(id, ({ attempts }) => attempts === 2);
   azure.inject({ kind: 'job.get', fault: { status: 404 }, times: 100 });
@@ -44,7 +44,7 @@ it('takes no 404 for a vanished job unless it is about that job', async () => {
 
 describe('a PUT that is told to come back in a day', () => {
   async function told(settings) {
-    const here = world({ script: LONG });
+    const here = world();
     here.azure.inject({ kind: 'job.put', fault: { status: 503, retryAfterSeconds: 86_400 } });
     const id = await here.start(items(1, settings));
     await here.until(id, ({ waitingOn }) => waitingOn?.includes('503'));

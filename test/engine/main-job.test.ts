@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, items, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, items, JOB, world } from '../support/world.ts';
 
 const statuses = ({ attempts }) => attempts.map(({ status }) => status);
 const nameIn = (request) => /\/jobs\/([^/?]+)/.exec(request.url)[1];
@@ -9,17 +9,17 @@ const nameIn = (request) => /\/jobs\/([^/?]+)/.exec(request.url)[1];
 describe('a batch', () => {
   it('runs one job for each item, and counts them', async () => {
     const { run, azure, events, clock } = world();
-    const batch = await run(items(600, { name: 'Wide-Grid', concurrency: 300 }));
+    const batch = await run(items(300, { name: 'Wide-Grid', concurrency: 150 }));
 
-    expect(batch).toMatchObject({ state: 'succeeded', attempts: 600, counts: { total: 600, succeeded: 600 } });
+    expect(batch).toMatchObject({ state: 'succeeded', attempts: 300, counts: { total: 300, succeeded: 300 } });
     expect(batch.id).toMatch(/^wide-grid-/);
     expect(
       azure
         .jobs()
         .map(({ body }) => Number(body.inputs.n.value))
         .sort((a, b) => a - b),
-    ).toEqual([...Array(600).keys()]);
-    expect(azure.requests()['job.put']).toBe(600);
+    ).toEqual([...Array(300).keys()]);
+    expect(azure.requests()['job.put']).toBe(300);
     await clock.advance(MINUTE);
     expect(events).toMatchObject([
       { type: 'amlherd.batch.finished', id: `${batch.id}/1`, data: { state: 'succeeded' } },
@@ -53,7 +53,10 @@ describe('a batch', () => {
     ['10%', 'succeeded'],
   ])('with 2 failures in 20 and tolerate: %s has %s', async (tolerate, state) => {
     const script = byAttempt(({ item }) => (item < 2 ? scripts.exits() : undefined));
-    expect(await world({ script }).run(items(20, { tolerate }))).toMatchObject({ state, counts: { failed: 2 } });
+    expect(await world({ script: brief(script) }).run(items(20, { tolerate }))).toMatchObject({
+      state,
+      counts: { failed: 2 },
+    });
   });
 
   it('refills a freed slot while the rest of its wave still runs, and never exceeds its concurrency', async () => {

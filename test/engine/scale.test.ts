@@ -13,15 +13,15 @@ const long = () => scripts.completes(10 * HOUR);
 const reads = (azure) => (azure.requests()['job.get'] ?? 0) + (azure.requests()['job.list'] ?? 0);
 
 it.each([0, 0.5])(
-  'creates 2,000 jobs with one write each, when a stranger takes %d of the budget',
+  'creates 1,000 jobs with one write each, when a stranger takes %d of the budget',
   async (stranger) => {
     const { start, until, azure } = world({ script: long, faults: { ...AZURE, stranger } });
-    await until(await start(items(2000, { concurrency: 2000 })), ({ attempts }) => attempts === 2000);
+    await until(await start(items(1000, { concurrency: 1000 })), ({ attempts }) => attempts === 1000);
 
     const requests = azure.requests();
-    expect(azure.jobs()).toHaveLength(2000);
+    expect(azure.jobs()).toHaveLength(1000);
     expect(requests.throttled).toBeLessThan(requests.total / 100);
-    expect(requests['job.put']).toBeLessThanOrEqual(2000 + requests.throttled);
+    expect(requests['job.put']).toBeLessThanOrEqual(1000 + requests.throttled);
   },
 );
 
@@ -41,7 +41,7 @@ it('spends no attempt on a 429', async () => {
 
 it('reads once for 50 jobs in a look, once a second by name and once for an event, whatever the workspace holds', async () => {
   const { start, azure, clock, services, orchestrations } = world({ script: long, faults: AZURE });
-  for (let at = 0; at < 50_000; at++) azure.addJob(`unrelated-${at}`);
+  for (let at = 0; at < 10_000; at++) azure.addJob(`unrelated-${at}`);
   const id = await start(items(1000, { concurrency: 1000, poll: '1m' }));
   await clock.advance(8 * MINUTE);
   const before = reads(azure);
@@ -57,12 +57,12 @@ it('reads once for 50 jobs in a look, once a second by name and once for an even
   expect(azure.requests()).toMatchObject({ total: beforeEvent.total + 1, 'job.list': beforeEvent['job.list'] });
 });
 
-it('runs a 10,000-point grid as one batch with one ranking, in short histories that hold no item', async () => {
+it('runs a 3,000-point grid as one batch with one ranking, in short histories that hold no item', async () => {
   let longest = [];
   const onEpisode = ({ history }) => {
     if (history.length > longest.length) longest = [...history];
   };
-  const script = byAttempt(({ item }) => ({ phases: [['Running', SECOND]], metrics: { loss: Math.abs(item - 7654) } }));
+  const script = byAttempt(({ item }) => ({ phases: [['Running', SECOND]], metrics: { loss: Math.abs(item - 2345) } }));
   const { start, finish, store } = world({ script, host: { onEpisode } });
   const write = store.write.bind(store);
   let bytes = 0;
@@ -70,11 +70,11 @@ it('runs a 10,000-point grid as one batch with one ranking, in short histories t
     bytes += text.length;
     return write(key, text, etag);
   };
-  const id = await start(items(10_000, { concurrency: 2000, metric: { name: 'loss', goal: 'minimize' } }));
+  const id = await start(items(3000, { concurrency: 1000, metric: { name: 'loss', goal: 'minimize' } }));
 
-  expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 10_000, best: { item: 7654 } });
+  expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 3000, best: { item: 2345 } });
   expect(longest.length).toBeLessThan(300);
   expect(JSON.stringify(longest)).toContain('aggregate');
   expect(JSON.stringify(longest)).not.toContain('train.py');
-  expect(bytes / 10_000).toBeLessThan(10_000);
+  expect(bytes / 3000).toBeLessThan(10_000);
 });

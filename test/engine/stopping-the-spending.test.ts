@@ -84,7 +84,7 @@ describe('with one of two pages damaged', () => {
   });
 
   it('the batch says so, and goes on from a backup with no job run twice', async () => {
-    const { id, restore, until, finish } = await damaged({ poll: '30m' });
+    const { id, restore, until, finish } = await damaged({ poll: '2h' });
     const { waitingOn } = await until(id, ({ counts }) => counts.succeeded === 250);
     expect(waitingOn).toMatch(/pages\/.*\/1: It is damaged\. Restore it/);
     await restore();

@@ -5,7 +5,8 @@ import { bundle } from './bundle.mjs';
 
 const { simulate } = await import(await bundle('simulate.ts'));
 
-const QUICK = Array.from({ length: 25 }, (_, at) => at + 1);
+/** more-seeds.test.ts goes on from these. */
+const QUICK = Array.from({ length: 6 }, (_, at) => at + 1);
 
 /** Seeds that once showed a defect. */
 const TELLING = [362, 1014, 2254];

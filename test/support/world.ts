@@ -29,6 +29,14 @@ export const byAttempt =
     choose({ item: Number(variables.AMLHERD_ITEM), attempt: Number(variables.AMLHERD_ATTEMPT), variables, body }) ?? {};
 
 /**
+ * Has jobs run for one second, unless `script` gives them phases. A test pays for each poll, and a job of the usual
+ * minute is polled some twenty times: use this, or a long `poll`, wherever time is not the point.
+ */
+export const brief =
+  (script = () => ({})) =>
+  (job) => ({ phases: [['Running', SECOND]], ...script(job) });
+
+/**
  * The whole app on a virtual clock: the real functions, ledger and Azure client, against a simulated workspace.
  * `options` go to the workspace, apart from `seed`, `host` and `caps`.
  */
@@ -80,8 +88,10 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
   /** Lets time pass until the batch's summary satisfies `test`. */
   async function until(batch, test, limitMs = 30 * DAY) {
     const began = clock.now();
-    for (;;) {
-      const summary = await herd.get(batch);
+    for (let read = {}; ; ) {
+      // A summary follows from the ledger alone.
+      if (read.at !== store.changes) read = { at: store.changes, summary: await herd.get(batch) };
+      const { summary } = read;
       if (test(summary)) return summary;
       if (clock.now() - began > limitMs) throw new Error(`Gave up waiting: ${JSON.stringify(summary)}`);
       await clock.advance(Math.max(SECOND, (clock.now() - began) / 100));

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { scripts } from '../../support/doubles/azure.ts';
 import { JOB } from '../../support/world.ts';
-import { LOSS, lab } from './support.ts';
+import { briefLab, LOSS } from './support.ts';
 
 const search = (count, more) => ({
   job: JOB,
@@ -15,7 +15,7 @@ const bowl = ({ x }) => ({ metrics: { loss: (x - 0.3) ** 2 } });
 const paramsOf = ({ items }) => items.map(({ params }) => params);
 
 it('runs only the added trials, near the best so far, and nothing when it is run again', async () => {
-  const { run } = lab(bowl);
+  const { run } = briefLab(bowl);
   const first = await run(search(24));
   const second = await run(search(30));
 
@@ -28,7 +28,7 @@ it('runs only the added trials, near the best so far, and nothing when it is run
 });
 
 it('keeps the trials of each job and fold, though the larger count would draw other first points', async () => {
-  const { run } = lab(({ x }) => ({ metrics: { loss: Math.abs(x - 50) } }));
+  const { run } = briefLab(({ x }) => ({ metrics: { loss: Math.abs(x - 50) } }));
   const more = {
     job: undefined,
     jobs: [JOB, { ...JOB, command: 'python other.py' }],
@@ -40,7 +40,7 @@ it('keeps the trials of each job and fold, though the larger count would draw ot
 });
 
 it('chooses afresh where the code has changed, and in place of a trial that failed', async () => {
-  const { run } = lab((job) => (job.item === 11 && job.body.command === 'flaky' ? scripts.exits() : bowl(job)));
+  const { run } = briefLab((job) => (job.item === 11 && job.body.command === 'flaky' ? scripts.exits() : bowl(job)));
   await run(search(14));
   const changed = search(14, { job: { ...JOB, command: 'flaky' }, retry: { attempts: 1 } });
   expect(await run(changed)).toMatchObject({ attempts: 14, counts: { failed: 1 } });

@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 import { items, JOB } from '../../support/world.ts';
-import { LOSS, lab, numbers } from './support.ts';
+import { briefLab, LOSS, lab, numbers } from './support.ts';
 
 describe('metrics from MLflow', () => {
   it('ranks by the last value, and tells the listener which item was best', async () => {
@@ -115,7 +115,7 @@ describe('metrics from MLflow', () => {
 
 describe('metrics from the log', () => {
   const read = async (log, more) => {
-    const { run } = lab(() => ({ log }));
+    const { run } = briefLab(() => ({ log }));
     return (await run(items(1, { metric: { ...LOSS, regex: 'loss=(\\S+)', ...more } }))).items[0];
   };
 

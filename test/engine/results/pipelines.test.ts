@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { stepRunsOf } from '../../../src/azureml/results/step-runs.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
-import { project } from '../../support/command-line.ts';
+import { scripts } from '../../support/doubles/azure.ts';
 import { JOB, world } from '../../support/world.ts';
 import { LOSS } from './support.ts';
 
@@ -20,7 +20,11 @@ function ranked(metric, { train = () => ({}), score = () => ({}), ...script }) {
   const { run } = world({
     script: ({ body }) => {
       const k = Number(body.inputs.k.value);
-      return { ...script, steps: { 'Train it': train(k), check: { steps: { score: score(k) } } } };
+      return {
+        ...scripts.completes(1000),
+        ...script,
+        steps: { 'Train it': train(k), check: { steps: { score: score(k) } } },
+      };
     },
   });
   return run({ job: PIPELINE, matrix: { k: [5, 2, 7] }, metric: { ...LOSS, ...metric } });
@@ -76,33 +80,4 @@ it('follows a reused step to the run that it reused, and takes no other child fo
   expect(await stepRunsOf(async (job) => children[job] ?? [], 'p', {})).toEqual([
     { name: 'fit', job: 'a', status: 'Completed' },
   ]);
-});
-
-it('plans, ranks and downloads a nested pipeline that really runs', async () => {
-  const { amlherd, json, lines } = project({
-    'batch.yml': `
-job:
-  type: pipeline
-  settings: {default_compute: "azureml:cpu"}
-  jobs:
-    check:
-      type: pipeline
-      inputs: {size: "\${{parent.inputs.depth}}"}
-      component:
-        type: pipeline
-        inputs: {size: {type: integer}}
-        jobs:
-          score:
-            command: echo error=\${{inputs.n}}
-            environment: azureml:env:1
-            inputs: {n: "\${{parent.inputs.size}}"}
-matrix: {depth: [8, 6]}
-metric: {name: error, goal: minimize, regex: 'error=(\\d+)'}
-poll: 1s`,
-  });
-  const [plan, summary] = await Promise.all([amlherd('plan', 'batch.yml'), json('run', 'batch.yml', '--local')]);
-  expect(plan.stdout).toMatch(/inputs depth=6\n.*\n.*\n +step check\/score +command\n +echo error=.*\n +inputs n=6\n/);
-  expect(summary.best).toMatchObject({ item: 1, metric: 6 });
-  await json('download', summary.id, 1, '--to', 'got');
-  expect(lines('got/artifacts/steps/check/score/user_logs/std_log.txt')).toEqual(['error=6']);
 });

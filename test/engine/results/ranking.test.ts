@@ -1,11 +1,11 @@
 import { expect, it, vi } from 'vitest';
 import { scripts } from '../../support/doubles/azure.ts';
 import { items, JOB } from '../../support/world.ts';
-import { LOSS, lab, numbers } from './support.ts';
+import { briefLab, LOSS, lab, numbers } from './support.ts';
 
 it('gives many pages one ranking, and makes it once while it is paged through', async () => {
   const loss = (n) => (n * 7919) % 600;
-  const { run, herd, store } = lab(({ n }) => ({ metrics: { loss: loss(n) } }));
+  const { run, herd, store } = briefLab(({ n }) => ({ metrics: { loss: loss(n) } }));
   const { id, leaders } = await run(items(600, { metric: LOSS, concurrency: 600 }));
   const expected = [...Array(600).keys()].sort((a, b) => loss(a) - loss(b));
   expect(numbers(leaders)).toEqual(expected.slice(0, 5));
@@ -28,7 +28,7 @@ it('shows the leaders while the batch runs', async () => {
 
 it('ranks all items after a retry of the failed ones, and drops a leader whose rerun fails', async () => {
   const fails = ({ n, attempt }) => (n === 0 && attempt === 1) || (n === 1 && attempt === 2);
-  const { run, herd, clock, finish } = lab((job) =>
+  const { run, herd, clock, finish } = briefLab((job) =>
     fails(job) ? scripts.exits(1) : { metrics: { loss: job.n || 1.5 } },
   );
   const { id, best } = await run(items(3, { metric: LOSS, retry: 1 }));
@@ -40,7 +40,7 @@ it('ranks all items after a retry of the failed ones, and drops a leader whose r
 
 it('ranks configurations by their mean over folds: neither the luckiest fold nor an incomplete group wins', async () => {
   const scores = { 1: [0.1, 0.9, 0.8], 2: [0.4, 0.5, 0.6], 3: [0.2, 0.2] };
-  const { run, ranked } = lab(({ lr, fold }) =>
+  const { run, ranked } = briefLab(({ lr, fold }) =>
     fold in scores[lr] ? { metrics: { loss: scores[lr][fold] } } : scripts.exits(1),
   );
   const matrix = { fold: [0, 1, 2], lr: [1, 2, 3] };
@@ -53,7 +53,7 @@ it('ranks configurations by their mean over folds: neither the luckiest fold nor
 });
 
 it('gives an item as a job of its own, with the values and versions that it ran with', async () => {
-  const { run, herd } = lab(({ attempt }) => (attempt === 1 ? scripts.outOfMemory() : {}));
+  const { run, herd } = briefLab(({ attempt }) => (attempt === 1 ? scripts.outOfMemory() : {}));
   const job = { ...JOB, name: 'once', command: 'train ${{inputs.size}}', environment: 'azureml:env@latest' };
   const retry = { rules: [{ when: { cause: 'out_of_memory' }, scale: { params: { size: 0.5 } } }] };
   const { id } = await run({ job, matrix: { size: [64] }, retry });

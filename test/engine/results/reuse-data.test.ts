@@ -6,15 +6,15 @@ import { notReusedLines } from '../../../src/cli/show/batch.ts';
 import { parseBatch, readBatch } from '../../../src/spec/read-batch.ts';
 import { writeBlob } from '../../support/blobs.ts';
 import { scratch } from '../../support/scratch.ts';
-import { JOB, world } from '../../support/world.ts';
+import { brief, JOB, world } from '../../support/world.ts';
 
 const STORE = 'azureml://datastores/workspaceblobstore/paths';
 const stores = { store: ['a', 'ab', 'c'] };
 const reading = (path, more = {}) => ({ ...JOB, inputs: { sales: { type: 'uri_file', path, ...more } } });
 const reasons = ({ notReused = [] }) => Object.fromEntries(notReused.map(({ reason, items }) => [reason, items]));
 
-async function shop(files = {}, options = {}) {
-  const w = world(options);
+async function shop(files = {}, script = brief()) {
+  const w = world({ script });
   const { connection } = await w.services.connect();
   const write = (path, text) => writeBlob(w, path, text);
   for (const [path, text] of Object.entries(files)) await write(path, text);
@@ -122,7 +122,7 @@ describe('data in a datastore', () => {
   });
 
   it('runs an item whose data changed while its earlier job ran', async () => {
-    const w = await shop(SALES);
+    const w = await shop(SALES, () => ({}));
     const id = await w.start(batch);
     await w.until(id, ({ counts }) => counts.active === 3);
     await w.write('sales/c.csv', 'C');
@@ -167,7 +167,10 @@ describe('data in a datastore', () => {
   });
 
   it('compares the data of trials that a search chooses later', async () => {
-    const w = await shop(SALES, { script: () => ({ metrics: { loss: 1 } }) });
+    const w = await shop(
+      SALES,
+      brief(() => ({ metrics: { loss: 1 } })),
+    );
     const search = {
       job: reading(`${STORE}/sales/a.csv`),
       matrix: { x: [1, 2, 3, 4, 5, 6, 7, 8] },

@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { scripts } from '../../support/doubles/azure.ts';
 import { JOB } from '../../support/world.ts';
-import { LOSS, lab } from './support.ts';
+import { briefLab, LOSS } from './support.ts';
 
 it('runs only the new and the failed points of a wider grid, and ranks them all', async () => {
   let isFirst = true;
-  const { run, azure, herd, clock } = lab(({ lr }) =>
+  const { run, azure, herd, clock } = briefLab(({ lr }) =>
     isFirst && lr === 3 ? scripts.exits(1) : { metrics: { loss: Math.abs(lr - 2) } },
   );
   const first = await run({ job: JOB, matrix: { lr: [2, 3] }, retry: 1 });
@@ -49,7 +49,7 @@ it.each([
     ...same({ outputs: { model: { path: 'azureml://datastores/d/paths/model/' } } }),
   ],
 ])('when %s, reuses %d', async (_, reused, before, after) => {
-  const { run, services, clock } = lab(() => ({}));
+  const { run, services, clock } = briefLab(() => ({}));
   const { connection } = await services.connect();
   const properties = { dataType: 'uri_folder', dataUri: 'azureml://datastores/workspaceblobstore/paths/sales/' };
   await clock.run(connection.call({ method: 'PUT', url: '/data/sales/versions/3', body: { properties } }));
@@ -58,13 +58,13 @@ it.each([
 });
 
 it('reuses nothing unless asked', async () => {
-  const { run } = lab(() => ({}));
+  const { run } = briefLab(() => ({}));
   await run({ job: JOB });
   expect((await run({ job: JOB })).attempts).toBe(1);
 });
 
 it('gives one job to one item, where two are alike', async () => {
-  const { run } = lab(() => ({}));
+  const { run } = briefLab(() => ({}));
   await run({ job: JOB });
   expect(await run({ jobs: [JOB, JOB], reuse: true })).toMatchObject({ attempts: 1, reused: 1 });
 });

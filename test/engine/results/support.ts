@@ -1,4 +1,4 @@
-import { byAttempt, world } from '../../support/world.ts';
+import { brief, byAttempt, world } from '../../support/world.ts';
 
 export const LOSS = { name: 'loss', goal: 'minimize' };
 
@@ -15,5 +15,7 @@ export function lab(script, options = {}) {
     (await place.herd.items(batch, { order: 'rank', limit: Infinity, ...query })).value;
   return { ...place, ranked };
 }
+
+export const briefLab = (script, options) => lab(brief(script), options);
 
 export const numbers = (items) => items.map(({ item }) => item);

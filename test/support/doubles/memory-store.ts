@@ -4,6 +4,8 @@ import { assertKey, type Etag, type Store, type Stored } from '../../../src/ledg
 export class MemoryStore implements Store {
   readonly #records = new Map<string, Stored>();
   #writes = 0;
+  /** How many writes and deletes have taken effect. */
+  changes = 0;
 
   async read(key: string): Promise<Stored | undefined> {
     return this.#records.get(key);
@@ -14,6 +16,7 @@ export class MemoryStore implements Store {
     if (this.#records.get(key)?.etag !== etag) return undefined;
     const stored = { text, etag: String(++this.#writes) };
     this.#records.set(key, stored);
+    this.changes++;
     return stored.etag;
   }
 
@@ -26,6 +29,7 @@ export class MemoryStore implements Store {
   async delete(key: string, etag?: Etag): Promise<boolean> {
     if (etag !== undefined && (this.#records.get(key)?.etag ?? etag) !== etag) return false;
     this.#records.delete(key);
+    this.changes++;
     return true;
   }
 }
