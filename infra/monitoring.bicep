@@ -31,6 +31,11 @@ var alerts { name: string, description: string, event: string, count: int?, oper
     count: 5
   }
   {
+    name: 'failed-firing'
+    description: 'A schedule or a trigger could not start its batch. `amlherd schedule` and `amlherd trigger` say why.'
+    event: 'firing.failed'
+  }
+  {
     name: 'lost-notice'
     description: 'A channel took no message however often it was tried, so a team may not know of a failure.'
     event: 'notice.dropped'

@@ -6,6 +6,8 @@ import { KEY, ORIGIN, service } from './support.ts';
 
 test.each([
   ['AMLHERD_CAPS', 'gpu:8'],
+  ['AMLHERD_KEEP', '90'],
+  ['AMLHERD_NOTIFY_TEAM', 'hooks.example/a-secret'],
   ['AMLHERD_ARM_ENDPOINT', 'management.example/a-secret'],
 ])('a mistyped %s is named by /health, by every other route and by the log', async (name, value) => {
   vi.stubEnv(name, value);

@@ -163,7 +163,7 @@ describe.each([
   it('makes every queue that the app reads or writes, in the account that its triggers name', () => {
     const triggers = app.functions('queueTrigger').map(({ trigger }) => trigger);
     const used = new Set([...triggers.map(({ queueName }) => queueName), ...Object.values(QUEUES)]);
-    expect(namesOf('Storage/storageAccounts/queueServices/queues')).toEqual(expect.arrayContaining([...used]));
+    expect(new Set(namesOf('Storage/storageAccounts/queueServices/queues'))).toEqual(used);
     for (const { connection } of triggers) expect(settings[`${connection}__queueServiceUri`]).toContain(storage.name);
   });
 
@@ -277,7 +277,7 @@ describe('Event Grid', () => {
     expect(jobs).toMatchObject({ resourceId: storage.id, queueName: QUEUES.jobEvents });
     expect(blobs).toMatchObject({
       resourceId: storage.id,
-      queueName: 'amlherd-blob-events',
+      queueName: QUEUES.blobEvents,
       subjectBeginsWith: '/blobServices/default/containers/landing/',
       queueMessageTimeToLiveInSeconds: -1,
     });
@@ -308,6 +308,7 @@ it('alerts on lines that the app writes, and that the host keeps', () => {
     ['batch.silent', 'GreaterThanOrEqual', 1],
     ['batch.stalled', 'GreaterThanOrEqual', 1],
     ['http.failed', 'GreaterThanOrEqual', 5],
+    ['firing.failed', 'GreaterThanOrEqual', 1],
     ['notice.dropped', 'GreaterThanOrEqual', 1],
     ['sweep.finished', 'LessThan', 1],
   ]);
@@ -379,6 +380,7 @@ describe('a mistyped setting', () => {
         'gpu=1.5',
       ],
     ],
+    ['isDays', (text) => ({ AMLHERD_KEEP: text }), ['1d', '90d', '0d', '90', 'd', '-1d', '9 0d']],
     [
       'areChannels',
       (text) => ({ AMLHERD_NOTIFY_A: text.slice(2) }),
