@@ -6,7 +6,7 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 
 /** Stories of several real processes on the real clock, and what else is too slow to run on three versions of Node. */
 const PROCESSES = [
-  'test/cli/{az-habits,control,crashes,housekeeping,live-suite,notify,pull-request,results,settings,shared-cluster,workspace}.test.ts',
+  'test/cli/{az-habits,control,crashes,housekeeping,live-suite,notify,pull-request,repro,results,settings,shared-cluster,workspace}.test.ts',
   'test/cli/{bad-input,ranking,refusals,retry,run}.test.ts',
   'test/engine/then/example.test.ts',
   'test/hosting/{serve,started-by-data,takeover}.test.ts',

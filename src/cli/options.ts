@@ -1,10 +1,14 @@
 // Arguments and options that several commands share, and the parsers of their values.
 
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import type { SettingFlags } from '../client/settings.ts';
 import { Problem } from '../core/base/problem.ts';
 import { durationToMs } from '../core/base/time.ts';
 import { THEN_ITEM } from '../core/state/item.ts';
+import type { Mounts } from '../emulator/runner/mounts.ts';
 
 const MAX_NAMED_ITEMS = 10_000;
 const BATCH = 'an id, a unique prefix of one, or @latest';
@@ -78,6 +82,23 @@ export function addRehearsalOptions(command: Command): Command {
     .option('--slots <count>', 'how many commands the local workspace runs at once');
 }
 
+export function datastoreOption(): Option {
+  const purpose = 'a folder of this machine that stands in for a datastore; repeatable';
+  return new Option('--datastore <name=folder>', purpose).argParser((text, earlier: Mounts = {}) => {
+    const [, name, folder] = /^(?:azureml:)?([\w-]+)=(.+)$/s.exec(text) ?? [];
+    if (!name || !folder) throw new InvalidArgumentError('Write NAME=FOLDER, as in lake=./sample.');
+    return { ...earlier, [name]: existingFolder(folder) };
+  });
+}
+
+/** Gives its absolute path. */
+export function existingFolder(text: string): string {
+  // Not every shell expands a tilde after `=`.
+  const folder = resolve(text.replace(/^~(?=\/|$)/, () => homedir()));
+  if (text && existsSync(folder) && statSync(folder).isDirectory()) return folder;
+  throw new InvalidArgumentError(`There is no folder ${JSON.stringify(text)}.`);
+}
+
 export function addWorkspaceOptions(command: Command): Command {
   const filled = (text: string): string => {
     // An unset shell variable would otherwise send the batch to some default.
@@ -103,10 +124,14 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
 }
 
 /**
- * Refuses `--faults` and `--slots` without `--local`: someone who means to rehearse must not end up paying for real
+ * Refuses `--faults`, `--slots` and `--datastore` without `--local`: someone who means to rehearse must not end up paying for real
  * jobs.
  */
-export function checkRehearsal({ local, faults, slots }: SettingFlags): void {
+export function checkRehearsal({ local, faults, slots, datastore }: SettingFlags): void {
+  if (datastore && !local) {
+    const message = '--datastore is for jobs that run on this machine.';
+    throw new Problem('invalid', { code: 'not_local', message, remedy: 'Add --local, or leave it out.' });
+  }
   if (local || (faults === undefined && slots === undefined)) return;
   throw new Problem('invalid', {
     code: 'not_local',

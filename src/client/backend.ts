@@ -4,6 +4,7 @@ import type { Herd } from '../batches/herd.ts';
 import type { Uploaded, UploadOptions } from '../batches/intake/check-and-upload.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
+import type { Job } from '../core/job/job.ts';
 import type { Summary } from '../core/views/types.ts';
 
 /** Where batches are kept and driven. Every command works through this, and none asks what is behind it. */
@@ -16,6 +17,8 @@ export interface Backend {
   upload(batch: Batch, options?: UploadOptions): Promise<Uploaded>;
   /** A way into a batch's workspace with the user's own credential, for reading only. */
   view(workspace: WorkspaceId): Promise<Workspace>;
+  /** The job with paths on disk for the addresses that mean nothing outside its local workspace. */
+  withPortablePaths?(job: Job, workspace: WorkspaceId): Promise<Job>;
   /** A command that follows an unfinished batch calls this each time round. */
   keepDriven(summary: Summary): Promise<unknown>;
   /** Whether the batch moves without this process. */

@@ -8,6 +8,7 @@ import { Problem } from '../core/base/problem.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { readOwner } from '../core/batch/owner.ts';
 import { type Faults, parseFaults } from '../emulator/model/faults.ts';
+import type { Mounts } from '../emulator/runner/mounts.ts';
 import type { ProjectFlags } from '../settings/project.ts';
 import { namesStorage } from '../support/storage-account.ts';
 
@@ -15,6 +16,7 @@ export interface SettingFlags extends ProjectFlags {
   local?: boolean;
   faults?: string;
   slots?: string;
+  datastore?: Mounts;
   queue?: boolean;
   /** No flag, but said by a command whose work only a service can take up. */
   forService?: boolean;
@@ -34,6 +36,8 @@ export interface Settings extends Pick<Voice, 'warn'> {
   owner: string | undefined;
   /** New batches run on this machine. */
   local: boolean;
+  /** The folders that stand in for datastores there. */
+  mounts: Mounts | undefined;
   /** Batches are with a service: at `AMLHERD_URL`, or else in its storage account. */
   isRemote: boolean;
   /** What flags say of the workspace. Unlike variables and files, they are meant for this very command. */
@@ -64,6 +68,7 @@ export function readSettings(flags: SettingFlags, environment: Variables, { warn
     home,
     owner: readOwner(environment.AMLHERD_OWNER?.trim() || userName(), 'AMLHERD_OWNER'),
     local: flags.local ?? false,
+    mounts: flags.datastore,
     isRemote: Boolean(environment.AMLHERD_URL || ((flags.queue || flags.forService) && namesStorage(environment))),
     flagged: { subscriptionId: flags.subscription, resourceGroup: flags.resourceGroup, name: flags.workspace },
     faults: parseFaults(faults ?? ''),

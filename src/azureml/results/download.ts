@@ -36,7 +36,27 @@ export async function outputsOf(
   throw new Problem('not_found', { code: 'no_job', message: `The workspace has no job named ${job}.`, remedy });
 }
 
-/** Copies a file or a folder of a datastore into `folder`. A file has its own name only once it is whole. */
+/** The files at an address in storage, which is that of one file or of a folder. */
+export interface Listing {
+  container: BlobFolder;
+  path: string;
+  blobs: ListedBlob[];
+}
+
+export async function listAt(
+  connection: Connection,
+  container: BlobFolder,
+  path: string,
+  uri: string,
+): Promise<Listing> {
+  const blobs: ListedBlob[] = [];
+  for await (const blob of listBlobs(connection, container, path, uri)) {
+    if (!path || blob.name === path || blob.name.startsWith(`${path}/`)) blobs.push(blob);
+  }
+  return { container, path, blobs };
+}
+
+/** Copies a file or a folder of a datastore into `folder`. */
 export async function download(
   connection: Connection,
   uri: string,
@@ -44,11 +64,17 @@ export async function download(
   onReceived: (bytes: number) => void,
 ): Promise<Downloaded> {
   const { datastore, path } = await locate(connection, uri);
-  const container = await openDatastore(connection, datastore, 'rl');
-  const blobs: ListedBlob[] = [];
-  for await (const blob of listBlobs(connection, container, path, uri)) {
-    if (!path || blob.name === path || blob.name.startsWith(`${path}/`)) blobs.push(blob);
-  }
+  const listing = await listAt(connection, await openDatastore(connection, datastore, 'rl'), path, uri);
+  return copyInto(connection, listing, folder, onReceived);
+}
+
+/** A file has its own name only once it is whole. */
+export async function copyInto(
+  connection: Connection,
+  { container, path, blobs }: Listing,
+  folder: string,
+  onReceived: (bytes: number) => void,
+): Promise<Downloaded> {
   const root = resolve(folder);
   const copies = blobs.map((blob) => {
     const file = join(root, blob.name === path ? posix.basename(path) : blob.name.slice(path.length));
@@ -63,7 +89,7 @@ export async function download(
   return { files: blobs.length, bytes: blobs.reduce((total, { bytes }) => total + bytes, 0) };
 }
 
-async function locate(connection: Connection, uri: string): Promise<{ datastore: string; path: string }> {
+export async function locate(connection: Connection, uri: string): Promise<{ datastore: string; path: string }> {
   const placed = await new OutputFinder(connection).findOrGuess(uri);
   const [, named, path = ''] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\/(.*?)\/?$/is.exec(placed) ?? [];
   if (!named) throw failed(`${redact(uri)} is not in one of the workspace's datastores.`);

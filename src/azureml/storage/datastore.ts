@@ -21,12 +21,20 @@ const datastoreReply = z.object({
 
 const secretsReply = z.object({ key: z.string().nullish(), sasToken: z.string().nullish() });
 
-/** A datastore's container. `rights` are the letters of a signature: by default, to write. */
-export async function openDatastore(connection: Connection, name: string, rights = 'rcw'): Promise<BlobFolder> {
+/**
+ * A datastore's container, or an `other` of its account. `rights` are the letters of a signature: by default, to write.
+ */
+export async function openDatastore(
+  connection: Connection,
+  name: string,
+  rights = 'rcw',
+  other?: string,
+): Promise<BlobFolder> {
   const path = `/datastores/${encodeURIComponent(name)}`;
   const { properties } = await ask(connection, { url: path }, datastoreReply, `show the datastore ${name}`);
   const { accountName, endpoint, protocol, credentials } = properties;
-  const containerName = properties.containerName ?? properties.filesystem ?? '';
+  const ownContainer = properties.containerName ?? properties.filesystem ?? '';
+  const containerName = other ?? ownContainer;
   // An IP address has no subdomains, so storage that is reached by one has the account in the path.
   const isAddress = /^([\d.]+|localhost|\[.*\])(:\d+)?$/.test(endpoint);
   const account = isAddress ? `${endpoint}/${accountName}` : `${accountName}.blob.${endpoint}`;
@@ -35,7 +43,7 @@ export async function openDatastore(connection: Connection, name: string, rights
 
   const call = { method: 'POST', url: `${path}/listSecrets` } as const;
   const { key, sasToken } = await ask(connection, call, secretsReply, `open the datastore ${name}`);
-  if (!key) return { url, signature: sasToken ?? undefined };
+  if (!key) return { url, signature: (containerName === ownContainer && sasToken) || undefined };
   const blobs = await import('@azure/storage-blob');
   const permissions = blobs.ContainerSASPermissions.parse(rights);
   const grant = { containerName, permissions, expiresOn: new Date(connection.clock.now() + DAY) };

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DeleteRequest, Deletion } from '../../batches/control/delete.ts';
 import type { Herd } from '../../batches/herd.ts';
@@ -7,6 +6,7 @@ import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { durationToMs } from '../../core/base/time.ts';
 import { clean } from '../../support/printable.ts';
+import { confirm } from '../confirm.ts';
 import { batchArgument } from '../options.ts';
 import { note, print, printJson, sayWarnings, warn } from '../output.ts';
 import { figure, indent, plural, table } from '../show/text.ts';
@@ -66,7 +66,7 @@ function checkSelection(batch: string | undefined, { olderThan, owner, jobs, sta
 async function deleteOne(herd: Herd, batch: string, request: DeleteRequest, { yes, json }: Options): Promise<void> {
   let deletion = await herd.delete(batch, { ...request, dryRun: true });
   if (describe(deletion)) {
-    const isAgreed = yes || (await confirm(describe(deletion)));
+    const isAgreed = yes || (await agreesTo(describe(deletion)));
     deletion = isAgreed ? await herd.delete(deletion.id, request) : { ...deletion, record: false, jobs: [] };
   }
   await (json ? printJson(deletion) : print([outcomeOf(describe(deletion))]));
@@ -94,7 +94,7 @@ async function deleteOld(herd: Herd, request: DeleteRequest, options: Options): 
     );
   }
   const done: Deletion[] = [];
-  for (const { id } of planned.length > 0 && (yes || (await confirm(describeAll(planned)))) ? planned : []) {
+  for (const { id } of planned.length > 0 && (yes || (await agreesTo(describeAll(planned)))) ? planned : []) {
     done.push(...(await herd.delete(id, request).then((deletion) => [deletion], passOver)));
   }
   await (json ? printJson(done) : print([outcomeOf(describeAll(done))]));
@@ -122,12 +122,4 @@ function describeAll(deletions: Deletion[]): string {
   return `${parts.filter(Boolean).join(' and ')} of ${figure(deletions.length)} batches`;
 }
 
-async function confirm(what: string): Promise<boolean> {
-  if (!process.stdin.isTTY) {
-    const message = `This would delete ${what}, and there is no terminal to ask in.`;
-    throw new Problem('invalid', { code: 'not_confirmed', message, remedy: 'Add --yes.' });
-  }
-  process.stderr.write(`Delete ${what}? This cannot be undone. [y/N] `);
-  for await (const answer of createInterface(process.stdin)) return /^y(es)?$/i.test(answer.trim());
-  return false;
-}
+const agreesTo = (what: string): Promise<boolean> => confirm(`delete ${what}`, 'This cannot be undone.');

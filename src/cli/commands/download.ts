@@ -1,10 +1,7 @@
 import { join } from 'node:path';
 import { type Command, Option } from 'commander';
 import pLimit from 'p-limit';
-import { artifactsUri } from '../../azureml/results/artifacts.ts';
-import { type Downloaded, download, outputsOf } from '../../azureml/results/download.ts';
-import type { StepRun } from '../../azureml/results/step-runs.ts';
-import type { Workspace } from '../../azureml/workspace.ts';
+import type { Downloaded } from '../../azureml/results/download.ts';
 import type { Backend } from '../../client/backend.ts';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
@@ -12,10 +9,10 @@ import { sum } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { ITEM_STATES, type ItemState, itemInWords, THEN_ITEM } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
-import { suggest } from '../../spec/document/suggest.ts';
 import { clean } from '../../support/printable.ts';
+import { type FetchedOutput, fetcher, toFolderName } from '../fetch-outputs.ts';
 import { batchArgument, itemOrThen, wholeNumber } from '../options.ts';
-import { closeLive, note, openLive, print, printJson, warn } from '../output.ts';
+import { closeLive, note, print, printJson, warn } from '../output.ts';
 import { bytesToWords, figure, plural, table } from '../show/text.ts';
 
 const PARALLEL_ITEMS = 4;
@@ -32,11 +29,8 @@ interface Options {
 interface Fetched {
   item: number;
   job: string;
-  outputs: ({ name: string; folder: string } & Downloaded)[];
+  outputs: FetchedOutput[];
 }
-
-/** Copies a job's outputs, each into a folder of its own under `to`. */
-type Fetch = (job: string, to: string) => Promise<Fetched['outputs']>;
 
 export function define(command: Command, session: Session): void {
   command
@@ -135,41 +129,3 @@ const sizeOf = (outputs: Downloaded[]): string[] => [
   ),
   bytesToWords(sum(outputs, ({ bytes }) => bytes)),
 ];
-
-async function fetcher({ connection, history }: Workspace, only: string | undefined): Promise<Fetch> {
-  const draw = await openLive();
-  let received = 0;
-  return async (job, to) => {
-    const { outputs, isPipeline } = await outputsOf(connection, job);
-    const wanted = choose(outputs, only).map(([name, uri]) => ({ path: [name], uri }));
-    if (isPipeline && (only ?? 'artifacts') === 'artifacts') wanted.push(...artifactsOf(await history.allSteps(job)));
-    const fetched = [];
-    for (const { path, uri } of wanted) {
-      const folder = join(to, ...path.map(toFolderName));
-      const onReceived = (bytes: number): void => {
-        received += bytes;
-        draw?.([`Downloaded ${bytesToWords(received)}  ${clean(folder)}`]);
-      };
-      fetched.push({ name: path.join('/'), folder, ...(await download(connection, uri, folder, onReceived)) });
-    }
-    return fetched;
-  };
-}
-
-/** Steps can share a display name, and then their runs' ids keep their folders apart. */
-function artifactsOf(steps: StepRun[]): { path: string[]; uri: string }[] {
-  return steps.map(({ name, job }) => {
-    const isShared = steps.filter((other) => toFolderName(other.name) === toFolderName(name)).length > 1;
-    return { path: ['artifacts', 'steps', ...name.split('/'), ...(isShared ? [job] : [])], uri: artifactsUri(job) };
-  });
-}
-
-/** A name that is safe for a folder. An adopted job's names are someone else's text. */
-const toFolderName = (name: string): string => name.replace(/[^\w-]/g, '_');
-
-function choose(outputs: Record<string, string>, wanted: string | undefined): [string, string][] {
-  const chosen = Object.entries(outputs).filter(([name]) => wanted === undefined || name === wanted);
-  if (chosen.length > 0) return chosen;
-  const message = `The job has no output named ${JSON.stringify(wanted)}.`;
-  throw new Problem('not_found', { code: 'no_output', message, remedy: suggest(wanted ?? '', Object.keys(outputs)) });
-}

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Herd } from '../../batches/herd.ts';
+import type { Backend } from '../../client/backend.ts';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import type { Condition } from '../../core/base/condition.ts';
@@ -83,9 +84,10 @@ export function define(command: Command, session: Session): void {
     .addOption(job.conflicts(LIST_OPTIONS))
     .action(async (batch: string, given: Options) => {
       const options = { ...given, format: formatOf(given, command.getOptionValueSource('format') === 'cli') };
-      const { herd } = await session.backend();
+      const backend = await session.backend();
+      const { herd } = backend;
       const summary = await herd.get(batch);
-      if (options.job !== undefined) await printJob(herd, summary, options);
+      if (options.job !== undefined) await printJob(backend, summary, options);
       else if (options.compare !== undefined)
         await printResults(
           await comparisonOf(herd, summary, await herd.get(options.compare), options),
@@ -288,7 +290,11 @@ async function printTable<T extends Row>(
   if (shortened.size > 0) note([paint('dim', `Long values are whole with --columns item,${[...shortened].join()}`)]);
 }
 
-async function printJob(herd: Herd, { id, best, metric }: Summary, { job, json }: Options): Promise<void> {
+async function printJob(
+  backend: Backend,
+  { id, best, metric, workspace }: Summary,
+  { job, json }: Options,
+): Promise<void> {
   const item = typeof job === 'number' ? job : best?.item;
   if (item === undefined) {
     throw new Problem('not_found', {
@@ -297,7 +303,8 @@ async function printJob(herd: Herd, { id, best, metric }: Summary, { job, json }
       remedy: 'Name an item, as in --job 3.',
     });
   }
-  const definition = await herd.job(id, item);
+  const sent = await backend.herd.job(id, item);
+  const definition = (await backend.withPortablePaths?.(sent, workspace)) ?? sent;
   if (json) return printJson(definition);
   // The `yaml` package is CommonJS, of which the bundle offers only the default export.
   const { stringify } = (await import('yaml')).default;

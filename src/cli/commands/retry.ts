@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { changedCode, noteSentCode } from '../../client/sent-code.ts';
 import type { Session } from '../../client/session.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
+import { isLocalWorkspace } from '../../hosting/embedded/folders.ts';
 import { followToEnd } from '../following/follow.ts';
 import { upload } from '../following/start.ts';
 import { addFollowOptions, batchArgument, type FollowOptions, itemsOption, setOption } from '../options.ts';
@@ -25,6 +26,7 @@ export function define(command: Command, session: Session): void {
     const { items, file, set } = options;
     const { herd } = await session.backend();
     const before = await herd.get(batch);
+    if (/^@latest$/i.test(batch) && !session.flags.local) await warnOfLocalTry(session, before);
     const summary = await (file === undefined
       ? herd.retry(before.id, { items, set })
       : retryFromFile(session, before, file, options));
@@ -61,4 +63,13 @@ async function warnOfChangedCode({ settings }: Session, id: string): Promise<voi
   warn(
     `The code in ${folder} has changed since it was sent, and this retry runs the old code. To run the new: amlherd retry ${id} --file ${file}`,
   );
+}
+
+/** Someone who has tried a failure out with `run --local` may still think of the batch in Azure as their latest. */
+async function warnOfLocalTry(session: Session, { id, owner, workspace }: Summary): Promise<void> {
+  if (!isLocalWorkspace(workspace) || session.settings.isRemote) return;
+  const { value } = await (await session.backend()).herd.list({ owner, limit: 10 });
+  const meant = value.find((each) => !isLocalWorkspace(each.workspace));
+  if (!meant || meant.counts.failed + meant.counts.canceled === 0) return;
+  warn(`@latest is ${id}, which ran on this machine. For your last batch in Azure: amlherd retry ${meant.id}`);
 }

@@ -12,6 +12,7 @@ import {
   addFollowOptions,
   addRehearsalOptions,
   checkRehearsal,
+  datastoreOption,
   type FollowOptions,
   keyOption,
   setOption,
@@ -25,6 +26,7 @@ interface Options extends FollowOptions, SettingFlags, StartOptions {
 export function define(command: Command, session: Session): void {
   addFileArgument(command)
     .option('--local', "run the jobs' commands on this machine")
+    .addOption(datastoreOption())
     .option('--queue', 'send it to the service as a message, through AzureWebJobsStorage')
     .addOption(setOption())
     .addOption(nameOption(MAX_NAME_LENGTH))
@@ -47,6 +49,14 @@ export function define(command: Command, session: Session): void {
     if (session.settings.isRemote && (options.faults ?? options.slots) !== undefined) {
       const message = 'A service keeps its own --faults and --slots.';
       throw new Problem('invalid', { code: 'not_local', message, remedy: 'Give them to `amlherd serve --local`.' });
+    }
+    if (session.settings.isRemote && options.datastore) {
+      const message = "A service's jobs cannot be given folders of this machine.";
+      throw new Problem('invalid', {
+        code: 'not_local',
+        message,
+        remedy: 'Leave out --datastore, or unset AMLHERD_URL.',
+      });
     }
     const batch = named(await readBatchFile(session, file, { set: options.set }), options.name);
     if (options.queue) return (await import('../following/enqueue.ts')).runByQueue(session, batch, options);

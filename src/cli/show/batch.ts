@@ -150,6 +150,7 @@ export function nextCommands({ id, state, counts, best, then }: Summary, groups:
     [`open ${id}`, 'the dashboard'],
     example !== undefined && [`status ${id} ${example}`, `what happened to item ${example}`],
     example === undefined ? counts.succeeded > 0 && [`logs ${id}`, 'a log'] : [`logs ${id} ${example}`, 'its log'],
+    example !== undefined && [`repro ${id} ${example}`, 'run it again on this machine'],
     then?.job !== undefined && [`logs ${id} then`, 'the log of the "then" job'],
     isFinished(state) &&
       (counts.failed + counts.canceled > 0 || (then !== undefined && then.state !== 'succeeded')) && [

@@ -1,6 +1,7 @@
 import {
   appendFileSync,
   closeSync,
+  copyFileSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -10,8 +11,9 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { type BlobInfo, type BlobStore, folderOf } from '../model/blob-store.ts';
+import { blobPaths } from './mounts.ts';
 
 const CHUNK_BYTES = 1 << 20;
 
@@ -26,16 +28,22 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
+/** A mounted folder may be on another disk. */
+export function move(from: string, to: string): void {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EXDEV') throw error;
+    copyFileSync(from, to);
+  }
+}
+
 /** Blobs as plain files, so that a job writes its logs and outputs straight into storage. */
 export class FolderBlobs implements BlobStore {
-  readonly #root: string;
+  readonly pathOf: (blob: string) => string;
 
-  constructor(root: string) {
-    this.#root = root;
-  }
-
-  pathOf(blob: string): string {
-    return join(this.#root, blob);
+  constructor(workspace: string) {
+    this.pathOf = blobPaths(workspace);
   }
 
   stat(blob: string): BlobInfo | undefined {
@@ -60,14 +68,14 @@ export class FolderBlobs implements BlobStore {
     const path = this.pathOf(blob);
     // One name for the partial file is enough: there is one writer, and nothing here waits.
     const partial = this.pathOf('$partial');
-    mkdirSync(dirname(path), { recursive: true });
+    for (const each of [path, partial]) mkdirSync(dirname(each), { recursive: true });
     const file = openSync(partial, 'w');
     try {
       for (const chunk of chunks) appendFileSync(file, chunk);
     } finally {
       closeSync(file);
     }
-    renameSync(partial, path);
+    move(partial, path);
   }
 
   remove(blob: string): void {

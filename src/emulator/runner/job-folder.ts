@@ -1,13 +1,4 @@
-import {
-  constants,
-  copyFileSync,
-  lstatSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  renameSync,
-  symlinkSync,
-} from 'node:fs';
+import { constants, copyFileSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync } from 'node:fs';
 import { copyFile, rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
@@ -15,7 +6,7 @@ import { missingData } from '../model/failures.ts';
 import type { Job } from '../model/job.ts';
 import { artifactsOf } from '../model/locations.ts';
 import type { Service } from '../model/service.ts';
-import { type FolderBlobs, statOf } from './folder-blobs.ts';
+import { type FolderBlobs, move, statOf } from './folder-blobs.ts';
 import { JobError } from './job-error.ts';
 import { locate, outputUri } from './uris.ts';
 import type { SecretSource } from './vault.ts';
@@ -148,6 +139,6 @@ function moveInto(from: string, to: string): void {
     mkdirSync(dirname(to), { recursive: true });
     // A link is copied, since its target is about to be cleared away.
     if (lstatSync(from).isSymbolicLink()) copyFileSync(from, to);
-    else renameSync(from, to);
+    else move(from, to);
   }
 }

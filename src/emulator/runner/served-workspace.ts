@@ -54,7 +54,7 @@ export async function serveWorkspace(options: ServeOptions): Promise<ServedWorks
   const follow = (): void => journal.follow((change) => records.replay(change));
   const service: RealService = {
     records,
-    blobs: new FolderBlobs(join(folder, 'blobs')),
+    blobs: new FolderBlobs(folder),
     workFolder: join(folder, 'work'),
     inherited: withoutSecrets(process.env),
     secrets: options.secrets,

@@ -16,7 +16,9 @@ import { parseCaps } from '../../core/admission/caps.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { parseKeep } from '../../core/batch/keep.ts';
+import type { Job } from '../../core/job/job.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
+import type { Mounts } from '../../emulator/runner/mounts.ts';
 import type { SecretSource } from '../../emulator/runner/vault.ts';
 import type { Services } from '../../engine/services.ts';
 import { Ledger } from '../../ledger/ledger.ts';
@@ -31,6 +33,7 @@ import { isLocalWorkspace, LocalFolders, type Rehearsal } from './folders.ts';
 import type { Following } from './following.ts';
 import { embeddedHerd } from './herd.ts';
 import type { Intake } from './intake.ts';
+import { withInputPaths } from './output-paths.ts';
 import { callersSecrets, offeredSecrets, requireSecrets } from './secrets.ts';
 import { sharedLedger } from './shared-ledger.ts';
 
@@ -38,6 +41,8 @@ export interface EmbeddedOptions extends Rehearsal {
   home: string;
   /** New batches run on this machine, each in a workspace of its own. */
   local: boolean;
+  /** The folders that stand in for datastores there. */
+  mounts?: Mounts | undefined;
   /** Its batches come from others. */
   isService?: boolean;
   variables: Variables;
@@ -119,6 +124,11 @@ export class Embedded {
     return isLocalWorkspace(workspace) ? this.folders.view(workspace) : this.services.connect(workspace);
   }
 
+  async withPortablePaths(job: Job, workspace: WorkspaceId): Promise<Job> {
+    if (!isLocalWorkspace(workspace)) return job;
+    return withInputPaths(job, this.folders.pathOf(workspace), (await this.view(workspace)).connection);
+  }
+
   async keepDriven({ id }: Pick<Summary, 'id'>): Promise<Following> {
     const { Following } = await import('./following.ts');
     this.#following ??= new Following(this.services, this.ownership, this.#options.warn);
@@ -162,7 +172,7 @@ export class Embedded {
 
   async #loadIntake(): Promise<Intake> {
     const { Intake } = await import('./intake.ts');
-    this.#intake ??= new Intake(this.services, this.folders);
+    this.#intake ??= new Intake(this.services, this.folders, this.#options.mounts ?? {});
     return this.#intake;
   }
 }

@@ -9,6 +9,7 @@ import { Problem } from '../../core/base/problem.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Faults } from '../../emulator/model/faults.ts';
 import { WORKSPACE } from '../../emulator/model/identity.ts';
+import { type Mounts, readMounts, writeMounts } from '../../emulator/runner/mounts.ts';
 import type { ServeOptions } from '../../emulator/runner/served-workspace.ts';
 import type { SecretSource } from '../../emulator/runner/vault.ts';
 import { systemClock } from '../../support/clock.ts';
@@ -105,17 +106,22 @@ export class LocalFolders {
     return existsSync(this.pathOf(workspace));
   }
 
+  mountsOf(workspace: WorkspaceId): Mounts {
+    return readMounts(this.pathOf(workspace));
+  }
+
   isOpen(workspace: WorkspaceId): Promise<boolean> {
     return isLocked(lockOf(this.pathOf(workspace)));
   }
 
   /** Makes and opens a workspace for a new batch, after clearing away those whose makers died before using them. */
-  async makeSpare(workspace: WorkspaceId): Promise<void> {
+  async makeSpare(workspace: WorkspaceId, mounts: Mounts): Promise<void> {
     const isSpare = (other: WorkspaceId): boolean => existsSync(this.#markOf(other));
     for (const other of (await readdir(this.#root).catch(() => [])).map(localWorkspace).filter(isSpare)) {
       // The mark is read again, since a live maker takes it away before letting go.
       if (!(await this.isOpen(other)) && isSpare(other)) await this.remove(other);
     }
+    writeMounts(this.pathOf(workspace), mounts);
     await this.open(workspace);
     await writeFile(this.#markOf(workspace), '');
   }

@@ -10,7 +10,7 @@ import type { Services } from '../../engine/services.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { removeIfLast } from './batch-folders.ts';
 import { isLocalWorkspace, type LocalFolders } from './folders.ts';
-import { withInputPaths, withOutputPaths } from './output-paths.ts';
+import { outputPathsIn } from './output-paths.ts';
 import { sweepInPassing } from './sweep-in-passing.ts';
 
 interface Parts {
@@ -31,7 +31,7 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
     (await import('../../batches/herd.ts')).herdOf({ ...services, ...changes });
   const locator = ({ workspace }: Pick<Head, 'workspace'>): ((item: ItemView) => ItemView) =>
     isLocalWorkspace(workspace)
-      ? (item) => withOutputPaths(item, folders.pathOf(workspace))
+      ? outputPathsIn(folders.pathOf(workspace))
       : (item) => withStudioLinks(item, workspace, armEndpoint);
   let sweep: Promise<void> | undefined;
 
@@ -44,7 +44,7 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
       return {
         ...summary,
         best: best && locator(summary)(best),
-        then: then && isLocalWorkspace(workspace) ? withOutputPaths(then, folders.pathOf(workspace)) : then,
+        then: then && isLocalWorkspace(workspace) ? outputPathsIn(folders.pathOf(workspace))(then) : then,
       };
     },
     item: async (batch, item) => locator(await find(batch))(await (await loadReader()).item(batch, item)),
@@ -52,12 +52,7 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
       const slice = await (await loadReader()).items(batch, query);
       return { ...slice, value: slice.value.map(locator(await find(batch))) };
     },
-    async job(batch, item) {
-      const { id, workspace } = await find(batch);
-      const job = await (await load()).job(id, item);
-      if (!isLocalWorkspace(workspace)) return job;
-      return withInputPaths(job, folders.pathOf(workspace), (await view(workspace)).connection);
-    },
+    job: async (...args) => (await load()).job(...args),
     log: async (...args) => (await load({ connect: view })).log(...args),
     cancel: async (...args) => (await load()).cancel(...args),
     pause: async (...args) => (await load()).pause(...args),

@@ -4,9 +4,11 @@ import { type StartRequest, startBatch } from '../../batches/intake/intake.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { randomText } from '../../core/base/random.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
-import type { Batch } from '../../core/batch/batch.ts';
+import { allJobs, type Batch } from '../../core/batch/batch.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import { summarize } from '../../core/views/summary.ts';
 import type { Summary } from '../../core/views/types.ts';
+import type { Mounts } from '../../emulator/runner/mounts.ts';
 import { checkChannels } from '../../engine/notices.ts';
 import type { Services } from '../../engine/services.ts';
 import { digest } from '../../support/digest.ts';
@@ -16,10 +18,12 @@ import { isLocalWorkspace, type LocalFolders, localWorkspace } from './folders.t
 export class Intake {
   readonly #services: Services;
   readonly #folders: LocalFolders;
+  readonly #mounts: Mounts;
   /** A workspace that was made for a new batch, while no batch can have pinned it. */
   #spare: WorkspaceId | undefined;
 
-  constructor(services: Services, folders: LocalFolders) {
+  constructor(services: Services, folders: LocalFolders, mounts: Mounts) {
+    this.#mounts = mounts;
     this.#services = services;
     this.#folders = folders;
   }
@@ -29,14 +33,19 @@ export class Intake {
     checkChannels(services, batch);
     const named =
       options.workspace ??
-      (isLocal ? await workspaceToReuse(services.ledger, this.#folders, batch) : namedWorkspace(services));
+      (isLocal
+        ? await workspaceToReuse(services.ledger, this.#folders, batch, this.#mounts)
+        : namedWorkspace(services));
     const { hashLocalFiles } = await import('../../azureml/assets/upload.ts');
     const { checkAndUpload } = await import('../../batches/intake/check-and-upload.ts');
     // Which local workspace it gets is no part of its content, or two runs of one file would never be one batch.
-    const content = digest(await hashLocalFiles(batch), named && !isLocalWorkspace(named) ? named : 'local');
+    const mounts = named && isLocalWorkspace(named) ? this.#folders.mountsOf(named) : this.#mounts;
+    const place = named && !isLocalWorkspace(named) ? named : 'local';
+    const content = digest(await hashLocalFiles(batch), place, ...Object.entries(mounts).sort());
+    if (!named) refuseStoredCode(batch);
     const workspace = named ?? localWorkspace(`${batch.name.toLowerCase()}-${randomText(services.random, 8)}`);
     if (!named) {
-      await this.#folders.makeSpare(workspace);
+      await this.#folders.makeSpare(workspace, mounts);
       this.#spare = workspace;
     }
     const connected = await services.connect(workspace);
@@ -66,6 +75,19 @@ export class Intake {
     if (this.#spare) await this.#folders.remove(this.#spare);
     this.#spare = undefined;
   }
+}
+
+/** A new local workspace has no code but what is uploaded to it. The file from `results --job` names code in Azure. */
+function refuseStoredCode(batch: Batch): void {
+  const fields = allJobs(batch).flatMap((job) => [...fileFieldsOf(job)]);
+  if (!fields.some(({ kind, holder, key }) => kind === 'code' && /\/codes\/.+\/versions\//.test(`${holder[key]}`)))
+    return;
+  throw new Problem('invalid', {
+    code: 'code_elsewhere',
+    place: '--local',
+    message: "The job's code is stored in another workspace, which the local one cannot reach.",
+    remedy: 'To run an item of a batch here, use `amlherd repro BATCH ITEM`. Or name a folder: --set code=FOLDER.',
+  });
 }
 
 /** The workspace in Azure that the settings name. */

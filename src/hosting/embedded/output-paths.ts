@@ -1,18 +1,20 @@
-import { join } from 'node:path';
 import type { Connection } from '../../azureml/transport/connection.ts';
+import { mapValues } from '../../core/base/objects.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { ItemView } from '../../core/views/types.ts';
 import { STORAGE_ACCOUNT, withinWorkspace } from '../../emulator/model/identity.ts';
 import { containerOf, DEFAULT_DATASTORE } from '../../emulator/model/locations.ts';
+import { blobPaths } from '../../emulator/runner/mounts.ts';
 
 /** A local workspace's addresses mean nothing outside it, so its items show where their outputs are on disk. */
-export function withOutputPaths<T extends Pick<ItemView, 'outputs'>>(item: T, folder: string): T {
-  const paths = Object.entries(item.outputs).map(([name, uri]) => {
+export function outputPathsIn(folder: string): <T extends Pick<ItemView, 'outputs'>>(item: T) => T {
+  const pathOf = blobPaths(folder);
+  const placeOf = (uri: string): string => {
     const blob = blobOf(uri);
-    return [name, blob ? join(folder, 'blobs', blob) : uri];
-  });
-  return { ...item, outputs: Object.fromEntries(paths) };
+    return blob ? pathOf(blob) : uri;
+  };
+  return (item) => ({ ...item, outputs: mapValues(item.outputs, placeOf) });
 }
 
 /** Likewise a job file, which then runs in any workspace: its code and data are named by their copies on disk. */
@@ -25,7 +27,7 @@ export async function withInputPaths(job: Job, folder: string, connection: Conne
     const reference = holder[key];
     if (typeof reference !== 'string') continue;
     const blob = blobOf(kind === 'code' && withinWorkspace(reference) ? await codeUri(reference) : reference);
-    if (blob) holder[key] = join(folder, 'blobs', blob);
+    if (blob) holder[key] = blobPaths(folder)(blob);
   }
   return job;
 }

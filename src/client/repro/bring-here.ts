@@ -1,0 +1,146 @@
+// Brings what a job reads, its code and its data, from its workspace to this machine.
+
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import { Links } from '../../azureml/jobs/links.ts';
+import { copyInto, type Listing, listAt, locate } from '../../azureml/results/download.ts';
+import { DEFAULT_DATASTORE, openDatastore } from '../../azureml/storage/datastore.ts';
+import { ask } from '../../azureml/transport/ask.ts';
+import type { Connection } from '../../azureml/transport/connection.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { type FileField, fileFieldsOf } from '../../core/job/file-fields.ts';
+import type { AzureJob } from '../../core/job/job.ts';
+import { containerOf } from '../../emulator/model/locations.ts';
+import { blobPaths, type Mounts, mountedPath } from '../../emulator/runner/mounts.ts';
+
+export interface Bringing {
+  /** The job's own workspace. It is asked only for what the options do not supply. */
+  connect(): Promise<Connection>;
+  /** The folder of the local workspace that will run the job. */
+  workspace: string;
+  mounts: Mounts;
+  /** A folder in place of the job's code. */
+  code: string | undefined;
+}
+
+/** Files that are yet to be fetched. */
+export interface Fetch {
+  bytes: number;
+  perform(onReceived: (bytes: number) => void): Promise<unknown>;
+}
+
+const IN_DATASTORE = /^azureml:\/\/(?:subscriptions\/.*?\/)?datastores\/([\w-]+)\/paths\/(.*?)\/?$/is;
+
+/** Changes the job to name only what a local workspace will have, once the files that this gives have been fetched. */
+export async function bringHere(job: AzureJob, bringing: Bringing): Promise<Fetch[]> {
+  const fetches = new Map<string, Fetch>();
+  const plan = (connection: Connection, listing: Listing, folder: string): void =>
+    void fetches.set(`${folder} ${listing.path}`, {
+      bytes: listing.blobs.reduce((total, { bytes }) => total + bytes, 0),
+      perform: (onReceived) => copyInto(connection, listing, folder, onReceived),
+    });
+
+  const codes = [...fileFieldsOf(job)].filter(({ kind }) => kind === 'code');
+  const references = [...new Set(codes.map(referenceIn))];
+  if (bringing.code && references.length > 1) {
+    const message = "The job's steps have different folders of code, and this names only one.";
+    throw new Problem('invalid', { code: 'several_codes', place: '--code', message, remedy: 'Leave it out.' });
+  }
+  if (bringing.code && job.type === 'command') job.code = bringing.code;
+  for (const [index, reference] of references.entries()) {
+    const folder = bringing.code ?? join(bringing.workspace, 'code', String(index));
+    if (!bringing.code) {
+      const connection = await bringing.connect();
+      plan(connection, await listCode(connection, reference), folder);
+    }
+    for (const field of codes) if (referenceIn(field) === reference) field.holder[field.key] = folder;
+  }
+
+  for (const field of fileFieldsOf(job)) {
+    // Commands run in this machine's environment, so no image need be built.
+    if (field.kind === 'environment') field.holder[field.key] = 'azureml:local:1';
+    const isRead = field.kind === 'data' && field.holder.mode !== 'direct';
+    const place = isRead ? await placeOf(field, bringing) : undefined;
+    if (!place) continue;
+    const { datastore, path } = place;
+    const [uri, blob] = [`azureml://datastores/${datastore}/paths/${path}`, `${containerOf(datastore)}/${path}`];
+    field.holder[field.key] = uri;
+    const mounted = mountedPath(bringing.mounts, blob);
+    if (mounted && !existsSync(mounted)) throw missing(field, `${mounted} does not exist.`, datastore, path);
+    if (mounted) continue;
+    const connection = await bringing.connect();
+    const listing = await listAt(connection, await openDatastore(connection, datastore, 'rl'), path, uri);
+    if (listing.blobs.length === 0) throw missing(field, `The workspace has nothing at ${uri}.`, datastore, path);
+    const copy = blobPaths(bringing.workspace)(blob);
+    plan(connection, listing, listing.blobs[0]?.name === path ? dirname(copy) : copy);
+  }
+  return [...fetches.values()];
+}
+
+const referenceIn = ({ holder, key }: FileField): string => String(holder[key]);
+
+function missing({ path: field }: FileField, message: string, datastore: string, path: string): Problem {
+  const remedy = `Give a folder that holds ${path}, with --datastore ${datastore}=FOLDER.`;
+  return new Problem('not_found', { code: 'no_data', place: field.slice(0, -1).join('.'), message, remedy });
+}
+
+const storedAsset = z.object({
+  properties: z.object({
+    codeUri: z.string().nullish(),
+    dataUri: z.string().nullish(),
+    modelUri: z.string().nullish(),
+  }),
+});
+
+/** Where one of the workspace's own assets is stored. Any other reference is given back. */
+async function addressOf(connection: Connection, id: string): Promise<string> {
+  if (!id.toLowerCase().startsWith(`${connection.path.toLowerCase()}/`)) return id;
+  const url = id.slice(connection.path.length);
+  const { codeUri, dataUri, modelUri } = (await ask(connection, { url }, storedAsset, `show ${url}`)).properties;
+  return codeUri ?? dataUri ?? modelUri ?? id;
+}
+
+/** Undefined for data in none of the workspace's datastores. The local workspace says that it cannot reach those. */
+async function placeOf(
+  field: FileField,
+  { connect }: Bringing,
+): Promise<{ datastore: string; path: string } | undefined> {
+  let uri = referenceIn(field);
+  if (/^(azureml:(?!\/\/)|\/subscriptions\/)/i.test(uri)) {
+    const connection = await connect();
+    const id = new Links(connection.path, {}).data(uri, String(field.holder.type ?? 'uri_folder'));
+    uri = await addressOf(connection, id);
+  }
+  const [, datastore, path = ''] = IN_DATASTORE.exec(uri) ?? [];
+  const isPlaced = /^azureml:\/\/(jobs|datastores)\//.test(uri);
+  const place = datastore ? { datastore, path } : isPlaced ? await locate(await connect(), uri) : undefined;
+  // The path becomes one on this disk, and `..` is as good a name as any to storage.
+  return place?.path.split(/[/\\]/).includes('..') ? undefined : place;
+}
+
+/**
+ * Each upload of code has a container of its own, in the account of the default datastore. As in `download` of
+ * azure-ai-ml's `_code_operations.py`, it is read with that datastore's key, or else as the caller.
+ */
+async function listCode(connection: Connection, reference: string): Promise<Listing> {
+  const unreadable = (why: string): Problem =>
+    new Problem('unavailable', {
+      code: 'no_code',
+      message: `The job's code could not be fetched. ${why}`,
+      remedy: 'Name a folder with --code, or get the role Storage Blob Data Reader on the storage account.',
+    });
+  const id = reference.startsWith('https:') ? reference : new Links(connection.path, {}).code(reference);
+  const address = await addressOf(connection, id);
+  const account = dirname((await openDatastore(connection, DEFAULT_DATASTORE, 'rl')).url);
+  const href = URL.canParse(address) ? new URL(address).href : '';
+  if (!href.startsWith(`${new URL(account).href.replace(/\/$/, '')}/`))
+    throw unreadable("It is not in the workspace's storage account.");
+  const [name = '', ...path] = href.slice(account.length).split('/').filter(Boolean).map(decodeURIComponent);
+  const container = await openDatastore(connection, DEFAULT_DATASTORE, 'rl', name);
+  const listing = await listAt(connection, container, path.join('/'), address).catch((error) => {
+    throw error instanceof Problem ? unreadable(error.message) : error;
+  });
+  if (listing.blobs.length === 0) throw unreadable('Its files are gone.');
+  return listing;
+}

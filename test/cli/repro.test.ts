@@ -1,0 +1,116 @@
+import { readdirSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { eventually, project } from '../support/command-line.ts';
+
+const BATCH = `
+job:
+  code: ./src
+  command: sh count.sh \${{inputs.words}} \${{inputs.table}} \${{inputs.label}} \${{outputs.out}}
+  environment: azureml:env@latest
+  compute: azureml:cpu
+  inputs:
+    words: { type: uri_folder, path: ./words }
+    table: { type: uri_file, path: 'azureml://datastores/lake/paths/tables/\${{params.n}}.txt' }
+  outputs: { out: { type: uri_folder } }
+matrix: { n: [1, 2], label: ['a b; c'] }
+retry: 1
+poll: 1s
+`;
+const SCRIPT = 'echo "sent $AMLHERD_ITEM $(cat $1/w $2) [$3]" | tee $4/said; test "$(cat $2)" != bad';
+const FILES = {
+  'batch.yml': BATCH,
+  'src/count.sh': SCRIPT,
+  'words/w': 'word ',
+  'lake/tables/1.txt': 'good',
+  'lake/tables/2.txt': 'bad',
+};
+
+it('runs a failed item of a workspace here, with its code as it ran or the working copy, and stores nothing', async () => {
+  const { amlherd, json, serve, write, lines, path, variables } = project(FILES);
+  await serve();
+  const { id } = JSON.parse((await amlherd('run', 'batch.yml', '--json')).stdout);
+  write('src/count.sh', 'echo mended "$3"');
+  variables.TMPDIR = path('words');
+
+  const lake = ['--datastore', 'lake=lake'];
+  const [unmapped, asItRan, mended, jobFile] = await Promise.all([
+    amlherd('repro', '@latest', 1),
+    amlherd('repro', '@latest', 1, ...lake, '--to', 'kept'),
+    json('repro', '@latest', 1, ...lake, '--code', 'src'),
+    amlherd('results', '--job', 1),
+  ]);
+  expect(unmapped).toMatchObject({ status: 2, stderr: expect.stringContaining('--datastore lake=FOLDER') });
+  expect(asItRan).toMatchObject({ status: 1, stdout: 'sent 1 word bad [a b; c]\n' });
+  expect(asItRan.stderr).toMatch(/^item 1 of .*\n {2}sh count\.sh.*failed on this machine: program/s);
+  expect(lines('kept/out/said')).toEqual(['sent 1 word bad [a b; c]']);
+  expect(mended).toEqual({ id, item: 1, state: 'succeeded' });
+  expect((await json('list')).map((batch) => batch.id)).toEqual([id]);
+  expect(readdirSync(path('words'))).toEqual(['w']);
+
+  write('one.yml', jobFile.stdout);
+  const asFile = await amlherd('run', 'one.yml', '--local');
+  expect(asFile).toMatchObject({ status: 2, stderr: expect.stringContaining('amlherd repro') });
+  await json('run', 'one.yml', '--local', '--set', 'code=src', '--set', 'inputs.words.path=words', ...lake);
+  expect((await amlherd('retry', '@latest')).stderr).toContain(`amlherd retry ${id}`);
+
+  write('adopt.yml', `adopt: { tag: amlherd_batch=${id} }\nretry: 1`);
+  await eventually(async () => (await amlherd('run', 'adopt.yml')).status).toBe(1);
+  const [asked, adopted] = await Promise.all([
+    amlherd('repro', '@latest', 0, ...lake),
+    amlherd('repro', '@latest', 0, ...lake, '--yes'),
+  ]);
+  expect(asked).toMatchObject({ status: 2, stdout: '' });
+  expect(adopted.stdout).toMatch(/^sent \d word (good|bad) \[a b; c\]\n$/);
+});
+
+it("gives a local batch a folder for a datastore, through a retry, and keeps amlherd's own files out of it", async () => {
+  const batch = `
+job:
+  command: cp \${{inputs.table}} \${{outputs.copy}}/x && test $(cat \${{inputs.table}}) != bad
+  environment: azureml:env:1
+  inputs: { table: { type: uri_file, path: 'azureml://datastores/workspaceblobstore/paths/tables/\${{params.file}}' } }
+  outputs: { copy: { type: uri_folder, path: 'azureml://datastores/copies/paths/\${{name}}' } }
+matrix: { file: { files: 'azureml://datastores/workspaceblobstore/paths/tables' } }
+then: { command: 'wc -l < \${{inputs.manifest}}', environment: 'azureml:env:1' }
+retry: 1
+poll: 1s
+`;
+  const { amlherd, json, write, lines, path } = project({ ...FILES, 'batch.yml': batch, 'copies/.keep': '' });
+  const mounts = ['--datastore', 'workspaceblobstore=lake', '--datastore', 'copies=copies'];
+  expect((await amlherd('run', 'batch.yml', ...mounts)).stderr).toContain('Add --local');
+  expect((await amlherd('run', 'batch.yml', '--local', '--datastore', 'a=nowhere')).stderr).toContain('no folder');
+  expect((await amlherd('run', 'batch.yml', '--local', ...mounts)).status).toBe(1);
+
+  write('lake/tables/2.txt', 'mended\n');
+  const { id, attempts } = await json('retry', '@latest');
+  const copy = `copies/${id}-1-2`;
+  expect(attempts).toBe(4);
+  expect(lines(`${copy}/x`)).toEqual(['mended']);
+  expect((await json('results'))[1].outputs).toEqual({ copy: path(copy) });
+  expect(readdirSync(path('lake'))).toEqual(['tables']);
+  expect(await amlherd('repro', '@latest', 'then')).toMatchObject({ status: 0, stdout: '2\n' });
+
+  await json('delete', '@latest', '--jobs', '--yes');
+  expect(lines(`${copy}/x`)).toEqual(['mended']);
+});
+
+it("runs a service's pipeline only with --yes, and shows its commands first", async () => {
+  const step = (word) => ({ command: `echo ${word} $PARAM_N; touch "$HERE/$MARK"`, environment: 'azureml:env:1' });
+  const job = { type: 'pipeline', jobs: { a: step('first'), b: { ...step('second'), code: './src' } } };
+  const { start, amlherd, json, variables, path } = project({
+    ...FILES,
+    'batch.yml': JSON.stringify({ job, matrix: { n: [7] }, poll: '1s' }),
+  });
+  Object.assign(variables, { AMLHERD_KEY: 'a-key-of-this-test-alone', MARK: 'served' });
+  const server = start('serve', '--local', '--port', 0, '--json');
+  await eventually(() => server.output.stdout).toContain('}');
+  Object.assign(variables, JSON.parse(server.output.stdout), { MARK: 'here' });
+  await json('run', 'batch.yml');
+
+  const asked = await amlherd('repro', '@latest', 0);
+  expect(asked).toMatchObject({ status: 2, stderr: expect.stringMatching(/echo first.*echo second.*Add --yes/s) });
+  expect(readdirSync(path('.'))).not.toContain('here');
+  const { status, stdout } = await amlherd('repro', '@latest', 0, '--yes');
+  expect([status, stdout.split('\n').sort()]).toEqual([0, ['', 'first 7', 'second 7']]);
+  expect(readdirSync(path('.'))).toContain('here');
+});
