@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Batch } from '../core/batch/batch.ts';
 import { areOpposites } from '../spec/document/suggest.ts';
 
-const FILE = 'a batch file, or an Azure ML job file';
+const FILE = 'a batch file, an Azure ML job file, or - for standard input';
 
 export const addFileArgument = (command: Command): Command =>
   command.argument('[file]', FILE).option('-f, --file <file>', 'the same, as `az ml` takes it');

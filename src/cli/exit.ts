@@ -2,7 +2,7 @@ import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
 import type { BatchState } from '../core/views/types.ts';
 import { cleanLines } from '../support/printable.ts';
-import { note } from './output.ts';
+import { report } from './output.ts';
 import { paint } from './show/text.ts';
 
 /** The exit statuses are a public contract, since scripts branch on them. */
@@ -18,8 +18,11 @@ export function exitStatusOf(state: BatchState): number {
  * failed.
  */
 export function reportError(error: unknown): number {
-  const { kind, place, message, remedy } = error instanceof Problem ? error : asProblem(error);
-  note([`${paint('red', 'error:')} ${cleanLines(place ? `${place}: ${message}` : message)}`, cleanLines(remedy)]);
+  const { kind, code, place, message, remedy } = error instanceof Problem ? error : asProblem(error);
+  report({ type: 'error', code, message, remedy, place }, [
+    `${paint('red', 'error:')} ${cleanLines(place ? `${place}: ${message}` : message)}`,
+    cleanLines(remedy),
+  ]);
   return kind === 'unavailable' ? EXIT.unavailable : EXIT.badInput;
 }
 

@@ -1,6 +1,8 @@
 // Answers go to standard output; progress and errors go to standard error.
 
 import type { Slice } from '../batches/queries/query.ts';
+import type { ProblemDetails } from '../core/base/problem.ts';
+import type { Summary } from '../core/views/types.ts';
 import { clean } from '../support/printable.ts';
 import { fit, paint, uncolored } from './show/text.ts';
 
@@ -15,6 +17,16 @@ interface LiveRegion {
 }
 
 let region: LiveRegion | undefined;
+
+/** With `AMLHERD_EVENTS=json`, each line of standard error is one of these. The shapes are a public contract. */
+type Event =
+  | { type: 'note' | 'warning'; message: string }
+  | { type: 'progress'; summary: Summary }
+  | ({ type: 'error' } & ProblemDetails);
+
+const givesEvents = process.env.AMLHERD_EVENTS === 'json';
+// A local job that runs amlherd has not asked for them.
+delete process.env.AMLHERD_EVENTS;
 
 export const isInteractive = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
 
@@ -66,16 +78,23 @@ export async function printJsonArray(pages: AsyncIterable<unknown[]> | Iterable<
 /** Makes way for other lines. The region comes back when it is next drawn. */
 export const clearLive = (): void => region?.clear();
 
-export function note(lines: string[]): void {
+/** Tells a program of the event, or a person of the lines. */
+export function report(event: Event, lines: string[] = []): void {
+  if (!givesEvents && lines.length === 0) return;
   clearLive();
-  process.stderr.write(textFor(process.stderr, lines));
+  process.stderr.write(givesEvents ? `${toJson(event)}\n` : textFor(process.stderr, lines));
 }
 
-export const warn = (message: string): void => note([`${paint('yellow', 'warning:')} ${clean(message)}`]);
+export function note(lines: string[]): void {
+  if (lines.length > 0) report({ type: 'note', message: uncolored(lines.join('\n')) }, lines);
+}
+
+export const warn = (message: string): void =>
+  report({ type: 'warning', message: clean(message) }, [`${paint('yellow', 'warning:')} ${clean(message)}`]);
 
 /** Gives a way to draw the live region, or undefined where standard error is no terminal. */
 export async function openLive(): Promise<((lines: string[]) => void) | undefined> {
-  if (!isInteractive(process.stderr)) return undefined;
+  if (givesEvents || !isInteractive(process.stderr)) return undefined;
   const { createLogUpdate } = await import('log-update');
   // With the cursor left showing, there is nothing to restore after a kill.
   region ??= createLogUpdate(process.stderr, { showCursor: true });

@@ -5,7 +5,7 @@ import { cleanLines } from '../support/printable.ts';
 import { withAdvice } from './az-habits.ts';
 import { CHOOSING_WORKSPACE, COMMANDS, WITHOUT_SETTINGS } from './commands.ts';
 import { addWorkspaceOptions } from './options.ts';
-import { note } from './output.ts';
+import { report } from './output.ts';
 
 const EPILOGUE = `
 Try a batch on this machine:  amlherd run batch.yml --local
@@ -21,7 +21,7 @@ export async function buildProgram(session: Session, words: string[]): Promise<C
     .helpCommand(false)
     .addHelpText('after', EPILOGUE)
     .exitOverride()
-    .configureOutput({ outputError: (text) => note([cleanLines(withAdvice(text.trimEnd()))]) })
+    .configureOutput({ outputError: reportUsage })
     .hook('preAction', async (_, command) => {
       session.flags = command.opts();
       if (!WITHOUT_SETTINGS.includes(words[0] ?? '')) await session.project();
@@ -41,6 +41,13 @@ export async function buildProgram(session: Session, words: string[]): Promise<C
     }
   }
   return program;
+}
+
+function reportUsage(error: string): void {
+  const text = cleanLines(withAdvice(error.trimEnd()));
+  report({ type: 'error', code: 'usage', message: text.replace(/^error: /, ''), remedy: 'See amlherd --help.' }, [
+    text,
+  ]);
 }
 
 function readVersion(): string {

@@ -116,6 +116,8 @@ export const VARIABLES: Record<string, Variable[]> = {
     variable('AMLHERD_SECRET_<NAME>', 'The value of the [secret](secrets.md) `NAME`, for jobs on this machine'),
   ],
   'The terminal': [
+    variable('AMLHERD_EVENTS', 'If it is `json`, standard error is [events for a program](command-line.md#events)'),
+    variable('AMLHERD_BIN', 'The command that [the Python package](python.md) runs. The default is `amlherd`'),
     variable('NO_COLOR', 'Switches colour off'),
     variable('TERM', 'If it is `dumb`, output is plain, as in a pipe'),
     variable('CI', 'Says that nobody is there to sign in with a device code'),

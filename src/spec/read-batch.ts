@@ -20,7 +20,7 @@ import { copyValue } from './document/document.ts';
 import { explain } from './document/explain.ts';
 import { dropLocalCompute, passOverSlips } from './document/leniency.ts';
 import { type Mistake, origins, problemAt, type Warn } from './document/places.ts';
-import { readText } from './document/read-text.ts';
+import { readBatchText } from './document/read-text.ts';
 import { withDatasets } from './job/datasets.ts';
 import { withComponents } from './job/inline-steps.ts';
 import { applyDefaults, type JobDefaults } from './job/job-defaults.ts';
@@ -56,7 +56,7 @@ export async function readBatch(source: string | object, options: ReadOptions = 
   const { set = {}, defaults = {}, onWarning = () => {}, onUnrunnable, local } = options;
   const written =
     typeof source === 'string'
-      ? toBatchForm(parseBatchText(await readText(source), source), parse(source).name, source)
+      ? toBatchForm(parseBatchText(await readBatchText(source), source), parse(source).name, source)
       : toBatchForm(copyValue(source ?? null), 'batch');
   // Files are read in both before and after `set`, which may reach into a named file and may name a new one.
   await inlineFiles(written);

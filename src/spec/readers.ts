@@ -21,7 +21,7 @@ export const READERS = {
   delete: checked(requests.deleteBody),
   run: checked(requests.runBody),
   submission: (text: string, name?: string, holes?: Holes) =>
-    requests.readSubmission(parseBatchText(text), name, undefined, holes),
+    requests.readSubmission(parseBatchText(text), name, { holes }),
   trigger: (text: string, name: string) => requests.readTrigger(parseBatchText(text), name),
   schedule: (text: string, name: string) => requests.readSchedule(parseBatchText(text), name),
 

@@ -9,12 +9,11 @@ import { OVERLAPS, type Schedule } from '../core/schedules/schedule.ts';
 import { TRIGGER_OVERLAPS, type Trigger } from '../core/schedules/trigger.ts';
 import { parseBatchText } from './batch/batch-form.ts';
 import { batchName, label, tolerate } from './batch/batch-schema.ts';
-import type { Holes } from './batch/stored-form.ts';
 import { explain } from './document/explain.ts';
 import * as f from './document/fields.ts';
 import { problemAt, type Warn } from './document/places.ts';
 import { asText } from './document/scalars.ts';
-import { settleSent } from './read-batch.ts';
+import { type ReadOptions, settleSent } from './read-batch.ts';
 
 export function check<T>(schema: z.ZodType<T>, document: unknown): T {
   const { data, error } = schema.safeParse(document);
@@ -40,11 +39,11 @@ const templateShape = { template: batchName, set };
 export const templateUse = f.fields(templateShape);
 
 /** Reads a batch, or the use of a template. `name` is for a batch that gives no name. */
-export function readSubmission(document: unknown, name?: string, onWarning?: Warn, holes?: Holes): Submission {
+export function readSubmission(document: unknown, name?: string, options: ReadOptions = {}): Submission {
   const written = typeof document === 'string' ? parseBatchText(document) : document;
-  return isTree(written) && 'template' in written
-    ? check(templateUse, written)
-    : settleSent(written, { name, onWarning, holes });
+  if (!isTree(written) || !('template' in written)) return settleSent(written, { ...options, name });
+  const use = check(templateUse, written);
+  return options.set ? { ...use, set: { ...use.set, ...options.set } } : use;
 }
 
 /** Only the submission's presence is checked here: `readSubmission` then checks it, with places and remedies. */
@@ -53,7 +52,7 @@ const submission = z
   .refine((value) => value !== undefined, 'a batch, or {template, set}')
   .meta({ type: 'object', allOf: [{ $ref: '#/components/schemas/Submission' }] });
 
-export const keyedSubmission = f.fields({ key: key.optional(), owner: label.optional(), batch: submission });
+export const keyedSubmission = f.fields({ key: key.optional(), owner: label.optional(), batch: submission, set });
 const keyedTemplateUse = f.fields({ key: key.optional(), owner: label.optional(), ...templateShape });
 
 export interface Start {
@@ -62,15 +61,15 @@ export interface Start {
   batch: Submission;
 }
 
-/** Reads a request to start: a batch, `{key?, owner?, batch}` or `{key?, owner?, template, set?}`. */
+/** Reads a request to start: a batch, `{key?, owner?, batch, set?}` or `{key?, owner?, template, set?}`. */
 export function readStart(document: unknown, onWarning?: Warn): Start {
   if (isTree(document) && 'template' in document) {
     const { key, owner, ...batch } = check(keyedTemplateUse, document);
     return { key, owner, batch };
   }
   if (!isTree(document) || !('batch' in document)) return { batch: settleSent(document, { onWarning }) };
-  const { key, owner, batch } = check(keyedSubmission, document);
-  return { key, owner, batch: readSubmission(batch, undefined, onWarning) };
+  const { key, owner, batch, set } = check(keyedSubmission, document);
+  return { key, owner, batch: readSubmission(batch, undefined, { set, onWarning }) };
 }
 
 const items = f.listOf(f.whole(0)).optional();
@@ -119,7 +118,7 @@ export const scheduleBody = f.fields({
 
 export function readSchedule(document: unknown, name: string): Schedule {
   const { batch, ...timing } = check(scheduleBody, document);
-  return { ...timing, batch: readSubmission(batch, name, undefined, { dates: true }) };
+  return { ...timing, batch: readSubmission(batch, name, { holes: { dates: true } }) };
 }
 
 const MOMENT = 'a day such as 2026-03-29, or a time with its zone, such as 2026-03-29T02:30:00Z';
@@ -141,7 +140,7 @@ export const triggerBody = f.fields({
 
 export function readTrigger(document: unknown, name: string): Trigger {
   const { batch, ...source } = check(triggerBody, document);
-  return { ...source, batch: readSubmission(batch, name, undefined, { rows: true }) };
+  return { ...source, batch: readSubmission(batch, name, { holes: { rows: true } }) };
 }
 
 export const checkName = (name: string): string => check(f.exactly({ name: batchName }), { name }).name;

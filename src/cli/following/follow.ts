@@ -1,6 +1,7 @@
 // Following a batch: showing it, and driving it too if nobody else does.
 import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import type { Backend } from '../../client/backend.ts';
 import { drive } from '../../client/drive.ts';
 import type { Session } from '../../client/session.ts';
@@ -10,7 +11,7 @@ import { isFinished, type Summary } from '../../core/views/types.ts';
 import { systemClock as clock } from '../../support/clock.ts';
 import { exitStatusOf } from '../exit.ts';
 import type { FollowOptions } from '../options.ts';
-import { closeLive, isInteractive, note, print, printJson, widthOf } from '../output.ts';
+import { closeLive, isInteractive, note, print, printJson, report, widthOf } from '../output.ts';
 import { commandLines } from '../show/batch.ts';
 import { reportLines } from '../show/report.ts';
 import { wrap } from '../show/text.ts';
@@ -46,11 +47,14 @@ export async function follow(
   }
   const show = await openProgress(first, clock.now());
   const printLinks = linkPrinter(backend.herd);
+  let reported: Summary | undefined;
   const onSummary = async (summary: Summary): Promise<void> => {
     session.farewell = () => (session.giveUp ? ['Interrupted.'] : leavingLines('Interrupted', backend, summary));
     await printLinks(summary);
     await printLog?.(summary);
     show(summary, clock.now());
+    if (!isDeepStrictEqual(summary, reported)) report({ type: 'progress', summary });
+    reported = summary;
   };
   const summary = await drive(backend, first, { signal: session.interrupted, onSummary, timeout, isEnough });
   session.farewell = undefined;

@@ -15,6 +15,19 @@ const REASONS: Record<string, string> = {
 export const readText = async (path: string, place?: string): Promise<string> =>
   withBytes(path, place, 2 * MAX_DOCUMENT_LENGTH, (bytes) => decodeText(bytes.subarray(0, bytes.length)));
 
+/** A batch that is named `-` is read from standard input. Its paths start from the working folder. */
+export async function readBatchText(path: string): Promise<string> {
+  if (path !== '-') return readText(path);
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > 2 * MAX_DOCUMENT_LENGTH) throw tooLarge(path);
+  }
+  return decodeText(Buffer.concat(chunks));
+}
+
 /** Lends `use` the bytes of a file that the user named, without holding them all in memory. */
 export async function withBytes<T>(
   path: string,

@@ -13,7 +13,7 @@ import { mostRows } from '../rows/limit.ts';
 import { readRows, warnOfDoubt } from '../rows/read-rows.ts';
 import { fromBatchAi, isBatchAiParams } from './batch-ai.ts';
 import { chooseFiles } from './file-filter.ts';
-import { filesSchema, rowsFileSchema } from './space-schema.ts';
+import { filesSchema, localRowsSchema } from './space-schema.ts';
 
 function rowsFileOf({ rows }: Tree): Tree | undefined {
   const named = typeof rows === 'string' ? { file: rows } : isTree(rows) && 'file' in rows ? rows : undefined;
@@ -49,7 +49,7 @@ export async function inlineMatrix(batch: Tree): Promise<void> {
 export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
   const written = rowsFileOf(batch);
   if (written) {
-    const { file, ...options } = parseAt(batch, ['rows'], rowsFileSchema, written);
+    const { file, paths_from, ...options } = parseAt(batch, ['rows'], localRowsSchema, written);
     const mayBeEmpty = asValue(batch.allow_empty) === true;
     const [path, place] = [locate(batch, ['rows'], file), placeOf(batch, ['rows'])];
     const rows = await readRows(
@@ -58,7 +58,8 @@ export async function inlineSpace(batch: Tree, warn: Warn): Promise<void> {
       batch.jobs,
       place,
     );
-    origins.set(rows, { folder: dirname(path), place, entries: new Map() });
+    const folder = paths_from === undefined ? dirname(path) : locate(batch, ['rows'], paths_from);
+    origins.set(rows, { folder, place, entries: new Map() });
     batch.rows = rows;
   }
   for (const { holder: matrix, name, path, folder } of foldersOf(batch)) {

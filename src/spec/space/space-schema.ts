@@ -148,7 +148,7 @@ const plainRows = z.array(cell).transform((all) =>
   ),
 );
 
-export const rowsFileSchema = f.fields({
+const rowsFile = {
   file: f.filledText,
   ...f.optional({
     separator: f.text
@@ -158,7 +158,10 @@ export const rowsFileSchema = f.fields({
     header_line: f.whole(1),
     decimal: f.oneOf('comma', 'point'),
   }),
-});
+};
+
+const rowsFileSchema = f.fields(rowsFile);
+export const localRowsSchema = f.fields({ ...rowsFile, paths_from: f.filledText.optional() });
 
 export const rowsSchema = byForm<Rows | RowsFile>((value) => {
   if (Array.isArray(value)) return isTree(value[0]) ? inlineRows : plainRows;
