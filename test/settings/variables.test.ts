@@ -6,7 +6,7 @@ import { JOB_VARIABLES, VARIABLES } from '../../src/settings/variables.ts';
 
 const LISTED = [...Object.values(VARIABLES).flat(), ...JOB_VARIABLES].flatMap(({ names }) => names);
 
-const SOURCE = ['src', 'functions']
+const SOURCE = ['src', 'functions', 'python/amlherd']
   .flatMap((root) => readdirSync(root, { recursive: true }).map((name) => `${root}/${name}`.replaceAll('\\', '/')))
   .filter((file) => /\.(tsx?|[cm]?js|py)$/.test(file) && file !== 'src/settings/variables.ts')
   .map((file) => readFileSync(file, 'utf8').replace(/^\s*(\/\/|\/?\*).*$/gm, ''));
