@@ -14,7 +14,7 @@ import { batchRoutes } from './routes/batches.ts';
 import { catalogRoutes } from './routes/catalog.ts';
 import { controlRoutes } from './routes/control.ts';
 import { dashboardRoutes, pageRoute } from './routes/dashboard.ts';
-import { logRoute } from './routes/log.ts';
+import { logChoicesRoute, logRoute } from './routes/log.ts';
 
 export interface Surroundings {
   /** Throws a Problem if a setting is wrong. Every route then answers with that, `/health` too. */
@@ -28,7 +28,7 @@ export interface Api {
   answer(request: Request, surroundings: Surroundings): Promise<Response>;
 }
 
-const keyedRoutes = [...batchRoutes, logRoute, ...controlRoutes, ...catalogRoutes, ...dashboardRoutes];
+const keyedRoutes = [...batchRoutes, logRoute, logChoicesRoute, ...controlRoutes, ...catalogRoutes, ...dashboardRoutes];
 
 let document: object | undefined;
 

@@ -1,9 +1,11 @@
 import type { LogRange } from '../azureml/results/log-range.ts';
-import type { LogChoice } from '../azureml/results/run-history.ts';
+import type { LogChoice, LogChoices } from '../azureml/results/run-history.ts';
 import { Problem } from '../core/base/problem.ts';
+import { rankNamedIn } from '../core/job/cluster/failed-node.ts';
 import type { Job } from '../core/job/job.ts';
 import { setPaused, type Update, update } from '../core/loop/control.ts';
 import type { Head } from '../core/state/head.ts';
+import type { Attempt } from '../core/state/item.ts';
 import { summarize } from '../core/views/summary.ts';
 import type { Summary } from '../core/views/types.ts';
 import { findHead } from '../engine/lookup.ts';
@@ -58,16 +60,33 @@ export function herdOf(services: Services): Herd {
 }
 
 async function readLog(services: Services, head: Head, item: number, query: LogQuery): Promise<LogRange> {
-  const { attempts } = await readItem(services.ledger, head, item);
   const { attempt: number, from = 0, length = MAX_LOG_BYTES, ...choice } = query;
-  const attempt = number === undefined ? attempts.findLast(({ status }) => status) : attempts[number - 1];
-  if (!attempt?.status) {
-    throw new Problem('not_found', {
-      code: 'no_job',
-      message: `Item ${item} has no job${number === undefined ? '' : ` for attempt ${number}`}, and so no log.`,
-      remedy: `\`amlherd status ${head.id} ${item}\` shows its attempts.`,
-    });
-  }
+  const attempt = await attemptWithJob(services, head, item, number);
   const { history } = await services.connect(head.workspace);
   return history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES), choice);
+}
+
+export async function readLogChoices(
+  services: Services,
+  batch: string,
+  item: number,
+  { attempt: number, step }: Pick<LogQuery, 'attempt' | 'step'>,
+): Promise<LogChoices> {
+  const head = await findHead(services.ledger, batch, services.caller);
+  const { job, end } = await attemptWithJob(services, head, item, number);
+  const { history } = await services.connect(head.workspace);
+  const { failed, ...choices } = await history.logChoices(job, step);
+  const rank = choices.ranks.find((each) => each === rankNamedIn(end?.failure?.message)) ?? failed.rank;
+  return { ...choices, failed: { ...failed, rank: (step ?? failed.step) === failed.step ? rank : undefined } };
+}
+
+async function attemptWithJob({ ledger }: Services, head: Head, item: number, number?: number): Promise<Attempt> {
+  const { attempts } = await readItem(ledger, head, item);
+  const attempt = number === undefined ? attempts.findLast(({ status }) => status) : attempts[number - 1];
+  if (attempt?.status) return attempt;
+  throw new Problem('not_found', {
+    code: 'no_job',
+    message: `Item ${item} has no job${number === undefined ? '' : ` for attempt ${number}`}, and so no log.`,
+    remedy: `\`amlherd status ${head.id} ${item}\` shows its attempts.`,
+  });
 }

@@ -1,64 +1,48 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Summary } from '../core/views/types.ts';
-import { Badge, countEnded, Loading, ProgressBar, Trouble } from './parts.tsx';
+import { Badge, countEnded, ProgressBar } from './parts.tsx';
 import { linkTo } from './place.ts';
-import { type List, pathOf } from './service.ts';
-import { useLive } from './use-live.ts';
-import { decimal, figure, lasting, moment } from './words.ts';
+import { decimal, figure, moment, stateOf, took } from './words.ts';
 
-const PAGE_LENGTH = 20;
+interface BatchListProps {
+  label: string;
+  batches: Summary[];
+  abandoned?: string[] | undefined;
+  isOutdated?: boolean | undefined;
+}
 
-export function BatchList(): JSX.Element {
-  const [cursors, setCursors] = useState<string[]>([]);
-  const { value: list, trouble } = useLive<List<Summary>>(
-    pathOf(['batches'], { limit: PAGE_LENGTH, cursor: cursors.at(-1) }),
-  );
-  if (!list) return <Loading trouble={trouble} />;
-  const next = list.nextLink && new URL(list.nextLink).searchParams.get('cursor');
-  return (
-    <>
-      <h1>Batches</h1>
-      <Trouble text={trouble} />
-      {list.value.length === 0 ? (
-        <NoBatches />
-      ) : (
-        <ul class="card batches">
-          {list.value.map((summary) => (
-            <Batch key={summary.id} summary={summary} />
-          ))}
-        </ul>
-      )}
-      {(next || cursors.length > 0) && (
-        <nav class="pager" aria-label="Pages of batches">
-          <button type="button" disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
-            Newer
-          </button>
-          <button type="button" disabled={!next} onClick={() => next && setCursors([...new Set([...cursors, next])])}>
-            Older
-          </button>
-        </nav>
-      )}
-    </>
+export function BatchList({ label, batches, abandoned = [], isOutdated }: BatchListProps): JSX.Element | null {
+  return batches.length === 0 ? null : (
+    <ul class="card batches" aria-label={label} aria-busy={isOutdated}>
+      {batches.map((summary) => (
+        <Batch key={summary.id} summary={summary} isAbandoned={abandoned.includes(summary.id)} />
+      ))}
+    </ul>
   );
 }
 
-function Batch({ summary }: { summary: Summary }): JSX.Element {
-  const { id, name, state, counts, metric, best, createdAt, endedAt } = summary;
+function Batch({ summary, isAbandoned }: { summary: Summary; isAbandoned: boolean }): JSX.Element {
+  const { id, name, owner, counts, metric, best, createdAt, retriedAt, endedAt } = summary;
   const bestValue = best?.group?.mean ?? best?.metric ?? undefined;
+  const others = (['active', 'failed', 'canceled', 'stopped'] as const).filter((state) => counts[state] > 0);
   return (
     <li>
       <div class="name">
         <a href={linkTo({ batch: id })}>{name}</a>
-        <small class="code">{id}</small>
+        <small>
+          {owner} · <span class="code">{id}</span>
+        </small>
       </div>
-      <Badge state={state} />
+      <Badge state={stateOf(summary, isAbandoned)} />
       <div class="progress">
         <ProgressBar counts={counts} />
-        <small>
+        <small class="counts">
           {figure(countEnded(counts))} of {figure(counts.total)} ended
-          {counts.active > 0 && ` · ${figure(counts.active)} active`}
-          {counts.failed > 0 && <span class="bad"> · {figure(counts.failed)} failed</span>}
+          {others.map((state) => (
+            <span key={state} class={state === 'failed' ? 'bad' : undefined}>
+              {` · ${figure(counts[state])} ${state === 'active' && isAbandoned ? 'left unfinished' : state}`}
+            </span>
+          ))}
         </small>
       </div>
       <div>
@@ -71,20 +55,10 @@ function Batch({ summary }: { summary: Summary }): JSX.Element {
       </div>
       <div class="when">
         {moment(createdAt)}
-        <small>{endedAt ? `took ${lasting(Date.parse(endedAt) - Date.parse(createdAt))}` : 'unfinished'}</small>
+        <small>
+          {endedAt ? `${retriedAt ? 'last retry took' : 'took'} ${took(summary, Date.parse(endedAt))}` : 'unfinished'}
+        </small>
       </div>
     </li>
-  );
-}
-
-function NoBatches(): JSX.Element {
-  return (
-    <div class="card empty">
-      <h2>No batches yet</h2>
-      <p>
-        Start one, and it appears here. Add <code>--local</code> to try it without Azure.
-      </p>
-      <pre>{'amlherd init\namlherd run batch.yml'}</pre>
-    </div>
   );
 }

@@ -1,29 +1,36 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { ranWith } from '../core/state/item.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
-import type { Summary } from '../core/views/types.ts';
+import { Curves } from './charts/curves.tsx';
 import { HistoryChart } from './charts/history.tsx';
+import { ParallelCoordinates } from './charts/parallel.tsx';
 import { ScatterPlots } from './charts/scatter.tsx';
 import { Timeline } from './charts/timeline.tsx';
 import { BatchControls } from './controls.tsx';
 import { Failures } from './failures.tsx';
+import { Figures } from './figures.tsx';
 import { ItemDrawer } from './item-drawer.tsx';
-import { LeaderboardCard } from './leaderboard.tsx';
-import { Badge, countEnded, Legend, Loading, ProgressBar, STATES_IN_BAR, Trouble } from './parts.tsx';
-import { linkTo } from './place.ts';
+import { LeaderboardCard } from './leaderboard/card.tsx';
+import { Badge, countEnded, Loading, Trouble } from './parts.tsx';
+import { linkTo, place, wholeNumber } from './place.ts';
 import { pathOf } from './service.ts';
-import { useLive } from './use-live.ts';
-import { decimal, figure, lasting, moment, paramsLine, plural } from './words.ts';
+import { Reuse, Targets } from './spending.tsx';
+import { Stages } from './stages.tsx';
+import { unanswered, useLive } from './use-live.ts';
+import { figure, moment, plural, stateOf } from './words.ts';
 
-export function BatchPage({ id, item }: { id: string; item: number | undefined }): JSX.Element {
+export function BatchPage({ id }: { id: string }): JSX.Element {
+  const item = wholeNumber(place.use().item);
   const [hasEnded, setHasEnded] = useState(false);
   const { value: overview, trouble } = useLive<Overview>(pathOf(['batches', id, 'overview']), hasEnded);
+  const isSilent = unanswered.use().size > 0;
   useEffect(() => {
-    const { name, state, counts, endedAt } = overview?.summary ?? {};
+    if (!overview) return;
+    const { name, counts, endedAt } = overview.summary;
+    const state = isSilent ? 'no answer' : stateOf(overview.summary, overview.isAbandoned);
     setHasEnded(endedAt !== undefined);
-    if (counts) document.title = `${name}: ${state}, ${figure(countEnded(counts))} of ${figure(counts.total)}`;
-  }, [overview]);
+    document.title = `${name}: ${state}, ${figure(countEnded(counts))} of ${figure(counts.total)}`;
+  }, [overview, isSilent]);
   if (!overview) return <Loading trouble={trouble} />;
 
   const { summary } = overview;
@@ -32,11 +39,13 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
       <div class="heading">
         <div>
           <h1>
-            {summary.name} <Badge state={summary.state} />
+            {summary.name} <Badge state={stateOf(summary, overview.isAbandoned)} />
           </h1>
           <p class="muted">
-            <span class="code">{summary.id}</span> ·{' '}
+            <span class="code">{summary.id}</span> · <a href={linkTo({ owner: summary.owner })}>{summary.owner}</a> ·{' '}
             <time dateTime={summary.createdAt}>started {moment(summary.createdAt)}</time>
+            {summary.retriedAt && ' · '}
+            {summary.retriedAt && <time dateTime={summary.retriedAt}>retried {moment(summary.retriedAt)}</time>}
           </p>
         </div>
         <BatchControls overview={overview} />
@@ -48,13 +57,22 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
         </p>
       ))}
       <Figures overview={overview} />
-      <Failures batch={summary.id} failures={overview.failures} />
+      <Stages summary={summary} />
+      <Failures failures={overview.failures} />
+      <div class="pair">
+        <Targets overview={overview} />
+        <Reuse summary={summary} />
+      </div>
       <div class="pair">
         <HistoryChart overview={overview} />
         <Timeline overview={overview} />
       </div>
       <ScatterPlots overview={overview} />
-      <LeaderboardCard summary={summary} />
+      <div class="pair">
+        <ParallelCoordinates overview={overview} />
+        <Curves overview={overview} />
+      </div>
+      <LeaderboardCard overview={overview} />
       {item !== undefined && <ItemDrawer key={item} overview={overview} number={item} />}
     </>
   );
@@ -63,9 +81,9 @@ export function BatchPage({ id, item }: { id: string; item: number | undefined }
 function noticesOf({ summary, isAbandoned }: Overview): string[] {
   const { reason, waitingOn, refusals = [], warnings = [], stuck, strays, unranked, then } = summary;
   return [
-    isAbandoned && 'No command is running this batch, so it stands as it was left. Resume goes on with it from here.',
+    isAbandoned &&
+      `No command is running this batch, so it stands as it was left.${reason ? '' : ' Resume goes on with it from here.'}`,
     reason,
-    then?.state === 'active' && 'The items have ended, and the "then" job is under way.',
     then?.state === 'failed' && `The "then" job failed. ${then.message ?? ''}`,
     !isAbandoned && waitingOn && `Waiting on: ${waitingOn}`,
     ...refusals,
@@ -75,60 +93,4 @@ function noticesOf({ summary, isAbandoned }: Overview): string[] {
       `${plural(strays.length, 'job')} would not be canceled, and may still run: ${strays.slice(0, 5).join(', ')}`,
     unranked && `${plural(unranked.count, 'succeeded item')} without a value to rank by. ${unranked.example}`,
   ].filter((notice) => typeof notice === 'string');
-}
-
-function Figures({ overview: { summary, history } }: { overview: Overview }): JSX.Element {
-  const { counts, attempts, nodeHours, concurrency, endedAt } = summary;
-  const states = STATES_IN_BAR.filter((state) => counts[state] > 0);
-  return (
-    <section class="card figures" aria-label="Progress">
-      <dl>
-        <div>
-          <dt>Items ended</dt>
-          <dd>
-            {figure(countEnded(counts))} <small>of {figure(counts.total)}</small>
-          </dd>
-        </div>
-        <div>
-          <dt>Jobs</dt>
-          <dd>
-            {figure(attempts)} <small>up to {figure(concurrency)} at once</small>
-          </dd>
-        </div>
-        <div>
-          <dt>{endedAt ? 'Took' : 'Going for'}</dt>
-          <dd>
-            {lasting((history.at(-1)?.at ?? 0) - (history[0]?.at ?? 0))}{' '}
-            <small>{figure(Number(nodeHours.toPrecision(3)))} node-hours</small>
-          </dd>
-        </div>
-        <Best summary={summary} />
-      </dl>
-      <ProgressBar counts={counts} />
-      <Legend entries={states.map((state) => [state, `${figure(counts[state])} ${state}`])} />
-    </section>
-  );
-}
-
-function Best({ summary: { id, best, metric } }: { summary: Summary }): JSX.Element | null {
-  const value = best?.group?.mean ?? best?.metric ?? undefined;
-  if (!best || value === undefined) return null;
-  const params = Object.fromEntries(
-    Object.entries(ranWith(best)).filter(([name]) => !metric?.mean_over?.includes(name)),
-  );
-  return (
-    <div class="best">
-      <dt>
-        Best {best.group && 'mean '}
-        {metric?.name}
-      </dt>
-      <dd>
-        {decimal(value)}{' '}
-        <small>
-          <a href={linkTo({ batch: id, item: best.item })}>item {best.item}</a> {best.jobLabel && `${best.jobLabel} `}
-          <span class="code">{paramsLine(params)}</span>
-        </small>
-      </dd>
-    </div>
-  );
 }

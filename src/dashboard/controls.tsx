@@ -1,95 +1,101 @@
 // Acting on a batch or an item. Whatever ends jobs or spends money asks first.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { itemInWords, THEN_ITEM } from '../core/state/item.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import type { ItemView } from '../core/views/types.ts';
-import { Dialog, Trouble } from './parts.tsx';
-import { call, pathOf } from './service.ts';
-import { readAgain } from './use-live.ts';
-import { plural } from './words.ts';
+import { type Action, errands, isOf, send } from './errands.ts';
+import { Dialog } from './parts.tsx';
+import { isCanceling, plural } from './words.ts';
 
-interface Action {
-  verb: 'pause' | 'resume' | 'retry' | 'cancel';
-  label: string;
-  question?: { title: string; consequence: string };
-  items?: number[];
-}
-
-export function BatchControls({ overview: { summary, isAbandoned } }: { overview: Overview }): JSX.Element {
-  const { id, name, state, counts, endedAt, then } = summary;
-  const short = plural(counts.failed + counts.canceled, 'item');
+export function BatchControls({ overview: seen }: { overview: Overview }): JSX.Element {
+  const { summary, isAbandoned } = seen;
+  const { name, state, counts, endedAt } = summary;
   const actions: Action[] = [];
-  if (state === 'paused' || isAbandoned) actions.push({ verb: 'resume', label: 'Resume' });
-  else if (!endedAt) actions.push({ verb: 'pause', label: 'Pause' });
-  if (counts.failed + counts.canceled > 0) {
-    const consequence = 'Each item that failed or was canceled gets new jobs, with a fresh budget of attempts.';
-    actions.push({ verb: 'retry', label: `Retry ${short}`, question: { title: `Retry ${short}?`, consequence } });
-  } else if (endedAt && then && then.state !== 'succeeded') {
-    const question = { title: 'Retry the "then" job?', consequence: 'No item runs again.' };
-    actions.push({ verb: 'retry', label: 'Retry "then"', question });
-  }
+  // Pause and Resume are one button, which keeps the focus.
+  if (state === 'paused' || isAbandoned) {
+    actions.push({
+      verb: 'resume',
+      label: isCanceling(summary) ? 'Finish canceling' : 'Resume',
+      button: 'toggle',
+      seen,
+    });
+  } else if (!endedAt && !isCanceling(summary)) actions.push({ verb: 'pause', label: 'Pause', button: 'toggle', seen });
+  if (!isCanceling(summary)) actions.push(...retryOf(seen));
   if (!endedAt) {
     const consequence = `This cancels ${plural(counts.active, 'live job')} and starts no more. Finished items are kept.`;
-    actions.push({ verb: 'cancel', label: 'Cancel batch', question: { title: `Cancel ${name}?`, consequence } });
+    const label = isCanceling(summary) ? 'Cancel again' : 'Cancel batch';
+    actions.push({
+      verb: 'cancel',
+      label,
+      button: 'cancel',
+      question: { title: `Cancel ${name}?`, consequence },
+      seen,
+    });
   }
-  return <Controls batch={id} actions={actions} />;
+  return <Controls actions={actions} />;
 }
 
-export function ItemControls({ batch, item: { item, state } }: { batch: string; item: ItemView }): JSX.Element {
-  const action: Action =
-    state === 'waiting' || state === 'active'
-      ? {
-          verb: 'cancel',
-          label: 'Cancel item',
-          question: {
-            title: `Cancel item ${item}?`,
-            consequence: 'Any live job of its is canceled. The other items go on.',
-          },
-        }
-      : {
-          verb: 'retry',
-          label: 'Retry item',
-          question: {
-            title: `Retry item ${item}?`,
-            consequence: 'It runs again, and the new result takes the place of this one.',
-          },
-        };
-  return <Controls batch={batch} actions={[{ ...action, items: [item] }]} />;
+/** While the batch runs, the retry names its items, so that it takes along none that fail after the question. */
+function retryOf(seen: Overview): Action[] {
+  const { counts, endedAt, then } = seen.summary;
+  const retry = (what: string, consequence: string, items?: number[]): Action[] => [
+    {
+      verb: 'retry',
+      label: `Retry ${what}`,
+      button: 'retry',
+      question: { title: `Retry ${what}?`, consequence },
+      items,
+      seen,
+    },
+  ];
+  const count = seen.toRetry?.length ?? counts.failed + counts.canceled;
+  const consequence = 'Each item that failed or was canceled gets new jobs, with a fresh budget of attempts.';
+  const more = endedAt || seen.toRetry ? '' : ' So does any that fails before you confirm.';
+  if (count > 0) return retry(plural(count, 'item'), consequence + more, seen.toRetry);
+  return endedAt && then && then.state !== 'succeeded' ? retry('"then"', 'No item runs again.') : [];
 }
 
-function Controls({ batch, actions }: { batch: string; actions: Action[] }): JSX.Element {
+export function ItemControls({ overview: seen, item }: { overview: Overview; item: ItemView }): JSX.Element | null {
+  // The `then` job is canceled and retried with its batch.
+  if (item.item === THEN_ITEM || isCanceling(seen.summary)) return null;
+  const [verb, word, consequence] =
+    item.state === 'waiting' || item.state === 'active'
+      ? (['cancel', 'Cancel', 'Any live job of its is canceled. The other items go on.'] as const)
+      : (['retry', 'Retry', 'It runs again, and the new result takes the place of this one.'] as const);
+  const button = itemInWords(item.item);
+  const question = { title: `${word} ${button}?`, consequence };
+  return <Controls actions={[{ verb, label: `${word} item`, button, question, items: [item.item], seen }]} />;
+}
+
+function Controls({ actions }: { actions: Action[] }): JSX.Element {
   const [asked, setAsked] = useState<Action>();
-  const [isBusy, setIsBusy] = useState(false);
-  const [trouble, setTrouble] = useState<string>();
-
-  async function act({ verb, items }: Action): Promise<void> {
+  const underWay = errands.use().filter(({ trouble }) => !trouble);
+  const isBusy = (action: Action): boolean => underWay.some((errand) => isOf(action, errand));
+  /** The second click of a double click lands on whatever the first has put in its place, and was not meant for that. */
+  const once =
+    (act: () => void) =>
+    ({ detail }: MouseEvent): void => {
+      if (detail < 2) act();
+    };
+  const confirm = (action: Action): void => {
     setAsked(undefined);
-    if (isBusy) return;
-    setIsBusy(true);
-    // A browser may send a request again when its connection breaks. The key makes it count once.
-    const headers = { 'idempotency-key': crypto.randomUUID() };
-    await call(pathOf(['batches', batch, verb]), { method: 'POST', headers, body: JSON.stringify({ items }) }).then(
-      () => setTrouble(undefined),
-      (error: Error) => setTrouble(error.message),
-    );
-    setIsBusy(false);
-    readAgain();
-  }
+    void send(action);
+  };
 
   return (
-    <div class="controls" aria-busy={isBusy}>
+    <div class="controls">
       {actions.map((action) => (
-        // Pause and Resume are one button, which keeps the focus.
         <button
-          key={action.question ? action.verb : 'toggle'}
+          key={action.button}
           type="button"
           class={action.verb}
-          onClick={() => (action.question ? setAsked(action) : act(action))}
+          aria-disabled={isBusy(action)}
+          onClick={once(() => isBusy(action) || (action.question ? setAsked(action) : confirm(action)))}
         >
           {action.label}
         </button>
       ))}
-      <Trouble text={trouble} />
       {asked?.question && (
         <Dialog kind="question" label={asked.question.title} onClose={() => setAsked(undefined)}>
           <h2>{asked.question.title}</h2>
@@ -98,7 +104,7 @@ function Controls({ batch, actions }: { batch: string; actions: Action[] }): JSX
             <button type="button" onClick={() => setAsked(undefined)}>
               Go back
             </button>
-            <button type="button" class={`primary ${asked.verb}`} onClick={() => act(asked)}>
+            <button type="button" class={`primary ${asked.verb}`} onClick={once(() => confirm(asked))}>
               {asked.label}
             </button>
           </div>

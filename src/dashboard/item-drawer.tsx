@@ -1,34 +1,39 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { studioLink } from '../core/base/workspace-id.ts';
-import { ranWith } from '../core/state/item.ts';
+import { ranWith, THEN_ITEM } from '../core/state/item.ts';
+import type { Leaderboard } from '../core/views/overview/leaderboard.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import type { AttemptView, ItemView, Summary } from '../core/views/types.ts';
 import { ItemControls } from './controls.tsx';
-import { Log } from './log.tsx';
+import { Logs } from './logs/logs.tsx';
+import { News } from './news.tsx';
 import { Badge, Dialog, Loading, Trouble } from './parts.tsx';
-import { linkTo } from './place.ts';
+import { go } from './place.ts';
 import { pathOf } from './service.ts';
 import { useLive } from './use-live.ts';
-import { causeInWords, decimal, lasting, moment, valueLine } from './words.ts';
+import { causeInWords, decimal, figure, lasting, moment, someOf, valueLine } from './words.ts';
 
 export function ItemDrawer({ overview, number }: { overview: Overview; number: number }): JSX.Element {
   const { summary } = overview;
   const path = pathOf(['batches', summary.id, 'items', number]);
   const { value: item, trouble } = useLive<ItemView>(path, summary.endedAt !== undefined);
-  const close = (): void => location.assign(linkTo({ batch: summary.id }));
+  const close = (): void => go({ item: undefined });
+  const title = number === THEN_ITEM ? 'The "then" job' : `Item ${number}`;
   return (
-    <Dialog kind="drawer" label={`Item ${number}`} onClose={close}>
+    <Dialog kind="drawer" label={title} onClose={close}>
       <header>
         <h2>
-          Item {number} {item && <Badge state={item.state} />}
+          {title} {item && <Badge state={number === THEN_ITEM ? (summary.then?.state ?? item.state) : item.state} />}
         </h2>
-        {item && <ItemControls batch={summary.id} item={item} />}
+        {item && <ItemControls overview={overview} item={item} />}
         <button type="button" onClick={close}>
           Close
         </button>
       </header>
+      <News />
       {item ? <Trouble text={trouble} /> : <Loading trouble={trouble} />}
+      {summary.metric && number !== THEN_ITEM && <Standing summary={summary} number={number} />}
       {item && <Facts summary={summary} item={item} />}
       {item?.attempts.length === 0 && <p class="empty">It has had no attempt.</p>}
       {item?.attempts
@@ -38,11 +43,29 @@ export function ItemDrawer({ overview, number }: { overview: Overview; number: n
   );
 }
 
+/** What only a comparison with the other items can tell. */
+function Standing({ summary: { id, endedAt }, number }: { summary: Summary; number: number }): JSX.Element | null {
+  const path = pathOf(['batches', id, 'leaderboard'], { by: 'configuration', where: number });
+  const [row] = useLive<Leaderboard>(path, endedAt !== undefined).value?.rows ?? [];
+  if (!row?.rank && !row?.group) return null;
+  const { rank, group, note } = row;
+  const mean =
+    typeof group?.mean === 'number' && `a mean of ${decimal(group.mean)} over ${someOf(group.count, group.of, 'fold')}`;
+  const place = rank ? `is in place ${figure(rank)}` : 'has no place';
+  return (
+    <p>
+      {group ? 'Its configuration' : 'It'} {place}
+      {mean && `, with ${mean}`}. {rank && note}
+    </p>
+  );
+}
+
 function Facts({ summary: { metric }, item }: { summary: Summary; item: ItemView }): JSX.Element {
   const measures = [...(metric ? [[metric.name, item.metric] as const] : []), ...Object.entries(item.also ?? {})];
   const ran = ranWith(item);
   const sections: Record<string, string[][]> = {
     Metrics: measures.flatMap(([name, value]) => (value === null ? [] : [[name, decimal(value, 10)]])),
+    Job: item.jobLabel ? [['name', item.jobLabel]] : [],
     Parameters: Object.keys(ran).map((name) => [name, valueLine(name, item.params, ran)]),
     Outputs: Object.entries(item.outputs),
   };
@@ -85,10 +108,6 @@ function Attempt({ overview: { summary, studio }, item, attempt, number }: Attem
   const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
   const link = job && studio && studioLink(studio, summary.workspace, job);
   const tone = !endedAt ? 'running' : !cause ? 'succeeded' : cause === 'canceled' ? 'canceled' : 'failed';
-  const logPath = pathOf(['batches', summary.id, 'items', item.item, 'log'], {
-    attempt: number,
-    reason: status === 'Failed' ? 'true' : undefined,
-  });
   return (
     <section class="attempt" aria-label={`Attempt ${number}`}>
       <header>
@@ -113,7 +132,7 @@ function Attempt({ overview: { summary, studio }, item, attempt, number }: Attem
       {job && (
         <details open={isLogOpen} onToggle={({ currentTarget }) => setIsLogOpen(currentTarget.open)}>
           <summary>Log</summary>
-          {isLogOpen && <Log path={logPath} hasEnded={endedAt !== undefined} kept={attempt.log} />}
+          {isLogOpen && <Logs of={['batches', summary.id, 'items', item.item]} attempt={attempt} number={number} />}
         </details>
       )}
     </section>

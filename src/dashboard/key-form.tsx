@@ -1,13 +1,15 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Trouble } from './parts.tsx';
-import { keepKey, wasKeyRefused } from './service.ts';
+import { keepKey } from './service.ts';
 
-export function KeyForm(): JSX.Element {
+export function KeyForm({ refusal }: { refusal: string | undefined }): JSX.Element {
+  const field = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => field.current?.focus(), []);
   const [key, setKey] = useState('');
   const submit = (event: Event): void => {
     event.preventDefault();
-    keepKey(key);
+    keepKey(key, 'typed');
   };
   return (
     <form class="card key" onSubmit={submit}>
@@ -16,8 +18,9 @@ export function KeyForm(): JSX.Element {
         It is a key of the Function app, or the one that <code>amlherd serve</code> printed, or the end of the address
         that <code>amlherd open</code> printed. It is kept until this tab is closed.
       </p>
-      <Trouble text={wasKeyRefused() ? 'That key was refused.' : undefined} />
+      <Trouble text={refusal} />
       <input
+        ref={field}
         type="password"
         aria-label="Key"
         placeholder="Key"

@@ -1,17 +1,15 @@
 import { type JSX, render } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { BatchList } from './batch-list.tsx';
+import { useEffect } from 'preact/hooks';
 import { BatchPage } from './batch-page.tsx';
+import { Home } from './home.tsx';
 import { KeyForm } from './key-form.tsx';
-import { readPlace } from './place.ts';
-import { Schedules } from './schedules.tsx';
-import { forgetKey, hasKey, KEY_CHANGED } from './service.ts';
+import { News } from './news.tsx';
+import { place, readPlace } from './place.ts';
+import { access, forgetKey } from './service.ts';
 
 function App(): JSX.Element {
-  const [{ batch, item }, setPlace] = useState(readPlace);
-  useEffect(() => {
-    for (const event of ['hashchange', KEY_CHANGED]) addEventListener(event, () => setPlace(readPlace()));
-  }, []);
+  const { batch } = place.use();
+  const { key, refusal } = access.use();
   useEffect(() => scrollTo(0, 0), [batch]);
 
   return (
@@ -23,28 +21,21 @@ function App(): JSX.Element {
           </svg>
           amlherd
         </a>
-        {hasKey() && batch && <a href="#batches">All batches</a>}
-        {hasKey() && (
-          <button type="button" class="quiet" onClick={forgetKey}>
+        {key && batch && <a href="#batches">All batches</a>}
+        {key && (
+          <button type="button" class="quiet" onClick={() => forgetKey()}>
             Forget key
           </button>
         )}
       </header>
-      <main>{!hasKey() ? <KeyForm /> : batch ? <BatchPage key={batch} id={batch} item={item} /> : <Home />}</main>
+      <div class="masthead">
+        <News />
+      </div>
+      <main>{!key ? <KeyForm refusal={refusal} /> : batch ? <BatchPage key={batch} id={batch} /> : <Home />}</main>
     </>
   );
 }
 
-function Home(): JSX.Element {
-  useEffect(() => {
-    document.title = 'amlherd';
-  }, []);
-  return (
-    <>
-      <BatchList />
-      <Schedules />
-    </>
-  );
-}
-
+readPlace();
+addEventListener('hashchange', readPlace);
 render(<App />, document.body.appendChild(document.createElement('div')));

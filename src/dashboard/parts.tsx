@@ -2,6 +2,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import type { Counts } from '../core/state/totals.ts';
+import { linkToItem } from './place.ts';
 import { figure } from './words.ts';
 
 export const STATES_IN_BAR = ['succeeded', 'stopped', 'failed', 'canceled', 'active', 'waiting'] as const;
@@ -28,7 +29,7 @@ export function ProgressBar({ counts }: { counts: Counts }): JSX.Element {
   );
 }
 
-export function Legend({ entries }: { entries: [tone: string, label: string][] }): JSX.Element {
+export function Legend({ entries }: { entries: [tone: string, label: ComponentChildren][] }): JSX.Element {
   return (
     <ul class="legend">
       {entries.map(([tone, label]) => (
@@ -37,6 +38,28 @@ export function Legend({ entries }: { entries: [tone: string, label: string][] }
         </li>
       ))}
     </ul>
+  );
+}
+
+const ITEMS_LINKED = 5;
+
+/** The first few of `count` items, and a link to `all` of them if there is one. */
+export function ItemLinks({ count, items, all }: { count: number; items: number[]; all?: string }): JSX.Element {
+  const shown = items.slice(0, ITEMS_LINKED);
+  return (
+    <span class="items muted">
+      {count === 1 ? 'item' : 'items'}
+      {shown.map((item) => (
+        <a key={item} href={linkToItem(item)} aria-label={`Item ${item}`}>
+          {item}
+        </a>
+      ))}
+      {count > 1 && all ? (
+        <a href={all}>all {figure(count)}</a>
+      ) : (
+        count > shown.length && <span>and {figure(count - shown.length)} more</span>
+      )}
+    </span>
   );
 }
 

@@ -1,25 +1,39 @@
 // Calls to the app that served the page. The key is kept for this tab alone, and travels only in a header.
 import type { ProblemReport } from '../core/base/problem-report.ts';
+import { shared } from './shared.ts';
 
-export const KEY_CHANGED = 'amlherd:key';
 const STORED_AS = 'amlherd-key';
 const TIMEOUT_MS = 120_000;
 
-let refused = false;
+const REFUSALS = {
+  typed: 'That key was refused.',
+  address: 'The key in that address is not the present one. Use the address that amlherd printed when it last started.',
+  kept: 'The key that this tab had no longer works. If amlherd was started again, use the address or key that it printed.',
+};
+let source: keyof typeof REFUSALS = 'kept';
 
-export const hasKey = (): boolean => sessionStorage.getItem(STORED_AS) !== null;
-export const wasKeyRefused = (): boolean => refused;
+export const access = shared<{ key: string | null; refusal?: string }>({ key: sessionStorage.getItem(STORED_AS) });
 
-export function keepKey(key: string): void {
+export function keepKey(text: string, from: typeof source): void {
+  const key = text.trim();
+  source = from;
   // A key must be printable ASCII, since no header can carry anything else.
-  refused = !/^[ -~]+$/.test(key.trim());
-  if (!refused) sessionStorage.setItem(STORED_AS, key.trim());
-  dispatchEvent(new Event(KEY_CHANGED));
+  if (!/^[ -~]+$/.test(key)) {
+    forgetKey(REFUSALS[from]);
+    return;
+  }
+  sessionStorage.setItem(STORED_AS, key);
+  access.set({ key });
 }
 
-export function forgetKey(): void {
+export function forgetKey(refusal = ''): void {
   sessionStorage.removeItem(STORED_AS);
-  dispatchEvent(new Event(KEY_CHANGED));
+  access.set({ key: null, refusal });
+}
+
+/** No answer came from the app itself, so what was asked may or may not have been done. */
+export class Silence extends Error {
+  override message = 'amlherd does not answer. Check that it is still running.';
 }
 
 type Query = Record<string, string | number | boolean | undefined>;
@@ -30,33 +44,44 @@ export function pathOf(segments: (string | number)[], query: Query = {}): string
   return `${segments.map(encodeURIComponent).join('/')}${fields.size > 0 ? `?${fields}` : ''}`;
 }
 
-/** Sends a request to the app. A failure rejects with words for the user. */
-export async function call(
-  path: string,
-  init: RequestInit & { headers?: Record<string, string> } = {},
-): Promise<Response> {
-  const key = sessionStorage.getItem(STORED_AS) ?? '';
-  const response = await fetch(`${location.pathname.replace(/dashboard\/?$/i, '')}${path}`, {
-    ...init,
-    headers: { ...init.headers, 'x-functions-key': key },
-    // A redirect would carry the key to wherever it points.
-    redirect: 'error',
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => Promise.reject(new Error('amlherd does not answer. Check that it is still running.')));
-  if (response.ok) return response;
-  if (response.status === 401 && key === sessionStorage.getItem(STORED_AS)) {
-    refused = true;
-    forgetKey();
-  }
-  const report: Partial<ProblemReport> = await response.json().catch(() => ({}));
-  throw new Error(
-    report.detail ? `${report.detail} ${report.remedy}` : `amlherd answered with status ${response.status}.`,
-  );
+interface Sending extends Pick<RequestInit, 'method' | 'body'> {
+  headers?: Record<string, string>;
+  signal?: AbortSignal | undefined;
 }
 
-export const readJson = async <T>(path: string): Promise<T> => (await call(path)).json();
+/** Sends a request to the app, and waits for the whole reply. A failure rejects with words for the user. */
+export async function call(
+  path: string,
+  sending: Sending = {},
+): Promise<{ bytes: Uint8Array<ArrayBuffer>; headers: Headers }> {
+  const { key } = access.get();
+  const silence = (): never => {
+    throw new Silence();
+  };
+  const response = await fetch(`${location.pathname.replace(/dashboard\/?$/i, '')}${path}`, {
+    ...sending,
+    headers: { ...sending.headers, 'x-functions-key': key ?? '' },
+    // A redirect would carry the key to wherever it points.
+    redirect: 'error',
+    signal: sending.signal ?? AbortSignal.timeout(TIMEOUT_MS),
+  }).catch(silence);
+  if (key === access.get().key) {
+    if (response.status === 401) forgetKey(REFUSALS[source]);
+    else source = 'kept';
+  }
+  if (response.ok)
+    return { bytes: new Uint8Array(await response.arrayBuffer().catch(silence)), headers: response.headers };
+  const report: Partial<ProblemReport> = await response.json().catch(() => ({}));
+  if (report.detail) throw new Error(`${report.detail} ${report.remedy}`);
+  // A gateway answers in the app's place while the app is down.
+  throw response.status >= 502 ? new Silence() : new Error(`amlherd answered with status ${response.status}.`);
+}
+
+export const readJson = async <T>(path: string, signal?: AbortSignal): Promise<T> =>
+  JSON.parse(new TextDecoder().decode((await call(path, { signal })).bytes));
 
 export interface List<T> {
   value: T[];
   nextLink?: string;
+  warnings?: string[];
 }

@@ -3,6 +3,7 @@
 import { own } from '../core/base/objects.ts';
 import type { Params } from '../core/base/params.ts';
 import { msToWords } from '../core/base/time.ts';
+import type { Summary } from '../core/views/types.ts';
 
 export const figure = (count: number): string => count.toLocaleString('en');
 
@@ -15,16 +16,40 @@ export function decimal(value: number, digits = 5): string {
   return Math.abs(value) < 1e-3 || Math.abs(value) >= 1e9 ? rounded.toExponential() : String(rounded);
 }
 
+/** Writes numbers with as many digits as it takes to tell these apart. */
+export function decimalAmong(values: (number | null | undefined)[], fewest = 5): (value: number) => string {
+  const distinct = [...new Set(values)].filter((value) => typeof value === 'number');
+  let digits = fewest;
+  while (digits < 15 && new Set(distinct.map((value) => decimal(value, digits))).size < distinct.length) digits++;
+  return (value) => decimal(value, digits);
+}
+
+export const roughly = (value: number): string =>
+  value.toLocaleString('en', value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+
 export const lasting = (ms: number): string => (ms < 9950 ? `${Number((ms / 1000).toFixed(1))}s` : msToWords(ms));
 
-/** A date and time, in the user's time zone. */
-export const moment = (time: string | number): string =>
-  new Date(time).toLocaleString(undefined, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });
+const DATE = { year: 'numeric', month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' } as const;
 
-export const paramsLine = (params: Params): string =>
-  Object.entries(params)
-    .map(([name, value]) => `${name}=${value}`)
-    .join('  ');
+/** A date and time, in the user's time zone. */
+export const moment = (time: string | number): string => new Date(time).toLocaleString(undefined, DATE);
+
+/** The same, to the second. */
+export const instant = (time: number): string =>
+  new Date(time).toLocaleString(undefined, { ...DATE, second: '2-digit' });
+
+/** It has been told to end, and waits for its live jobs to be canceled. */
+export const isCanceling = ({ reason, endedAt }: Summary): boolean => reason !== undefined && !endedAt;
+
+/** A batch that nothing moves on is not running, whatever its record says. */
+export function stateOf(summary: Summary, isAbandoned: boolean): string {
+  if (isAbandoned && summary.state === 'running') return 'interrupted';
+  return isCanceling(summary) ? 'canceling' : summary.state;
+}
+
+/** How long a batch has taken until `end`. After a retry, the time that it lay finished does not count. */
+export const took = ({ createdAt, retriedAt }: Summary, end: number): string =>
+  lasting(Math.max(0, end - Date.parse(retriedAt ?? createdAt)));
 
 /** A parameter's value, shown as `64→32` where a retry rule changed it. */
 export const valueLine = (name: string, written: Params | undefined, ran: Params): string =>

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test, vi } from 'vitest';
 import { MINUTE } from '../../src/core/base/time.ts';
+import { abridger } from '../../src/core/views/overview/abridge.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { hugeBatch } from '../support/huge-batch.ts';
 import { byAttempt, items, JOB } from '../support/world.ts';
@@ -51,7 +52,7 @@ describe('the overview', () => {
       outcome,
     ];
     expect(timeline.shown[1].spans.map(minutes)).toEqual(Array(2).fill([10, 20, 'failed']));
-    expect(failures.shown).toEqual(await herd.failures(id));
+    expect(failures.shown).toMatchObject(await herd.failures(id));
     expect(summary.state).toBe('canceled');
   });
 
@@ -102,6 +103,22 @@ describe('the leaderboard', () => {
     );
   });
 
+  test('by configuration judges a metric by its mean, and anything else by any fold', async () => {
+    const { run, call } = service({ script });
+    const { id } = await run({
+      job: JOB,
+      matrix: { a: [1, 2, 3], fold: [1, 2] },
+      metric: { ...metric, mean_over: ['fold'] },
+    });
+    const ask = (where) =>
+      call(`GET /api/batches/${id}/leaderboard?${new URLSearchParams({ by: 'configuration', where })}`);
+    const found = async (where) =>
+      (await ask(where)).body.rows.map(({ rank, params, metric }) => [rank, params, metric]);
+    expect(await found('loss<4')).toEqual([[1, { a: '2' }, 2]]);
+    expect(await found('cause=program\nfold=2')).toEqual([[undefined, { a: '1' }, 5]]);
+    for (const where of ['loss<x', '=1', 'constructor=1']) expect((await ask(where)).body.code).toBe('bad_condition');
+  });
+
   test('credits a result to the value that ran, where a retry rule changed it, as the plots and leaders do', async () => {
     const fitting = byAttempt(({ variables: { PARAM_SIZE: size } }) =>
       size > 32 ? scripts.outOfMemory() : { metrics: { loss: 1 / size } },
@@ -132,4 +149,26 @@ describe('the leaderboard', () => {
     const { status, body } = await call(`GET /api/batches/${id}/leaderboard?sort=size`);
     expect([status, body.remedy]).toEqual([400, expect.stringContaining('params.NAME')]);
   });
+});
+
+test.each([
+  [
+    ['short', 'values'],
+    ['short', 'values'],
+  ],
+  [
+    ['/data/forecasts/2026/north/part.csv', '/data/forecasts/2026/northeast/part.csv'],
+    ['…north…', '…northeast…'],
+  ],
+  [['/data/forecasts/2026/north/part.csv'], ['/data/fore…h/part.csv']],
+  [
+    ['0.1234567890123456789012345', '0.1234567890123456789012346'],
+    ['0.1234567890123456789012345', '0.1234567890123456789012346'],
+  ],
+  [
+    ['a', 'b', 'c'].map((at, n) => `${n >> 1}${'-'.repeat(15)}${at}${'-'.repeat(15)}${n >> 1}`),
+    ['0---------…---------0', '0---------…---------0 (2)', '1---------…---------1'],
+  ],
+])('%j are abridged to %j', (texts, short) => {
+  expect(texts.map(abridger(texts, 20))).toEqual(short);
 });

@@ -1,10 +1,10 @@
 // The dashboard: one page, which holds no data and so needs no key, and the routes that it draws from, which do.
 import { z } from 'zod';
-import { readLeaderboard, readOverview } from '../../batches/queries/overview.ts';
+import { readLeaderboard, readOutlook, readOverview } from '../../batches/queries/overview.ts';
 import { ITEM_STATES } from '../../core/state/item.ts';
 import { PHASES } from '../../core/views/overview/history.ts';
 import { COLUMNS, type Column, type Leaderboard } from '../../core/views/overview/leaderboard.ts';
-import type { Overview } from '../../core/views/overview/overview.ts';
+import type { Outlook, Overview } from '../../core/views/overview/overview.ts';
 import { OUTCOMES } from '../../core/views/overview/spans.ts';
 import * as f from '../../spec/document/fields.ts';
 import { paging, type Route, route } from '../route.ts';
@@ -27,32 +27,73 @@ const [whole, number, text] = [z.int(), z.number(), z.string()];
 const sampleOf = <T>(entry: z.ZodType<T>) => z.object({ of: whole, shown: z.array(entry) });
 const span = z.object({ submittedAt: whole, startedAt: whole, endedAt: whole, outcome: z.enum(OUTCOMES) });
 
+const state = z.enum(ITEM_STATES);
+const curve = z.object({ item: whole, state, points: z.array(z.tuple([number, number])) });
+const target = z.object({
+  compute: text,
+  slots: whole.optional(),
+  running: whole,
+  succeeded: whole,
+  failed: whole,
+  canceled: whole,
+  nodeHours: number,
+});
+
+const outlook = z.object({
+  unfinished: z.array(schemas.summary),
+  abandoned: z.array(text),
+  firesSchedules: z.boolean(),
+}) satisfies z.ZodType<Outlook>;
+
 const overview = z.object({
   summary: schemas.summary,
   isAbandoned: z.boolean(),
   lastOrder: whole,
+  toRetry: z.array(whole).optional(),
   studio: text.optional(),
   history: z.array(z.record(z.enum(['at', ...PHASES]), whole)),
   timeline: sampleOf(z.object({ item: whole, spans: z.array(span) })),
   plotted: z.array(text),
-  points: sampleOf(z.object({ item: whole, metric: number, values: z.array(text) })),
-  failures: sampleOf(schemas.failureGroup),
+  points: sampleOf(z.object({ item: whole, metric: number, spread: number.optional(), values: z.array(text) })),
+  curves: sampleOf(curve).extend({ across: text, isBestSoFar: z.boolean() }).optional(),
+  targets: z.array(target),
+  forecast: number.optional(),
+  budget: number.optional(),
+  failures: sampleOf(schemas.failureGroup.extend({ kind: text })),
 }) satisfies z.ZodType<Overview>;
 
-const row = schemas.item.pick({ item: true, state: true, params: true, group: true }).extend({
-  written: schemas.item.shape.params.optional(),
-  attempts: whole,
-  rank: whole.optional(),
-  metric: number.optional(),
-  time: whole.optional(),
-});
+const row = schemas.item
+  .pick({ item: true, jobLabel: true, state: true, params: true, noMetric: true, group: true })
+  .extend({
+    written: schemas.item.shape.params.optional(),
+    attempts: whole,
+    rank: whole.optional(),
+    metric: number.optional(),
+    also: z.record(text, number).optional(),
+    folds: z.array(z.object({ item: whole, state, metric: number.optional() })).optional(),
+    time: whole.optional(),
+    note: text.optional(),
+  });
 
-const leaderboard = z.object({ count: whole, rows: z.array(row) }) satisfies z.ZodType<Leaderboard>;
+const leaderboard = z.object({
+  count: whole,
+  rows: z.array(row),
+  params: z.array(text),
+  also: z.array(text),
+}) satisfies z.ZodType<Leaderboard>;
 
-const isColumn = (name: string): name is Column => name.startsWith('params.') || COLUMNS.some((each) => each === name);
-const column = text.refine(isColumn, `${COLUMNS.join(', ')} or params.NAME`);
+const isColumn = (name: string): name is Column =>
+  /^(params|also)\./.test(name) || COLUMNS.some((each) => each === name);
+const column = text.refine(isColumn, `${COLUMNS.join(', ')}, params.NAME or also.NAME`);
 
 export const dashboardRoutes: Route[] = [
+  route({
+    at: 'GET /outlook',
+    name: 'getOutlook',
+    summary: 'The newest 100 unfinished batches, and which of them no process is running.',
+    replies: { 200: ['The outlook.', outlook] },
+    handle: async ({ services }) => Response.json(await readOutlook(services)),
+  }),
   route({
     at: 'GET /batches/{id}/overview',
     name: 'getOverview',
@@ -64,9 +105,12 @@ export const dashboardRoutes: Route[] = [
   route({
     at: 'GET /batches/{id}/leaderboard',
     name: 'getLeaderboard',
-    summary: "A batch's items in brief, sorted by any column.",
+    summary: "A batch's items in brief, narrowed, and sorted by any column.",
     params: batchParams,
     query: {
+      by: f.oneOf('item', 'configuration'),
+      where: text.meta({ description: 'A term on each line: `lr=0.1`, `loss<0.3`, an item number, or a word.' }),
+      failure: text.meta({ description: "The `kind` of one of the overview's failures." }),
       sort: column,
       descending: f.flag,
       state: f.oneOf(...ITEM_STATES),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { herdOf, type LogQuery } from '../../batches/herd.ts';
+import type { LogChoices } from '../../azureml/results/run-history.ts';
+import { herdOf, type LogQuery, readLogChoices } from '../../batches/herd.ts';
 import * as f from '../../spec/document/fields.ts';
 import { problemReply, route, type ShapeOf } from '../route.ts';
 import { itemParams } from './batches.ts';
@@ -32,6 +33,24 @@ export const logRoute = route({
     if (isPart) headers.set('content-range', `bytes ${from}-${from + bytes.length - 1}/${size}`);
     return new Response(bytes, { status: isPart ? 206 : 200, headers });
   },
+});
+
+const choices = z.object({
+  steps: z.array(z.string()),
+  ranks: z.array(z.int()),
+  failed: z.object({ step: z.string().optional(), rank: z.int().optional() }),
+}) satisfies z.ZodType<LogChoices>;
+
+export const logChoicesRoute = route({
+  at: 'GET /batches/{id}/items/{n}/logs',
+  name: 'listLogs',
+  summary:
+    'The steps and ranks that have a log, and which failed. The ranks are those of `step`, or of the failed one.',
+  params: itemParams,
+  query: { attempt: f.whole(1), step: z.string().min(1) },
+  replies: { 200: ['The choices.', choices] },
+  handle: async ({ services, params, query }) =>
+    Response.json(await readLogChoices(services, params.id, params.n, query)),
 });
 
 /**

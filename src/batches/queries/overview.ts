@@ -8,26 +8,44 @@ import type { Attempt, Item } from '../../core/state/item.ts';
 import { countPages, THEN_PAGE } from '../../core/state/page.ts';
 import { talliedPages, tallyOf } from '../../core/state/shelves.ts';
 import { type Leaderboard, type LeaderboardQuery, leaderboardOf } from '../../core/views/overview/leaderboard.ts';
-import { type Overview, overviewOf } from '../../core/views/overview/overview.ts';
+import { type Outlook, type Overview, overviewOf } from '../../core/views/overview/overview.ts';
+import { MOST_CURVES } from '../../core/views/overview/plots.ts';
+import { sample } from '../../core/views/overview/sample.ts';
 import { summarize } from '../../core/views/summary.ts';
-import { findHead } from '../../engine/lookup.ts';
+import { findHead, newestFirst, unfinishedIds } from '../../engine/lookup.ts';
 import { readPage } from '../../engine/pages.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { skipUnreadable } from '../../ledger/unreadable.ts';
 
 const READS_AT_ONCE = 16;
+const MOST_UNFINISHED = 100;
 /** How much is kept of the batches that were asked for last. The very last is kept whatever its size. */
 const PAGES_KEPT = 1000;
 
 type KeptPages = Map<number, { stamp: string; items: Promise<Item[]> }>;
 const kept = new WeakMap<Ledger, LRUCache<string, KeptPages>>();
 
+export async function readOutlook({ ledger, isDriven }: Services): Promise<Outlook> {
+  const limit = pLimit(READS_AT_ONCE);
+  const ids = newestFirst(await unfinishedIds(ledger)).slice(0, MOST_UNFINISHED);
+  const found = await limit.map(ids, (id) => ledger.heads.read(id).catch(skipUnreadable));
+  const heads = found.flatMap((head) => (head && !head.end && !head.deleted ? head : []));
+  const abandoned = await limit.map(heads, async (head) => ((await isDriven?.(head)) === false ? head.id : []));
+  return { unfinished: heads.map(summarize), abandoned: abandoned.flat(), firesSchedules: !isDriven };
+}
+
 export async function readOverview({ ledger, clock, isDriven, studio }: Services, batch: string): Promise<Overview> {
   const head = await findHead(ledger, batch);
-  const pages = talliedPages(head).filter((page) => page !== THEN_PAGE);
-  const items = await readItems(ledger, head, pages);
+  // A configuration is complete only with all its folds, and some may be on pages that have not been made.
+  const pages = head.steering?.metric.mean_over ? allPages(head) : talliedPages(head);
+  const items = await readItems(
+    ledger,
+    head,
+    pages.filter((page) => page !== THEN_PAGE),
+  );
   const isAbandoned = !head.end && (await isDriven?.(head)) === false;
-  return { ...overviewOf(summarize(head), items, clock.now()), isAbandoned, lastOrder: head.lastOrder, studio };
+  return { ...overviewOf(head, items, clock.now()), isAbandoned, studio };
 }
 
 export async function readLeaderboard(
@@ -36,9 +54,10 @@ export async function readLeaderboard(
   query: LeaderboardQuery,
 ): Promise<Leaderboard> {
   const head = await findHead(ledger, batch);
-  const pages = Array.from({ length: countPages(head.total) }, (_, page) => page);
-  return leaderboardOf(await readItems(ledger, head, pages), head, query, head.end?.at ?? clock.now());
+  return leaderboardOf(await readItems(ledger, head, allPages(head)), head, query, head.end?.at ?? clock.now());
 }
+
+const allPages = ({ total }: Head): number[] => Array.from({ length: countPages(total) }, (_, page) => page);
 
 async function readItems(ledger: Ledger, head: Head, numbers: number[]): Promise<Item[]> {
   const pages = keptPagesOf(ledger, head.id);
@@ -47,7 +66,7 @@ async function readItems(ledger: Ledger, head: Head, numbers: number[]): Promise
     const stamp = `${tallyOf(head, number)?.shelf ?? tallyOf(head, number)?.version} ${head.lastOrder} ${head.revision} ${head.prepared}`;
     const known = pages.get(number);
     if (known?.stamp === stamp) return known.items;
-    const items = limit(async () => (await readPage(ledger, head, number)).items.map(pare));
+    const items = limit(async () => pare((await readPage(ledger, head, number)).items));
     pages.set(number, { stamp, items });
     items.catch(() => pages.delete(number));
     return items;
@@ -66,12 +85,23 @@ function keptPagesOf(ledger: Ledger, batch: string): KeptPages {
 
 const sizeCalculation = (pages: KeptPages): number => Math.min(pages.size + 1, PAGES_KEPT);
 
-function pare({ number, params, template, state, attempts, reading }: Item): Item {
-  return { number, params, template, state, attempts: attempts.map(pareAttempt), reading };
+/** A curve keeps its marks only if it is in its page's sample, as it must be to be in the batch's. */
+function pare(items: Item[]): Item[] {
+  const drawn = new Set(
+    sample(
+      items.filter(({ curve }) => curve),
+      MOST_CURVES,
+    ),
+  );
+  return items.map((item) => {
+    const { number, params, template, state, attempts, undecided, reading } = item;
+    const curve = !item.curve || drawn.has(item) ? item.curve : { ...item.curve, marks: [] };
+    return { number, params, template, state, attempts: attempts.map(pareAttempt), undecided, reading, curve };
+  });
 }
 
 /** The ends of logs and the outputs' addresses are most of a page. */
-function pareAttempt({ job, revision, target, recordedAt, startedAt, overrides, cancel, end }: Attempt): Attempt {
-  const failure = end?.failure && { cause: end.failure.cause, message: headline(end.failure) };
-  return { job, revision, target, recordedAt, startedAt, overrides, cancel, end: end && { at: end.at, failure } };
+function pareAttempt({ end, ...attempt }: Attempt): Attempt {
+  const failure = end?.failure && { cause: end.failure.cause, message: '', reason: headline(end.failure) };
+  return { ...attempt, end: end && { at: end.at, failure } };
 }

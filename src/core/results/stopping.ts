@@ -16,7 +16,7 @@ export interface Contender {
 }
 
 /** The intervals at which the policy applies. Azure's SDK sends an `evaluation_interval` of 0 when none is given. */
-function* evaluations({ evaluation_interval, delay_evaluation = 0 }: EarlyStopping): Generator<number, never> {
+export function* evaluations({ evaluation_interval, delay_evaluation = 0 }: EarlyStopping): Generator<number, never> {
   const every = evaluation_interval || 1;
   const roundUp = (interval: number): number => Math.ceil(interval / every) * every;
   for (let interval = roundUp(Math.max(1, delay_evaluation)), count = 1; ; count++) {

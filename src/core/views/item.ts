@@ -3,6 +3,7 @@
 import { headline, mask } from '../attempts/causes/headline.ts';
 import { mapValues } from '../base/objects.ts';
 import { iso, isoIfSet } from '../base/time.ts';
+import type { Cause } from '../batch/batch.ts';
 import type { Head } from '../state/head.ts';
 import { type Attempt, type Failure, type Item, lastFailure, THEN_ITEM } from '../state/item.ts';
 import type { Reading } from '../state/measures.ts';
@@ -57,14 +58,21 @@ function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptVie
   };
 }
 
+/** How an item's last attempt failed, unless it was told to stop. Failures of one `kind` differ only in numbers and paths. */
+export function failureOf(item: Item): { cause: Cause; message: string; kind: string } | undefined {
+  const failure = lastFailure(item);
+  if (!failure || item.state === 'stopped' || item.attempts.at(-1)?.cancel?.why === 'order') return undefined;
+  const message = headline(failure);
+  return { cause: failure.cause, message, kind: `${failure.cause} ${mask(message)}` };
+}
+
 /** Adds an item to its group, if its last attempt failed. */
 export function groupFailure(groups: Map<string, FailureGroup>, item: Item): void {
-  const failure = lastFailure(item);
-  if (!failure || item.state === 'stopped' || item.attempts.at(-1)?.cancel?.why === 'order') return;
-  const message = headline(failure);
-  const key = `${failure.cause} ${mask(message)}`;
-  const group = groups.get(key) ?? { cause: failure.cause, message, count: 0, items: [] };
-  if (group.message !== message) group.message = mask(message);
+  const failure = failureOf(item);
+  if (!failure) return;
+  const { cause, message, kind } = failure;
+  const group = groups.get(kind) ?? { cause, message, count: 0, items: [] };
+  if (group.message !== message) group.message = kind.slice(cause.length + 1);
   if (group.count++ < 10) group.items.push(item.number);
-  groups.set(key, group);
+  groups.set(kind, group);
 }

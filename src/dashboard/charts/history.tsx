@@ -30,7 +30,7 @@ export function HistoryChart({ overview: { history, summary } }: { overview: Ove
     <Card title="Counts over time" aside={`after ${lasting(shown.at - first.at)}`}>
       <Frame
         label="Items in each state, over time"
-        across={elapsed(last.at - first.at).ticks(6)}
+        across={elapsed(last.at - first.at)}
         up={up.ticks(5)}
         onPoint={setPointed}
       >

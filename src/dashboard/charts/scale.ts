@@ -1,16 +1,17 @@
 // A scale places values from 0 to 1 along an axis, and chooses its ticks.
 import { DAY, HOUR, MINUTE, msToWords, SECOND } from '../../core/base/time.ts';
-import { decimal } from '../words.ts';
+import { abridger } from '../../core/views/overview/abridge.ts';
+import { decimal, decimalAmong } from '../words.ts';
 
 export interface Tick {
   share: number;
   label: string;
 }
 
-interface Scale<T = number> {
+export interface Scale<T = number> {
   shareOf(value: T): number;
-  /** Chooses about `count` ticks. */
-  ticks(count: number): Tick[];
+  /** Chooses about `count` ticks. A text is cut to `room` characters, or by default to what a row of them allows. */
+  ticks(count: number, room?: number): Tick[];
 }
 
 const multiples = (step: number, from: number, to: number): number[] => {
@@ -25,8 +26,11 @@ function roundStep(least: number): number {
 
 export function linear(from: number, to: number, label = tickLabel, stepFor = roundStep): Scale {
   const shareOf = (value: number): number => (value - from) / (to - from);
-  const ticks = (count: number): Tick[] =>
-    multiples(stepFor((to - from) / count), from, to).map((value) => ({ share: shareOf(value), label: label(value) }));
+  const ticks = (count: number): Tick[] => {
+    const values = multiples(stepFor((to - from) / count), from, to);
+    const labelOf = new Set(values.map(label)).size < values.length ? decimalAmong(values) : label;
+    return values.map((value) => ({ share: shareOf(value), label: labelOf(value) }));
+  };
   return { shareOf, ticks };
 }
 
@@ -77,20 +81,19 @@ export function forTexts(texts: string[]): Scale<string> & { isLog: boolean } {
     return sideBySide(names.sort(new Intl.Collator('en', { numeric: true }).compare), String);
   }
   names.sort((a, b) => Number(a) - Number(b));
-  if (names.length <= FEW) return sideBySide(names, (name) => (name.length > 7 ? decimal(Number(name), 3) : name));
+  const written = decimalAmong(names.slice(0, FEW).map(Number), 3);
+  if (names.length <= FEW) return sideBySide(names, (name) => (name.length > 7 ? written(Number(name)) : name));
   const scale = fitting(names.map(Number));
   return { ...scale, shareOf: (text) => scale.shareOf(Number(text)) };
 }
 
-const CHARACTERS_PER_TICK = 8;
+export const CHARACTERS_PER_TICK = 8;
 
 function sideBySide(names: string[], labelOf: (name: string) => string): Scale<string> & { isLog: false } {
   const shareOf = (text: string): number => (names.indexOf(text) + 0.5) / names.length;
-  const ticks = (count: number): Tick[] => {
+  const ticks = (count: number, room?: number): Tick[] => {
     const shown = names.filter((_, at) => at % Math.ceil(names.length / (count + 1)) === 0);
-    const room = Math.ceil((count * CHARACTERS_PER_TICK) / shown.length);
-    // A long label loses its beginning, since paths and the like differ at their ends.
-    const fit = (label: string): string => (label.length > room ? `…${label.slice(1 - room)}` : label);
+    const fit = abridger(names.map(labelOf), room ?? Math.floor((count * CHARACTERS_PER_TICK) / shown.length) - 1);
     return shown.map((name) => ({ share: shareOf(name), label: fit(labelOf(name)) }));
   };
   return { shareOf, ticks, isLog: false };

@@ -4,7 +4,7 @@ import { SECOND } from '../../core/base/time.ts';
 import type { Lane, Overview } from '../../core/views/overview/overview.ts';
 import { OUTCOMES, type Span } from '../../core/views/overview/spans.ts';
 import { Card, Legend } from '../parts.tsx';
-import { linkTo } from '../place.ts';
+import { linkToItem } from '../place.ts';
 import { lasting, someOf } from '../words.ts';
 import { Frame, percent } from './frame.tsx';
 import { elapsed } from './scale.ts';
@@ -17,7 +17,7 @@ const LEAST_SHARE = 0.05;
 const startOf = ({ spans }: Lane): number => spans[0]?.submittedAt ?? 0;
 const lengthOf = (lane: Lane): number => (lane.spans.at(-1)?.endedAt ?? 0) - startOf(lane);
 
-export function Timeline({ overview: { timeline, history, summary } }: { overview: Overview }): JSX.Element {
+export function Timeline({ overview: { timeline, history } }: { overview: Overview }): JSX.Element {
   const [chosen, setChosen] = useState<string>();
   const lanes = timeline.shown;
   const [from = 0, to = 0] = [history[0]?.at, history.at(-1)?.at];
@@ -41,7 +41,7 @@ export function Timeline({ overview: { timeline, history, summary } }: { overvie
     };
     // The lanes take no focus, since the table below reaches every item by keyboard.
     return (
-      <a key={item} href={linkTo({ batch: summary.id, item })} tabindex={-1}>
+      <a key={item} href={linkToItem(item)} tabindex={-1}>
         <title>{[`Item ${item}`, ...spans.map(describe)].join('\n')}</title>
         <rect class="lane" y={percent(row * height)} width="100%" height={percent(height)} />
         {spans.map(({ submittedAt, startedAt }) => bar('queued', submittedAt, startedAt))}
@@ -68,7 +68,7 @@ export function Timeline({ overview: { timeline, history, summary } }: { overvie
   );
   return (
     <Card title="Attempts" aside={aside}>
-      <Frame label="When each item's attempts were queued and ran" across={time.ticks(6)} up={up}>
+      <Frame label="When each item's attempts were queued and ran" across={time} up={up}>
         {lanes.map(draw)}
       </Frame>
       <Legend entries={['queued', ...outcomes].map((tone) => [tone, tone])} />

@@ -32,6 +32,7 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
+const DESK = { width: 1280, height: 900 };
 export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
 
 /**
@@ -39,7 +40,7 @@ export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, ha
  * asks another origin for anything, or puts the key in a request's address.
  */
 export async function visit(address, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, locale: 'en-GB', ...options });
+  const context = await browser.newContext({ viewport: DESK, locale: 'en-GB', ...options });
   context.setDefaultTimeout(60_000);
   const page = await context.newPage();
   const { origin, hash } = new URL(address);
@@ -49,7 +50,7 @@ export async function visit(address, options = {}) {
   page.on('console', (message) => /content.security|trusted/i.test(message.text()) && faults.push(message.text()));
   page.on('request', (request) => {
     const [url] = request.url().split('#');
-    if (!url.startsWith(`${origin}/api/`) || url.includes(key)) faults.push(url);
+    if (!(url === `${origin}/` || url.startsWith(`${origin}/api/`)) || url.includes(key)) faults.push(url);
   });
   onTestFinished(async () => {
     await context.close();
@@ -57,6 +58,19 @@ export async function visit(address, options = {}) {
   });
   await page.goto(address);
   return page;
+}
+
+/** With `PICTURES` set to a folder, saves the page there as it is now, at a desk's width and at a phone's. */
+export async function picture(page, name) {
+  if (!process.env.PICTURES) return;
+  const own = page.viewportSize();
+  const fullPage = (await page.locator('dialog').count()) === 0;
+  for (const [size, viewport] of Object.entries({ desk: DESK, phone: PHONE.viewport })) {
+    await page.setViewportSize(viewport);
+    await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
+    await page.screenshot({ path: join(process.env.PICTURES, `${name}-${size}.png`), fullPage });
+  }
+  await page.setViewportSize(own);
 }
 
 /** Puts a simulated service on a socket. Gives the dashboard's address, as `amlherd open` would make it. */
@@ -72,6 +86,29 @@ export const card = (page, name) => page.getByRole('region', { name });
 
 export const press = (within, name) => within.getByRole('button', { name, exact: true }).click();
 
-/** One column of the leaderboard, from 1. */
-export const column = (page, number) =>
-  expect.poll(() => page.locator(`tbody td:nth-child(${number})`).allInnerTexts());
+/** The leaderboard's cells under a heading. */
+export const column = (page, heading) =>
+  expect.poll(async () => {
+    const table = card(page, /^(Leaderboard|Items)$/);
+    const at = (await table.locator('th').allTextContents()).indexOf(heading);
+    const cells = await table.locator(`td:nth-child(${at + 1})`).allInnerTexts();
+    return cells.map((text) => text.replace(/\s+/g, ' ').trim());
+  });
+
+export async function filter(page, text) {
+  await page.getByLabel('Filter the items').fill(text);
+  await page.keyboard.press('Enter');
+}
+
+/** Makes the page poll now, as it does when its tab comes back into sight. */
+export const lookAgain = (page) => page.evaluate(() => dispatchEvent(new Event('visibilitychange')));
+
+/** Holds up the requests that match, and gives the way to let them all through. */
+export async function holdUp(page, pattern) {
+  let release: () => void;
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  await page.route(pattern, (route) => released.then(() => route.continue()).catch(() => {}));
+  return release;
+}

@@ -3,7 +3,7 @@ import { KEY, service } from '../../api/support.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 import { hugeBatch } from '../../support/huge-batch.ts';
 import { byAttempt, items, JOB } from '../../support/world.ts';
-import { card, column, PHONE, press, serve, textOf, visit } from './browser.ts';
+import { card, column, filter, PHONE, picture, press, serve, textOf, visit } from './browser.ts';
 
 const metric = { name: 'loss', goal: 'minimize' };
 
@@ -28,10 +28,13 @@ describe('the key', () => {
     await textOf(page.locator('h1')).toMatch(/ranked/);
   });
 
-  test('is asked for again when it is refused or forgotten', async () => {
+  test('is asked for again, in a field that has the focus, when it is refused or forgotten', async () => {
     const page = await visit((await serve(service()))({ key: 'not-the-key' }));
+    await textOf(page.getByRole('alert')).toMatch(/^The key in that address is not the present one/);
+    await picture(page, 'key');
+    await page.keyboard.type('nor-this\n');
     await textOf(page.getByRole('alert')).toBe('That key was refused.');
-    await page.getByLabel('Key').fill(KEY);
+    await page.keyboard.type(KEY);
     await page.keyboard.press('Enter');
     await textOf(page.locator('main')).toMatch(/No batches yet/);
     await press(page, 'Forget key');
@@ -46,7 +49,9 @@ test('the list follows a batch to its end, and shows when each schedule is next 
   const { next } = await app.client.schedules.put('nightly', { cron: '30 2 * * *', timezone: 'UTC', batch: items(1) });
   const page = await visit((await serve(app))(), { timezoneId: 'Asia/Tokyo' });
   await textOf(page.locator('.batches')).toMatch(/running\s+0 of 4 ended/);
-  await textOf(card(page, 'Schedules')).toMatch(new RegExp(`nightly.*${new Date(next[0]).getUTCDate()} \\w+, 11:30`));
+  await textOf(card(page, 'Schedules')).toMatch(
+    new RegExp(`nightly.*${new Date(next[0]).getUTCDate()} \\w+ 20\\d\\d, 11:30`, 's'),
+  );
   await app.finish(id);
   await textOf(page.locator('.batches')).toMatch(/succeeded\s+4 of 4 ended/);
 });
@@ -54,7 +59,7 @@ test('the list follows a batch to its end, and shows when each schedule is next 
 describe('a batch', () => {
   test('is ranked, drawn, and sorted or narrowed at a click', async () => {
     const { page } = await ranked();
-    await column(page, 2).toEqual(['4', '3', '5', '2', '0', '1']);
+    await column(page, 'Item').toEqual(['4', '3', '5', '2', '0', '1']);
     await textOf(card(page, 'Progress')).toMatch(/Best loss\s+0\.1\s+item 4\s*n=4/);
     await textOf(card(page, 'Failures')).toMatch(/1 ×\s+program\s+KeyError: try 3/);
     expect(await card(page, 'loss by parameter').locator('circle').count()).toBe(5);
@@ -63,9 +68,9 @@ describe('a batch', () => {
 
     await press(page, 'n');
     await press(page, 'n');
-    await column(page, 4).toEqual(['5', '4', '3', '2', '1', '0']);
+    await column(page, 'n').toEqual(['5', '4', '3', '2', '1', '0']);
     await page.getByLabel('State of the items shown').selectOption('failed');
-    await column(page, 2).toEqual(['1']);
+    await column(page, 'Item').toEqual(['1']);
   });
 
   test('shows a value that a retry rule changed', async () => {
@@ -74,7 +79,7 @@ describe('a batch', () => {
     const { id } = await app.run({ job: JOB, matrix: { size: [64] }, retry: { rules } });
     const page = await visit((await serve(app))({ batch: id, item: 0 }));
     await textOf(page.locator('.facts')).toMatch(/size\s+64→32/);
-    await column(page, 2).toEqual(['64→32']);
+    await column(page, 'size').toEqual(['64→32']);
   });
 
   test("shows each of an item's attempts, with its own log and its page in Studio", async () => {
@@ -136,7 +141,10 @@ describe('a batch', () => {
     expect(await page.locator('*').count()).toBeLessThan(8000);
     await press(page, 'Item');
     await press(page, 'Last');
-    await column(page, 2).toContain('99999');
+    await column(page, 'Item').toContain('99999');
+    await filter(page, 'lr=1e-3, depth=20 seed>998');
+    await column(page, 'seed').toEqual(['999', '1000']);
+    await picture(page, 'huge');
   });
 });
 
@@ -177,10 +185,11 @@ test("users' text stays text wherever it shows, and however long, it fits a phon
     [{ batch: id, item: 0 }, 'dialog pre'],
   ]) {
     await page.goto(at(place));
-    await textOf(page.locator(where)).toContain(markup);
+    await textOf(page.locator(where)).toContain(markup.slice(0, 100));
     expect(await page.locator('img, a[href^=javascript]').count()).toBe(0);
     const widths = await page.locator('html, dialog').evaluateAll((all) => all.map(({ scrollWidth }) => scrollWidth));
     expect(Math.max(...widths)).toBe(PHONE.viewport.width);
+    await picture(page, `dark-${Object.keys(place).length}`);
   }
   expect(await page.locator('html').evaluate((html) => getComputedStyle(html).backgroundColor)).toBe('rgb(14, 17, 22)');
 });

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { batchFile, eventually, project, waitFor } from '../../support/command-line.ts';
-import { card, column, press, textOf, visit } from './browser.ts';
+import { card, column, picture, press, textOf, visit } from './browser.ts';
 
 const metric = { name: 'score', goal: 'maximize', regex: 'score=(\\S+)' };
 
@@ -24,12 +24,12 @@ test('with no service, it shows what `run --local` made, runs a retry itself, an
   expect((await amlherd('run', 'batch.yml', '--local')).status).toBe(1);
   const { page } = await open();
   await page.locator('.batches a').click();
-  await column(page, 2).toEqual(['1', '0', '2']);
+  await column(page, 'Item').toEqual(['1', '0', '2']);
 
   write('mended');
   await press(page, 'Retry 1 item');
   await press(page.getByRole('dialog'), 'Retry 1 item');
-  await column(page, 2).toEqual(['2', '1', '0']);
+  await column(page, 'Item').toEqual(['2', '1', '0']);
   await card(page, 'Leaderboard').getByRole('link', { name: 'Item 2', exact: true }).click();
   await textOf(card(page, 'Attempt 2').locator('pre')).toMatch('score=2');
   expect(await page.getByText('Open in Studio').count()).toBe(0);
@@ -56,6 +56,48 @@ test('looking at an interrupted batch starts nothing, and Resume does', async ()
   expect((await kill('SIGINT')).status).toBe(130);
 });
 
+test('an interrupted batch is listed as that, and canceling it starts none of its queued commands', async () => {
+  const { start, open, lines, amlherd } = desk(batchFile(`echo began >> "$HERE/runs"; ${waitFor('go')}`, 3));
+  const run = start('run', 'batch.yml', '--local', '--slots', 1);
+  await eventually(() => lines('runs')).toHaveLength(1);
+  await eventually(async () => (await amlherd('status', '@latest', '--json')).stdout).toMatch(/"active": ?3/);
+  await run.kill('SIGINT');
+  await amlherd(
+    'schedule',
+    'set',
+    'nightly',
+    '--cron',
+    '0 2 * * *',
+    '--timezone',
+    'UTC',
+    '--file',
+    'batch.yml',
+    '--local',
+  );
+
+  const { page } = await open();
+  await textOf(page.locator('.batches')).toMatch(/interrupted\s+0 of 3 ended · 3 left unfinished/);
+  await textOf(card(page, 'Schedules')).toMatch(/amlherd open starts none of these/);
+  await textOf(card(page, 'Schedules')).not.toMatch(/20\d\d/);
+  await picture(page, 'interrupted');
+  await page.locator('.batches a').click();
+  await press(page, 'Cancel batch');
+  await press(page.getByRole('dialog'), 'Cancel batch');
+  await textOf(page.locator('h1')).toMatch(/canceled/);
+  expect(lines('runs')).toHaveLength(1);
+});
+
+test('once `open` has been started again, a tab that was left open says that its key is out of date', async () => {
+  const { open, start } = desk('');
+  const { page, kill } = await open();
+  await textOf(page.locator('main')).toMatch(/No batches yet/);
+  await kill('SIGINT');
+  const again = start('open', '--port', new URL(page.url()).port, '--no-browser');
+  await textOf(page.getByRole('alert')).toMatch(/^The key that this tab had no longer works/);
+  await page.goto(again.output.stdout.trim());
+  await textOf(page.locator('main')).toMatch(/No batches yet/);
+});
+
 test("with a service, it hands the browser the service's key, and prints the address without it", async () => {
   const { start, open, variables, amlherd } = desk('');
   variables.AMLHERD_KEY = 'a+key/with=signs&more';
@@ -66,6 +108,8 @@ test("with a service, it hands the browser the service's key, and prints the add
   const { page, ended } = await open();
   await textOf(page.locator('main')).toMatch(/No batches yet/);
   expect(await ended).toEqual({ status: 0, stdout: `${variables.AMLHERD_URL}/api/dashboard\n`, stderr: '' });
+  await page.goto(variables.AMLHERD_URL);
+  await textOf(page.locator('main')).toMatch(/No batches yet/);
   variables.AMLHERD_KEY = 'wrong';
   expect(await amlherd('open')).toMatchObject({ status: 3, stderr: expect.stringContaining('refused the key') });
 });

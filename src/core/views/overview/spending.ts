@@ -1,0 +1,69 @@
+// Where a batch's jobs ran, and how many node-hours it is heading for.
+
+import { limitedTargets } from '../../admission/targets.ts';
+import { sum } from '../../base/objects.ts';
+import { HOUR } from '../../base/time.ts';
+import type { Head } from '../../state/head.ts';
+import type { Attempt, Item } from '../../state/item.ts';
+import { computeOf } from '../../state/target.ts';
+import { countItemStates, nodeHours } from '../../state/totals.ts';
+import { type Span, spanOf } from './spans.ts';
+
+/** Fewer items than this say too little about the rest. */
+const FEWEST_TO_GO_BY = 3;
+
+/** How a compute's attempts stand, by outcome. Those that count as `running` include the queued. */
+export interface TargetUse extends Record<Span['outcome'], number> {
+  compute: string;
+  slots?: number | undefined;
+  nodeHours: number;
+}
+
+export interface Spending {
+  /** The batch's targets, and any other compute with a cap that it has used. */
+  targets: TargetUse[];
+  /** The node-hours that the batch will come to, if its other items take what the finished ones did. */
+  forecast?: number | undefined;
+  /** The node-hours at which it will be ended. */
+  budget?: number | undefined;
+}
+
+export function spendingOf(items: Item[], head: Head, now: number): Spending {
+  const unused = { running: 0, succeeded: 0, failed: 0, canceled: 0, nodeHours: 0 };
+  const targets = new Map<string, TargetUse>();
+  for (const [compute, { slots }] of limitedTargets(head)) targets.set(compute, { compute, slots, ...unused });
+  for (const { attempts } of items) {
+    for (const attempt of attempts) {
+      const compute = computeOf(attempt.target);
+      if (!compute || attempt.reusedFrom) continue;
+      const use = targets.get(compute) ?? { compute, ...unused };
+      use[spanOf(attempt, now).outcome]++;
+      use.nodeHours += hoursOf(attempt, now);
+      targets.set(compute, use);
+    }
+  }
+  const { budget } = head.policy;
+  return {
+    targets: [...targets.values()],
+    forecast: forecastOf(items, head, now),
+    budget: budget && budget.node_hours + head.opening.nodeMsBefore / HOUR,
+  };
+}
+
+function hoursOf(attempt: Attempt, now: number): number {
+  const { startedAt, endedAt } = spanOf(attempt, now);
+  return ((endedAt - startedAt) * (attempt.nodes ?? 1)) / HOUR;
+}
+
+/** Halving has none, since its later trials are made to take longer. */
+function forecastOf(items: Item[], head: Head, now: number): number | undefined {
+  if (head.end || head.halt || head.steering?.resource !== undefined) return undefined;
+  const hours = ({ attempts }: Item): number => sum(attempts, (attempt) => hoursOf(attempt, now));
+  const finished = items.filter(
+    ({ state, attempts }) => /succeeded|failed|stopped/.test(state) && !attempts.at(-1)?.reusedFrom,
+  );
+  if (finished.length < FEWEST_TO_GO_BY) return undefined;
+  const each = sum(finished, hours) / finished.length;
+  const left = (item: Item): number => (item.state === 'active' ? Math.max(0, each - hours(item)) : 0);
+  return nodeHours(head) + sum(items, left) + each * countItemStates(head).waiting;
+}

@@ -1,0 +1,86 @@
+// What follows what, as a graph that is read from left to right.
+import type { JSX } from 'preact';
+import type { Counts } from '../core/state/totals.ts';
+import type { Summary } from '../core/views/types.ts';
+import { Badge, Card, countEnded, ProgressBar } from './parts.tsx';
+import { linkToItem, linkToOnly } from './place.ts';
+import { figure } from './words.ts';
+
+/** In rem. */
+const NODE = { width: 10.5, height: 5, across: 12.5, down: 5.75 };
+
+interface Node {
+  name: string;
+  needs: string[];
+  state: string;
+  counts?: Counts | undefined;
+  link: string;
+}
+
+function nodesOf({ then, counts, state }: Summary): Node[] {
+  if (!then) return [];
+  const hadItsTurn = then.state !== 'waiting' && then.state !== 'skipped';
+  return [
+    { name: 'items', needs: [], state: hadItsTurn ? 'succeeded' : state, counts, link: linkToOnly({}) },
+    { name: 'then', needs: ['items'], state: then.state, link: linkToItem(then.item) },
+  ];
+}
+
+/** Each node stands one column after the last that it needs, in the first free row. */
+function layOut(nodes: Node[]): Map<string, { x: number; y: number }> {
+  const columnOf = new Map<string, number>();
+  const column = ({ name, needs }: Node): number => {
+    const before = columnOf.has(name) ? [] : nodes.filter((each) => needs.includes(each.name)).map(column);
+    columnOf.set(name, columnOf.get(name) ?? Math.max(-1, ...before) + 1);
+    return columnOf.get(name) ?? 0;
+  };
+  const columns = nodes.map(column);
+  const rowOf = (at: number): number => columns.slice(0, at).filter((each) => each === columns[at]).length;
+  return new Map(
+    nodes.map(({ name }, at) => [name, { x: (columns[at] ?? 0) * NODE.across, y: rowOf(at) * NODE.down }]),
+  );
+}
+
+export function Stages({ summary }: { summary: Summary }): JSX.Element | null {
+  const nodes = nodesOf(summary);
+  if (nodes.length === 0) return null;
+  const spots = layOut(nodes);
+  const spotOf = (name: string) => spots.get(name) ?? { x: 0, y: 0 };
+  const width = Math.max(...[...spots.values()].map(({ x }) => x)) + NODE.width;
+  const height = Math.max(...[...spots.values()].map(({ y }) => y)) + NODE.height;
+  const edge = (from: string, to: string): string => {
+    const [start, end, middle] = [spotOf(from), spotOf(to), NODE.height / 2];
+    const bend = end.x - (NODE.across - NODE.width) / 2;
+    return `M${start.x + NODE.width} ${start.y + middle}H${2 * bend - end.x}C${bend} ${start.y + middle} ${bend} ${end.y + middle} ${end.x} ${end.y + middle}`;
+  };
+  const size = { width: `${NODE.width}rem`, height: `${NODE.height}rem` };
+  return (
+    <Card title="Stages">
+      <div class="graph">
+        <div style={{ width: `${width}rem`, height: `${height}rem` }}>
+          <svg viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
+            {nodes.flatMap(({ name, needs }) =>
+              needs.map((need) => <path class="edge" key={`${need} ${name}`} d={edge(need, name)} />),
+            )}
+          </svg>
+          {nodes.map(({ name, needs, state, counts, link }) => (
+            <a
+              key={name}
+              href={link}
+              data-tone={state}
+              title={needs.length > 0 ? `${name} needs ${needs.join(', ')}` : name}
+              style={{ ...size, left: `${spotOf(name).x}rem`, top: `${spotOf(name).y}rem` }}
+            >
+              <b>{name}</b>
+              <span>
+                <Badge state={state} />{' '}
+                {counts && <small>{`${figure(countEnded(counts))}/${figure(counts.total)}`}</small>}
+              </span>
+              {counts && <ProgressBar counts={counts} />}
+            </a>
+          ))}
+        </div>
+      </div>
+    </Card>
+  );
+}
