@@ -46,9 +46,14 @@ function bundle(entryPoints, outdir, options) {
   });
 }
 
+const THREADS = {
+  'reader-thread': 'dist/src/spec/reader-thread.js',
+  'regex-thread': 'dist/src/support/regex-thread.js',
+};
+
 const [app] = await Promise.all([
   // This is no package: the Functions worker answers `require` for that name.
-  bundle({ index: 'dist/functions/index.js', 'reader-thread': 'dist/src/spec/reader-thread.js' }, 'dist/app', {
+  bundle({ index: 'dist/functions/index.js', ...THREADS }, 'dist/app', {
     external: ['@azure/functions-core'],
   }),
   bundle(['dist/src/cli/main.js'], 'dist/bin', {
@@ -64,7 +69,7 @@ const [app] = await Promise.all([
 chmodSync('dist/bin/main.js', 0o755);
 
 const { name, version } = JSON.parse(readFileSync('package.json', 'utf8'));
-const imports = { '#reader-thread': './reader-thread.js' };
+const imports = Object.fromEntries(Object.keys(THREADS).map((name) => [`#${name}`, `./${name}.js`]));
 writeFileSync('dist/app/package.json', JSON.stringify({ name, version, type: 'module', main: 'index.js', imports }));
 copyFileSync('host.json', 'dist/app/host.json');
 writeFileSync('dist/app.meta.json', JSON.stringify(app.metafile));

@@ -17,6 +17,10 @@ const asJson = (batch) => JSON.stringify({ job, ...batch });
 const asYaml = (batch) => `# This line is no JSON.\n${asJson(batch)}`;
 const range = (to) => ({ n: { from: 1, to, step: 1 } });
 const rows = () => list(50_000, (id) => ({ id, path: `data/part-${id}.parquet`, lr: 0.001, model: 'resnet50' }));
+const sampled = () => ({
+  matrix: { n: list(1_990_000, (index) => index % 10) },
+  search: { method: 'random', count: 3 },
+});
 const exclude = list(1000, (index) => ({ n: 1 + index * 100 }));
 const aliases = list(9, (level) => `x-${level + 1}: &a${level + 1} [${list(9, () => `*a${level}`)}]`);
 
@@ -45,10 +49,13 @@ const EARLY = String.raw`(?s)loss=(\S+)(?:.*EARLY STOP)?`;
 const CASES = {
   'a regex that looks ahead, on 190 kB': measure(9000, EARLY),
   'the same on 16 MB': measure(600_000, EARLY),
+  'a regex of 430 long repeats': measure(10, 'a{1000}'.repeat(430)),
   '3.9 MB of `[`': start(() => '['.repeat(3_900_000)),
   '3.9 MB of `]`': start(() => `a: b\n${']'.repeat(3_900_000)}`),
   'two million values, JSON': start(() => asJson({ matrix: { n: list(1_990_000, () => 1) } })),
   'two million values, YAML': start(() => asYaml({ matrix: { n: list(1_990_000, () => 1) } })),
+  'a sample of two million values, JSON': start(() => asJson(sampled())),
+  'a sample of two million values, YAML': start(() => asYaml(sampled())),
   '500,000 values, JSON': start(() => asJson({ matrix: { n: list(500_000) } })),
   '500,000 values, YAML': start(() => asYaml({ matrix: { n: list(500_000) } })),
   '50,000 rows, JSON': start(() => asJson({ rows: rows() })),

@@ -73,11 +73,12 @@ export async function fromDatastore({ tables, count, width }) {
     if (!names.includes(name)) return azure.httpClient.sendRequest(request);
     const path = join(folder, name);
     const headers = createHttpHeaders({ 'content-length': statSync(path).size, 'x-ms-blob-type': 'BlockBlob' });
+    const end = Number(request.headers.get('range')?.split('-')[1] ?? Infinity);
     return {
       request,
-      status: 200,
+      status: end < Infinity ? 206 : 200,
       headers,
-      ...(request.method === 'GET' && { readableStreamBody: createReadStream(path) }),
+      ...(request.method === 'GET' && { readableStreamBody: createReadStream(path, { end }) }),
     };
   };
   const { id, endpoint, token } = azure;

@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import { Problem } from '../core/base/problem.ts';
+import { repeatsIn } from '../core/results/regex-program.ts';
 import { refuseAtFirstLook } from './document/first-look.ts';
 import { tooLarge } from './document/places.ts';
 import { READERS } from './readers.ts';
@@ -39,13 +40,12 @@ export async function readSent<Name extends keyof Readers>(
 
 /**
  * How many plain characters would take as long to read. Each bracketed value of a `set` is parsed as a document of its
- * own, and RE2 writes out each repeat such as `a{1000}`, up to 1,000 times in all.
+ * own, and RE2 writes out each repeat such as `a{1000}`.
  */
 function weightOf(text: string): number {
   if (text.length > MAX_READ_IN_PLACE) return text.length;
   const documents = text.match(/":"[[{]/g)?.length ?? 0;
-  const counts = [...text.matchAll(/\{(?:\d+,)?(\d+),?\}/g)].map(([, count]) => Number(count) || 1);
-  return 200 * documents + text.length * counts.reduce((product, count) => Math.min(1000, product * count), 1);
+  return 200 * documents + text.length * repeatsIn(text);
 }
 
 /** A thread's one message. However the thread ends this settles, since every later long input waits for it. */

@@ -6,11 +6,13 @@ import * as yaml from 'yaml';
 import { MINUTE } from '../../src/core/base/time.ts';
 import { contextsIn, WORD_ONLY } from '../../src/core/job/shell-parser.ts';
 import { allMatches, SEARCH_LIMITS } from '../../src/core/results/all-matches.ts';
+import * as programs from '../../src/core/results/regex-program.ts';
 import { batchSchema } from '../../src/spec/batch/batch-schema.ts';
 import { parseText } from '../../src/spec/document/document.ts';
 import { refuseAtFirstLook } from '../../src/spec/document/first-look.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { answerOf, readSent } from '../../src/spec/read-sent.ts';
+import { compileAside } from '../../src/support/compile-aside.ts';
 import { LOSS, lab } from '../engine/results/support.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { items, JOB } from '../support/world.ts';
@@ -41,6 +43,10 @@ test.each([
   expect(threads).not.toHaveBeenCalled();
 });
 
+test('a search may draw on two million values, as it could in release 0.1.0', () => {
+  expect(() => refuseAtFirstLook(`search: {method: random, count: 3}\nmatrix:\n  n: [${VALUES}]`)).not.toThrow();
+});
+
 test.each([
   ['quotes', (text) => `a: "${text}"`],
   ['a block', (text) => `a: |-\n  ${text}`],
@@ -60,6 +66,15 @@ test('a short body goes to a thread if its regex has long repeats, or it sets ma
   const set = Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`job.environment_variables.V${n}`, '[a]']));
   await readSent('withSet', parseBatch({ job: JOB }), set);
   expect(threads).toHaveBeenCalledTimes(2);
+});
+
+test('a regex with long repeats is compiled once, in a thread, and then searches as any other', async () => {
+  const [threads, compiles] = [countThreads(), vi.spyOn(RE2JS, 'compile')];
+  const regex = `(?i)${'a{1000}'.repeat(10)}=([0-9]+)`;
+  await Promise.all([regex, regex, 'loss=(\\d{1,3})'].map(compileAside));
+  const found = [];
+  Array.from(allMatches(`${'aA'.repeat(5000)}=42`, regex, (match) => found.push(match)));
+  expect([found, threads.mock.calls.length, compiles.mock.calls.length]).toEqual([['42'], 1, 0]);
 });
 
 test('the batch is checked no more often for many bracketed values of `set` than for one', () => {
@@ -93,7 +108,7 @@ test('a log that is too much work to search is not searched at every poll', asyn
   const { steps } = SEARCH_LIMITS;
   SEARCH_LIMITS.steps = 0;
   onTestFinished(() => void Object.assign(SEARCH_LIMITS, { steps }));
-  const searches = vi.spyOn(RE2JS.prototype, 're2');
+  const searches = vi.spyOn(programs, 'programOf');
   const { run } = lab(() => ({ ...scripts.completes(60 * MINUTE), log: 'loss=1\n'.repeat(200_000) }));
   await run(items(1, { metric: { ...LOSS, regex: 'loss=(\\S+)' }, early_stopping: { type: 'median_stopping' } }));
   // The log passes the limit within the first few of over a hundred polls.

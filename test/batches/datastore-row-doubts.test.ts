@@ -28,3 +28,16 @@ it('refuses a row of totals in a datastore', async () => {
   const connection = await holding('name,n\na,1\nb,2\nTotal,3');
   expect((await problemOf(() => fetchRows(connection, batch, () => {}))).message).toContain('totals');
 });
+
+it('refuses far too many rows by the start of the file, without fetching the rest', async () => {
+  const connection = await holding('n');
+  const [call, fetched] = [connection.call.bind(connection), []];
+  connection.call = async (request) => {
+    if (!request.url.includes('rows.csv')) return call(request);
+    if (request.method === 'HEAD') return { kind: 'accepted', headers: new Map([['content-length', '160000000']]) };
+    fetched.push(request.headers.range);
+    return { kind: 'accepted', body: Buffer.from('1\n'.repeat(2_100_000)) };
+  };
+  expect((await problemOf(() => fetchRows(connection, batch, () => {}))).code).toBe('too_many_items');
+  expect(fetched).toEqual(['bytes=0-23999999']);
+});

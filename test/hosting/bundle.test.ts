@@ -56,3 +56,9 @@ it('holds the thread that reads long requests', async () => {
   const thread = new Worker(createRequire(entry).resolve('#reader-thread'), { workerData, execArgv: [] });
   expect(await once(thread, 'message').finally(remove)).toEqual([{ value: { items: [3] } }]);
 });
+
+it('holds the thread that compiles long regexes', async () => {
+  const { entry, remove } = copyBundle();
+  const thread = new Worker(createRequire(entry).resolve('#regex-thread'), { workerData: 'loss=(.+)', execArgv: [] });
+  expect(await once(thread, 'message').finally(remove)).toMatchObject([{ prefix: 'loss=', group: 1 }]);
+});

@@ -9,6 +9,7 @@ import { valuesIn } from '../../core/results/log-values.ts';
 import type { Series } from '../../core/results/reading.ts';
 import { noSuchStep, ofOneStep } from '../../core/results/step-values.ts';
 import type { Attempt } from '../../core/state/item.ts';
+import { compileAside } from '../../support/compile-aside.ts';
 import { takingTurns } from '../../support/take-turns.ts';
 import { type Failed, isDenied, troubleInWords } from '../transport/reply.ts';
 import type { Workspace } from '../workspace.ts';
@@ -136,6 +137,7 @@ async function fromText({ files }: Workspace, attempt: Attempt, question: Questi
   const { name, file: path, wantsAll } = question;
   const file = await files.open(attempt, path);
   if (file.kind === 'failed') return unreadable(name, file);
+  await compileAside(regex);
   const { isWhole } = file;
   const where = path ?? 'the log';
   for (const length of wantsAll ? [TAIL_BYTES.most] : [TAIL_BYTES.first, TAIL_BYTES.most]) {

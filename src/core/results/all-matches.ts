@@ -1,35 +1,16 @@
 // Finds every match of a regex in time that follows the text's length. RE2 promises that for one match only: each search
 // may read to the end of the text, as `(?s)a(?:.*b)?` does, and the next knows nothing of it. So this runs the program
 // that re2js compiled, trying each choice at each position once, and remembers the dead ends from one match to the next.
-import { RE2JS } from 're2js';
+import { OP, type Program, programOf, takes } from './regex-program.ts';
 
 /** The most that one search may do, and keep. Only a regex with hundreds of choices, on megabytes, comes near. */
 export const SEARCH_LIMITS = { steps: 1e9, bytes: 2 ** 28 };
 const STEPS_BETWEEN_PAUSES = 1e6;
 
-// re2js does not export these numbers. A test compares the matches with its own.
-const [CHOICE, CAPTURE, ASSERT, MATCH, SKIP, RUNE, ONE_RUNE, ANY, ANY_IN_LINE] = [1, 3, 4, 6, 7, 8, 9, 10, 11];
+const { choice: CHOICE, capture: CAPTURE, assert: ASSERT, match: MATCH, skip: SKIP } = OP;
+const { rune: RUNE, oneRune: ONE_RUNE, any: ANY, anyInLine: ANY_IN_LINE } = OP;
 const [LINE_START, LINE_END, TEXT_START, TEXT_END, BOUNDARY, NO_BOUNDARY] = [1, 2, 4, 8, 16, 32];
 const NEWLINE = 10;
-
-interface Instruction {
-  op: number;
-  /** The next instruction. A choice tries it first, and `arg` second. */
-  out: number;
-  arg: number;
-  matchRune(rune: number): boolean;
-}
-
-const MAX_REMEMBERED = 32;
-const remembered = new Map<string, RE2JS>();
-
-/** All jobs of a batch share a regex, and one with many long repeats takes a second to compile. */
-function compile(regex: string): RE2JS {
-  const pattern = remembered.get(regex) ?? RE2JS.compile(regex, RE2JS.MULTILINE);
-  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-  remembered.set(regex, pattern);
-  return pattern;
-}
 
 /** Passes each match's last group, or the whole match, to `onMatch`. It yields where it may pause, and returns whether it finished. */
 export function* allMatches(
@@ -38,10 +19,8 @@ export function* allMatches(
   onMatch: (match: string) => void,
   limits = SEARCH_LIMITS,
 ): Generator<void, boolean> {
-  const pattern = compile(regex);
-  const { prog, prefix }: { prog: { inst: Instruction[]; start: number }; prefix: string } = pattern.re2();
-  const group = pattern.groupCount();
-  const tried = new Tried(prog.inst);
+  const { ops, outs, args, runes, start: first, prefix, group } = programOf(regex);
+  const tried = new Tried(ops);
   const untried = new Untried();
   let [steps, pauseAt] = [0, STEPS_BETWEEN_PAUSES];
 
@@ -49,7 +28,7 @@ export function* allMatches(
     start = prefix ? text.indexOf(prefix, start) : start;
     if (start < 0) break;
     tried.forgetBefore(start);
-    let next = prog.start;
+    let next = first;
     let at = start;
     let from = -1;
     let to = -1;
@@ -59,8 +38,8 @@ export function* allMatches(
         pauseAt = steps + STEPS_BETWEEN_PAUSES;
         yield;
       }
-      const instruction = prog.inst[next] as Instruction;
-      const { op, arg } = instruction;
+      const op = ops[next] as number;
+      const arg = args[next] as number;
       let holds = op === SKIP || op === CAPTURE;
       if (op === MATCH) break;
       if (op === CHOICE) {
@@ -72,10 +51,13 @@ export function* allMatches(
       } else if (op === ASSERT) holds = (arg & ~assertionsAt(text, at)) === 0;
       else if (op >= RUNE && at < text.length) {
         const rune = text.codePointAt(at) ?? 0;
-        holds = op <= ONE_RUNE ? instruction.matchRune(rune) : op === ANY || (op === ANY_IN_LINE && rune !== NEWLINE);
+        holds =
+          op <= ONE_RUNE
+            ? takes(runes[arg] as Program['runes'][0], rune)
+            : op === ANY || (op === ANY_IN_LINE && rune !== NEWLINE);
         at += rune > 0xffff ? 2 : 1;
       }
-      if (holds) next = instruction.out;
+      if (holds) next = outs[next] as number;
       else if (untried.pop()) ({ next, at, from, to } = untried);
       else {
         at = -1;
@@ -105,14 +87,15 @@ function assertionsAt(text: string, at: number): number {
 /** A bit for each choice at each position, in blocks of 1,024 positions that are kept only while a match can reach them. */
 class Tried {
   bytes = 0;
-  readonly #numbers: number[];
+  readonly #numbers: Int32Array;
   readonly #width: number;
   readonly #blocks: (Uint8Array | undefined)[] = [];
   #first = 0;
 
-  constructor(program: Instruction[]) {
+  constructor(ops: Program['ops']) {
     let count = 0;
-    this.#numbers = program.map(({ op }) => (op === CHOICE ? count++ : 0));
+    this.#numbers = new Int32Array(ops.length);
+    for (let at = 0; at < ops.length; at++) if (ops[at] === CHOICE) this.#numbers[at] = count++;
     this.#width = Math.ceil(count / 8);
   }
 

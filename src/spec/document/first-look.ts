@@ -3,7 +3,7 @@ import * as yaml from 'yaml';
 import { tooLarge } from './places.ts';
 import { MAX_OPEN, placesIn } from './yaml-text.ts';
 
-/** The YAML parser keeps a kilobyte for each value, so more than these would not fit in 2 GB. */
+/** More than a batch can have items, and a kilobyte each to the YAML parser. Only a search can make use of more. */
 export const MAX_BRACKETED_VALUES = 1_800_000;
 
 const MANY_BRACKETS = new RegExp(`(?<![[{])[[{]{${MAX_OPEN + 1}}`);
@@ -20,7 +20,8 @@ const RUN = '\uFFFF';
  */
 export function refuseAtFirstLook(source: string, file?: string, mostLexemes = Number.POSITIVE_INFINITY): void {
   const deepAt = source.search(MANY_BRACKETS);
-  if (deepAt < 0 && commasIn(source) < MAX_BRACKETED_VALUES) return;
+  const mostValues = source.includes('search') ? Infinity : MAX_BRACKETED_VALUES;
+  if (deepAt < 0 && commasIn(source) < mostValues) return;
   const shortened = source.replace(RUN_OF_VALUES, (run) => `,${RUN}${commasIn(run) - 2},`);
   let [values, depth, lexemes] = [0, 0, 0];
   for (const lexeme of new yaml.Lexer().lex(shortened)) {
@@ -30,7 +31,7 @@ export function refuseAtFirstLook(source: string, file?: string, mostLexemes = N
     else if (lexeme === ',') values++;
     else if (lexeme.startsWith(RUN)) values += Number(lexeme.slice(1)) || 0;
     if (depth > MAX_OPEN) throw tooLarge(deepAt < 0 ? file : placesIn(source, file)(deepAt));
-    if (values >= MAX_BRACKETED_VALUES) throw tooLarge(file);
+    if (values >= mostValues) throw tooLarge(file);
     if (++lexemes > mostLexemes) return;
   }
 }

@@ -59,6 +59,16 @@ export async function parseRows(bytes: Bytes, file: string, options: RowsOptions
   return { columns, lines: lines.join() };
 }
 
+/** Throws what `parseRows` would, if the start of a file alone shows that it has too many rows. */
+export async function surveyStart(
+  start: Bytes,
+  file: string,
+  { most, encoding }: { most: number; encoding?: string },
+): Promise<void> {
+  const known = encoding ?? encodingOf(start);
+  if (await newDecoder(known).catch(() => undefined)) await survey(() => piecesOf(start, known), file, most);
+}
+
 /** A quick first pass, which tells what kind of text this is, and refuses one that could never be used. */
 async function survey(source: Text, file: string, most: number): Promise<{ isEmpty: boolean; isJson: boolean }> {
   const countRows = rowCounter();
