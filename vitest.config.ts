@@ -10,6 +10,7 @@ const PROCESSES = [
   'test/cli/{bad-input,ranking,refusals,retry,run}.test.ts',
   'test/engine/then/example.test.ts',
   'test/hosting/{serve,started-by-data,takeover}.test.ts',
+  'test/hosting/functions-host/triggers.test.ts',
   'test/ledger/file-store.test.ts',
   'test/library/library.test.ts',
   'test/on-node/{node-fetcher,planted}.test.ts',
@@ -17,7 +18,7 @@ const PROCESSES = [
 ];
 
 /** A process has one Functions app, and these make their own. */
-const OWN_APP = ['test/hosting/functions-host/{orchestrations,triggers}.test.ts', 'test/simulation/simulation.test.ts'];
+const OWN_APP = ['test/hosting/functions-host/orchestrations.test.ts', 'test/simulation/simulation.test.ts'];
 
 const FOLDERS = {
   browser: { expect: { poll: { timeout: 60_000 } } },

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../../src/core/base/time.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, items, JOB } from '../support/world.ts';
+import { brief, byAttempt, items, JOB } from '../support/world.ts';
 import { KEY, service } from './support.ts';
 
-const failing = (bad) => ({ script: byAttempt(({ item, attempt }) => bad(item, attempt) && scripts.exits(1)) });
+const failing = (bad) => ({ script: brief(byAttempt(({ item, attempt }) => bad(item, attempt) && scripts.exits(1))) });
 
 describe('starting', () => {
   test('a batch is accepted at once, and its Location turns from 202 to 200 with no key', async () => {
@@ -87,7 +87,7 @@ describe('starting', () => {
 
   test('twenty batches run side by side, and a large one starves none of the small', async () => {
     const { post, clock, batches, until } = service({
-      script: () => scripts.completes(2 * MINUTE),
+      script: () => ({ phases: [['Running', MINUTE]] }),
       faults: { throttle: true },
     });
     const large = (await post(items(400, { concurrency: 400 }))).body.id;

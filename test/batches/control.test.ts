@@ -4,7 +4,7 @@ import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { hint } from '../../src/engine/hint.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, items, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, items, JOB, world } from '../support/world.ts';
 
 const long = () => scripts.completes(10 * HOUR);
 const failsFirst = (...failing) =>
@@ -37,7 +37,7 @@ describe('cancel', () => {
   });
 
   it('can take only some items', async () => {
-    const { start, herd, finish } = world();
+    const { start, herd, finish } = world({ script: brief() });
     const id = await start(items(260, { concurrency: 130, tolerate: 2 }));
     await herd.cancel(id, { items: [0, 259] });
     expect(await finish(id)).toMatchObject({ state: 'succeeded', counts: { succeeded: 258, canceled: 2 } });

@@ -3,7 +3,7 @@ import { HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { service } from '../api/support.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, JOB, world } from '../support/world.ts';
 
 const script = byAttempt(({ variables: { PARAM_DAYS: days } }) => {
   if (days === 'slow') return scripts.completes(10 * HOUR);
@@ -14,8 +14,8 @@ const inRows = (days, more = {}) => ({ ...settings, rows: days.map((days, shop) 
 const inMatrix = (days, more = {}) => ({ ...settings, matrix: { days }, ...more });
 const sent = (azure) => azure.jobs().map(({ body }) => body.environmentVariables.PARAM_DAYS);
 
-function correcting() {
-  const all = world({ script });
+function correcting(lives = script) {
+  const all = world({ script: lives });
   const retry = (id, document, more) => all.clock.run(all.herd.retry(id, { batch: parseBatch(document), ...more }));
   return { ...all, retry };
 }
@@ -24,7 +24,7 @@ it.each([
   ['rows', inRows],
   ['a matrix', inMatrix],
 ])('runs a failed item with the value that was corrected in %s, and still shows what failed', async (_, batchOf) => {
-  const { run, retry, finish, results, azure } = correcting();
+  const { run, retry, finish, results, azure } = correcting(brief(script));
   const { id } = await run(batchOf(['1', 'two', '3']));
   await retry(id, batchOf(['1', 'too', '3']));
   await finish(id);
@@ -39,7 +39,7 @@ it.each([
 it('names the item that has succeeded, is running or would be new, and changes nothing', async () => {
   const { start, retry, clock, services, herd } = correcting();
   const id = await start(inRows(['1', 'two', 'slow']));
-  await clock.advance(HOUR);
+  await clock.advance(5 * MINUTE);
   await expect(retry(id, inRows(['9', '2', '3']))).rejects.toThrow(
     'Item 0 succeeded with days=1, and would have days=9. Item 2 is running with days=slow, and would have days=3.',
   );

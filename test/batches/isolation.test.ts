@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { instanceId } from '../../src/core/state/head.ts';
 import { hasEnded, scripts } from '../support/doubles/azure.ts';
-import { byAttempt, damage, items, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, damage, items, JOB, world } from '../support/world.ts';
 
 const UNREADABLE = [
   ['damaged', undefined, /It is damaged/],
@@ -11,7 +11,7 @@ const UNREADABLE = [
 
 describe.each(UNREADABLE)('a record that is %s', (_, text, words) => {
   it('is left out of a list, and named', async () => {
-    const { run, herd, store } = world();
+    const { run, herd, store } = world({ script: brief() });
     const [bad, good] = [await run(items(1, { name: 'bad' })), await run(items(1, { name: 'good' }))];
     await damage(store, `heads/${bad.id}`, text);
     const { value, warnings } = await herd.list();
@@ -23,7 +23,7 @@ describe.each(UNREADABLE)('a record that is %s', (_, text, words) => {
   it.each(['heads/ID', 'pages/ID/0', 'specs/ID/1'])(
     "at %s costs another batch's `reuse` only its jobs",
     async (key) => {
-      const { run, store } = world();
+      const { run, store } = world({ script: brief() });
       await damage(store, key.replace('ID', (await run(items(2))).id), text);
       expect(await run(items(2, { reuse: true }))).toMatchObject({ state: 'succeeded', attempts: 2 });
     },

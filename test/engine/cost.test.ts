@@ -3,8 +3,7 @@ import { expect, it } from 'vitest';
 import { MINUTE } from '../../src/core/base/time.ts';
 import { PAGE_SIZE } from '../../src/core/state/page.ts';
 import { SHELF_PAGES } from '../../src/core/state/shelves.ts';
-import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, damage, items, world } from '../support/world.ts';
+import { brief, byAttempt, damage, items, world } from '../support/world.ts';
 
 const range = (from, to) => Array.from({ length: to - from }, (_, at) => from + at);
 
@@ -21,7 +20,7 @@ function watch(store, method, prefix) {
 /** Two shelves and a bit, of which only a few items have run. */
 async function mostlyCanceled() {
   const total = (2 * SHELF_PAGES + 3) * PAGE_SIZE;
-  const here = world({ script: byAttempt(({ item }) => ({ metrics: { loss: Math.abs(item - 9000) } })) });
+  const here = world({ script: brief(byAttempt(({ item }) => ({ metrics: { loss: Math.abs(item - 9000) } }))) });
   const id = await here.start(items(total, { metric: { name: 'loss', goal: 'minimize' } }));
   await here.herd.cancel(id, { items: range(0, total).filter((item) => item % 2000 !== 0) });
   const summary = await here.finish(id);
@@ -54,7 +53,7 @@ it.each([false, true])('visits one page to retry one item (its shelf is damaged:
 });
 
 it('counts a request once, however many have come since', async () => {
-  const { run, herd, finish } = world({ script: () => scripts.completes(MINUTE) });
+  const { run, herd, finish } = world({ script: brief() });
   const { id } = await run(items(1));
   for (const request of ['a', 'b', 'c', 'a', 'b', 'c'])
     await herd.retry(id, { request, items: [0] }).then(() => finish(id));

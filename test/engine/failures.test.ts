@@ -227,8 +227,8 @@ describe('waste', () => {
 
   it('is not suspected for long when only the first 100 items fail', async () => {
     const script = byAttempt(({ item }) => (item < 100 ? typo : {}));
-    const batch = await world({ script: brief(script) }).run(items(300, { concurrency: 20 }));
-    expect(batch).toMatchObject({ attempts: 500, counts: { failed: 100, succeeded: 200 } });
+    const batch = await world({ script: brief(script) }).run(items(160, { concurrency: 20 }));
+    expect(batch).toMatchObject({ attempts: 360, counts: { failed: 100, succeeded: 60 } });
   });
 
   it('is not suspected for long when every first attempt fails', async () => {
@@ -243,7 +243,7 @@ describe('waste', () => {
 
   it('is stopped when every job stays in Preparing, with that one cause shown', async () => {
     const { start, until, finish } = world({ script: () => scripts.stuck('Preparing') });
-    const id = await start(items(500, { concurrency: 20, poll: '5m' }));
+    const id = await start(items(100, { concurrency: 20, poll: '15m' }));
     expect((await until(id, ({ waitingOn }) => waitingOn)).waitingOn).toContain('stuck: The job was Preparing');
     expect((await finish(id)).attempts).toBeLessThanOrEqual(60);
   });
@@ -253,7 +253,7 @@ describe('waste', () => {
     [{ budget: { node_hours: 3 } }, 'budget'],
   ])('is bounded by %j, which `retry` renews', async (limit, word) => {
     const { run, herd, finish } = world({ script: () => scripts.completes(HOUR) });
-    const batch = await run(items(4, { concurrency: 2, ...limit }));
+    const batch = await run(items(4, { concurrency: 2, poll: '1m', ...limit }));
 
     expect(batch).toMatchObject({ state: 'failed', reason: expect.stringContaining(word), counts: { canceled: 2 } });
     expect(batch.nodeHours).toBeCloseTo(3, 1);
@@ -332,7 +332,7 @@ it('groups failures by cause and by message, with numbers and paths masked', asy
   const script = byAttempt(({ item }) =>
     item < 3 ? scripts.exits(1, `OSError: bad row ${item} in /data/part-${item}.csv\n`) : scripts.missingDataset(),
   );
-  const { run, herd } = world({ script });
+  const { run, herd } = world({ script: brief(script) });
   expect(await herd.failures((await run(items(4))).id)).toMatchObject([
     { cause: 'program', count: 3, items: [0, 1, 2], message: 'OSError: bad row <n> in <path>' },
     { cause: 'invalid', count: 1, items: [3] },

@@ -6,7 +6,7 @@ import { hint } from '../../src/engine/hint.ts';
 import { readBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { scratch } from '../support/scratch.ts';
-import { byAttempt, items, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, items, JOB, world } from '../support/world.ts';
 
 const AZURE = { throttle: true, latencyMs: SECOND, lagMs: 30 * SECOND };
 const long = () => scripts.completes(10 * HOUR);
@@ -26,7 +26,7 @@ it.each([0, 0.5])(
 );
 
 it('writes local code once, however many jobs run it', async () => {
-  const { clock, azure, services, herd, finish } = world();
+  const { clock, azure, services, herd, finish } = world({ script: brief() });
   const job = { ...JOB, code: scratch({ 'train.py': 'print(1)' }) };
   const batch = await checkAndUpload(await services.connect(), await readBatch(items(200, { job })), {});
   await finish((await clock.run(herd.start({ batch }))).id);

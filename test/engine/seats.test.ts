@@ -4,7 +4,7 @@ import { parseCaps } from '../../src/core/admission/caps.ts';
 import { MINUTE } from '../../src/core/base/time.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, items, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, items, JOB, world } from '../support/world.ts';
 
 const computeOf = ({ body }) => body.computeId.split('/').at(-1);
 const targets = [
@@ -54,10 +54,10 @@ describe('a cap', () => {
   it.each([1, 4])('of %i holds across batches, and a small one is not stuck behind a huge one', async (cap) => {
     const { start, finish, herd, azure, clock, services } = world({
       caps: { cpu: cap },
-      script: () => scripts.completes(5000),
+      script: brief(),
     });
     const huge = await start(items(10_000));
-    await clock.advance(MINUTE);
+    await clock.advance(MINUTE / 6);
     expect((await herd.get(huge)).waitingOn).toBe('A free slot on cpu');
     const before = (await herd.get(huge)).attempts;
 

@@ -7,7 +7,7 @@ import { readSpec } from '../../src/engine/revisions.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
-import { byAttempt, JOB, world } from '../support/world.ts';
+import { brief, byAttempt, JOB, world } from '../support/world.ts';
 import { STORE, worldWithFiles } from './then/support.ts';
 
 const cellsOf = (count, width) => Array.from({ length: count }, (_, id) => [`${id}`, `${id}`.padEnd(width, 'x')]);
@@ -125,7 +125,7 @@ it('stores no batch whose rows could not all be written', async () => {
 
 it.each(['the batch', 'a datastore'])('keeps one copy of rows from %s through a corrected retry', async (from) => {
   const w = worldWithFiles({
-    script: byAttempt(({ item, attempt }) => item === 39 && attempt === 1 && scripts.exits(1)),
+    script: brief(byAttempt(({ item, attempt }) => item === 39 && attempt === 1 && scripts.exits(1))),
   });
   await w.write(`${STORE}/rows.csv`, `id,text\n${cellsOf(40, 10_000).join('\n')}`);
   const rows = from === 'the batch' ? table(40, 10_000) : `${STORE}/rows.csv`;

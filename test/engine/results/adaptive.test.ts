@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { MINUTE } from '../../../src/core/base/time.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 import { JOB } from '../../support/world.ts';
-import { LOSS, lab } from './support.ts';
+import { briefLab, LOSS, lab } from './support.ts';
 
 const matrix = { x: { type: 'uniform', min_value: 0, max_value: 1 } };
 const bayesian = (count, more) => ({
@@ -50,19 +50,19 @@ it('promotes the best of each rung by values that came late, and lets only the l
 });
 
 it('ends when no trial has a value to be promoted by', async () => {
-  const { run } = lab(() => ({}));
+  const { run } = briefLab(() => ({}));
   expect(await run(halving())).toMatchObject({ counts: { succeeded: 9, stopped: 4 }, unranked: { count: 9 } });
 });
 
 it('fails early when the first trials all fail alike', async () => {
-  const { run } = lab(() => scripts.exits(1));
+  const { run } = briefLab(() => scripts.exits(1));
   const { state, reason, attempts } = await run(bayesian(200, { retry: 1 }));
   expect({ state, reason }).toMatchObject({ state: 'failed', reason: expect.stringContaining('failed alike') });
   expect(attempts).toBeLessThan(30);
 });
 
 it('goes on from the ledger after a cancel and a retry', async () => {
-  const { start, until, finish, herd, clock } = lab(({ x }) => ({ metrics: { loss: x } }));
+  const { start, until, finish, herd, clock } = briefLab(({ x }) => ({ metrics: { loss: x } }));
   const id = await start(bayesian(30));
   await until(id, ({ counts }) => counts.succeeded >= 14);
   await clock.run(herd.cancel(id));
@@ -73,7 +73,7 @@ it('goes on from the ledger after a cancel and a retry', async () => {
 });
 
 it('runs nothing when the same halving is run again with reuse', async () => {
-  const { run } = lab(({ x }) => ({ metrics: { loss: x } }));
+  const { run } = briefLab(({ x }) => ({ metrics: { loss: x } }));
   const { best } = await run(halving());
   expect(await run(halving({ reuse: true }))).toMatchObject({ attempts: 0, reused: 13, best: { params: best.params } });
 });

@@ -45,7 +45,7 @@ describe('metrics from MLflow', () => {
 
   it('pages through a history of 5,000 values', async () => {
     const loss = Array.from({ length: 5000 }, (_, step) => Math.abs(step - 4321) + 1);
-    const { run } = lab(() => ({ metrics: { loss } }));
+    const { run } = briefLab(() => ({ metrics: { loss } }));
     expect((await run(items(1, { metric: { ...LOSS, take: 'min' } }))).best.metric).toBe(1);
   });
 
