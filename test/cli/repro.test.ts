@@ -110,7 +110,8 @@ it("runs a service's pipeline only with --yes, and shows its commands first", as
   const asked = await amlherd('repro', '@latest', 0);
   expect(asked).toMatchObject({ status: 2, stderr: expect.stringMatching(/echo first.*echo second.*Add --yes/s) });
   expect(readdirSync(path('.'))).not.toContain('here');
-  const { status, stdout } = await amlherd('repro', '@latest', 0, '--yes');
+  const { status, stdout, stderr } = await amlherd('repro', '@latest', 0, '--yes');
+  expect(stderr).toContain('── b: std_log.txt ──');
   expect([status, stdout.split('\n').sort()]).toEqual([0, ['', 'first 7', 'second 7']]);
   expect(readdirSync(path('.'))).toContain('here');
 });

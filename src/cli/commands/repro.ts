@@ -16,6 +16,7 @@ import type { AzureJob } from '../../core/job/job.ts';
 import { isCommand } from '../../core/job/params.ts';
 import { itemInWords, ranWith } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
+import { MAIN_LOG } from '../../emulator/model/locations.ts';
 import { type Mounts, writeMounts } from '../../emulator/runner/mounts.ts';
 import { clientOf, openFolder } from '../../hosting/embedded/folders.ts';
 import { callersSecrets } from '../../hosting/embedded/secrets.ts';
@@ -154,7 +155,8 @@ function outputPrinter(json = false): OnOutput {
   return async (log, bytes) => {
     const decoder = decoders.get(log) ?? new StringDecoder();
     decoders.set(log, decoder);
-    if (last && last !== log) note([paint('dim', `── ${clean(basename(log))} ──`)]);
+    // A lone command's one log needs no title.
+    if (log !== last && log !== basename(MAIN_LOG)) note([paint('dim', `── ${clean(log)} ──`)]);
     last = log;
     const text = cleanLines(decoder.write(bytes));
     if (json) process.stderr.write(text);

@@ -1,5 +1,6 @@
 // Runs one job in a local workspace, with no batch, no ledger and no second try.
 
+import { basename } from 'node:path';
 import { resolveReferences } from '../../azureml/assets/references.ts';
 import { uploadLocalFiles } from '../../azureml/assets/upload.ts';
 import { jobBody } from '../../azureml/jobs/job-body.ts';
@@ -18,7 +19,7 @@ import { systemClock as clock } from '../../support/clock.ts';
 const LOOK_EVERY_MS = 100;
 
 /** Hears of what a log has gained. Each step of a pipeline, and each process of a cluster, has a log of its own. */
-export type OnOutput = (log: string, bytes: Buffer) => Promise<void>;
+export type OnOutput = (title: string, bytes: Buffer) => Promise<void>;
 
 /** Submits the job with the variables that the item had, and gives its name. */
 export async function submitHere(here: Workspace, job: AzureJob, batch: Summary, view: ItemView): Promise<string> {
@@ -50,7 +51,14 @@ export async function followHere(
   name: string,
   onOutput: OnOutput,
 ): Promise<Failure | undefined> {
-  const readOn = logReader(new FolderBlobs(folder), onOutput);
+  const titles = new Map<string, string>();
+  const readOn = logReader(new FolderBlobs(folder), async (log, bytes) => {
+    if (!titles.has(log)) {
+      const step = (await history.allSteps(name)).find(({ job }) => log.startsWith(`${artifactsOf(job)}/`));
+      titles.set(log, [step?.name, basename(log)].filter(Boolean).join(': '));
+    }
+    await onOutput(titles.get(log) ?? log, bytes);
+  });
   for (;;) {
     // The job is fetched before its logs are read, so that the last read is sure to be complete.
     const found = await jobs.get(name, true);
