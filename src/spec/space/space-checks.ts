@@ -67,7 +67,7 @@ function* joinedMistakes(batch: Batch): Generator<Mistake> {
   }
   for (const [index, each] of matrix.entries()) {
     const names = dimensionsOf(each).flatMap(({ name, dimension }) => toAxis(name, dimension, true).names);
-    const twice = names.find((name, at) => names.indexOf(name) < at);
+    const twice = names.sort().find((name, at) => name === names[at + 1]);
     if (twice) yield wrong(['matrix', index], `The parameter ${quote(twice)} is given twice.`, 'Remove or rename one.');
   }
   if (search?.method === 'bayesian') {

@@ -55,11 +55,23 @@ const range = f
 
 const values = f.listOf(paramValue).refine((list) => list.length > 0, 'a list of values, or a range');
 
+const MAX_UNSHARED_KEYS = 100;
+const MOSTLY_ALIKE = `a list in which no map lacks more than ${MAX_UNSHARED_KEYS} of the others' keys`;
+const MAX_MATRICES = 100;
+const MAX_STARTS = 100;
+
+/** Every item gets every key, so maps with keys all their own would make a table of the square of their number. */
+function areAlike(maps: object[]): boolean {
+  const { length } = keysIn(maps);
+  return maps.every((map) => length - Object.keys(map).length <= MAX_UNSHARED_KEYS);
+}
+
 const mapsOf = (value: z.ZodType<string>): z.ZodType<Params[]> =>
   z
     .array(f.mapOf(value))
     .min(1, 'a list of maps')
-    .refine((list) => keysIn(list).length > 0, 'a list of maps, of which one at least has a key');
+    .refine((list) => keysIn(list).length > 0, 'a list of maps, of which one at least has a key')
+    .refine(areAlike, MOSTLY_ALIKE);
 
 const maps = mapsOf(paramValue);
 const list = byForm<string[] | Params[]>((value) => (Array.isArray(value) && isTree(value[0]) ? maps : values));
@@ -102,7 +114,9 @@ const matrix = f
   .refine((each) => Object.keys(each).length > 0, 'a map from each parameter to its values');
 
 export const matrixSchema = byForm<Matrix | Matrix[]>((value) =>
-  Array.isArray(value) && isTree(value[0]) ? z.array(matrix) : matrix,
+  Array.isArray(value) && isTree(value[0])
+    ? z.array(matrix).max(MAX_MATRICES, `a list of ${MAX_MATRICES} matrices at most`)
+    : matrix,
 );
 
 export const toRows = (columns: string[], rows: string[][]): Rows => ({
@@ -177,9 +191,10 @@ export const excludeSchema: z.ZodType<Exclusion[]> = f.listOf(
 const seed = f.whole(0).default(0);
 const sampled = { count: f.whole(1), seed };
 const point = f.mapOf(paramValue).refine((each) => Object.keys(each).length > 0, 'a map from parameters to values');
+const points = f.listOf(point).refine(({ length }) => length <= MAX_STARTS, `a list of ${MAX_STARTS} points at most`);
 const method = <const Name extends string>(name: Name) => ({
   method: f.oneOf(name),
-  start: f.listOf(point).optional(),
+  start: points.optional(),
 });
 
 const METHODS: Record<SearchSettings['method'], z.ZodType<SearchSettings>> = {

@@ -5,8 +5,6 @@ import { entriesFor, startingPoints } from '../../core/space/start.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { suggest } from '../document/suggest.ts';
 
-const MAX_STARTS = 1000;
-
 /** Each of `search.start` must be a point of the space, and one that the search has room for. */
 export function* startMistakes(batch: Batch): Generator<Mistake> {
   const starts = batch.search?.start ?? [];
@@ -18,9 +16,9 @@ export function* startMistakes(batch: Batch): Generator<Mistake> {
   }
   if (lacksRows(batch)) return;
   const { space, sample, known } = layoutOf(batch);
-  if (starts.length > Math.min(known, MAX_STARTS)) {
-    const message = `There are ${starts.length} first points, and room for ${Math.min(known, MAX_STARTS)}.`;
-    yield wrong(at, message, known < MAX_STARTS ? 'List fewer, or raise "count".' : 'List them under "rows".');
+  if (starts.length > known) {
+    const message = `There are ${starts.length} first points, and room for ${known}.`;
+    yield wrong(at, message, 'List fewer, or raise "count".');
   }
   const names = space.axes.flatMap((axis) => axis.names);
   for (const [index, start] of starts.entries()) {

@@ -15,6 +15,13 @@ describe('a parameter that an item lacks', () => {
     expect(valuesOf(batchOf('rows: [{a: 1}, {b: 2}]'))).toEqual(['1 ', ' 2']);
   });
 
+  it('is refused in numbers that would make a huge table of a small file', () => {
+    const rows = Array.from({ length: 200 }, (_, n) => ({ [`key${n}`]: 1 }));
+    const remedy = (words) => expect.objectContaining({ remedy: expect.stringContaining(words) });
+    expect(() => batchOf({ rows })).toThrow(remedy('lacks more than 100'));
+    expect(() => batchOf({ matrix: rows })).toThrow(remedy('100 matrices'));
+  });
+
   it('gets a warning only if it looks like a slip', () => {
     const warnings = (maps) => warningsOf(batchOf(`matrix: {opt: ${maps}}`));
     expect(warnings('[{momentum: 1}, {momentun: 2}]')).toEqual([expect.stringContaining('"opt.momentun"')]);
