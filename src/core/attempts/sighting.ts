@@ -45,7 +45,11 @@ export type Answer =
 export function applyAnswer(live: Live, answer: Answer, circumstances: Circumstances, random: Random): void {
   const { item, attempt } = live;
   if (!attempt.resend) return;
-  if (answer.kind === 'seen') {
+  if (answer.kind === 'seen' && hasRunUnwatched(attempt, answer)) {
+    // An earlier PUT landed long ago. The next poll takes its status, since that also asks what the job has spent.
+    delete attempt.resend;
+    attempt.status = 'NotStarted';
+  } else if (answer.kind === 'seen') {
     applySighting(live, answer, circumstances);
   } else if (answer.kind === 'refused') {
     endAttempt(item, attempt, { at: answer.at, failure: answer.failure }, circumstances);

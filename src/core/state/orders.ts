@@ -61,7 +61,10 @@ function reopenItem(item: Item, order: Order): void {
   const isDone = item.state === 'succeeded' || item.state === 'stopped';
   if (isDone ? !order.items : !fellShort) return;
   // A job that is still live keeps its place. It is replaced only once it has ended.
-  item.state = liveAttempt(item) ? 'active' : 'waiting';
+  const live = liveAttempt(item);
+  item.state = live ? 'active' : 'waiting';
+  // A stray is waited for afresh, or the item would be given up on again at once.
+  if (live?.cancel) live.cancel = { ...live.cancel, firstSentAt: undefined, nextAt: 0 };
   item.budgetFrom = item.attempts.length;
   delete item.stopAs;
   delete item.readyAt;
