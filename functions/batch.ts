@@ -17,7 +17,7 @@ type Steps<T> = Generator<df.Task, T, unknown>;
 
 /**
  * Drives one batch. `aggregate` counts and decides; this only carries out what it says: a wave of prepare, submit,
- * observe, steer and announce tasks, or a wait. It holds no state that the ledger lacks, so it can be killed at any time.
+ * observe, steer, launch and announce tasks, or a wait. It holds no state that the ledger lacks, so it can be killed at any time.
  */
 df.app.orchestration('batch', function* ({ df: context }): Steps<void> {
   let { batch, outcomes = [], failures = 0 } = context.getInput<BatchInput>();
@@ -33,7 +33,7 @@ df.app.orchestration('batch', function* ({ df: context }): Steps<void> {
     if (step?.kind === 'wait') {
       yield* sleep(context, step.ms, wake);
     } else if (step) {
-      const wave = step.tasks.map(({ name, page }) => context.callActivity(name, { batch, page }));
+      const wave = step.tasks.map(({ name, run = batch, page }) => context.callActivity(name, { batch: run, page }));
       const results = yield* settle<Outcome>(context, wave);
       outcomes = step.tasks.map((task, at) => results[at] ?? { ...task, failed: true });
       tasks += wave.length;

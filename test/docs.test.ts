@@ -157,7 +157,9 @@ describe('a batch file that is shown', () => {
 
   it.each(examples)('in $page, with $keys, is read and runs', async ({ text, keys, isBatch }) => {
     const rest =
-      isBatch && !keys.includes('adopt') ? REST : keys.includes('command') && { environment: JOB.environment };
+      isBatch && !keys.includes('adopt') && !keys.includes('stages')
+        ? REST
+        : keys.includes('command') && { environment: JOB.environment };
     const missing = Object.entries(rest || {}).filter(
       ([key]) => !keys.includes(key) && !(key === 'job' && keys.includes('jobs')),
     );
@@ -172,7 +174,7 @@ describe('a batch file that is shown', () => {
 
     // These need a workspace that already holds something, and so are only read.
     if (/adopt:|azureml:\/\/datastores|datasets:/.test(text)) return expect(batch.name).toBeTruthy();
-    const script = () => ({ phases: [], log: 'val_loss=0.5\n', metrics: { val_loss: 0.5, auc: 0.5 } });
+    const script = () => ({ phases: [['Running', 1]], log: 'val_loss=0.5\n', metrics: { val_loss: 0.5, auc: 0.5 } });
     const { services, herd, finish } = world({ script });
     const { id } = await herd.start({ batch: await uploadLocalFiles(batch, (await services.connect()).connection) });
     expect(await finish(id)).toMatchObject({ state: 'succeeded' });

@@ -33,7 +33,24 @@ export function diskStore(folder) {
   return store;
 }
 
-export async function growth({ count }) {
+const withOutput = ({ job, ...rest }) => ({
+  ...rest,
+  job: {
+    ...job,
+    outputs: { out: { type: 'uri_folder', path: 'azureml://datastores/workspaceblobstore/paths/out/${{name}}/' } },
+  },
+});
+
+/** A stage whose every item is a row of the next, and as its baseline a plain batch of the same job. */
+const SHAPES = {
+  withOutput,
+  staged(plain) {
+    const { concurrency, ...first } = withOutput(plain);
+    return { concurrency, stages: { first, second: { job: first.job, rows: { stage: 'first' } } } };
+  },
+};
+
+export async function growth({ count, shape }) {
   const folder = mkdtempSync(join(tmpdir(), 'amlherd-bench-'));
   const clock = new VirtualClock();
   const store = diskStore(folder);
@@ -43,16 +60,17 @@ export async function growth({ count }) {
   };
   const amlherd = amlherdOn(clock, remoteAzure(clock, folder, { durations: '30 to 90 s' }), { store, onEpisode });
   const before = process.cpuUsage();
-  const { counts } = await clock.run(amlherd.start(count, 1000).then(amlherd.finish));
+  const { counts } = await clock.run(amlherd.start(count, 1000, SHAPES[shape]).then(amlherd.finish));
   const { user, system } = process.cpuUsage(before);
   amlherd.host.stop();
   rmSync(folder, { recursive: true });
   return [
     {
-      items: count,
+      items: counts.total,
       succeeded: counts.succeeded,
-      'CPU an item': `${((user + system) / 1000 / count).toFixed(2)} ms`,
-      'ledger bytes written an item': Math.round(store.bytesWritten / count),
+      'CPU an item': `${((user + system) / 1000 / counts.total).toFixed(2)} ms`,
+      'ledger bytes written an item': Math.round(store.bytesWritten / counts.total),
+      'ledger bytes read an item': Math.round(store.bytesRead / counts.total),
       'peak memory': `${Math.round(process.resourceUsage().maxRSS / 1024)} MB`,
       'longest history': `${events} events`,
     },

@@ -76,13 +76,14 @@ export function amlherdOn(clock, azure, { store = new MemoryStore(), ...hooks } 
   return {
     host,
     herd,
-    async start(count, concurrency) {
+    /** `shape` may make another batch of the plain one. */
+    async start(count, concurrency, shape = (plain) => plain) {
       const job = {
         command: 'python train.py --n ${{inputs.n}}',
         environment: 'azureml:env:1',
         compute: 'azureml:gpu',
       };
-      const batch = parseBatch({ job, matrix: { n: { from: 1, to: count, step: 1 } }, concurrency });
+      const batch = parseBatch(shape({ job, matrix: { n: { from: 1, to: count, step: 1 } }, concurrency }));
       return (await herd.start({ batch })).id;
     },
     async finish(batch) {

@@ -14,6 +14,8 @@ const MEASUREMENTS = {
   'busy-short': ['budget', 'keepBusy', { durations: '1 to 6 min' }],
   'growth-10k': ['growth', 'growth', { count: 10_000 }],
   'growth-100k': ['growth', 'growth', { count: 100_000 }],
+  'stages-baseline': ['growth', 'growth', { count: 100_000, shape: 'withOutput' }],
+  'stages-100k': ['growth', 'growth', { count: 100_000, shape: 'staged' }],
   commands: ['commands', 'commands', {}],
   inputs: ['inputs', 'inputs', {}],
   'rows-10k': ['tables', 'toTheEnd', { count: 10_000 }],

@@ -1,5 +1,6 @@
 // A running service, behind the same `Herd` that the routes themselves use. It imports no schema
 // and no SDK, so that it loads at once.
+
 import { randomUUID } from 'node:crypto';
 import type { Finding } from '../azureml/checks/findings.ts';
 import type { Compute } from '../azureml/checks/preflight.ts';
@@ -9,8 +10,10 @@ import type { Herd } from '../batches/herd.ts';
 import type { Slice } from '../batches/queries/query.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
+import { type ItemName, parseItemName } from '../core/batch/ids.ts';
 import type { Schedule } from '../core/schedules/schedule.ts';
 import type { Trigger, TriggerView } from '../core/schedules/trigger.ts';
+
 import type { FailureGroup, Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
 import { CHECK_URL, type ClientOptions, type ServiceCall, transport } from './transport.ts';
@@ -121,12 +124,12 @@ export function createClient(options: ClientOptions): Client {
     get: (batch) => get(['batches', batch]),
     list: (query) => list(['batches'], query),
     items: (batch, query) => list(['batches', batch, 'items'], query),
-    item: (batch, item) => get(['batches', batch, 'items', item]),
-    job: (batch, item) => get(['batches', batch, 'items', item, 'job']),
+    item: (batch, name) => get(...itemRoute(batch, name)),
+    job: (batch, name) => get(...itemRoute(batch, name, 'job')),
     failures: async (batch) => (await list<FailureGroup>(['batches', batch, 'failures'])).value,
-    async log(batch, item, query) {
-      const path = ['batches', batch, 'items', item, 'log'];
-      const { bytes, headers } = await send({ method: 'GET', path, query, isRepeatable: true });
+    async log(batch, name, query) {
+      const [path, stage] = itemRoute(batch, name, 'log');
+      const { bytes, headers } = await send({ method: 'GET', path, query: { ...query, ...stage }, isRepeatable: true });
       return { bytes, size: Number(headers.get('x-log-size')) };
     },
     cancel: (batch, { items, request } = {}) => act(batch, 'cancel', { items }, request),
@@ -154,6 +157,12 @@ export function createClient(options: ClientOptions): Client {
     },
     triggers: starters('triggers'),
   };
+}
+
+/** A stage goes in the query, since the Functions host would take the slash of `STAGE/N` for part of the path. */
+function itemRoute(batch: string, name: ItemName, ...rest: string[]): [Path, query: object] {
+  const { stage, item = 0 } = parseItemName(name);
+  return [['batches', batch, 'items', item, ...rest], { stage }];
 }
 
 function parse<T>(bytes: Buffer): T {

@@ -9,7 +9,7 @@ import { FIRING_STATES } from '../core/schedules/firings.ts';
 import { OVERLAPS, type ScheduleView } from '../core/schedules/schedule.ts';
 import { TRIGGER_OVERLAPS, type TriggerView } from '../core/schedules/trigger.ts';
 import { ITEM_STATES } from '../core/state/item.ts';
-import { BATCH_STATES, type FailureGroup, type ItemView, type Summary } from '../core/views/types.ts';
+import { BATCH_STATES, type FailureGroup, type ItemView, STAGE_STATES, type Summary } from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
 import { templateUse } from '../spec/requests.ts';
 
@@ -80,6 +80,7 @@ const attempt = z.object({
 
 export const item = z
   .object({
+    stage: text.optional(),
     item: count,
     jobLabel: text.optional(),
     params: texts,
@@ -94,6 +95,31 @@ export const item = z
   })
   .meta({ id: 'Item' }) satisfies z.ZodType<ItemView>;
 
+/** What a batch and each of its stages both have. */
+const figures = {
+  counts: z.record(z.enum(['total', ...ITEM_STATES]), count),
+  attempts: count,
+  best: item.optional(),
+  leaders: z
+    .array(z.object({ item: count, jobLabel: text.optional(), params: texts, metric: value, group }))
+    .optional(),
+  metric: z
+    .object({ name: text, goal: z.enum(['minimize', 'maximize']), mean_over: z.array(text).optional() })
+    .optional(),
+  unranked: z.object({ count, example: text }).optional(),
+  reused: count.optional(),
+};
+
+const stage = z.object({
+  name: text,
+  needs: z.array(text),
+  state: z.enum(STAGE_STATES),
+  ...figures,
+  reason: text.optional(),
+  startedAt: time.optional(),
+  endedAt: time.optional(),
+});
+
 export const summary = z
   .object({
     id: text,
@@ -102,18 +128,11 @@ export const summary = z
     owner: text,
     group: text.optional(),
     state: z.enum(BATCH_STATES),
-    counts: z.record(z.enum(['total', ...ITEM_STATES]), count),
-    attempts: count,
-    best: item.optional(),
-    leaders: z
-      .array(z.object({ item: count, jobLabel: text.optional(), params: texts, metric: value, group }))
+    ...figures,
+    stages: z.array(stage).optional(),
+    notReused: z
+      .array(z.object({ stage: text.optional(), reason: text, message: text, count, items: z.array(count) }))
       .optional(),
-    metric: z
-      .object({ name: text, goal: z.enum(['minimize', 'maximize']), mean_over: z.array(text).optional() })
-      .optional(),
-    unranked: z.object({ count, example: text }).optional(),
-    reused: count.optional(),
-    notReused: z.array(z.object({ reason: text, message: text, count, items: z.array(count) })).optional(),
     then: z
       .object({
         state: z.enum([...ITEM_STATES, 'skipped']),
@@ -138,14 +157,16 @@ export const summary = z
     unaccepted: count.optional(),
     stuck: count.optional(),
     strays: z.array(text).optional(),
-    setbacks: z.array(z.object({ at: time, item: count, attempt: count, cause, message: text, decision: text })),
+    setbacks: z.array(
+      z.object({ at: time, stage: text.optional(), item: count, attempt: count, cause, message: text, decision: text }),
+    ),
   })
   .meta({ id: 'Summary' }) satisfies z.ZodType<Summary>;
 
 export const accepted = summary.extend({ statusQueryGetUri: text }).meta({ id: 'Accepted' });
 
 export const failureGroup = z
-  .object({ cause, message: text, count, items: z.array(count) })
+  .object({ stage: text.optional(), cause, message: text, count, items: z.array(count) })
   .meta({ id: 'FailureGroup' }) satisfies z.ZodType<FailureGroup>;
 
 export const deletion = z

@@ -1,6 +1,7 @@
 import type { LogRange } from '../azureml/results/log-range.ts';
 import type { LogChoice, LogChoices } from '../azureml/results/run-history.ts';
 import { Problem } from '../core/base/problem.ts';
+import type { ItemName } from '../core/batch/ids.ts';
 import { rankNamedIn } from '../core/job/cluster/failed-node.ts';
 import type { Job } from '../core/job/job.ts';
 import { setPaused, type Update, update } from '../core/loop/control.ts';
@@ -33,8 +34,8 @@ export interface LogQuery extends LogChoice {
 export interface Herd extends Reader {
   start(request: StartRequest): Promise<Summary>;
   /** The item as a job of its own, as it last ran. */
-  job(batch: string, item: number): Promise<Job>;
-  log(batch: string, item: number, query?: LogQuery): Promise<LogRange>;
+  job(batch: string, item: ItemName): Promise<Job>;
+  log(batch: string, item: ItemName, query?: LogQuery): Promise<LogRange>;
   cancel(batch: string, request?: CancelRequest): Promise<Summary>;
   pause(batch: string): Promise<Summary>;
   resume(batch: string): Promise<Summary>;
@@ -59,7 +60,7 @@ export function herdOf(services: Services): Herd {
   };
 }
 
-async function readLog(services: Services, head: Head, item: number, query: LogQuery): Promise<LogRange> {
+async function readLog(services: Services, head: Head, item: ItemName, query: LogQuery): Promise<LogRange> {
   const { attempt: number, from = 0, length = MAX_LOG_BYTES, ...choice } = query;
   const attempt = await attemptWithJob(services, head, item, number);
   const { history } = await services.connect(head.workspace);
@@ -69,7 +70,7 @@ async function readLog(services: Services, head: Head, item: number, query: LogQ
 export async function readLogChoices(
   services: Services,
   batch: string,
-  item: number,
+  item: ItemName,
   { attempt: number, step }: Pick<LogQuery, 'attempt' | 'step'>,
 ): Promise<LogChoices> {
   const head = await findHead(services.ledger, batch, services.caller);
@@ -80,8 +81,8 @@ export async function readLogChoices(
   return { ...choices, failed: { ...failed, rank: (step ?? failed.step) === failed.step ? rank : undefined } };
 }
 
-async function attemptWithJob({ ledger }: Services, head: Head, item: number, number?: number): Promise<Attempt> {
-  const { attempts } = await readItem(ledger, head, item);
+async function attemptWithJob({ ledger }: Services, head: Head, item: ItemName, number?: number): Promise<Attempt> {
+  const { attempts } = (await readItem(ledger, head, item)).item;
   const attempt = number === undefined ? attempts.findLast(({ status }) => status) : attempts[number - 1];
   if (attempt?.status) return attempt;
   throw new Problem('not_found', {

@@ -7,7 +7,7 @@ import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import type { SettingFlags } from '../client/settings.ts';
 import { Problem } from '../core/base/problem.ts';
 import { durationToMs } from '../core/base/time.ts';
-import { THEN_ITEM } from '../core/state/item.ts';
+import { type ItemName, nameOfItem, THEN_ITEM } from '../core/batch/ids.ts';
 import type { Mounts } from '../emulator/runner/mounts.ts';
 
 const MAX_NAMED_ITEMS = 10_000;
@@ -50,12 +50,15 @@ export function keyOption(): Option {
 }
 
 export function itemsOption(purpose: string): Option {
-  return new Option('--items <list>', `${purpose}, as in 3,7,10-19`).argParser((text, earlier: number[] = []) => {
+  const example = 'as in 3,7,10-19 or STAGE/3';
+  return new Option('--items <list>', `${purpose}, ${example}`).argParser((text, earlier: ItemName[] = []) => {
     const items = text.split(',').flatMap((part) => {
-      const [, from, to = from] = /^\s*(\d+)(?:-(\d+))?\s*$/.exec(part) ?? [];
+      const [, stage, from, to = from] = /^\s*(?:([\w-]+)\/)?(\d+)(?:-(\d+))?\s*$/.exec(part) ?? [];
       const length = Number(to) - Number(from) + 1;
-      if (!(length > 0)) throw new InvalidArgumentError('Give item numbers and ranges, as in 3,7,10-19.');
-      return Array.from({ length: Math.min(length, MAX_NAMED_ITEMS + 1) }, (_, at) => Number(from) + at);
+      if (!(length > 0)) throw new InvalidArgumentError(`Give item numbers and ranges, ${example}.`);
+      return Array.from({ length: Math.min(length, MAX_NAMED_ITEMS + 1) }, (_, at) =>
+        nameOfItem({ stage, item: Number(from) + at }),
+      );
     });
     const all = [...new Set([...earlier, ...items])];
     if (all.length > MAX_NAMED_ITEMS) throw new InvalidArgumentError(`Name at most ${MAX_NAMED_ITEMS} items at once.`);
@@ -113,7 +116,11 @@ export function addWorkspaceOptions(command: Command): Command {
     .on('option:workspace-name', (name: string) => command.setOptionValue('workspace', name));
 }
 
-export const itemOrThen = (text: string): number => (text === 'then' ? THEN_ITEM : wholeNumber(0)(text));
+/** A number, `STAGE/N`, a stage of one item, or `then`. */
+export function itemName(text: string): ItemName {
+  if (text === 'then') return THEN_ITEM;
+  return /^[a-z][\w-]*(\/\d+)?$/i.test(text) ? text : wholeNumber(0)(text);
+}
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {

@@ -6,7 +6,7 @@ import { Problem } from '../core/base/problem.ts';
 import { ranWith } from '../core/state/item.ts';
 import type { ItemView, Summary } from '../core/views/types.ts';
 import { suggest } from '../spec/document/suggest.ts';
-import type { Names, Row } from './show/results.ts';
+import type { Row } from './show/results.ts';
 
 export function whereOption(): Option {
   const purpose = 'only items whose parameter or metric fits, as in lr=0.1 or "loss<0.3"; repeatable';
@@ -18,15 +18,14 @@ export function whereOption(): Option {
 }
 
 /** Refuses a condition on an unknown name, which would match nothing and look like an answer. */
-export function checkNames(conditions: Condition[], { metric }: Summary, { params, also }: Names): void {
-  const known = [...(metric ? [metric.name] : []), ...also, ...params];
+export function checkNames(conditions: Condition[], known: string[]): void {
   const unknown = conditions.find(({ name }) => !known.includes(name));
   if (!unknown) return;
   throw new Problem('invalid', {
     code: 'unknown_name',
     place: '--where',
     message: `No parameter or metric is named ${JSON.stringify(unknown.name)}.`,
-    remedy: suggest(unknown.name, known),
+    remedy: suggest(unknown.name, [...new Set(known)]),
   });
 }
 

@@ -1,7 +1,8 @@
 // Acting on a batch or an item. Whatever ends jobs or spends money asks first.
+
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { itemInWords, THEN_ITEM } from '../core/state/item.ts';
+import { itemInWords, THEN_ITEM } from '../core/batch/ids.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import type { ItemView } from '../core/views/types.ts';
 import { type Action, errands, isOf, send } from './errands.ts';

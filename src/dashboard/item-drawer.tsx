@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { studioLink } from '../core/base/workspace-id.ts';
-import { ranWith, THEN_ITEM } from '../core/state/item.ts';
+import { THEN_ITEM } from '../core/batch/ids.ts';
+import { ranWith } from '../core/state/item.ts';
 import type { Leaderboard } from '../core/views/overview/leaderboard.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import type { AttemptView, ItemView, Summary } from '../core/views/types.ts';

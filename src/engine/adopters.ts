@@ -4,8 +4,8 @@
 import { Problem } from '../core/base/problem.ts';
 import { DAY, NEVER } from '../core/base/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
+import { batchIdOf, parseJobName } from '../core/batch/ids.ts';
 import type { Head } from '../core/state/head.ts';
-import { parseJobName } from '../core/state/item.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { AdoptedJob } from '../ledger/records.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
@@ -53,7 +53,7 @@ export async function joinAdopters(ledger: Ledger, head: Head, jobs: AdoptedJob[
 /** For a batch that has ended, and is to be retried. Another may have adopted its jobs since. */
 export async function refuseIfAdopted(ledger: Ledger, head: Head): Promise<void> {
   const own = new Set(head.adopts && (await ledger.resolvedSources.read(head.id))?.jobs?.map(({ job }) => job));
-  const isOwn = (job: string): boolean => own.has(job) || parseJobName(job)?.batch === head.id;
+  const isOwn = (job: string): boolean => own.has(job) || batchIdOf(parseJobName(job)?.batch ?? '') === head.id;
   for (const id of (await ledger.adopters.read(recordOf(head.workspace))) ?? []) {
     const other = await ledger.heads.read(id).catch(skipUnreadable);
     if (other && !other.end && id !== head.id && (await hasAdopted(ledger, other, isOwn))) throw inUse(id);
@@ -69,6 +69,6 @@ const inUse = (id: string): Problem =>
   new Problem('conflict', {
     code: 'jobs_in_use',
     place: 'adopt',
-    message: `Some of these jobs belong to ${id}, which is unfinished.`,
-    remedy: `Let it finish, or follow it with: amlherd resume ${id}`,
+    message: `Some of these jobs belong to ${batchIdOf(id)}, which is unfinished.`,
+    remedy: `Let it finish, or follow it with: amlherd resume ${batchIdOf(id)}`,
   });

@@ -1,8 +1,6 @@
 // A Bayesian search chooses its points by which results came first, so a second run would not choose the same ones, and
 // would find nothing to reuse. It is therefore given the points of the earlier run before it chooses any.
 
-import { Problem } from '../core/base/problem.ts';
-import { workspacePath } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import { layoutOf } from '../core/batch/layout.ts';
 import type { Head } from '../core/state/head.ts';
@@ -12,14 +10,11 @@ import { countItemStates } from '../core/state/totals.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { digest } from '../support/digest.ts';
-import { listBatchIds } from './lookup.ts';
 import { changePage } from './pages.ts';
+import { earlierIds, skipLost } from './reuse/earlier-jobs.ts';
 import { findReusable } from './reuse.ts';
 import { readWholeSpec } from './revisions.ts';
 import type { Services } from './services.ts';
-
-/** How many of the newest batches are looked at, as for reuse. */
-const MOST_BATCHES = 200;
 
 /**
  * Call it before jobs are reused. Of the runs of this search whose jobs can be reused, it draws on the one that got
@@ -68,18 +63,14 @@ function searchOf({ jobs, matrix = {}, rows, exclude, search, metric }: Batch): 
 async function earlierRuns(ledger: Ledger, head: Head, spec: Batch): Promise<Head[]> {
   const search = searchOf(spec);
   const runs: Head[] = [];
-  for (const id of (await listBatchIds(ledger)).filter((id) => id !== head.id).slice(0, MOST_BATCHES)) {
+  for await (const id of earlierIds(ledger, head)) {
     const other = await ledger.heads.read(id).catch(skipUnreadable);
     if (!other?.steering?.adapts || other.deleted) continue;
-    if (workspacePath(other.workspace) !== workspacePath(head.workspace)) continue;
     const theirs = await readWholeSpec(ledger, id, other.revision).catch(skipLost);
     if (theirs && searchOf(theirs) === search) runs.push(other);
   }
   return runs.sort((a, b) => countItemStates(b).succeeded - countItemStates(a).succeeded);
 }
-
-const skipLost = (error: unknown): undefined =>
-  error instanceof Problem && error.kind === 'not_found' ? undefined : skipUnreadable(error);
 
 /** The decided items of a run, as new items with the numbers that they have in `spec`. */
 async function trialsOf(ledger: Ledger, run: Head, spec: Batch): Promise<Item[]> {

@@ -1,5 +1,5 @@
+import { parseJobName } from '../core/batch/ids.ts';
 import { instanceId } from '../core/state/head.ts';
-import { parseJobName, THEN_ITEM } from '../core/state/item.ts';
 import { pageOf } from '../core/state/page.ts';
 import { isShelved } from '../core/state/shelves.ts';
 import type { Services } from './services.ts';
@@ -8,7 +8,7 @@ import type { Services } from './services.ts';
 export async function hint({ ledger, clock, orchestrations }: Services, job: string): Promise<void> {
   const named = parseJobName(job);
   const head = named && (await ledger.heads.read(named.batch));
-  if (!head || head.end || (named.item >= head.total && named.item !== THEN_ITEM) || job.length > 200) return;
+  if (!head || head.end || named.item >= head.total || job.length > 200) return;
   if (isShelved(head, pageOf(named.item))) return;
   const hints = ledger.hints(head.id);
   await hints.create(job, { at: clock.now() });

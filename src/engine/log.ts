@@ -37,6 +37,7 @@ export interface LogEntry {
   cause?: Cause;
   state?: BatchState;
   task?: TaskName | 'aggregate';
+  stage?: string | undefined;
   page?: number;
   /** The id of a queue message. */
   request?: string;

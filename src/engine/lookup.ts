@@ -2,6 +2,7 @@
 
 import { Problem } from '../core/base/problem.ts';
 import { type Random, randomText } from '../core/base/random.ts';
+import { isRunId } from '../core/batch/ids.ts';
 import { ANONYMOUS } from '../core/batch/owner.ts';
 import type { Head } from '../core/state/head.ts';
 import { batchOfMarker, type Ledger } from '../ledger/ledger.ts';
@@ -45,7 +46,7 @@ export const listBatchIds = async (ledger: Ledger): Promise<string[]> => newestF
 export async function findHead(ledger: Ledger, reference: string, caller = ANONYMOUS): Promise<Head> {
   const head =
     (await ledger.heads.read(reference)) ?? (await ledger.heads.read(await findId(ledger, reference, caller)));
-  if (head && !head.deleted) return head;
+  if (head && !head.deleted && !isRunId(head.id)) return head;
   throw noSuchBatch(reference);
 }
 

@@ -1,13 +1,16 @@
 // Pages are made when they are first needed, from the batch's source.
 
+import { batchIdOf, isThenId, shownNumber } from '../core/batch/ids.ts';
 import type { News } from '../core/loop/news.ts';
-import { setbacksOf, tallyPage } from '../core/loop/tally-page.ts';
+import { setbacksOf, tallyPage, tallyThen } from '../core/loop/tally-page.ts';
 import type { Head } from '../core/state/head.ts';
-import { type Live, liveAttempts } from '../core/state/item.ts';
+import { type Item, type Live, liveAttempts } from '../core/state/item.ts';
 import { catchUp } from '../core/state/orders.ts';
 import { PAGE_SIZE, type Page, pageLength } from '../core/state/page.ts';
+import { THEN_PAGE_1, thenPageFromFormat1 } from '../ledger/format-1.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Versioned } from '../ledger/table.ts';
+import { skipUnreadable } from '../ledger/unreadable.ts';
 import { readSpec } from './revisions.ts';
 import type { Services } from './services.ts';
 import { sourceOf } from './sources.ts';
@@ -34,7 +37,10 @@ async function upToDate(ledger: Ledger, head: Head, number: number, stored: Page
 
 /** A deleted batch has no spec, so an activity that outlives it cannot make its pages again. */
 export async function makePage(ledger: Ledger, head: Head, number: number): Promise<Page> {
-  const source = sourceOf(ledger, head, await readSpec(ledger, head.id, head.revision), number);
+  const source = sourceOf(ledger, head, await readSpec(ledger, head.id, head.revision));
+  const earlier =
+    isThenId(head.id) && (await ledger.pages(batchIdOf(head.id)).read(String(THEN_PAGE_1)).catch(skipUnreadable));
+  if (earlier) return thenPageFromFormat1(earlier);
   const numbers = Array.from({ length: pageLength(number, head.total) }, (_, at) => number * PAGE_SIZE + at);
   return { number, items: await source.items(numbers), orders: 0, grant: 0 };
 }
@@ -53,7 +59,14 @@ export async function changeAttempts(
   });
   for (const { item, attempt, status: earlier } of before) {
     const { job, status, end } = attempt;
-    const about = { batch: head.id, item: item.number, attempt: item.attempts.length, job, status };
+    const about = {
+      batch: batchIdOf(head.id),
+      stage: head.stage?.name,
+      item: shownNumber(head.id, item.number),
+      attempt: item.attempts.length,
+      job,
+      status,
+    };
     if (end) log?.({ event: 'attempt.ended', ...about, cause: end.failure?.cause });
     else if (status !== earlier) log?.({ event: 'job.changed', ...about });
   }
@@ -67,10 +80,13 @@ export async function readStoredPages(ledger: Ledger, batch: string, numbers: nu
   return stored.flatMap((record) => record ?? []);
 }
 
-export function newsOf(stored: Versioned<Page>[], { steering }: Head, now: number): News['pages'] {
+export function newsOf(stored: Versioned<Page>[], { id, steering }: Head, now: number): News['pages'] {
   return stored.map(({ value: page, version }) => ({
     number: page.number,
-    tally: tallyPage(page, version, now, steering),
+    tally: {
+      ...tallyPage(page, version, now, steering),
+      ...(isThenId(id) && { then: tallyThen(page.items[0] as Item) }),
+    },
     setbacks: setbacksOf(page),
   }));
 }

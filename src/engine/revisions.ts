@@ -1,8 +1,11 @@
 // A revision is a batch as it was sent. It never changes, and a corrected retry adds another.
 
 import { LRUCache } from 'lru-cache';
-import type { Batch } from '../core/batch/batch.ts';
+import type { Batch, Stage } from '../core/batch/batch.ts';
+import { batchIdOf, isRunId, isThenId } from '../core/batch/ids.ts';
 import { countItems, isSampled, isUnlisted, unreadRows, withFiles } from '../core/batch/layout.ts';
+import { stageBatch } from '../core/batch/stages.ts';
+import { thenBatch } from '../core/batch/then.ts';
 import { isAdaptive } from '../core/results/propose.ts';
 import type { Rows, StoredRows } from '../core/space/space.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -41,8 +44,30 @@ const sizeOf = ({ rows, ...rest }: Batch): number =>
 export async function writeSpec(ledger: Ledger, batch: string, revision: string, spec: Batch): Promise<void> {
   const rows = spec.rows && 'lines' in spec.rows ? spec.rows : undefined;
   const stored = rows && (await storeRows(ledger, batch, rows));
-  await ledger.specs(batch).create(revision, stored ? { ...spec, rows: stored } : spec);
+  const lean = await withStageRows(spec, (rows) => ('lines' in rows ? storeRows(ledger, batch, rows) : rows));
+  await ledger.specs(batch).create(revision, stored ? { ...lean, rows: stored } : lean);
   if (rows && stored && 'records' in stored) memoryOf(ledger).justStored = { key: tableKey(batch, stored), rows };
+}
+
+async function withStageRows(
+  spec: Batch,
+  convert: (rows: StageRows) => StageRows | Promise<StageRows>,
+): Promise<Batch> {
+  const stages = { ...spec.stages };
+  for (const [name, stage] of Object.entries(stages))
+    if (stage.rows) stages[name] = { ...stage, rows: await convert(stage.rows) };
+  return spec.stages ? { ...spec, stages } : spec;
+}
+
+type StageRows = NonNullable<Stage['rows']>;
+
+/** What is run under an id: the batch as it was sent, or the part of it that is one of its stages. */
+export async function partOf(ledger: Ledger, id: string, sent: Batch): Promise<Batch> {
+  if (!isRunId(id)) return sent;
+  if (isThenId(id)) return thenBatch(sent);
+  const given = await ledger.launches(id).read(id);
+  if (!given) throw noSuchBatch(batchIdOf(id));
+  return stageBatch(sent, given);
 }
 
 /**
@@ -58,7 +83,7 @@ export async function readSpec(ledger: Ledger, batch: string, revision: string):
 
   const sent = await ledger.specs(batch).read(revision);
   if (!sent) throw noSuchBatch(batch);
-  const resolved = await asResolved(ledger, batch, sent);
+  const resolved = await asResolved(ledger, batch, await partOf(ledger, batch, sent));
   const spec = needsAllRows(resolved) ? await withAllRows(ledger, batch, resolved) : resolved;
   if (!isUnlisted(spec)) specs.set(key, spec);
   return spec;
@@ -82,6 +107,7 @@ function needsAllRows(spec: Batch): boolean {
 }
 
 export async function withAllRows(ledger: Ledger, batch: string, spec: Batch): Promise<Batch> {
+  if (spec.stages) return withStageRows(spec, (rows) => ('records' in rows ? tableOf(ledger, batch, rows) : rows));
   return spec.rows && 'records' in spec.rows ? { ...spec, rows: await tableOf(ledger, batch, spec.rows) } : spec;
 }
 

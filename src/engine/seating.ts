@@ -5,10 +5,11 @@ import { type Placement, readyItems } from '../core/admission/grants.ts';
 import { isSeatTaken, type Seating, type SeatRequest, takeSeats } from '../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../core/admission/targets.ts';
 import { MINUTE, SECOND } from '../core/base/time.ts';
+import { parseJobName } from '../core/batch/ids.ts';
 import { DRIVER_GRACE_MS } from '../core/loop/control.ts';
 import { shortestPauseMs } from '../core/loop/polling.ts';
 import type { Grant, Head } from '../core/state/head.ts';
-import { type Attempt, isTerminal, nextJobName, parseJobName } from '../core/state/item.ts';
+import { type Attempt, isTerminal, nextJobName } from '../core/state/item.ts';
 import { type Page, pageOf } from '../core/state/page.ts';
 import { DEFAULT_TARGET, type Target } from '../core/state/target.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
@@ -31,7 +32,7 @@ export async function place(
 
   const spec = await readSpec(ledger, head.id, head.revision);
   const page = await readPage(ledger, head, number);
-  const source = sourceOf(ledger, head, spec, number);
+  const source = sourceOf(ledger, head, spec);
   const wishes = (page.grant < grant ? readyItems(page, clock.now()) : []).map((item) => {
     const work = source.workOf(item);
     return { job: nextJobName(head.id, item), wanted: targetsFor(item, 'job' in work ? work.job : undefined, spec) };

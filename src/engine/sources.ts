@@ -6,9 +6,7 @@ import { itemAt } from '../core/batch/layout.ts';
 import type { Job } from '../core/job/job.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Item } from '../core/state/item.ts';
-import { THEN_PAGE } from '../core/state/page.ts';
 import { DEFAULT_TARGET } from '../core/state/target.ts';
-import { newThenItem } from '../core/state/then.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { noSuchBatch } from './lookup.ts';
 import { rowReader } from './stored-rows.ts';
@@ -22,8 +20,7 @@ interface Source {
   workOf(item: Item): Work;
 }
 
-export function sourceOf(ledger: Ledger, head: Head, spec: Batch, page: number): Source {
-  if (page === THEN_PAGE && spec.then) return thenJob(spec.then);
+export function sourceOf(ledger: Ledger, head: Head, spec: Batch): Source {
   return spec.adopt ? adoptedJobs(ledger, head, spec.adopt) : space(ledger, head, spec);
 }
 
@@ -66,5 +63,3 @@ const adoptedJobs = (ledger: Ledger, head: Head, adoption: Adoption): Source => 
   },
   workOf: ({ attempts }) => ({ rerun: attempts[0]?.job ?? '' }),
 });
-
-const thenJob = (job: Job): Source => ({ items: async () => [newThenItem()], workOf: () => ({ job, checkpoint: [] }) });

@@ -3,11 +3,12 @@
 import { batchOf, type Found, factsOf } from '../azureml/jobs/jobs.ts';
 import { asProblem, type Failed } from '../azureml/transport/reply.ts';
 import { sum } from '../core/base/objects.ts';
+import { batchIdOf, jobName } from '../core/batch/ids.ts';
 import { nodeMsOf } from '../core/loop/tally-page.ts';
 import type { Spending } from '../core/loop/unreadable-pages.ts';
 import type { Head } from '../core/state/head.ts';
-import { type Attempt, type Item, isTerminal, jobName, liveAttempts } from '../core/state/item.ts';
-import { pagesWhere } from '../core/state/then.ts';
+import { type Attempt, type Item, isTerminal, liveAttempts } from '../core/state/item.ts';
+import { pagesWhere } from '../core/state/shelves.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { makePage, readPage } from './pages.ts';
 import type { Services } from './services.ts';
@@ -67,7 +68,7 @@ async function visitJobs(
   const fetch = async (name: string, isAdopted: boolean): Promise<boolean> => {
     const found = await jobs.get(name);
     if (found.kind === 'failed') trouble = found;
-    if (found.kind === 'found' && (isAdopted || batchOf(found) === head.id)) await visit(found);
+    if (found.kind === 'found' && (isAdopted || batchOf(found) === batchIdOf(head.id))) await visit(found);
     return found.kind === 'found';
   };
 

@@ -15,6 +15,7 @@ import {
   ORDER_KINDS,
   type Order,
   type PollState,
+  type StageState,
 } from '../core/state/head.ts';
 import { type Attempt, type End, type Failure, ITEM_STATES, type Item } from '../core/state/item.ts';
 import type { Page } from '../core/state/page.ts';
@@ -28,6 +29,7 @@ import type {
   Deleting,
   Gathering,
   Group,
+  Launch,
   Lease,
   Marker,
   Notice,
@@ -36,7 +38,7 @@ import type {
   Template,
   Tombstone,
 } from './records.ts';
-import { fields, flag, listOf, mapOf, number, oneOf, optional, text } from './shape.ts';
+import { fields, flag, listOf, mapOf, number, oneOf, optional, type Shape, text } from './shape.ts';
 import type { Kind } from './table.ts';
 
 const anyMap = fields({});
@@ -75,7 +77,7 @@ const tally = fields<Tally>({
 
 const policy = { concurrency: number, retry: anyMap, poll: text, stuck: anyMap };
 
-const head = fields<Head>({
+const head: Shape = fields<Head>({
   id: text,
   name: text,
   owner: text,
@@ -89,6 +91,9 @@ const head = fields<Head>({
   notReused: optional(mapOf(fields({ count: number, items: listOf(number) }))),
   policy: fields(policy),
   steering: optional(fields({ metric: anyMap, done: anyMap, leaders: listOf(fields<Leader>({ item })) })),
+  stages: optional(
+    listOf(fields<StageState>({ name: text, needs: listOf(text), phase: text, run: optional((run) => head(run)) })),
+  ),
   opening: fields<Head['opening']>({ number, at: number, nodeMsBefore: number }),
   orders: listOf(fields<Order>({ number, kind: oneOf(ORDER_KINDS), items: optional(listOf(number)) })),
   lastOrder: number,
@@ -138,6 +143,7 @@ export const KINDS = {
   request: { shape: anyMap },
   spec: { shape: batch, upgrades: [keepingItsRows] },
   rows: { shape: fields({ lines: text }) },
+  launch: { shape: fields<Launch>({ stage: text, values: mapOf(text), inputs: text }) },
   references: { shape: mapOf(text) },
   stamps: { isDisposable: true, shape: mapOf(text) },
   resolvedSource: {

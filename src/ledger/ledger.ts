@@ -1,16 +1,19 @@
 import type { Seating } from '../core/admission/seats.ts';
 import type { Batch } from '../core/batch/batch.ts';
+import { batchIdOf, isThenId, thenIdOf } from '../core/batch/ids.ts';
 import type { ScheduleState } from '../core/schedules/schedule.ts';
 import type { TriggerState } from '../core/schedules/trigger.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Page } from '../core/state/page.ts';
 import type { Shelf } from '../core/state/shelves.ts';
+import { Heads } from './heads.ts';
 import { KINDS } from './kinds.ts';
 import type {
   Arrival,
   Claim,
   Gathering,
   Group,
+  Launch,
   Lease,
   Marker,
   Notice,
@@ -47,7 +50,7 @@ export class Ledger {
 
   constructor(store: Store) {
     this.#store = store;
-    this.heads = new Table(store, 'heads', KINDS.head);
+    this.heads = new Heads(store, 'heads', KINDS.head);
     this.seatings = new Table(store, 'seatings', KINDS.seating);
     this.adopters = new Table(store, 'adopters', KINDS.adopters);
     this.claims = new Table(store, 'claims', KINDS.claim);
@@ -67,19 +70,29 @@ export class Ledger {
     return new Table(this.#store, `pages/${batch}`, KINDS.page);
   }
 
-  /** By revision: the batch as it was sent. Never changed. */
+  /** By revision: the batch as it was sent. Never changed. The runs of its stages share it, and its rows too. */
   specs(batch: string): Table<Batch> {
-    return new Table(this.#store, `specs/${batch}`, KINDS.spec);
+    return new Table(this.#store, `specs/${batchIdOf(batch)}`, KINDS.spec);
   }
 
   /** By a digest of what it holds: a run of the batch's rows. Never changed. */
   rows(batch: string): Table<{ lines: string }> {
-    return new Table(this.#store, `rows/${batch}`, KINDS.rows);
+    return new Table(this.#store, `rows/${batchIdOf(batch)}`, KINDS.rows);
   }
 
   /** By revision: what its labels and inline assets came to in the workspace. Never changed. */
   references(batch: string): Table<Record<string, string>> {
-    return new Table(this.#store, `references/${batch}`, KINDS.references);
+    return new Table(this.#store, `references/${isThenId(batch) ? batchIdOf(batch) : batch}`, KINDS.references);
+  }
+
+  /** By the id of a stage's run: what earlier stages gave it. Never changed. */
+  launches(batch: string): Table<Launch> {
+    return new Table(this.#store, `launches/${batchIdOf(batch)}`, KINDS.launch);
+  }
+
+  /** The ids under which a batch may have pages: its own, and those of every run that its stages have had. */
+  async idsWithin(batch: string): Promise<string[]> {
+    return [batch, thenIdOf(batch), ...(await this.launches(batch).list())];
   }
 
   /** By page, in a batch with `reuse`: a digest of each item's data before it had a job. An entry never changes. */
@@ -118,19 +131,15 @@ export class Ledger {
 
   /** Removes all of a batch but its head, claim and marker. */
   async clearContents(batch: string): Promise<void> {
-    for (const table of [
-      this.pages(batch),
-      this.specs(batch),
-      this.rows(batch),
-      this.references(batch),
-      this.stamps(batch),
-      this.hints(batch),
-      this.shelves(batch),
-      this.requests(batch),
-    ]) {
+    for (const id of await this.idsWithin(batch)) {
+      for (const table of [this.pages(id), this.references(id), this.stamps(id), this.hints(id), this.shelves(id)]) {
+        await table.clear();
+      }
+      await this.resolvedSources.delete(id);
+    }
+    for (const table of [this.specs(batch), this.rows(batch), this.launches(batch), this.requests(batch)]) {
       await table.clear();
     }
-    await this.resolvedSources.delete(batch);
     await this.leases.delete(batch);
   }
 }

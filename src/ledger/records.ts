@@ -1,6 +1,7 @@
 // The records that only the ledger defines. Heads and pages are in `core/state/`.
 import type { Params } from '../core/base/params.ts';
 import type { Batch } from '../core/batch/batch.ts';
+import type { Given } from '../core/batch/stages.ts';
 import type { Landed } from '../core/schedules/blobs.ts';
 import type { Rows, StoredRows } from '../core/space/space.ts';
 import type { Head } from '../core/state/head.ts';
@@ -113,4 +114,9 @@ export interface ResolvedSource {
   /** The files that each parameter ranges over. */
   files: Record<string, string[]>;
   rows?: Rows | StoredRows | undefined;
+}
+
+/** What a run of a stage was given, and a digest of that. */
+export interface Launch extends Given {
+  inputs: string;
 }

@@ -130,6 +130,7 @@ export const JOB_VARIABLES: Variable[] = [
   variable('AMLHERD_BATCH', "The batch's id"),
   variable('AMLHERD_ITEM', "The item's number, from 0"),
   variable('AMLHERD_ATTEMPT', "The attempt's number, from 1"),
+  variable('AMLHERD_STAGE', "The name of the item's [stage](stages.md), if the batch has stages"),
   variable('PARAM_<NAME>', 'Each [parameter](batch-file.md#parameters)'),
   variable('AZUREML_SWEEP_<name>', 'Each parameter again, in a trial of a [sweep file](search.md#sweep-files)'),
   variable(

@@ -5,6 +5,7 @@ import type { Batch } from '../core/batch/batch.ts';
 import { bestNames, withGivenFiles } from '../core/batch/given-files.ts';
 import { jobLabelsOf } from '../core/batch/job-labels.ts';
 import { paramNames } from '../core/batch/layout.ts';
+import { partsOf } from '../core/batch/stages.ts';
 import { withRows } from '../core/schedules/placing.ts';
 import type { Rows } from '../core/space/space.ts';
 import { batchMistakes, userIdentityMistakes } from './batch/batch-checks.ts';
@@ -13,8 +14,10 @@ import { batchSchema } from './batch/batch-schema.ts';
 import { addressMistakes } from './batch/notify-schema.ts';
 import { referenceMistakes } from './batch/secret-checks.ts';
 import { applySet } from './batch/set.ts';
+import { settleStages } from './batch/settle-stages.ts';
+import { stageFormMistakes, writtenParts } from './batch/stage-form.ts';
 import { fillHoles, type Holes } from './batch/stored-form.ts';
-import { nameBestAsParams } from './batch/then-checks.ts';
+import { nameAsParams } from './batch/then-checks.ts';
 import { unrunnableMistakes } from './cluster/cluster-checks.ts';
 import { copyValue } from './document/document.ts';
 import { explain } from './document/explain.ts';
@@ -58,18 +61,22 @@ export async function readBatch(source: string | object, options: ReadOptions = 
     typeof source === 'string'
       ? toBatchForm(parseBatchText(await readBatchText(source), source), parse(source).name, source)
       : toBatchForm(copyValue(source ?? null), 'batch');
+  const inlineDocuments = async (): Promise<void> => {
+    for (const part of writtenParts(written)) await inlineFiles(part).then(() => inlineMatrix(part));
+  };
   // Files are read in both before and after `set`, which may reach into a named file and may name a new one.
-  await inlineFiles(written);
-  await inlineMatrix(written);
+  await inlineDocuments();
   applySet(written, set, onWarning);
-  await inlineFiles(written);
-  await inlineMatrix(written);
-  passOverSlips(written, onWarning);
+  await inlineDocuments();
   if (options.holes?.rows) withRows(written, undefined);
-  await inlineSpace(written, onWarning);
-  applyDefaults(written, defaults);
-  const onThisMachine = dropLocalCompute(written).map((mistake) => problemAt(written, mistake));
-  await anchorPaths(written);
+  const onThisMachine: Problem[] = [];
+  for (const part of writtenParts(written)) {
+    passOverSlips(part, onWarning);
+    await inlineSpace(part, onWarning);
+    applyDefaults(part, defaults);
+    onThisMachine.push(...dropLocalCompute(part).map((mistake) => problemAt(part, mistake)));
+    await anchorPaths(part);
+  }
   const reopen = fillHoles(written, options.holes);
   const batch = settle(written, defaults);
   await anchorParamFiles(batch, written);
@@ -102,11 +109,13 @@ export function settleSent(
 ): Batch {
   const written = toBatchForm(document, name);
   applySet(written, set, onWarning);
-  passOverSlips(written, onWarning);
   const reopen = fillHoles(written, holes);
   if (rows) withRows(written, rows);
-  refuseLocalFiles(written);
-  refuseLocalSpace(written);
+  for (const part of writtenParts(written)) {
+    passOverSlips(part, onWarning);
+    refuseLocalFiles(part);
+    refuseLocalSpace(part);
+  }
   const batch = settle(written);
   check(batch, written);
   throwFirst(written, userIdentityMistakes(batch));
@@ -114,9 +123,18 @@ export function settleSent(
 }
 
 function settle(written: Tree, defaults?: JobDefaults): Batch {
+  const { stages, ...top } = written;
+  if (stages === undefined) return settlePart(written, defaults);
+  throwFirst(written, stageFormMistakes(written));
+  const origin = origins.get(written);
+  if (origin) origins.set(top, origin);
+  return settleStages(written, settlePart(top), (stage) => settlePart(stage, defaults));
+}
+
+function settlePart(written: Tree, defaults?: JobDefaults): Batch {
   convertMatrix(written);
   unfoldSweep(written);
-  nameBestAsParams(written.then);
+  nameAsParams('best', written.then);
   throwFirst(written, referenceMistakes(written));
   throwFirst(written, addressMistakes(written));
   const { data: parsed, error } = batchSchema.safeParse(written);
@@ -140,7 +158,12 @@ function settle(written: Tree, defaults?: JobDefaults): Batch {
  */
 function check(batch: Batch, written: Tree, onUnrunnable?: ReadOptions['onUnrunnable'], found: Problem[] = []): void {
   throwFirst(written, batchMistakes(batch));
-  for (const problem of [...found, ...[...unrunnableMistakes(batch)].map((mistake) => problemAt(written, mistake))]) {
+  const unrunnable = partsOf(batch).flatMap((part) =>
+    [...unrunnableMistakes(part)].map(({ path, ...mistake }) =>
+      problemAt(written, { ...mistake, path: [...(part.stage ? ['stages', part.stage.name] : []), ...path] }),
+    ),
+  );
+  for (const problem of [...found, ...unrunnable]) {
     if (!onUnrunnable) throw problem;
     onUnrunnable(problem);
   }

@@ -174,7 +174,13 @@ describe('references', () => {
       retry: { rules: { set: { params: { env: 'c' } } } },
     });
     const references = JSON.parse(JSON.stringify(await resolveReferences(batch, connection)));
-    const context = { workspacePath: connection.path, references, batch, params: {}, checkpoint: [] };
+    const context = {
+      workspacePath: connection.path,
+      references,
+      batch: { id: 'b', name: 'b' },
+      params: {},
+      checkpoint: [],
+    };
     const idOf = (job, env) => jobBody(renderJob(job, { env }), context).environmentId.split('/environments/')[1];
 
     const [named, inline] = batch.jobs.map((job) => ['a', 'b', 'c'].map((env) => idOf(job, env)));

@@ -45,16 +45,16 @@ export const BREAKS = [
     invariant: 3,
     what: 'merge though the items are not within tolerance',
     seed: 12,
-    file: 'src/core/loop/round.ts',
-    from: 'isTolerable(head) && seal(head)',
-    to: 'seal(head)',
+    file: 'src/core/loop/stages.ts',
+    from: "isTolerable(head) ? 'due' : 'skipped'",
+    to: "'due'",
   },
   {
     invariant: 3,
     what: 'leave the merge out of the verdict',
     seed: 2148,
     file: 'src/core/loop/round.ts',
-    from: 'isTolerable(head) && !lacksThen(head)',
+    from: 'isTolerable(head) && short.length === 0',
     to: 'isTolerable(head)',
   },
   {
@@ -78,7 +78,7 @@ export const BREAKS = [
     what: 'adopt any job that has the name',
     seed: 12,
     file: 'src/engine/tasks/submit.ts',
-    from: 'batchOf(found) === head.id',
+    from: 'batchOf(found) === batchIdOf(head.id)',
     to: 'found',
   },
   {
@@ -118,7 +118,7 @@ export const BREAKS = [
     what: 'keep no limit while rounds cannot be stored',
     seed: 911,
     file: 'src/engine/tasks/aggregate.ts',
-    from: 'if (head.halt) await cancelUnrecorded',
+    from: 'if (each.halt) await cancelUnrecorded',
     to: 'if (false) await cancelUnrecorded',
   },
   {
@@ -158,7 +158,7 @@ export const BREAKS = [
     what: 'leave a page on its shelf when a retry names it',
     seed: 53,
     file: 'src/engine/tasks/aggregate.ts',
-    from: 'await emptyShelves(ledger, head);',
+    from: 'for (const each of heads) await emptyShelves(ledger, each);',
     to: '',
   },
   {

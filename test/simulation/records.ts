@@ -1,4 +1,5 @@
-import { pageOf, THEN_PAGE } from '../../src/core/state/page.ts';
+import { parseJobName } from '../../src/core/batch/ids.ts';
+import { pageOf } from '../../src/core/state/page.ts';
 
 /** What the app last stored under each key, as seen from the store. Damage that a run does is not in it. */
 export class Records {
@@ -44,14 +45,14 @@ export class Records {
     return this.get(`heads/${batch}`);
   }
 
-  /** Without the `then` job. */
-  items(batch) {
-    return this.all(`pages/${batch}`).flatMap(({ number, items }) => (number === THEN_PAGE ? [] : items));
+  /** `id` is that of a batch, or of a stage's run. */
+  items(id) {
+    return this.all(`pages/${id}`).flatMap(({ items }) => items);
   }
 
-  /** The item that a job's tags name. */
-  itemOf({ body: { tags } }) {
-    const number = Number(tags.amlherd_item);
-    return this.get(`pages/${tags.amlherd_batch}/${pageOf(number)}`)?.items.find((item) => item.number === number);
+  /** The item that a job is named for. */
+  itemOf({ name }) {
+    const { batch, item } = parseJobName(name);
+    return this.get(`pages/${batch}/${pageOf(item)}`)?.items.find(({ number }) => number === item);
   }
 }

@@ -34,7 +34,10 @@ async function expectNoneMarked(folder) {
     if (!(await readBatch(file).catch(() => undefined))) continue;
     accepted++;
     const document = parse(readFileSync(file, 'utf8'), { merge: true });
-    expect(isValid('job' in document || 'matrix' in document ? document : { job: document }), file).toBe(true);
+    expect(
+      isValid(['job', 'matrix', 'stages'].some((key) => key in document) ? document : { job: document }),
+      file,
+    ).toBe(true);
     expect(isValid(document), file).toBe(true);
   }
   expect(accepted).toBeGreaterThan(0);

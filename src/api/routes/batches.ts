@@ -1,4 +1,5 @@
 // Starting batches and looking at them.
+
 import { z } from 'zod';
 import { examineWorkspace } from '../../azureml/checks/findings.ts';
 import { retryBatch } from '../../batches/control/control.ts';
@@ -7,6 +8,7 @@ import { checkIn } from '../../batches/intake/check-and-upload.ts';
 import { startSubmission, toBatch } from '../../batches/intake/templates.ts';
 import type { BatchQuery, ItemQuery } from '../../batches/queries/query.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { nameOfItem } from '../../core/batch/ids.ts';
 import { ITEM_STATES } from '../../core/state/item.ts';
 import { retryOfEnding } from '../../core/views/retry-of-ending.ts';
 import { summarize } from '../../core/views/summary.ts';
@@ -27,6 +29,7 @@ export const batchParams = {
   }),
 };
 export const itemParams = { ...batchParams, n: f.whole(0) };
+export const stageQuery = { stage: f.filledText.meta({ description: 'In a batch with stages: which one.' }) };
 export const keyHeader = { 'Idempotency-Key': key };
 
 export function idempotencyKey(request: Request): string | undefined {
@@ -116,7 +119,12 @@ export const batchRoutes: Route[] = [
     name: 'listItems',
     summary: "List a batch's items: in their order, or with `order=rank` the best first.",
     params: batchParams,
-    query: { state: f.oneOf(...ITEM_STATES), order: f.oneOf('item', 'rank'), ...paging } satisfies ShapeOf<ItemQuery>,
+    query: {
+      ...stageQuery,
+      state: f.oneOf(...ITEM_STATES),
+      order: f.oneOf('item', 'rank'),
+      ...paging,
+    } satisfies ShapeOf<ItemQuery>,
     replies: { 200: ['A page of them.', schemas.listOf(schemas.item)] },
     handle: async ({ services, request, params, query }) =>
       listReply(request, await herdOf(services).items(params.id, query)),
@@ -126,16 +134,20 @@ export const batchRoutes: Route[] = [
     name: 'getItem',
     summary: 'One item, with its attempts.',
     params: itemParams,
+    query: stageQuery,
     replies: { 200: ['The item.', schemas.item] },
-    handle: async ({ services, params }) => Response.json(await herdOf(services).item(params.id, params.n)),
+    handle: async ({ services, params, query }) =>
+      Response.json(await herdOf(services).item(params.id, nameOfItem({ ...query, item: params.n }))),
   }),
   route({
     at: 'GET /batches/{id}/items/{n}/job',
     name: 'getItemJob',
     summary: 'An item as an Azure ML job of its own, with the values and versions that it last ran with.',
     params: itemParams,
+    query: stageQuery,
     replies: { 200: ['The job, as its YAML file would describe it.', schemas.job] },
-    handle: async ({ services, params }) => Response.json(await herdOf(services).job(params.id, params.n)),
+    handle: async ({ services, params, query }) =>
+      Response.json(await herdOf(services).job(params.id, nameOfItem({ ...query, item: params.n }))),
   }),
   route({
     at: 'GET /batches/{id}/failures',

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { LogChoices } from '../../azureml/results/run-history.ts';
 import { herdOf, type LogQuery, readLogChoices } from '../../batches/herd.ts';
+import { nameOfItem } from '../../core/batch/ids.ts';
 import * as f from '../../spec/document/fields.ts';
 import { problemReply, route, type ShapeOf } from '../route.ts';
-import { itemParams } from './batches.ts';
+import { itemParams, stageQuery } from './batches.ts';
 
 export const logRoute = route({
   at: 'GET /batches/{id}/items/{n}/log',
@@ -11,17 +12,19 @@ export const logRoute = route({
   summary: "The latest attempt's log, as text, up to 1 MiB at a time. X-Log-Size is its whole size so far.",
   params: itemParams,
   query: {
+    ...stageQuery,
     attempt: f.whole(1),
     rank: f.whole(0),
     step: z.string().min(1).meta({ description: "A pipeline's step. One inside another is `outer/inner`." }),
     reason: f.flag.meta({ description: 'Of a job that has failed, the log that says why.' }),
     from: f.whole(0),
     length: f.whole(1),
-  } satisfies ShapeOf<LogQuery>,
+  } satisfies ShapeOf<LogQuery & { stage?: string }>,
   headers: { Range: z.string().meta({ description: '`bytes=0-999`, `bytes=1000-` or `bytes=-500`.' }) },
   replies: { 200: ['All of it, or nothing where `from` is its end.'], 206: ['The part that Content-Range names.'] },
-  async handle({ services, request, params, query }) {
-    const read = (range: LogQuery) => herdOf(services).log(params.id, params.n, { ...query, ...range });
+  async handle({ services, request, params, query: { stage, ...query } }) {
+    const item = nameOfItem({ stage, item: params.n });
+    const read = (range: LogQuery) => herdOf(services).log(params.id, item, { ...query, ...range });
     const range = await rangeOf(request.headers.get('range'), async () => (await read({ from: 0, length: 1 })).size);
     const { bytes, size } = await read(range ?? {});
     const from = range?.from ?? query.from ?? 0;
@@ -47,10 +50,10 @@ export const logChoicesRoute = route({
   summary:
     'The steps and ranks that have a log, and which failed. The ranks are those of `step`, or of the failed one.',
   params: itemParams,
-  query: { attempt: f.whole(1), step: z.string().min(1) },
+  query: { ...stageQuery, attempt: f.whole(1), step: z.string().min(1) },
   replies: { 200: ['The choices.', choices] },
   handle: async ({ services, params, query }) =>
-    Response.json(await readLogChoices(services, params.id, params.n, query)),
+    Response.json(await readLogChoices(services, params.id, nameOfItem({ stage: query.stage, item: params.n }), query)),
 });
 
 /**

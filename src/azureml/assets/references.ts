@@ -7,6 +7,7 @@ import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, itemAt, knowsParams } from '../../core/batch/layout.ts';
+import { partsOf } from '../../core/batch/stages.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { InlineEnvironment, Job } from '../../core/job/job.ts';
 import { hasVariables, isCommand, paramsIn } from '../../core/job/params.ts';
@@ -35,7 +36,13 @@ const MAX_EMPTY_PAGES = 50;
  * runs the same thing. Names follow from content, so doing it again makes nothing new.
  */
 export async function resolveReferences(batch: Batch, connection: Connection): Promise<References> {
-  const references: References = batch.then ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
+  if (batch.stages) {
+    // This is only a check. A stage resolves its own when it starts, since it may name what an earlier one registered.
+    for (const part of partsOf(batch)) await resolveReferences(part, connection);
+    return {};
+  }
+  const references: References =
+    (batch.then ?? batch.stage) ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
   const links = new Links(connection.path, references);
   if (batch.then) jobFields(renderJob(batch.then, {}), links);
   for (const job of knowsParams(batch) ? batch.jobs : []) {

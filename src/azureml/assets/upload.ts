@@ -24,7 +24,8 @@ interface Content extends Snapshot {
 export async function hashLocalFiles(batch: Batch): Promise<string> {
   const hashed = await replaceLocal(contentOf(batch), async ({ hash }) => hash);
   // Keys are sorted for the digest, but the order of parameters decides which item is which.
-  return digestOfFields([hashed, dimensionsOf(batch.matrix).map(({ name }) => name)]);
+  const parts = [batch, ...Object.values(batch.stages ?? {})];
+  return digestOfFields([hashed, ...parts.map(({ matrix }) => dimensionsOf(matrix).map(({ name }) => name))]);
 }
 
 /** The batch with its code, data and build contexts in the workspace. What is there already is not sent again. */

@@ -1,7 +1,8 @@
 // What an identity may do in a workspace, found before it is needed.
 import { z } from 'zod';
 import { Problem } from '../../core/base/problem.ts';
-import type { Batch } from '../../core/batch/batch.ts';
+import type { Batch, Stage } from '../../core/batch/batch.ts';
+import { referencesIn } from '../../core/batch/stage-references.ts';
 import { listingCall, readListing } from '../storage/blob-listing.ts';
 import { callBlob, within } from '../storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../storage/datastore.ts';
@@ -57,15 +58,17 @@ export async function checkStorage(connection: Connection): Promise<string> {
  * Throws a Problem if the batch will need storage, and storage refuses us. A manifest is written only once every item
  * has been paid for. The right to read proves nothing, so this writes one empty file, always the same.
  */
-export async function checkStorageFor({ then, chunk }: Batch, connection: Connection): Promise<void> {
-  if (!then && !chunk) return;
+export async function checkStorageFor({ then, chunk, stages = {} }: Batch, connection: Connection): Promise<void> {
+  const writes = (stage: Stage): unknown =>
+    stage.chunk ?? referencesIn(stage).some(({ what }) => what === 'manifest' || what === 'failures');
+  if (!then && !chunk && !Object.values(stages).some(writes)) return;
   try {
     const blob = within(await openDatastore(connection, DEFAULT_DATASTORE), 'amlherd/write-check');
     const headers = { 'x-ms-blob-type': 'BlockBlob' };
     await callBlob(connection, blob, { method: 'PUT', headers, body: Buffer.alloc(0) });
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const message = `"${chunk ? 'chunk' : 'then'}" needs to write to the workspace's storage. ${error.message}`;
+    const message = `"${chunk ? 'chunk' : then ? 'then' : 'stages'}" needs to write to the workspace's storage. ${error.message}`;
     throw new Problem(error.kind, { code: error.code, message, remedy: error.remedy });
   }
 }

@@ -7,6 +7,7 @@ import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { itemAt, knowsParams } from '../../core/batch/layout.ts';
+import { partsOf } from '../../core/batch/stages.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job, Step } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
@@ -52,6 +53,11 @@ type Checked = Compute & Machines;
 
 /** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
 export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
+  if (batch.stages) {
+    const found: Compute[] = [];
+    for (const part of partsOf(batch)) found.push(...(await preflight(part, connection)));
+    return [...new Map(found.map((compute) => [compute.name, compute])).values()];
+  }
   const largest = new Map<string, Machines>();
   const assets = new Map<string, string>();
   for (const job of tellingJobs(batch)) {
@@ -90,6 +96,7 @@ export const fitsQuota = (connection: Connection, wanted: Machines[]): Promise<b
 function* tellingJobs(batch: Batch): Generator<Job> {
   // The `then` job comes first, since a slip in it would otherwise show only once all the items have been paid for.
   if (batch.then) yield renderJob(batch.then, {});
+  if (batch.stage && !knowsParams(batch)) yield* batch.jobs.map((job) => renderJob(job, {}, batch.targets?.[0]));
   if (!knowsParams(batch)) return;
   const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
   const moves = [...(batch.targets?.map(({ compute }) => ({ compute })) ?? [{}]), ...ruled];

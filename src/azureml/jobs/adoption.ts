@@ -4,8 +4,8 @@ import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
 import type { Adoption } from '../../core/batch/batch.ts';
+import { batchIdOf, parseJobName } from '../../core/batch/ids.ts';
 import type { Overrides } from '../../core/job/render.ts';
-import { parseJobName } from '../../core/state/item.ts';
 import type { Workspace } from '../workspace.ts';
 import { batchOf, type Definition, type Found, jobNamedBy, jobUrl } from './jobs.ts';
 
@@ -76,7 +76,7 @@ function withoutReplaced(jobs: Found[]): Found[] {
   const attemptOf = ({ definition }: Found): number => Number(definition.tags?.amlherd_attempt);
   const latest = new Map<string, Found>();
   // A copy that was made in Studio has our tags, but not our name.
-  const ours = jobs.filter((job) => batchOf(job) && batchOf(job) === parseJobName(job.name)?.batch);
+  const ours = jobs.filter((job) => batchOf(job) && batchOf(job) === batchIdOf(parseJobName(job.name)?.batch ?? ''));
   for (const job of ours.sort((a, b) => attemptOf(a) - attemptOf(b))) {
     const item = job.name.replace(/\d+$/, '');
     replaced.add(latest.get(item)?.name);

@@ -2,6 +2,7 @@ import { mapValues } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { Provenance } from '../../core/batch/batch.ts';
+import { batchIdOf, shownNumber } from '../../core/batch/ids.ts';
 import type { Secrets } from '../../core/batch/secrets.ts';
 import type { AzureJob, Data, SparkJob, SweepJob } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
@@ -29,7 +30,8 @@ interface JobContext {
   references: References;
   /** The job's name. */
   name: string;
-  batch: { id: string; name: string };
+  /** The batch, or the run of one of its stages. */
+  batch: { id: string; name: string; stage?: { name: string } | undefined };
   item: number;
   attempt: number;
   /** The parameters that this attempt runs with, after any overrides. */
@@ -47,7 +49,7 @@ interface JobContext {
 /** The body for a rendered job. The same arguments give the same bytes, so a repeated PUT is no change to Azure. */
 export function jobBody(rendered: AzureJob, context: JobContext): JobProperties {
   const { batch, item, attempt, checkpoint, provenance } = context;
-  const variables = { AMLHERD_BATCH: batch.id, AMLHERD_ITEM: String(item), AMLHERD_ATTEMPT: String(attempt) };
+  const variables = identityVariables(batch, item, attempt);
   const job = withSecrets(withParams(rendered, context.params, variables), context.secrets);
   const lasting = mapValues(job.outputs, (output, name) =>
     checkpoint.includes(name) && typeof output === 'object' ? withLastingPath(output, name, context) : output,
@@ -64,6 +66,13 @@ export function jobBody(rendered: AzureJob, context: JobContext): JobProperties 
   };
   return JSON.parse(JSON.stringify(body));
 }
+
+export const identityVariables = ({ id, stage }: JobContext['batch'], item: number, attempt: number): Params => ({
+  AMLHERD_BATCH: batchIdOf(id),
+  AMLHERD_ITEM: String(shownNumber(id, item)),
+  AMLHERD_ATTEMPT: String(attempt),
+  ...(stage && { AMLHERD_STAGE: stage.name }),
+});
 
 /** Azure allows a job this many tags, and as many properties. */
 const MAX_LABELS = 50;

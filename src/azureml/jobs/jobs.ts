@@ -1,6 +1,7 @@
 import { quotaIn } from '../../core/attempts/causes/quota.ts';
 import type { JobFacts } from '../../core/attempts/sighting.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/base/time.ts';
+import { batchIdOf } from '../../core/batch/ids.ts';
 import type { Head } from '../../core/state/head.ts';
 import {
   DATASTORE_MACRO,
@@ -218,8 +219,13 @@ export function identityTags(batch: string, item: number, attempt: number): Reco
 export const batchTag = (batch: string): string => `amlherd-${batch}`;
 
 /** The tags by which people find a batch's jobs, in Studio or by `batchTag`. */
-export function labelTags({ id, owner, group }: Head): Record<string, string> {
-  return { [batchTag(id)]: '1', amlherd_owner: owner, ...(group && { amlherd_group: group.name }) };
+export function labelTags({ id, owner, group, stage }: Head): Record<string, string> {
+  return {
+    [batchTag(batchIdOf(id))]: '1',
+    amlherd_owner: owner,
+    ...(group && { amlherd_group: group.name }),
+    ...(stage && { amlherd_stage: stage.name }),
+  };
 }
 
 export const batchOf = ({ definition }: Found): string | undefined => definition.tags?.amlherd_batch ?? undefined;

@@ -1,9 +1,12 @@
 // Canceling a batch's jobs from what the workspace alone knows, for when the ledger went with its machine.
+
 import { batchTag, type Definition, type Found } from '../../azureml/jobs/jobs.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import { LISTING_LAG_MS } from '../../core/attempts/sighting.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { isTerminal, jobName, THEN_ITEM } from '../../core/state/item.ts';
+import { batchIdOf, isThenId, jobName, parseJobName, shownNumber, thenIdOf } from '../../core/batch/ids.ts';
+import { isTerminal } from '../../core/state/item.ts';
 import type { Clock } from '../../support/clock.ts';
 
 const PAUSE_MS = { first: SECOND / 2, most: 10 * SECOND };
@@ -22,6 +25,8 @@ interface TagCancel {
 }
 
 interface Known {
+  /** The id of the batch, or of the stage's run that the job is of. */
+  run: string;
   item: number;
   attempt: number;
   status: string | undefined;
@@ -30,13 +35,16 @@ interface Known {
 
 /** Finds and cancels jobs, pass after pass, until a pass finds nothing to do or the time is up. */
 export async function cancelByTags(workspace: Workspace, id: string, clock: Clock, until: number): Promise<TagCancel> {
-  const hunt = new Hunt(workspace, id);
+  const [hunt, began] = [new Hunt(workspace, id), clock.now()];
   for (let passes = 1, pauseMs = PAUSE_MS.first; ; passes++, pauseMs = Math.min(2 * pauseMs, PAUSE_MS.most)) {
     const before = hunt.jobs.size;
     await hunt.pass();
     const { jobs, trouble } = hunt;
     const unconfirmed = hunt.live();
-    const isDone = passes > 1 && jobs.size === before && unconfirmed.length === 0 && !trouble;
+    // A later stage's names cannot be guessed, so the listing must have had time to show its jobs.
+    const mayLag =
+      [...jobs.values()].some(({ run }) => run !== id && !isThenId(run)) && clock.now() < began + LISTING_LAG_MS;
+    const isDone = passes > 1 && !mayLag && jobs.size === before && unconfirmed.length === 0 && !trouble;
     if (isDone && jobs.size === 0) throw nothingFound(id);
     if (isDone || clock.now() >= until) {
       const canceled = [...jobs].flatMap(([name, job]) => (job.wasAsked && isTerminal(job.status) ? name : []));
@@ -70,7 +78,7 @@ class Hunt {
       if (reply.kind === 'failed') this.trouble = reply.message;
       else if (!this.jobs.has(reply.name)) this.#note(reply);
     }
-    const firsts = [0, THEN_ITEM].map((item) => this.#name(item, 1));
+    const firsts = [this.#batch, thenIdOf(this.#batch)].map((id) => jobName(id, 0, 1));
     const tried = new Set<string>();
     const untried = (name: string): boolean => !this.jobs.has(name) && !tried.has(name) && Boolean(tried.add(name));
     const asked = new Set<string>();
@@ -83,14 +91,10 @@ class Hunt {
     }
   }
 
-  #near({ item, attempt, status, wasAsked }: Known): string[] {
+  #near({ run, item, attempt, status, wasAsked }: Known): string[] {
     const items = [item - 1, item, item + 1, item + 2].filter((near) => near >= 0);
     const mayBeRetried = status === 'Failed' || (status === 'Canceled' && !wasAsked);
-    return [...items.map((near) => this.#name(near, 1)), ...(mayBeRetried ? [this.#name(item, attempt + 1)] : [])];
-  }
-
-  #name(item: number, attempt: number): string {
-    return jobName(this.#batch, item, attempt);
+    return [...items.map((near) => jobName(run, near, 1)), ...(mayBeRetried ? [jobName(run, item, attempt + 1)] : [])];
   }
 
   async #fetch(name: string): Promise<void> {
@@ -102,9 +106,10 @@ class Hunt {
   /** Both tags and name must fit: a job made from a copy of ours can have the tags, and anyone can take a name. */
   #note({ name, definition }: Found): void {
     const tags: Definition['tags'] = definition.tags ?? {};
-    const [item, attempt] = [Number(tags.amlherd_item), Number(tags.amlherd_attempt)];
-    if (tags.amlherd_batch !== this.#batch || name !== this.#name(item, attempt)) return;
-    this.jobs.set(name, { ...this.jobs.get(name), item, attempt, status: definition.status ?? undefined });
+    const [{ batch: run = '', item = 0 } = {}, attempt] = [parseJobName(name), Number(tags.amlherd_attempt)];
+    const isNamed = name === jobName(run, item, attempt) && tags.amlherd_item === String(shownNumber(run, item));
+    if (tags.amlherd_batch !== this.#batch || batchIdOf(run) !== this.#batch || !isNamed) return;
+    this.jobs.set(name, { ...this.jobs.get(name), run, item, attempt, status: definition.status ?? undefined });
   }
 
   async #cancel(name: string): Promise<void> {

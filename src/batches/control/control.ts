@@ -1,28 +1,27 @@
 // Commands are facts written to the head. Any driver acts on them: this process's, another's, or one not yet started.
 
-import { resolveReferences } from '../../azureml/assets/references.ts';
-import { preflight } from '../../azureml/checks/preflight.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { randomText } from '../../core/base/random.ts';
-import { type Batch, contentOf } from '../../core/batch/batch.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import type { ItemName } from '../../core/batch/ids.ts';
 import * as control from '../../core/loop/control.ts';
-import { type Head, splitBatch } from '../../core/state/head.ts';
+import type { Head } from '../../core/state/head.ts';
+import { openRuns } from '../../core/state/stages.ts';
 import { refuseIfAdopted } from '../../engine/adopters.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
-import { checkChannels } from '../../engine/notices.ts';
-import { asResolved, readWholeSpec, withAllRows, writeSpec } from '../../engine/revisions.ts';
+import { readWholeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-jobs.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';
-import { findCorrections } from './corrections.ts';
+import { prepareFix } from './fixes.ts';
 
 export interface CancelRequest {
   /** Absent for the whole batch. */
-  items?: number[] | undefined;
+  items?: ItemName[] | undefined;
   /** Names the request, where it may be delivered twice. */
   request?: string | undefined;
 }
@@ -82,8 +81,12 @@ export async function cancelBatch(
     );
   } catch (error) {
     if (!(error instanceof Problem) || error.code !== 'ledger_unwritable' || found.end) throw error;
-    const named = items && new Set(items);
-    const live = await cancelUnrecorded(services, found, pagesWithJobs(found), (item) => named?.has(item) ?? true);
+    const named = items && control.itemsByHead(found, items);
+    const live: string[] = [];
+    for (const each of [found, ...openRuns(found)]) {
+      const numbers = named && new Set(named.get(each));
+      live.push(...(await cancelUnrecorded(services, each, pagesWithJobs(each), (item) => numbers?.has(item) ?? true)));
+    }
     throw new Problem(error.kind, {
       code: error.code,
       place: error.place,
@@ -121,32 +124,4 @@ export async function retryBatch(services: Services, reference: string, request:
 async function correct({ ledger }: Services, head: Head, set: Record<string, string>): Promise<Batch> {
   const stored = { ...(await readWholeSpec(ledger, head.id, head.revision)), ...head.policy };
   return (await readSent('withSet', stored, set)).batch;
-}
-
-/**
- * A fix is checked in full before it is ordered, so a bad one changes nothing. If a rival's fix comes first, its values
- * are compared again, with the rival's.
- */
-async function prepareFix(
-  services: Services,
-  head: Head,
-  sent: Batch,
-  content?: string,
-): Promise<(latest: Head) => Promise<control.Fix>> {
-  const { ledger } = services;
-  checkChannels(services, sent);
-  const batch = await withAllRows(ledger, head.id, await asResolved(ledger, head.id, sent));
-  const corrections = await findCorrections(ledger, head, batch);
-  const { connection } = await services.connect(head.workspace);
-  await preflight(batch, connection);
-  const references = await resolveReferences(batch, connection);
-  const revision = digest(batch, references).slice(0, 8);
-  await writeSpec(ledger, head.id, revision, batch);
-  await ledger.references(head.id).create(revision, references);
-  return async (latest) => ({
-    revision,
-    policy: splitBatch(batch).policy,
-    content: content ?? digest(contentOf(sent), head.workspace),
-    corrections: latest.revision === head.revision ? corrections : await findCorrections(ledger, latest, batch),
-  });
 }

@@ -1,7 +1,7 @@
 // Compares a corrected batch with the stored one. Its items must be the same, but for values that have no result yet.
 
 import { isDeepStrictEqual } from 'node:util';
-import { own } from '../../core/base/objects.ts';
+import { mapValues, own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
@@ -25,7 +25,10 @@ export async function findCorrections(ledger: Ledger, head: Head, batch: Batch):
   const stored = await readWholeSpec(ledger, head.id, head.revision);
   const [before, after] = [partsOf(stored), partsOf(batch)];
   if (before.frame !== after.frame) {
-    throw otherItems(head, 'They differ in the number of jobs, or in `then`, the search, the metric or the like.');
+    throw otherItems(
+      head,
+      'They differ in the number of jobs, or in `then`, the stages, the search, the metric or the like.',
+    );
   }
   if (before.values === after.values) return undefined;
   if (batch.chunk || isAdaptive(batch) || isUnlisted(batch) || isUnlisted(stored)) {
@@ -59,9 +62,26 @@ export async function findCorrections(ledger: Ledger, head: Head, batch: Batch):
 }
 
 function partsOf(spec: Batch): { frame: string; values: string } {
-  const { name: _name, group: _group, secrets: _secrets, jobs, then, ...source } = splitBatch(spec).work;
+  const {
+    name: _name,
+    group: _group,
+    secrets: _secrets,
+    stage: _stage,
+    stages,
+    jobs,
+    then,
+    ...source
+  } = splitBatch(spec).work;
   const { rows, matrix, exclude, ...rest } = source;
-  return { frame: digest(jobs.length, Boolean(then), rest), values: digest({ rows, matrix, exclude }) };
+  return {
+    frame: digest(
+      jobs.length,
+      Boolean(then),
+      rest,
+      mapValues(stages, ({ needs }) => needs),
+    ),
+    values: digest({ rows, matrix, exclude }),
+  };
 }
 
 function whySettled(item: Item): string | undefined {
@@ -76,9 +96,9 @@ function difference(was: Params, now: Params): string {
   return `${show(own(was, name))}, and would have ${show(own(now, name))}`;
 }
 
-const otherItems = ({ id }: Head, how: string): Problem =>
+const otherItems = ({ id, stage }: Head, how: string): Problem =>
   new Problem('invalid', {
     code: 'other_items',
-    message: `A retry may correct the jobs and settings of ${id}, but these have other items. ${how}`,
+    message: `A retry may correct the jobs and settings of ${stage ? `the stage ${stage.name}` : id}, but these have other items. ${how}`,
     remedy: 'Change only values of items that did not succeed, or run this as a new batch, perhaps with `reuse: true`.',
   });

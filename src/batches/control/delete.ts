@@ -74,12 +74,16 @@ export async function resumeDeletion(services: Services, batch: string, tombston
 
 /** A reused job stays with the batch that made it. The jobs of a page that cannot be read are unknown, and stay too. */
 async function ownAttempts(ledger: Ledger, batch: string): Promise<Attempt[]> {
-  const attempts: Attempt[] = [];
-  for (const page of await ledger.pages(batch).list()) {
-    const { items = [] } = (await ledger.pages(batch).read(page).catch(skipUnreadable)) ?? {};
-    attempts.push(...items.flatMap((item) => item.attempts.filter(({ reusedFrom }) => !reusedFrom)));
+  // By name, since release 0.1.0 had the `then` job's attempts on another page, where they stay.
+  const attempts = new Map<string, Attempt>();
+  for (const id of await ledger.idsWithin(batch)) {
+    for (const page of await ledger.pages(id).list()) {
+      const { items = [] } = (await ledger.pages(id).read(page).catch(skipUnreadable)) ?? {};
+      for (const attempt of items.flatMap((item) => item.attempts))
+        if (!attempt.reusedFrom) attempts.set(attempt.job, attempt);
+    }
   }
-  return attempts;
+  return [...attempts.values()];
 }
 
 /** Nothing can drive or cancel a batch whose head cannot be read, so it may go unfinished. Its live jobs are canceled. */

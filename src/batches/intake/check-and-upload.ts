@@ -5,9 +5,14 @@ import { type UploadProgress, uploadLocalFiles } from '../../azureml/assets/uplo
 import { checkStorageFor, metricRefusal } from '../../azureml/checks/access.ts';
 import { type Compute, preflight } from '../../azureml/checks/preflight.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import { Problem } from '../../core/base/problem.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { partsOf } from '../../core/batch/stages.ts';
 import { warnOfRows } from '../../engine/rows.ts';
+import { writtenFormOf } from '../../spec/batch/settle-stages.ts';
+import { placeOf } from '../../spec/document/places.ts';
+import { asText } from '../../spec/document/scalars.ts';
 import type { StartRequest } from './intake.ts';
 
 export interface UploadOptions {
@@ -25,12 +30,16 @@ export type Uploaded = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
 /** Uploads the batch's local files. Throws a Problem if the workspace, or anything that the batch names, is missing. */
 export async function checkAndUpload(workspace: Workspace, batch: Batch, options: UploadOptions): Promise<Batch> {
   await workspace.check();
-  const computes = await preflight(batch, workspace.connection);
+  const computes = await preflight(batch, workspace.connection).catch((error) => throwWithLine(batch, error));
   options.onChecked?.(computes);
   if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
-  if (!options.runsElsewhere && options.onWarning) await warnOfRows(workspace.connection, batch, options.onWarning);
-  const refusal = !options.runsElsewhere && options.onWarning && (await metricRefusal(batch, workspace));
-  if (refusal) options.onWarning?.(refusal);
+  if (!options.runsElsewhere && options.onWarning) {
+    await warnOfRows(workspace.connection, batch, options.onWarning);
+    for (const part of partsOf(batch)) {
+      const refusal = await metricRefusal(part, workspace);
+      if (refusal) options.onWarning(refusal);
+    }
+  }
   const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
   await resolveReferences(uploaded, workspace.connection);
   return uploaded;
@@ -39,8 +48,27 @@ export async function checkAndUpload(workspace: Workspace, batch: Batch, options
 /** The same checks, for a batch with nothing to upload. */
 export async function checkIn(workspace: Workspace, batch: Batch): Promise<Compute[]> {
   await workspace.check();
-  const computes = await preflight(batch, workspace.connection);
+  const computes = await preflight(batch, workspace.connection).catch((error) => throwWithLine(batch, error));
   await checkStorageFor(batch, workspace.connection);
   await resolveReferences(batch, workspace.connection);
   return computes;
+}
+
+/** The workspace says only which name it lacks. Among many stages, the user needs the line. */
+function throwWithLine({ stages }: Batch, error: unknown): never {
+  const written = stages && writtenFormOf.get(stages);
+  if (!written || !(error instanceof Problem) || !error.place) throw error;
+  const bare = (name: string): string => name.replace(/^azureml:/, '');
+  const path = pathToText(written, (text) => bare(text) === bare(error.place ?? ''));
+  const { kind, code, message, remedy } = error;
+  throw new Problem(kind, { code, message, remedy, place: (path && placeOf(written, path)) ?? error.place });
+}
+
+function pathToText(node: unknown, test: (text: string) => boolean): string[] | undefined {
+  if (typeof node !== 'object' || node === null) return test(String(asText(node))) ? [] : undefined;
+  for (const [key, each] of Object.entries(node)) {
+    const path = key === 'needs' ? undefined : pathToText(each, test);
+    if (path) return [key, ...path];
+  }
+  return undefined;
 }

@@ -4,12 +4,11 @@ import { Problem } from '../../core/base/problem.ts';
 import { randomText } from '../../core/base/random.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import { type Batch, contentOf } from '../../core/batch/batch.ts';
-import { jobLabelsOf } from '../../core/batch/job-labels.ts';
-import { countItems } from '../../core/batch/layout.ts';
 import { ANONYMOUS } from '../../core/batch/owner.ts';
 import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
-import { startSteering } from '../../core/results/steering.ts';
-import { FIRST_REVISION, firstPoll, type Head, splitBatch } from '../../core/state/head.ts';
+import { headFieldsOf } from '../../core/loop/launching.ts';
+import { FIRST_REVISION, type Head, untouchedHead } from '../../core/state/head.ts';
+import { firstStages } from '../../core/state/stages.ts';
 import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
 import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, noSuchBatch, unfinishedNamed } from '../../engine/lookup.ts';
@@ -124,31 +123,10 @@ function draftHead({ clock, random, defaultWorkspace, caller }: Services, reques
     content,
     workspace,
     token: randomText(random, 32),
-    createdAt: now,
-    total: countItems(batch),
-    adopts: batch.adopt && true,
-    jobLabels: jobLabelsOf(batch),
+    ...untouchedHead(now),
+    ...headFieldsOf(batch),
     revision: FIRST_REVISION,
-    prepared: false,
-    policy: splitBatch(batch).policy,
-    steering: startSteering(batch),
-    merge: batch.then && { sealedIn: 0 },
-    opening: { number: 1, at: now, nodeMsBefore: 0 },
-    orders: [],
-    lastOrder: 0,
-    requests: [],
-    paused: false,
-    commands: 0,
-    outbox: [],
-    tallies: {},
-    grants: {},
-    lastGrant: 0,
-    look: firstPoll(now),
-    roundAt: now,
-    meteredAt: now,
-    busyAt: {},
-    troubles: {},
-    setbacks: [],
+    stages: firstStages(batch),
     driver: { number: 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false },
   };
 }

@@ -1,9 +1,12 @@
 import { type JobProperties, jobBody } from '../../azureml/jobs/job-body.ts';
 import { DEFAULT_DATASTORE_KEY } from '../../azureml/results/output-places.ts';
+import { sum } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../../core/batch/layout.ts';
+import { isStageRows, referencesIn } from '../../core/batch/stage-references.ts';
+import { previewStage } from '../../core/batch/stages.ts';
 import { type Cluster, describeCluster } from '../../core/job/cluster/cluster.ts';
 import { fillParams } from '../../core/job/fill.ts';
 import { withParams } from '../../core/job/params.ts';
@@ -12,6 +15,7 @@ import { describePipeline, type PlannedPipeline } from '../../core/job/steps.ts'
 import { UNLISTED } from '../../core/space/axis.ts';
 
 export interface PlannedItem {
+  stage?: string | undefined;
   item: number;
   /** Which job it runs, if the batch has several. */
   jobLabel?: string | undefined;
@@ -23,22 +27,57 @@ export interface PlannedItem {
   undecided?: true | undefined;
 }
 
+export interface PlannedStage extends Pick<Plan, 'total'> {
+  name: string;
+  needs: string[];
+  when?: string | undefined;
+  /** The results of other stages that it draws on. In its items each stands for itself, and one row for all its rows. */
+  unknown: string[];
+}
+
 interface Plan {
   total: number;
   /** What only the workspace can list. Until then one file or row stands for them all, here and in `total`. */
   unlisted?: string[] | undefined;
+  /** With stages, `total` adds up theirs. */
+  stages?: PlannedStage[];
   /** Made one at a time as they are read. `JSON.stringify` writes them as an array. */
   items: Iterable<PlannedItem> & { toJSON(): PlannedItem[] };
 }
 
 interface PlanOptions {
-  /** How many items to show. By default, all. */
+  /** How many items to show, of each stage. By default, all. */
   limit?: number | undefined;
   workspacePath?: string | undefined;
 }
 
 /** What a batch would submit, with placeholders for what only the workspace can resolve. It contacts nothing. */
-export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions = {}): Plan {
+export function planBatch(sent: Batch, options: PlanOptions = {}): Plan {
+  if (!sent.stages) return planItems(sent, options);
+  const planned = Object.entries(sent.stages).map(([name, stage]) => {
+    const { rows, needs, when } = stage;
+    const { total, items } = planItems(
+      previewStage(sent, name, (reference) => reference),
+      options,
+    );
+    const unknown = new Set([
+      ...(isStageRows(rows) ? [`the rows from ${rows.stage}`] : []),
+      ...referencesIn(stage).map(({ name }) => name),
+    ]);
+    return { stage: { name, needs, when, total, unknown: [...unknown] }, items };
+  });
+  function* items(): Generator<PlannedItem> {
+    for (const each of planned) yield* each.items;
+  }
+  const stages = planned.map(({ stage }) => stage);
+  return {
+    total: sum(stages, ({ total }) => total),
+    stages,
+    items: { [Symbol.iterator]: items, toJSON: () => [...items()] },
+  };
+}
+
+function planItems(sent: Batch, { limit = Infinity, workspacePath = '<workspace>' }: PlanOptions): Plan {
   const folders = unlisted(sent);
   const table = unreadRows(sent);
   const standIn = table ? { ...sent, rows: { columns: [], lines: '[]' } } : sent;
@@ -48,7 +87,7 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
   const labels = jobLabelsOf(batch);
   const shared = {
     workspacePath,
-    references: { ...(batch.then && { [DEFAULT_DATASTORE_KEY]: '${{default_datastore}}' }) },
+    references: { ...((batch.then ?? batch.stage) && { [DEFAULT_DATASTORE_KEY]: '${{default_datastore}}' }) },
     name: '<name>',
     attempt: 1,
     tags: {},
@@ -63,9 +102,12 @@ export function planBatch(sent: Batch, { limit = Infinity, workspacePath = '<wor
       if (!job) continue;
       const rendered = renderJob(job, params, { compute: batch.targets?.[0]?.compute });
       const given = rendered.type === 'pipeline' ? withParams(rendered, params, {}) : undefined;
-      const context = { ...shared, batch: { id: '<batch>', name: batch.name }, item, params };
-      const cluster = job.type === 'cluster' && { cluster: describeCluster(fillParams(job, params)) };
+      const context = { ...shared, batch: { id: '<batch>', name: batch.name, stage: batch.stage }, item, params };
+      const cluster = job.type === 'cluster' && {
+        cluster: describeCluster(fillParams(job, { ...job.given, ...params })),
+      };
       yield {
+        ...(batch.stage && { stage: batch.stage.name }),
         item,
         ...(labels && { jobLabel: labels[template] }),
         params,

@@ -5,7 +5,7 @@ import pLimit from 'p-limit';
 import { headline } from '../../core/attempts/causes/headline.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt, Item } from '../../core/state/item.ts';
-import { countPages, THEN_PAGE } from '../../core/state/page.ts';
+import { countPages } from '../../core/state/page.ts';
 import { talliedPages, tallyOf } from '../../core/state/shelves.ts';
 import { type Leaderboard, type LeaderboardQuery, leaderboardOf } from '../../core/views/overview/leaderboard.ts';
 import { type Outlook, type Overview, overviewOf } from '../../core/views/overview/overview.ts';
@@ -39,11 +39,7 @@ export async function readOverview({ ledger, clock, isDriven, studio }: Services
   const head = await findHead(ledger, batch);
   // A configuration is complete only with all its folds, and some may be on pages that have not been made.
   const pages = head.steering?.metric.mean_over ? allPages(head) : talliedPages(head);
-  const items = await readItems(
-    ledger,
-    head,
-    pages.filter((page) => page !== THEN_PAGE),
-  );
+  const items = await readItems(ledger, head, pages);
   const isAbandoned = !head.end && (await isDriven?.(head)) === false;
   return { ...overviewOf(head, items, clock.now()), isAbandoned, studio };
 }

@@ -29,6 +29,7 @@ export interface BatchQuery extends Paging {
 }
 
 export interface ItemQuery extends Paging {
+  stage?: string | undefined;
   state?: ItemState | undefined;
   /** `rank` puts the best first, if the batch has a metric. By default, `item`. */
   order?: 'item' | 'rank' | undefined;

@@ -1,11 +1,12 @@
 // A batch's items. Nothing here writes, and no more than a page of them is in memory at a time.
 
-import { checkItems } from '../../core/loop/control.ts';
+import type { ItemName } from '../../core/batch/ids.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Item, THEN_ITEM } from '../../core/state/item.ts';
+import type { Item } from '../../core/state/item.ts';
 import { concernsOf } from '../../core/state/orders.ts';
 import { countPages, PAGE_SIZE, pageOf } from '../../core/state/page.ts';
 import { tallyOf } from '../../core/state/shelves.ts';
+import { locateForLooking, resultHeads } from '../../core/state/stages.ts';
 import { untouchedState } from '../../core/state/totals.ts';
 import { viewItem } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
@@ -13,7 +14,29 @@ import { readPage } from '../../engine/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ItemQuery, Slice } from './query.ts';
 
-export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
+/** With stages, one stage after another. Their cursor is the stage's name, a dot, and the cursor within it. */
+export async function listItems(ledger: Ledger, batch: Head, query: ItemQuery): Promise<Slice<ItemView>> {
+  const heads = resultHeads(batch, query.stage);
+  if (heads[0] === batch) return listItemsOf(ledger, batch, query);
+  const { limit = PAGE_SIZE } = query;
+  let [stage, cursor] = query.cursor?.split('.') ?? [];
+  let value: ItemView[] = [];
+  for (const head of heads.slice(
+    Math.max(
+      0,
+      heads.findIndex((each) => each.stage?.name === stage),
+    ),
+  )) {
+    if (value.length >= limit) return { value, next: head.stage?.name };
+    const slice = await listItemsOf(ledger, head, { ...query, cursor, limit: limit - value.length });
+    value = value.concat(slice.value);
+    if (slice.next) return { ...slice, value, next: `${head.stage?.name}.${slice.next}` };
+    cursor = undefined;
+  }
+  return { value };
+}
+
+async function listItemsOf(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
   if (query.order === 'rank' && head.steering)
     return (await import('./rank.ts')).rankItems(ledger, head, head.steering, query);
   const { state, cursor, limit = PAGE_SIZE } = query;
@@ -33,9 +56,10 @@ export async function listItems(ledger: Ledger, head: Head, query: ItemQuery): P
   return { value };
 }
 
-export async function readItem(ledger: Ledger, head: Head, number: number): Promise<Item> {
-  if (number !== THEN_ITEM || !head.merge) checkItems(head, [number]);
-  return (await readPage(ledger, head, pageOf(number))).items[number % PAGE_SIZE] as Item;
+/** An item, and the head that it belongs to. */
+export async function readItem(ledger: Ledger, batch: Head, name: ItemName): Promise<{ item: Item; head: Head }> {
+  const { head, number } = locateForLooking(batch, name);
+  return { item: (await readPage(ledger, head, pageOf(number))).items[number % PAGE_SIZE] as Item, head };
 }
 
 async function* itemsOf(ledger: Ledger, head: Head, isWanted: (page: number) => boolean): AsyncGenerator<Item> {

@@ -1,3 +1,4 @@
+import type { ItemName } from '../../core/batch/ids.ts';
 import type { Head } from '../../core/state/head.ts';
 import { viewItem } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
@@ -10,7 +11,7 @@ import { type Summaries, summariesOf } from './summaries.ts';
 
 export interface Reader extends Summaries {
   items(batch: string, query?: ItemQuery): Promise<Slice<ItemView>>;
-  item(batch: string, item: number): Promise<ItemView>;
+  item(batch: string, item: ItemName): Promise<ItemView>;
 }
 
 /** The part of a herd that needs only the ledger. It loads no SDK, so a command that only reads starts fast. */
@@ -19,9 +20,9 @@ export function readerOf(ledger: Ledger, caller?: string, clock?: Clock): Reader
   return {
     ...summariesOf(ledger, caller, clock),
     items: async (batch, query = {}) => listItems(ledger, await find(batch), query),
-    async item(batch, item) {
-      const head = await find(batch);
-      return viewItem(await readItem(ledger, head, item), head);
+    async item(batch, name) {
+      const { item, head } = await readItem(ledger, await find(batch), name);
+      return viewItem(item, head);
     },
   };
 }

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Herd } from '../../batches/herd.ts';
 import type { Session } from '../../client/session.ts';
 import { MINUTE } from '../../core/base/time.ts';
+import type { ItemName } from '../../core/batch/ids.ts';
 import { isFinished } from '../../core/views/types.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { EXIT } from '../exit.ts';
@@ -19,7 +20,7 @@ export function define(command: Command, session: Session): void {
       new Option('--by-tags', 'with no ledger: find the jobs of this whole id by their tags').conflicts('items'),
     )
     .addOption(timeoutOption().default(2 * MINUTE, '2m'))
-    .action(async (batch: string, options: FollowOptions & { items?: number[]; byTags?: boolean }) => {
+    .action(async (batch: string, options: FollowOptions & { items?: ItemName[]; byTags?: boolean }) => {
       if (options.byTags) return (await import('../cancel-by-tags.ts')).cancelWithoutLedger(session, batch, options);
       const { items, json } = options;
       const { herd } = await session.backend();
@@ -42,7 +43,7 @@ export function define(command: Command, session: Session): void {
 /**
  * Whether all the items have ended. It takes the items that have ended off the list, so that none is asked about again.
  */
-async function haveEnded(herd: Herd, id: string, items: number[]): Promise<boolean> {
+async function haveEnded(herd: Herd, id: string, items: ItemName[]): Promise<boolean> {
   for (let item = items.at(-1); item !== undefined; item = items.at(-1)) {
     // The end of an item on a damaged page cannot be confirmed, but its cancel still needs a driver.
     const { state = 'active' } = (await herd.item(id, item).catch(skipUnreadable)) ?? {};

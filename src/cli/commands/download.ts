@@ -7,11 +7,13 @@ import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import { sum } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { ITEM_STATES, type ItemState, itemInWords, THEN_ITEM } from '../../core/state/item.ts';
+import { type ItemName, itemInWords, nameOfItem, THEN_ITEM } from '../../core/batch/ids.ts';
+import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
+import { partsIn } from '../../core/views/parts.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { type FetchedOutput, fetcher, toFolderName } from '../fetch-outputs.ts';
-import { batchArgument, itemOrThen, wholeNumber } from '../options.ts';
+import { batchArgument, itemName, wholeNumber } from '../options.ts';
 import { closeLive, note, print, printJson, warn } from '../output.ts';
 import { bytesToWords, figure, plural, table } from '../show/text.ts';
 
@@ -19,6 +21,7 @@ const PARALLEL_ITEMS = 4;
 
 interface Options {
   all?: boolean;
+  stage?: string;
   state?: ItemState;
   attempt?: number;
   output?: string;
@@ -27,6 +30,7 @@ interface Options {
 }
 
 interface Fetched {
+  stage?: string | undefined;
   item: number;
   job: string;
   outputs: FetchedOutput[];
@@ -35,32 +39,36 @@ interface Fetched {
 export function define(command: Command, session: Session): void {
   command
     .addArgument(batchArgument())
-    .argument('[item]', "an item's number, or `then` (default: 0)", itemOrThen)
+    .argument('[item]', "an item's number, STAGE/N, or `then` (default: 0, of the last stage)", itemName)
     .addOption(new Option('--all', 'every item that succeeded, each into a folder of its own').conflicts('attempt'))
     .addOption(new Option('--state <state>', 'every item in this state').choices(ITEM_STATES).implies({ all: true }))
+    .addOption(new Option('--stage <name>', 'every item of this stage').implies({ all: true }))
     .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
     .option('--output <name>', 'only this output; `artifacts` is the logs and the outputs folder')
     .option('--to <folder>', "each output gets a folder in this one (default: the job's name, or the batch's)")
-    .action(async (batch: string, item: number | undefined, options: Options) => {
+    .action(async (batch: string, item: ItemName | undefined, options: Options) => {
       if (options.all && (item ?? options.attempt) !== undefined) {
         const message = "Every item's latest attempt is fetched with --all or --state, so none can be named.";
         throw new Problem('invalid', { code: 'item_with_all', message, remedy: 'Leave one of them out.' });
       }
       const backend = await session.backend();
       const summary = await backend.herd.get(batch);
-      await (options.all ? downloadAll(backend, summary, options) : downloadOne(backend, summary, item ?? 0, options));
+      const first = nameOfItem({ stage: summary.stages?.at(-1)?.name, item: 0 });
+      await (options.all
+        ? downloadAll(backend, summary, options)
+        : downloadOne(backend, summary, item ?? first, options));
     });
 }
 
 const jobOf = ({ attempts }: ItemView, attempt?: number): string | null | undefined =>
   (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job))?.job;
 
-const nameOf = (item: number): string => (item === THEN_ITEM ? 'then' : String(item));
+const nameOf = (item: ItemName): string => (item === THEN_ITEM ? 'then' : String(item));
 
 async function downloadOne(
   backend: Backend,
   { id, workspace, then }: Summary,
-  item: number,
+  item: ItemName,
   options: Options,
 ): Promise<void> {
   const { attempt, output, to, json } = options;
@@ -68,7 +76,8 @@ async function downloadOne(
     const remedy = "Give an item's number, or --all.";
     throw new Problem('not_found', { code: 'no_job', message: `${id} has no "then" job.`, remedy });
   }
-  const job = jobOf(await backend.herd.item(id, item), attempt);
+  const view = await backend.herd.item(id, item);
+  const job = jobOf(view, attempt);
   if (!job) {
     const what = item === THEN_ITEM ? '"then"' : `Item ${item}`;
     const message = `${what} has no job${attempt ? ` for attempt ${attempt}` : ''}, and so no outputs.`;
@@ -79,27 +88,28 @@ async function downloadOne(
   const outputs = await fetch(job, to ?? toFolderName(job));
   closeLive();
   const rows = outputs.map((each) => [clean(each.folder), ...sizeOf([each])]);
-  await (json ? printJson({ item, job, outputs }) : print(table(rows)));
+  await (json ? printJson({ stage: view.stage, item: view.item, job, outputs }) : print(table(rows)));
 }
 
 async function downloadAll(backend: Backend, summary: Summary, options: Options): Promise<void> {
-  const { state = 'succeeded', output, to = summary.id, json } = options;
-  const { id, then, counts } = summary;
+  const { state = 'succeeded', stage, output, to = summary.id, json } = options;
+  const { id, then, counts } = (stage !== undefined && partsIn(summary, stage)[0]) || summary;
   const jobs: Omit<Fetched, 'outputs'>[] = [];
-  for await (const items of pagesOf((cursor) => backend.herd.items(id, { state, cursor }))) {
+  for await (const items of pagesOf((cursor) => backend.herd.items(id, { stage, state, cursor }))) {
     for (const view of items) {
       const job = jobOf(view);
-      if (job) jobs.push({ item: view.item, job });
+      if (job) jobs.push({ stage: view.stage, item: view.item, job });
     }
   }
   if (then?.job && then.state === state) jobs.push({ item: then.item, job: then.job });
 
   const fetch = await fetcher(await backend.view(summary.workspace), output);
-  const missed: { item: number; problem: Problem }[] = [];
+  const missed: { item: ItemName; problem: Problem }[] = [];
   const limit = pLimit(PARALLEL_ITEMS);
-  const each = async ({ item, job }: (typeof jobs)[number]): Promise<Fetched[]> => {
+  const each = async (found: (typeof jobs)[number]): Promise<Fetched[]> => {
+    const item = nameOfItem(found);
     try {
-      return [{ item, job, outputs: await fetch(job, join(to, nameOf(item))) }];
+      return [{ ...found, outputs: await fetch(found.job, join(to, nameOf(item))) }];
     } catch (problem) {
       // What is wrong with one job takes nothing from the others. Any other trouble would meet them all.
       if (!(problem instanceof Problem && /^(no_job|no_output|download_failed)$/.test(problem.code))) throw problem;

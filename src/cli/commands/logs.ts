@@ -1,9 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
 import { type Command, Option } from 'commander';
 import type { Session } from '../../client/session.ts';
+import { type ItemName, nameOfItem } from '../../core/batch/ids.ts';
+import type { ItemView } from '../../core/views/types.ts';
 import { cleanLines } from '../../support/printable.ts';
 import { followLog, noteAttempt, readOn, type Sink } from '../following/log-reader.ts';
-import { itemOrThen, optionalBatchArgument, wholeNumber } from '../options.ts';
+import { itemName, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { toJson, write } from '../output.ts';
 
 interface Options {
@@ -18,7 +20,7 @@ interface Options {
 export function define(command: Command, session: Session): void {
   command
     .addArgument(optionalBatchArgument())
-    .argument('[item]', "an item's number, or `then` (default: the first that failed, else 0)", itemOrThen)
+    .argument('[item]', "an item's number, STAGE/N, or `then` (default: the first that failed, else 0)", itemName)
     .option('--attempt <number>', 'which attempt, from 1 (default: the latest)', wholeNumber(1))
     .option(
       '--rank <number>',
@@ -28,12 +30,13 @@ export function define(command: Command, session: Session): void {
     .option('--step <name>', 'which step of a pipeline, as in train or outer/inner (default: the one that failed)')
     .addOption(new Option('-f, --follow', 'go on printing, across attempts, until the item ends').conflicts('json'))
     .option('--raw', 'print the very bytes, colours and control characters included')
-    .action(async (batch: string, named: number | undefined, options: Options) => {
+    .action(async (batch: string, named: ItemName | undefined, options: Options) => {
       const backend = await session.backend();
       const { herd } = backend;
-      const { id } = await herd.get(batch);
-      const item = named ?? (await herd.items(id, { state: 'failed', limit: 1 })).value[0]?.item ?? 0;
-      const { state, attempts } = await herd.item(id, item);
+      const { id, stages } = await herd.get(batch);
+      const [failed] = named === undefined ? (await herd.items(id, { state: 'failed', limit: 1 })).value : [];
+      const view = await herd.item(id, named ?? nameOfItem(failed ?? { stage: stages?.[0]?.name, item: 0 }));
+      const [item, { state, attempts }] = [nameOfItem(view), view];
       const attempt = options.attempt ?? Math.max(1, attempts.findLastIndex(({ job }) => job) + 1);
       const cursor = { id, item, attempt, rank: options.rank, step: options.step, from: 0 };
       const sink = options.raw ? write : cleaningSink();
@@ -44,15 +47,19 @@ export function define(command: Command, session: Session): void {
       // The log of a live job must not change under its reader, as it would if another process then failed.
       const reason = attempts[attempt - 1]?.status === 'Failed' || undefined;
       const read = (into: Sink): Promise<void> => readOn(herd, { ...cursor, reason }, into);
-      await (options.json ? printAsJson(item, attempt, read) : read(sink));
+      await (options.json ? printAsJson(view, attempt, read) : read(sink));
     });
 }
 
 /** A log may be longer than any string, so it is written as it arrives. Nothing is written before the first range has. */
-async function printAsJson(item: number, attempt: number, read: (into: Sink) => Promise<void>): Promise<void> {
+async function printAsJson(
+  { stage, item }: ItemView,
+  attempt: number,
+  read: (into: Sink) => Promise<void>,
+): Promise<void> {
   const decoder = new StringDecoder();
   const escaped = (text: string): string => toJson(text).slice(1, -1);
-  let opening = `{\n  "item": ${item},\n  "attempt": ${attempt},\n  "log": "`;
+  let opening = `{\n${stage ? `  "stage": ${toJson(stage)},\n` : ''}  "item": ${item},\n  "attempt": ${attempt},\n  "log": "`;
   await read(async (bytes) => {
     await write(opening + escaped(decoder.write(bytes)));
     opening = '';

@@ -3,12 +3,13 @@ import { reportUploads } from '../../azureml/assets/upload-report.ts';
 import { type PlannedItem, planBatch } from '../../batches/intake/plan.ts';
 import { readBatchFile } from '../../client/batch-file.ts';
 import type { Session } from '../../client/session.ts';
+import { sum } from '../../core/base/objects.ts';
 import type { Problem } from '../../core/base/problem.ts';
 import { MAX_NAME_LENGTH } from '../../spec/batch/batch-schema.ts';
 import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
 import { setOption, wholeNumber } from '../options.ts';
 import { print, printJsonArray, toJson, warn, write } from '../output.ts';
-import { planLines, plannedItemLines, uploadLines } from '../show/plan.ts';
+import { planLines, plannedItemLines, stagedPlanLines, uploadLines } from '../show/plan.ts';
 import { figure, paint, paragraphs } from '../show/text.ts';
 
 const ITEMS_SHOWN = 10;
@@ -31,10 +32,10 @@ export function define(command: Command, session: Session): void {
     .action(async (_, { set, name, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
       const batch = named(await readBatchFile(session, fileOf(command), { set, onUnrunnable }), name);
       const uploads = await reportUploads(batch);
-      const { total, items, unlisted } = planBatch(batch, { limit });
+      const { total, stages, items, unlisted } = planBatch(batch, { limit });
       if (json) {
         await write(
-          `{"total":${total},${unlisted ? `"unlisted":${toJson(unlisted)},` : ''}"uploads":${toJson(uploads)},"items":`,
+          `{"total":${total},${unlisted ? `"unlisted":${toJson(unlisted)},` : ''}${stages ? `"stages":${toJson(stages)},` : ''}"uploads":${toJson(uploads)},"items":`,
         );
         await printJsonArray(inPages(items));
         await write('}\n');
@@ -42,10 +43,11 @@ export function define(command: Command, session: Session): void {
         const shown = uploads.slice(0, UPLOADS_SHOWN).map(uploadLines);
         const others = uploads.length - shown.length;
         if (others > 0) shown.push([paint('dim', `and ${figure(others)} more to upload, which --json lists.`)]);
-        await print(paragraphs(planLines(batch, total), ...shown));
+        await print(paragraphs(...(stages ? stagedPlanLines(batch, stages) : [planLines(batch, total)]), ...shown));
         for (const page of inPages(items)) await print(page.flatMap((item) => ['', ...plannedItemLines(item)]));
-        const rest = `and ${figure(total - limit)} more. --limit shows more, and --json the whole of each job.`;
-        if (total > limit) await print(['', paint('dim', rest)]);
+        const unshown = sum<{ total: number }>(stages ?? [{ total }], ({ total }) => Math.max(0, total - limit));
+        const rest = `and ${figure(unshown)} more. --limit shows more, and --json the whole of each job.`;
+        if (unshown > 0) await print(['', paint('dim', rest)]);
       }
       for (const { path, secrets } of uploads.filter(({ secrets }) => secrets.length > 0)) {
         warn(`${path} would be uploaded with what may be secrets: ${secrets.join(', ')}. List them in .amlignore.`);

@@ -12,9 +12,10 @@ import type { Session } from '../../client/session.ts';
 import { headline } from '../../core/attempts/causes/headline.ts';
 import { sum, textsIn } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { type ItemName, itemInWords, nameOfItem } from '../../core/batch/ids.ts';
 import type { AzureJob } from '../../core/job/job.ts';
 import { isCommand } from '../../core/job/params.ts';
-import { itemInWords, ranWith } from '../../core/state/item.ts';
+import { ranWith } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { MAIN_LOG } from '../../emulator/model/locations.ts';
 import { type Mounts, writeMounts } from '../../emulator/runner/mounts.ts';
@@ -25,7 +26,7 @@ import { clean, cleanLines } from '../../support/printable.ts';
 import { confirm } from '../confirm.ts';
 import { EXIT } from '../exit.ts';
 import { fetcher } from '../fetch-outputs.ts';
-import { batchArgument, datastoreOption, existingFolder, itemOrThen } from '../options.ts';
+import { batchArgument, datastoreOption, existingFolder, itemName } from '../options.ts';
 import { closeLive, note, openLive, printJson, write } from '../output.ts';
 import { paintState } from '../show/batch.ts';
 import { showChoice, showParams } from '../show/item.ts';
@@ -45,15 +46,15 @@ interface Options {
 export function define(command: Command, session: Session): void {
   command
     .addArgument(batchArgument())
-    .argument('<item>', "an item's number, or `then`", itemOrThen)
+    .argument('<item>', "an item's number, STAGE/N, or `then`", itemName)
     .option('--code <folder>', 'run this working copy, in place of the code that the item ran', existingFolder)
     .addOption(datastoreOption())
     .option('--to <folder>', 'keep the outputs, each in a folder in this one')
     .option('-y, --yes', 'do not ask')
-    .action((batch: string, item: number, options: Options) => repro(session, batch, item, options));
+    .action((batch: string, item: ItemName, options: Options) => repro(session, batch, item, options));
 }
 
-async function repro(session: Session, batch: string, item: number, options: Options): Promise<void> {
+async function repro(session: Session, batch: string, item: ItemName, options: Options): Promise<void> {
   const { code, datastore: mounts = {}, to, yes, json } = options;
   const backend = await session.backend();
   const summary = await backend.herd.get(batch);
@@ -91,7 +92,8 @@ async function repro(session: Session, batch: string, item: number, options: Opt
   const message = failure && headline(failure);
   process.exitCode = failure ? EXIT.failed : EXIT.ok;
   note([`${paintState(state)} on this machine${message ? `: ${cause}: ${clean(message)}` : '.'}`]);
-  if (json) await printJson({ id: summary.id, item, state, cause, message, exitCode, outputs });
+  if (json)
+    await printJson({ id: summary.id, stage: view.stage, item: view.item, state, cause, message, exitCode, outputs });
 }
 
 /** Whoever can reach a service or a shared ledger can write any owner's name there. */
@@ -123,7 +125,7 @@ function jobLines(job: AzureJob, { id }: Summary, view: ItemView, code: string |
     return values ? [`${paint('dim', label)} ${values}`] : [];
   };
   return [
-    `${paint('bold', itemInWords(view.item))} of ${id}  ${showChoice(view.jobLabel, params)}`.trimEnd(),
+    `${paint('bold', itemInWords(nameOfItem(view)))} of ${id}  ${showChoice(view.jobLabel, params)}`.trimEnd(),
     ...indent([
       ...commands.flatMap((text) => cleanLines(text).split('\n')),
       ...labelled('inputs', 'inputs'),

@@ -6,14 +6,16 @@ import type { Session } from '../../client/session.ts';
 import type { Condition } from '../../core/base/condition.ts';
 import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { type ItemName, nameOfItem } from '../../core/batch/ids.ts';
 import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
+import { type Part, partsIn } from '../../core/views/parts.ts';
 import type { Summary } from '../../core/views/types.ts';
 import { clean, cleanLines } from '../../support/printable.ts';
 import { type Comparison, compare, type Entry } from '../compare.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
-import { optionalBatchArgument, wholeNumber } from '../options.ts';
+import { itemName, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, warn, write } from '../output.ts';
-import { type Column, chooseColumns, shortener } from '../show/columns.ts';
+import { type Column, chooseColumns, joinColumns, shortener } from '../show/columns.ts';
 import { comparisonForPeople, comparisonForPrograms, comparisonInWords } from '../show/comparison.ts';
 import {
   asMarkdown,
@@ -60,18 +62,20 @@ interface Options {
   compare?: string;
   columns?: string[];
   raw?: boolean;
-  job?: number | true;
+  stage?: string;
+  job?: ItemName | true;
   json?: boolean;
 }
 
 export function define(command: Command, session: Session): void {
-  const job = new Option('--job [item]', 'print the best item, or this one, as a job file').argParser(wholeNumber(0));
+  const job = new Option('--job [item]', 'print the best item, or this one, as a job file').argParser(itemName);
   command
     .addArgument(optionalBatchArgument())
     .addOption(new Option('--format <format>', 'how to print them').choices(FORMATS).default('table'))
     .option('--top <count>', 'only the first so many (default: all)', wholeNumber(1))
     .addOption(new Option('--limit <count>').argParser(wholeNumber(1)).hideHelp())
     .addOption(new Option('--state <state>', 'only items in this state').choices(ITEM_STATES))
+    .option('--stage <name>', 'only this stage (default: each in turn)')
     .addOption(whereOption())
     .addOption(new Option('--order <order>', 'best first, or by number').choices(['rank', 'item']).default('rank'))
     .addOption(new Option('--groups', 'with mean_over: configurations, in place of their folds').conflicts('links'))
@@ -87,17 +91,26 @@ export function define(command: Command, session: Session): void {
       const backend = await session.backend();
       const { herd } = backend;
       const summary = await herd.get(batch);
-      if (options.job !== undefined) await printJob(backend, summary, options);
-      else if (options.compare !== undefined)
-        await printResults(
-          await comparisonOf(herd, summary, await herd.get(options.compare), options),
-          summary,
-          options,
+      const all = partsIn(summary, options.stage);
+      if (options.job !== undefined)
+        return printJob(backend, all.findLast(({ best }) => best) ?? (all[0] as Part), options);
+      const grouped = all.filter(({ metric }) => options.groups && metric?.mean_over?.length);
+      const parts = grouped.length > 0 ? grouped : all;
+      const show = <T extends Row>(sourceOf: (part: Part) => RowSource<T> | Promise<RowSource<T>>): Promise<void> =>
+        Promise.all(parts.map(async (part) => ({ part, source: await sourceOf(part) }))).then((sections) =>
+          printSections(sections, summary, options),
         );
-      else if (options.groups) await printResults(groupsOf(herd, summary), summary, options);
-      else await printResults(itemsOf(herd, summary, options), summary, options);
+      if (options.compare === undefined) {
+        return options.groups ? show((part) => groupsOf(herd, part)) : show((part) => itemsOf(herd, part, options));
+      }
+      const earlier = await herd.get(options.compare);
+      await show((part) => comparisonOf(herd, part, counterpart(earlier, part), options));
     });
 }
+
+/** A stage is compared with the stage of its name, and a batch without stages with the other's last. */
+const counterpart = (earlier: Summary, { stage }: Part): Part =>
+  earlier.stages ? (partsIn(earlier, stage).at(-1) as Part) : earlier;
 
 const addNames = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
@@ -122,10 +135,12 @@ interface RowSource<T extends Row> {
   upshot?: string;
 }
 
-function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): RowSource<Result> {
+function itemsOf(herd: Herd, summary: Part, { links = false }: Options): RowSource<Result> {
   return {
     async *read(order, state, limit) {
-      for await (const items of pagesOf((cursor) => herd.items(summary.id, { state, order, cursor, limit })))
+      for await (const items of pagesOf((cursor) =>
+        herd.items(summary.id, { stage: summary.stage, state, order, cursor, limit }),
+      ))
         yield items.map((item) => toResult(item, Date.now()));
     },
     forPeople: (names) => columnsForPeople(summary, names, links),
@@ -133,8 +148,8 @@ function itemsOf(herd: Herd, summary: Summary, { links = false }: Options): RowS
   };
 }
 
-function groupsOf(herd: Herd, summary: Summary): RowSource<Configuration> {
-  const { id, metric } = summary;
+function groupsOf(herd: Herd, summary: Part): RowSource<Configuration> {
+  const { id, stage, metric } = summary;
   const over = metric?.mean_over;
   if (!over?.length) {
     const message = `${id} has no groups, since it has no metric with "mean_over".`;
@@ -143,7 +158,7 @@ function groupsOf(herd: Herd, summary: Summary): RowSource<Configuration> {
   return {
     async *read(order) {
       const ranked = configurationsIn(
-        pagesOf((cursor) => herd.items(id, { order: 'rank', cursor, limit: SLICE })),
+        pagesOf((cursor) => herd.items(id, { stage, order: 'rank', cursor, limit: SLICE })),
         over,
       );
       if (order === 'rank') return yield* ranked;
@@ -195,18 +210,70 @@ async function comparisonOf(
   };
 }
 
-async function printResults<T extends Row>(source: RowSource<T>, summary: Summary, options: Options): Promise<void> {
-  const { where = [], format, columns: headings } = options;
+interface Section<T extends Row> {
+  part: Part;
+  source: RowSource<T>;
+}
+
+/** People get a table for each stage. Programs get one list, with the columns of them all. */
+async function printSections<T extends Row>(sections: Section<T>[], summary: Summary, options: Options): Promise<void> {
+  const { where = [], format, columns } = options;
   // No more than a slice of items is ever held, so whatever needs every name before the first row reads them twice.
-  let names = namesIn([]);
-  if (where.length > 0 || headings || format === 'csv' || format === 'markdown') {
-    for await (const rows of source.read('item', undefined, SLICE)) names = namesIn(rows, names);
+  const needsNames = where.length > 0 || columns || format === 'csv' || format === 'markdown';
+  const named: (Section<T> & { names: Names })[] = [];
+  for (const section of sections) {
+    let names = namesIn([]);
+    if (needsNames)
+      for await (const rows of section.source.read('item', undefined, SLICE)) names = namesIn(rows, names);
+    named.push({ ...section, names });
   }
-  checkNames(where, summary, names);
-  const slices = select(source, summary, options);
+  checkNames(
+    where,
+    named.flatMap(({ part: { metric }, names }) => [...(metric ? [metric.name] : []), ...names.also, ...names.params]),
+  );
+
+  const isApart = summary.stages && !columns && (format === 'table' || format === 'markdown');
+  const begun = named.filter(({ part }) => !isApart || part.counts.total > 0);
+  for (const [at, group] of (isApart ? begun.map((section) => [section]) : [named]).entries()) {
+    const [{ part, source }] = group as [(typeof named)[number]];
+    if (isApart)
+      await print([
+        ...(at > 0 ? [''] : []),
+        ...(format === 'table' ? [paint('bold', part.stage ?? '')] : [`**${part.stage}**`, '']),
+      ]);
+    const joined = (kind: 'forPeople' | 'forPrograms') => (seen?: Names) =>
+      joinColumns(group.map(({ part, source, names }) => [part.stage, source[kind](seen ?? names)]));
+    const slices = (async function* () {
+      for (const { part, source } of group) yield* select(source, part, options);
+    })();
+    const shown = {
+      forPeople: joined('forPeople'),
+      forPrograms: joined('forPrograms'),
+      upshot: group.length > 1 ? undefined : source.upshot,
+    };
+    await printResults(slices, shown, part, options);
+  }
+  if (begun.length === 0) note(['No items.']);
+  if (format === 'markdown') await print(markdownVerdict(summary));
+}
+
+/** How rows are shown. Without `seen`, the columns are those of all the rows. */
+interface Shown<T> {
+  forPeople(seen?: Names): Column<T>[];
+  forPrograms(): Column<T>[];
+  upshot: string | undefined;
+}
+
+async function printResults<T extends Row>(
+  slices: AsyncIterable<T[]>,
+  source: Shown<T>,
+  summary: Summary,
+  options: Options,
+): Promise<void> {
+  const { format, columns: headings } = options;
   const upshot = source.upshot ? ['', source.upshot] : [];
-  const cleaned = source.forPrograms(names).map(([name, cell]): Column<T> => [clean(name), (row) => clean(cell(row))]);
-  const chosen = (): Column<T>[] | undefined => headings && chooseColumns(headings, source.forPeople(names), cleaned);
+  const cleaned = source.forPrograms().map(([name, cell]): Column<T> => [clean(name), (row) => clean(cell(row))]);
+  const chosen = (): Column<T>[] | undefined => headings && chooseColumns(headings, source.forPeople(), cleaned);
   switch (format) {
     case 'json':
       return printJsonArray(slices);
@@ -214,13 +281,13 @@ async function printResults<T extends Row>(source: RowSource<T>, summary: Summar
       for await (const slice of slices) await print(slice.map((row) => toJson(row)));
       return;
     case 'csv': {
-      const all = source.forPrograms(names);
+      const all = source.forPrograms();
       return printRows(slices, headings ? chooseColumns(headings, all) : all, options.raw ? rawCsvLine : csvLine, []);
     }
     case 'markdown': {
-      const columns = chosen() ?? source.forPeople(names);
+      const columns = chosen() ?? source.forPeople();
       await printRows(slices, columns, markdownLine, [columns.map(() => '---')]);
-      return print([...upshot.map(asMarkdown), ...markdownVerdict(summary)]);
+      return print(upshot.map(asMarkdown));
     }
     case 'table':
       await printTable(slices, source, summary, chosen());
@@ -228,7 +295,7 @@ async function printResults<T extends Row>(source: RowSource<T>, summary: Summar
   }
 }
 
-async function* select<T extends Row>(source: RowSource<T>, summary: Summary, options: Options): AsyncGenerator<T[]> {
+async function* select<T extends Row>(source: RowSource<T>, summary: Part, options: Options): AsyncGenerator<T[]> {
   const { state, where = [] } = options;
   const isWanted = (row: T): boolean =>
     (!state || row.state === state) && where.every((condition) => fits(row, condition, summary));
@@ -236,7 +303,7 @@ async function* select<T extends Row>(source: RowSource<T>, summary: Summary, op
   const limit = Math.min(SLICE, where.length > 0 ? Infinity : left);
   for await (const rows of source.read(summary.metric ? options.order : 'item', state, limit)) {
     const chosen = rows.filter(isWanted).slice(0, left);
-    if (chosen.length > 0) yield chosen;
+    if (chosen.length > 0) yield summary.stage ? chosen.map((row) => ({ stage: summary.stage, ...row })) : chosen;
     left -= chosen.length;
     if (left === 0) return;
   }
@@ -263,7 +330,7 @@ async function printRows<T>(
 /** The first slice decides the widths, and the columns unless they were `chosen`. */
 async function printTable<T extends Row>(
   slices: AsyncIterable<T[]>,
-  source: RowSource<T>,
+  source: Shown<T>,
   summary: Summary,
   chosen: Column<T>[] | undefined,
 ): Promise<void> {
@@ -292,10 +359,11 @@ async function printTable<T extends Row>(
 
 async function printJob(
   backend: Backend,
-  { id, best, metric, workspace }: Summary,
-  { job, json }: Options,
+  { id, best, metric, workspace }: Part,
+  { job, stage, json }: Options,
 ): Promise<void> {
-  const item = typeof job === 'number' ? job : best?.item;
+  const item =
+    typeof job === 'number' ? nameOfItem({ stage, item: job }) : job === true ? best && nameOfItem(best) : job;
   if (item === undefined) {
     throw new Problem('not_found', {
       code: 'no_best',

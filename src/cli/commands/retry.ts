@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import type { Command } from 'commander';
 import { changedCode, noteSentCode } from '../../client/sent-code.ts';
 import type { Session } from '../../client/session.ts';
+import type { ItemName } from '../../core/batch/ids.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { isLocalWorkspace } from '../../hosting/embedded/folders.ts';
 import { followToEnd } from '../following/follow.ts';
@@ -11,7 +12,7 @@ import { note, warn } from '../output.ts';
 import { plural } from '../show/text.ts';
 
 interface Options extends FollowOptions {
-  items?: number[];
+  items?: ItemName[];
   file?: string;
   set?: Record<string, string>;
 }

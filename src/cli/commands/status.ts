@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { Session } from '../../client/session.ts';
+import type { ItemName } from '../../core/batch/ids.ts';
 import { isFinished } from '../../core/views/types.ts';
-import { itemOrThen, optionalBatchArgument } from '../options.ts';
+import { itemName, optionalBatchArgument } from '../options.ts';
 import { print, printJson, widthOf } from '../output.ts';
 import { timelineLines } from '../show/item.ts';
 import { reportLines } from '../show/report.ts';
@@ -11,8 +12,8 @@ const UNDRIVEN = 'A process to drive it. These counts stand still until it is wa
 export function define(command: Command, session: Session): void {
   command
     .addArgument(optionalBatchArgument())
-    .argument('[item]', "an item's number, or `then`, to show its attempts as a timeline", itemOrThen)
-    .action(async (batch: string, number: number | undefined, { json }: { json?: boolean }) => {
+    .argument('[item]', "an item's number, STAGE/N, or `then`, to show its attempts as a timeline", itemName)
+    .action(async (batch: string, number: ItemName | undefined, { json }: { json?: boolean }) => {
       // The settings are read only for an item's links to Studio, whose address depends on the cloud.
       if (number !== undefined) await session.project();
       const backend = await session.backend();

@@ -1,10 +1,12 @@
 // `run --stream` and `run --web`. In `az ml` they are about the one job, and here about the first item's.
+
 import { StringDecoder } from 'node:string_decoder';
 import type { Herd } from '../../batches/herd.ts';
 import { drive } from '../../client/drive.ts';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
+import { nameOfItem } from '../../core/batch/ids.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { systemClock as clock } from '../../support/clock.ts';
 import { cleanLines } from '../../support/printable.ts';
@@ -16,10 +18,11 @@ import { type Cursor, noteAttempt, readOn } from './log-reader.ts';
 const READ_EVERY_MS = 2 * SECOND;
 
 /** Gives a function that prints the lines which the first item's log has gained, from attempt to attempt. */
-export function logPrinter(herd: Herd, id: string, json = false): (summary: Summary) => Promise<void> {
+export function logPrinter(herd: Herd, { id, stages }: Summary, json = false): (summary: Summary) => Promise<void> {
+  const item = nameOfItem({ stage: stages?.find(({ needs }) => needs.length === 0)?.name, item: 0 });
   const decoder = new StringDecoder();
   const warned = new Set<string>();
-  let cursor: Cursor = { id, item: 0, attempt: 0, from: 0 };
+  let cursor: Cursor = { id, item, attempt: 0, from: 0 };
   let isDone = true;
   let unended = '';
   let dueAt = 0;
@@ -34,12 +37,12 @@ export function logPrinter(herd: Herd, id: string, json = false): (summary: Summ
 
   async function read(): Promise<void> {
     // The item is fetched before the log is read, so that the last read of an ended attempt is sure to be complete.
-    const { attempts } = await herd.item(id, 0);
+    const { attempts } = await herd.item(id, item);
     for (const [index, { job, endedAt }] of attempts.entries()) {
       const attempt = index + 1;
       if (!job || attempt < cursor.attempt || (attempt === cursor.attempt && isDone)) continue;
       if (attempt > cursor.attempt) {
-        cursor = { id, item: 0, attempt, from: 0 };
+        cursor = { id, item, attempt, from: 0 };
         noteAttempt(cursor);
       }
       isDone = false;

@@ -40,7 +40,7 @@ export async function follow(
   isEnough?: (summary: Summary) => Promise<boolean>,
 ): Promise<Summary> {
   const backend = await session.backend();
-  const printLog = stream ? logPrinter(backend.herd, first.id, json) : undefined;
+  const printLog = stream ? logPrinter(backend.herd, first, json) : undefined;
   if (isFinished(first.state)) {
     await printLog?.(first);
     return first;

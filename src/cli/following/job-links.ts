@@ -1,4 +1,5 @@
 import type { Herd } from '../../batches/herd.ts';
+import { nameOfItem } from '../../core/batch/ids.ts';
 import type { Summary } from '../../core/views/types.ts';
 import { note } from '../output.ts';
 import { paint } from '../show/text.ts';
@@ -18,11 +19,11 @@ export function linkPrinter(herd: Herd): (summary: Summary) => Promise<void> {
     // A link that cannot be fetched is no reason to stop following the batch.
     const slice = await herd.items(id, { limit: ITEMS_LINKED }).catch(() => undefined);
     if (slice) jobs = attempts;
-    for (const { item, attempts } of slice?.value ?? []) {
+    for (const { attempts, ...item } of slice?.value ?? []) {
       const link = attempts.at(-1)?.studio;
       if (!link || printed.has(link)) continue;
       printed.add(link);
-      note([paint('dim', `item ${item}, attempt ${attempts.length}: ${link}`)]);
+      note([paint('dim', `item ${nameOfItem(item)}, attempt ${attempts.length}: ${link}`)]);
     }
   };
 }

@@ -5,7 +5,7 @@ import type { Herd } from '../../batches/herd.ts';
 import type { Backend } from '../../client/backend.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { itemInWords } from '../../core/state/item.ts';
+import { type ItemName, itemInWords } from '../../core/batch/ids.ts';
 import { type Clock, systemClock } from '../../support/clock.ts';
 import { clean } from '../../support/printable.ts';
 import { note, warn } from '../output.ts';
@@ -14,7 +14,7 @@ import { paint } from '../show/text.ts';
 /** A place in one attempt's log. It moves only past bytes that were delivered. */
 export interface Cursor extends LogChoice {
   id: string;
-  item: number;
+  item: ItemName;
   attempt: number;
   from: number;
 }

@@ -1,6 +1,7 @@
 // What a followed batch looks like: a live region in a terminal, and plain lines in a pipe.
 
 import { MINUTE, msToWords, SECOND } from '../../core/base/time.ts';
+import { partsIn } from '../../core/views/parts.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { note, openLive, widthOf } from '../output.ts';
 import {
@@ -14,6 +15,7 @@ import {
   titleLine,
 } from '../show/batch.ts';
 import { leaderLines, leaderNews } from '../show/leaders.ts';
+import { stageLines, stageNews } from '../show/stages.ts';
 import { figure, timeOfDay } from '../show/text.ts';
 
 const SETBACKS_SHOWN = 5;
@@ -32,23 +34,29 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
       titleLine(summary, now),
       bar,
       countsLine(summary),
+      ...stageLines(summary, width),
       ...thenNews(summary),
       ...remarks(summary, width - 1),
       ...setbacks,
-      ...leaderLines(summary, widthOf(process.stderr)),
+      ...leaderLines(partsIn(summary).findLast(({ best }) => best) ?? summary, width),
     ]);
   };
 }
 
 /** A line for each change. Counts come ever more rarely as time passes, so that a weekend's log stays readable. */
 function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progress {
-  const keyOf = ({ item, attempt }: Setback): string => `${item}/${attempt}`;
+  const keyOf = ({ stage, item, attempt }: Setback): string => `${stage}/${item}/${attempt}`;
   // A batch that was just reopened still has the counts that it ended with, and one that adopts has none yet.
   const stale = countDone(first.counts) === first.counts.total ? countsLine(first) : '';
   let told = { setbacks: first.setbacks.map(keyOf), remarks: [''], counts: stale, state: first.state, at: 0 };
   return (summary, now) => {
     const { state, counts, setbacks } = summary;
-    const said = [...remarks(summary, Infinity), ...leaderNews(summary), ...thenNews(summary)];
+    const said = [
+      ...remarks(summary, Infinity),
+      ...partsIn(summary).flatMap(leaderNews),
+      ...stageNews(summary),
+      ...thenNews(summary),
+    ];
     const left = timeLeft(summary, now);
     const news = said.filter((remark) => !told.remarks.includes(remark));
     const isDue = now - told.at >= Math.min(MINUTE, Math.max(SECOND, (now - began) / 20));

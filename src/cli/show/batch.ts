@@ -1,16 +1,20 @@
 // A batch in words: the parts that the live view, `status` and the closing report share.
 
 import { msToWords } from '../../core/base/time.ts';
-import { type ItemState, itemInWords } from '../../core/state/item.ts';
+import { itemInWords, nameOfItem } from '../../core/batch/ids.ts';
+import type { ItemState } from '../../core/state/item.ts';
 import type { Counts } from '../../core/state/totals.ts';
-import { type BatchState, type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
+import { type FailureGroup, isFinished, type StageView, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { figure, indent, lengthOf, paint, plural, type Style, table, timeOfDay, wrap } from './text.ts';
 
 export type Setback = Summary['setbacks'][number];
 
+type State = StageView['state'] | ItemState;
+
 const GROUPS_SHOWN = 8;
-const STYLES: Record<BatchState | ItemState, Style> = {
+const STYLES: Record<State, Style> = {
+  skipped: 'dim',
   running: 'cyan',
   active: 'cyan',
   paused: 'yellow',
@@ -21,7 +25,7 @@ const STYLES: Record<BatchState | ItemState, Style> = {
   stopped: 'dim',
 };
 
-export const paintState = (state: BatchState | ItemState, text: string = state): string => paint(STYLES[state], text);
+export const paintState = (state: State, text: string = state): string => paint(STYLES[state], text);
 
 export const countDone = ({ total, waiting, active }: Counts): number => total - waiting - active;
 
@@ -57,7 +61,12 @@ export function barLine(counts: Counts, width: number, remark = ''): string {
   return (counts.total > 0 ? parts.map(draw).join('') : paint('dim', '·'.repeat(cells))) + label;
 }
 
-export function countsLine({ counts, attempts, reused, unaccepted = 0 }: Summary): string {
+export function countsLine({
+  counts,
+  attempts,
+  reused,
+  unaccepted = 0,
+}: Pick<Summary, 'counts' | 'attempts' | 'reused' | 'unaccepted'>): string {
   const held = Math.min(unaccepted, counts.active);
   const parts: [ItemState, number, string?][] = [
     ['succeeded', counts.succeeded],
@@ -79,10 +88,7 @@ export function thenLines({ then }: Summary, width: number): string[] {
   const { state, cause, message, outputs } = then;
   const why = state === 'failed' && message ? wrap(clean(`${cause}: ${message}`), width - 2) : [];
   const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
-  return [
-    `then: ${state === 'skipped' ? paint('dim', state) : paintState(state)}`,
-    ...indent([...why, ...table(places)]),
-  ];
+  return [`then: ${paintState(state)}`, ...indent([...why, ...table(places)])];
 }
 
 /** Says that the `then` job is active, since the counts stand still while it runs. */
@@ -102,18 +108,18 @@ export function remarks({ reason, waitingOn, refusals = [], stuck, strays }: Sum
 }
 
 /** The decision comes before the message, which is what a narrow terminal cuts. */
-export function setbackLine({ at, item, attempt, cause, message, decision }: Setback): string {
-  const what = `${itemInWords(item)}, attempt ${attempt}: ${paint('yellow', cause)}, ${clean(decision)}`;
+export function setbackLine({ at, attempt, cause, message, decision, ...item }: Setback): string {
+  const what = `${itemInWords(nameOfItem(item))}, attempt ${attempt}: ${paint('yellow', cause)}, ${clean(decision)}`;
   return `${paint('dim', timeOfDay(at))}  ${what}  ${paint('dim', clean(message))}`;
 }
 
-const someItems = (count: number, items: number[]): string =>
-  `item${count === 1 ? '' : 's'} ${items.join(', ')}${count > items.length ? ', …' : ''}`;
+const someItems = (count: number, items: number[], stage?: string): string =>
+  `item${count === 1 ? '' : 's'} ${items.map((item) => nameOfItem({ stage, item })).join(', ')}${count > items.length ? ', …' : ''}`;
 
 export function notReusedLines({ notReused }: Summary, width: number): string[] {
   if (!notReused) return [];
-  const lines = notReused.flatMap(({ reason, message, count, items }) => [
-    `${figure(count)} × ${clean(reason)}  ${paint('dim', someItems(count, items))}`,
+  const lines = notReused.flatMap(({ reason, message, count, items, stage }) => [
+    `${figure(count)} × ${clean(reason)}  ${paint('dim', someItems(count, items, stage))}`,
     ...indent(wrap(clean(message), width - 4)),
   ]);
   return [paint('bold', 'Not reused, by reason'), ...indent(lines)];
@@ -121,9 +127,9 @@ export function notReusedLines({ notReused }: Summary, width: number): string[] 
 
 export function failureLines(groups: FailureGroup[], width: number): string[] {
   if (groups.length === 0) return [];
-  const lines = groups.slice(0, GROUPS_SHOWN).flatMap(({ cause, message, count, items }) => {
+  const lines = groups.slice(0, GROUPS_SHOWN).flatMap(({ cause, message, count, items, stage }) => {
     return [
-      `${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', someItems(count, items))}`,
+      `${paint('red', `${figure(count)} × ${cause}`)}  ${paint('dim', someItems(count, items, stage))}`,
       ...indent(wrap(clean(message), width - 4)),
     ];
   });
@@ -140,24 +146,31 @@ export function commandLines(commands: [command: string, purpose: string][], wid
   return full.every((line) => lengthOf(line) <= width) ? full : indent(rows.map(([command = '']) => command));
 }
 
-export function nextCommands({ id, state, counts, best, then }: Summary, groups: FailureGroup[]): [string, string][] {
-  const example = groups[0]?.items[0];
+export function nextCommands(
+  { id, state, counts, best, stages = [], then }: Summary,
+  groups: FailureGroup[],
+): [string, string][] {
+  const example = groups[0] && nameOfItem({ stage: groups[0].stage, item: groups[0].items[0] ?? 0 });
   const commands: ([string, string] | false)[] = [
     state === 'running' && [`watch ${id}`, 'follow it'],
     state === 'paused' && [`resume ${id}`, 'let it go on'],
     [`results ${id}`, 'every item'],
-    best !== undefined && [`results ${id} --job`, 'the best item, as a job file'],
+    [{ best }, ...stages].some(({ best }) => best) && [`results ${id} --job`, 'the best item, as a job file'],
     [`open ${id}`, 'the dashboard'],
     example !== undefined && [`status ${id} ${example}`, `what happened to item ${example}`],
     example === undefined ? counts.succeeded > 0 && [`logs ${id}`, 'a log'] : [`logs ${id} ${example}`, 'its log'],
     example !== undefined && [`repro ${id} ${example}`, 'run it again on this machine'],
     then?.job !== undefined && [`logs ${id} then`, 'the log of the "then" job'],
     isFinished(state) &&
-      (counts.failed + counts.canceled > 0 || (then !== undefined && then.state !== 'succeeded')) && [
+      (counts.failed + counts.canceled > 0 || (state !== 'succeeded' && (then !== undefined || stages.length > 0))) && [
         `retry ${id}`,
         'run what did not succeed',
       ],
-    isFinished(state) && counts.failed > 0 && [`retry ${id} --file FILE`, 'the same, with corrected code or settings'],
+    isFinished(state) &&
+      (counts.failed > 0 || stages.some(({ state }) => state === 'failed')) && [
+        `retry ${id} --file FILE`,
+        'the same, with corrected code or settings',
+      ],
   ];
   return commands.filter((command) => command !== false);
 }

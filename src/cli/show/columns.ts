@@ -33,6 +33,18 @@ export function chooseColumns<T>(headings: string[], ...lists: Column<T>[][]): C
   });
 }
 
+/** One list for the rows of several stages. A row is blank under the headings that its stage lacks. */
+export function joinColumns<T extends { stage?: string | undefined }>(
+  lists: [stage: string | undefined, Column<T>[]][],
+): Column<T>[] {
+  if (lists.length < 2) return lists[0]?.[1] ?? [];
+  const cells = new Map(
+    lists.map(([stage, columns]) => [stage, new Map(columns.map(([heading, cell]) => [heading, cell]))]),
+  );
+  const headings = new Set([...cells.values()].flatMap((columns) => [...columns.keys()]));
+  return [...headings].map((heading) => [heading, (row) => cells.get(row.stage)?.get(heading)?.(row) ?? '']);
+}
+
 /** How many of the characters before the first difference are kept, for their sense. */
 const LEAD_IN = 8;
 

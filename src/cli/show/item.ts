@@ -2,7 +2,7 @@
 
 import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
-import { itemInWords } from '../../core/state/item.ts';
+import { itemInWords, nameOfItem } from '../../core/batch/ids.ts';
 import type { AttemptView, ItemView } from '../../core/views/types.ts';
 import { clean, cleanLines } from '../../support/printable.ts';
 import { paintState } from './batch.ts';
@@ -30,12 +30,14 @@ export const showChoice = (jobLabel: string | undefined, params: Params): string
   [jobLabel && clean(jobLabel), showParams(params)].filter(Boolean).join('  ');
 
 export function timelineLines(view: ItemView, now: number, width: number): string[] {
-  const { item, state, params, attempts, outputs, readyAt, metric, noMetric } = view;
+  const { state, params, attempts, outputs, readyAt, metric, noMetric } = view;
   const isWaiting = readyAt && Date.parse(readyAt) > now;
   const wait = isWaiting ? `The next attempt starts at ${timeOfDay(readyAt)}.` : 'It starts when the batch has a slot.';
   const places = Object.entries(outputs).map(([name, place]) => [clean(name), clean(place)]);
   return paragraphs(
-    [`${paint('bold', itemInWords(item))} ${paintState(state)}  ${showChoice(view.jobLabel, params)}`.trimEnd()],
+    [
+      `${paint('bold', itemInWords(nameOfItem(view)))} ${paintState(state)}  ${showChoice(view.jobLabel, params)}`.trimEnd(),
+    ],
     ...attempts.map((attempt, at) => [
       attemptTitle(attempt, at + 1),
       ...indent(attempt.studio ? [paint('dim', attempt.studio)] : []),

@@ -1,5 +1,7 @@
 // The leaderboard: in the live view, in `status`, and at the end of `run`.
 
+import { nameOfItem } from '../../core/batch/ids.ts';
+import type { Part } from '../../core/views/parts.ts';
 import { type GroupView, isFinished, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { showChoice } from './item.ts';
@@ -20,13 +22,17 @@ export function showMean({ mean, spread, count, of }: GroupView): string {
 
 function cellsOf(
   { item, jobLabel, params, metric, group }: Leader,
-  { metric: ranked }: Summary,
+  { metric: ranked, stage }: Part,
 ): [string, string, string] {
   const own = Object.entries(params).filter(([name]) => !ranked?.mean_over?.includes(name));
-  return [group ? showMean(group) : showNumber(metric), `item ${item}`, showChoice(jobLabel, Object.fromEntries(own))];
+  return [
+    group ? showMean(group) : showNumber(metric),
+    `item ${nameOfItem({ stage, item })}`,
+    showChoice(jobLabel, Object.fromEntries(own)),
+  ];
 }
 
-export function leaderLines(summary: Summary, width: number): string[] {
+export function leaderLines(summary: Part, width: number): string[] {
   const { metric, leaders = [], unranked } = summary;
   if (!metric) return [];
   const over = metric.mean_over?.length ? `, as the mean over ${metric.mean_over.join(' and ')}` : '';
@@ -45,7 +51,7 @@ export function leaderLines(summary: Summary, width: number): string[] {
 /**
  * News of the leader for a log, where a line is worth printing only when it changes. The closing report says the rest.
  */
-export function leaderNews(summary: Summary): string[] {
+export function leaderNews(summary: Part): string[] {
   const { metric, leaders: [leader] = [], unranked, state } = summary;
   if (!metric || isFinished(state)) return [];
   const [value, item, params] = leader ? cellsOf(leader, summary) : [];

@@ -1,9 +1,13 @@
 import type { UploadReport } from '../../azureml/assets/upload-report.ts';
 import { ownCommand } from '../../azureml/jobs/with-secrets.ts';
-import type { PlannedItem } from '../../batches/intake/plan.ts';
+import type { PlannedItem, PlannedStage } from '../../batches/intake/plan.ts';
+import { own } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { nameOfItem } from '../../core/batch/ids.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/batch/layout.ts';
+import { isStageRows } from '../../core/batch/stage-references.ts';
+import { previewStage } from '../../core/batch/stages.ts';
 import type { PlannedPipeline } from '../../core/job/steps.ts';
 import { clean, cleanLines } from '../../support/printable.ts';
 import { clusterLines } from './cluster.ts';
@@ -53,6 +57,28 @@ export function planLines(batch: Batch, total: number): string[] {
   ];
 }
 
+/** The graph, and then a paragraph for each stage. */
+export function stagedPlanLines(batch: Batch, stages: PlannedStage[]): string[][] {
+  const graph = stages.map(({ name, needs, when }) => [
+    name,
+    needs.length > 0 ? `← ${needs.join(', ')}` : paint('dim', 'starts at once'),
+    when ? `when ${clean(when)}` : '',
+  ]);
+  const title = `${paint('bold', batch.name)}: ${plural(stages.length, 'stage')}, ${figure(batch.concurrency)} jobs at a time`;
+  const paragraphs = stages.map(({ name, total, unknown }) => {
+    const rows = own(batch.stages, name)?.rows;
+    const preview = previewStage(batch, name, (reference) => reference);
+    const [first, ...rest] = planLines({ ...preview, name }, total);
+    const which = isStageRows(rows) && (rows.top ? `each of the best ${figure(rows.top)}` : 'each succeeded item');
+    return [
+      which ? `${paint('bold', name)}: ${plural(total, 'item')} for ${which} of ${rows.stage}` : (first ?? ''),
+      ...rest,
+      ...(unknown.length > 0 ? [paint('yellow', `Not known yet: ${clean(unknown.join(', '))}`)] : []),
+    ];
+  });
+  return [[title, ...indent(table(graph))], ...paragraphs];
+}
+
 export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadReport): string[] {
   const ignoring = ignoreFile ? `, after ${clean(ignoreFile)}` : '';
   return [
@@ -61,8 +87,16 @@ export function uploadLines({ path, files, bytes, ignoreFile, largest }: UploadR
   ];
 }
 
-export function plannedItemLines({ item, jobLabel, params, job, cluster, pipeline, undecided }: PlannedItem): string[] {
-  const title = `${paint('bold', `item ${item}`)}  ${showChoice(jobLabel, params)}`.trimEnd();
+export function plannedItemLines({
+  jobLabel,
+  params,
+  job,
+  cluster,
+  pipeline,
+  undecided,
+  ...item
+}: PlannedItem): string[] {
+  const title = `${paint('bold', `item ${nameOfItem(item)}`)}  ${showChoice(jobLabel, params)}`.trimEnd();
   if (undecided) return [`${title}  ${paint('dim', 'to be chosen from the results')}`];
   const { jobType, command, computeId }: { jobType?: unknown; command?: unknown; computeId?: unknown } = job;
   const compute = typeof computeId === 'string' ? `  on ${clean(computeId.split('/').at(-1) ?? '')}` : '';

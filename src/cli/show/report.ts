@@ -1,3 +1,4 @@
+import { partsIn } from '../../core/views/parts.ts';
 import { type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import {
@@ -13,6 +14,7 @@ import {
   titleLine,
 } from './batch.ts';
 import { leaderLines } from './leaders.ts';
+import { stageLines } from './stages.ts';
 import { fit, indent, paint, paragraphs } from './text.ts';
 
 const RETRIES_SHOWN = 5;
@@ -38,6 +40,7 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
       titleLine(summary, now),
       ...bar,
       countsLine(summary) + tolerated,
+      ...stageLines(summary, width),
       ...thenLines(summary, width),
       ...remarks(summary, width),
       ...(summary.warnings ?? []).map((line) => `${paint('yellow', 'warning:')} ${clean(line)}`),
@@ -45,7 +48,7 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
     retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
     notReusedLines(summary, width),
     failureLines(groups, width),
-    leaderLines(summary, width),
+    ...partsIn(summary).map((part) => leaderLines(part, width)),
     [paint('bold', 'Next'), ...commandLines(nextCommands(summary, groups), width)],
   );
 }

@@ -30,6 +30,7 @@ export interface Names {
 
 /** What an item, a configuration and a comparison all have. */
 export interface Row extends Omit<Configuration, 'items' | 'item' | 'state' | 'jobLabel'> {
+  stage?: string | undefined;
   item: number | null;
   state: ItemState | null;
   jobLabel?: string | undefined;
@@ -130,7 +131,7 @@ export const groupColumnsForPrograms = (summary: Summary, names: Names): Column<
   fields<Configuration>(summary, names, ({ params }) => params, [field('items', ({ items }) => items.join(' '))]);
 
 export function fields<T extends Row>(
-  { metric }: Pick<Summary, 'metric'>,
+  { metric, stages }: Pick<Summary, 'metric' | 'stages'>,
   names: Names,
   paramsOf: (row: T) => Params,
   rest: Column<T>[],
@@ -138,7 +139,11 @@ export function fields<T extends Row>(
   const ofGroup = (['mean', 'spread', 'count', 'of'] as const).map((key) =>
     field<T>(`group_${key}`, ({ group }) => group?.[key]),
   );
-  const first = [field<T>('item', ({ item }) => item), field<T>('state', ({ state }) => state)];
+  const first = [
+    ...(stages ? [field<T>('stage', ({ stage }) => stage)] : []),
+    field<T>('item', ({ item }) => item),
+    field<T>('state', ({ state }) => state),
+  ];
   const last = [...(metric?.mean_over?.length ? ofGroup : []), ...rest];
   // Readers find columns by name, so no two share one.
   const taken = new Set([...first, ...last].map(([heading]) => heading));
@@ -173,7 +178,8 @@ export const asMarkdown = (text: string): string => uncolored(text).replace(/[\\
 export const markdownLine = (cells: string[]): string => `| ${cells.map(asMarkdown).join(' | ')} |`;
 
 /** What the table cannot show. A job summary is read alone, and every row may have succeeded in a batch that failed. */
-export function markdownVerdict({ state, reason, then }: Summary): string[] {
-  const remarks = [reason, then && `The "then" job: ${then.state}.`].flatMap((text) => text ?? []);
+export function markdownVerdict({ state, reason, stages = [], then }: Summary): string[] {
+  const notRun = stages.filter(({ state }) => state === 'skipped').map(({ name }) => `The stage ${name}: skipped.`);
+  const remarks = [reason, ...notRun, then && `The "then" job: ${then.state}.`].flatMap((text) => text ?? []);
   return remarks.length > 0 ? ['', `Batch: **${state}**. ${asMarkdown(clean(remarks.join(' ')))}`] : [];
 }

@@ -3,7 +3,7 @@
 import { NEVER } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
 import { pageLength } from '../state/page.ts';
-import { pagesInPlay } from '../state/then.ts';
+import { unshelvedPages } from '../state/shelves.ts';
 import { untouchedState } from '../state/totals.ts';
 import type { Gate, Limit } from './gate.ts';
 import { backoff } from './gates/backoff.ts';
@@ -14,11 +14,24 @@ import { orders } from './gates/orders.ts';
 import { paused } from './gates/paused.ts';
 import { quota } from './gates/quota.ts';
 import { seats } from './gates/seats.ts';
+import { strict } from './gates/strict.ts';
 import { unanswered } from './gates/unanswered.ts';
 import { unreadable } from './gates/unreadable.ts';
 
 /** Where several gates give a reason, the first is shown. */
-const GATES: Gate[] = [ending, unreadable, paused, orders, concurrency, unanswered, quota, seats, hold, backoff];
+const GATES: Gate[] = [
+  ending,
+  unreadable,
+  paused,
+  strict,
+  orders,
+  concurrency,
+  unanswered,
+  quota,
+  seats,
+  hold,
+  backoff,
+];
 
 /** Bounds a wave, and with it the orchestration's history. */
 const MAX_SLOTS_PER_WAVE = 200;
@@ -37,7 +50,7 @@ function applicants(head: Head): { shared: Limit[]; pages: Applicant[] } {
   const limits = new Map<Limit['on'], Limit[]>();
   for (const limit of limitsOf(head)) limits.set(limit.on, [...(limits.get(limit.on) ?? []), limit]);
   const isUntouchedWanted = untouchedState(head.orders) === 'waiting';
-  const pages = pagesInPlay(head).flatMap((page) => {
+  const pages = unshelvedPages(head).flatMap((page) => {
     const tally = head.tallies[page];
     const wanted = tally ? tally.startable?.count : isUntouchedWanted && pageLength(page, head.total);
     return wanted && !(page in head.grants) ? { page, wanted, limits: limits.get(tally ? page : 'unmade') ?? [] } : [];

@@ -1,7 +1,8 @@
 // A seat is the right to one live job on a target that has a limit. All batches take theirs from one record for each
 // target, before they record an attempt, so that together they never exceed the limit.
 
-import { liveAttempt, parseJobName } from '../state/item.ts';
+import { parseJobName } from '../batch/ids.ts';
+import { liveAttempt } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
 import type { Target } from '../state/target.ts';
 

@@ -5,7 +5,7 @@ import type { Batch } from '../batch/batch.ts';
 import type { Job } from '../job/job.ts';
 import { computeName, demandsOf, type Overrides, renderJob } from '../job/render.ts';
 import type { Head } from '../state/head.ts';
-import { type Attempt, type Item, THEN_ITEM } from '../state/item.ts';
+import type { Attempt, Item } from '../state/item.ts';
 import type { Target } from '../state/target.ts';
 
 /** Azure's resource names ignore case. */
@@ -35,7 +35,7 @@ export function limitedTargets({ policy }: Head, caps = new Map<Target, number>(
 
 /** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
 export function targetsFor(item: Item, job: Job | undefined, { targets = [] }: Batch): Target[] {
-  if (targets.length === 0 || item.number === THEN_ITEM || item.overrides?.compute || !job) {
+  if (targets.length === 0 || item.overrides?.compute || !job) {
     const compute = job && demandsOf(renderJob(job, item.corrected ?? item.params, item.overrides)).compute;
     return compute ? [targetOn(compute)] : [];
   }

@@ -6,7 +6,7 @@ import { durationToMs, MINUTE, msToWords, SECOND } from '../base/time.ts';
 import type { Cause, Rule } from '../batch/batch.ts';
 import type { Overrides } from '../job/render.ts';
 import type { Head, Policy } from '../state/head.ts';
-import { type Attempt, type End, type Failure, type Item, recentFailures, THEN_ITEM } from '../state/item.ts';
+import { type Attempt, type End, type Failure, type Item, recentFailures } from '../state/item.ts';
 import { sumTallies } from '../state/totals.ts';
 import { headline, mask } from './causes/headline.ts';
 
@@ -145,9 +145,7 @@ function applyRule(rule: Rule | undefined, item: Item, ran: Attempt): { override
     settings.timeout = `${Math.ceil((ran.limitMs * rule.scale.timeout) / SECOND)}s`;
   }
   const scaled = Object.entries(rule.scale?.params ?? {}).map(([name, by]) => [name, scale(ranWith[name] ?? '', by)]);
-  // A rule changes only the parameters of items. The `then` job may have an input of the same name, which is left
-  // alone.
-  const params: Params = item.number === THEN_ITEM ? {} : { ...setParams, ...Object.fromEntries(scaled) };
+  const params: Params = { ...setParams, ...Object.fromEntries(scaled) };
 
   const differences = (next: object, before: object = {}): string[] => {
     const previous = new Map(Object.entries(before));

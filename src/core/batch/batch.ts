@@ -49,7 +49,7 @@ export interface Batch {
   poll: Duration;
   stuck: StuckPolicy;
   /** Whether to hold submissions, and then fail early, when the first items all fail alike. */
-  fail_fast: boolean;
+  fail_fast: boolean | 'strict';
   deadline?: Duration;
   budget?: { node_hours: number };
   /** The outputs that keep one path across all attempts of an item. */
@@ -61,11 +61,37 @@ export interface Batch {
   reuse?: boolean | { key: string };
   /** Runs once the items have succeeded, on a manifest of them. */
   then?: Job;
+  /** A batch with stages has no jobs of its own. `stages.ts` makes a batch of each. */
+  stages?: Record<string, Stage>;
+  /** Present in the batch that is made of a stage. It is never written or sent. */
+  stage?: StageMark;
   /** A new batch cancels the earlier ones of its group. */
   group?: string;
   /** Who is told of what. Without it, the operator's default channel is. */
   notify?: Notify[];
   provenance?: Provenance;
+}
+
+/** A stage holds only the keys that were written in it, so that a change to the defaults above it still reaches it. */
+export interface Stage extends Partial<Omit<Batch, 'jobs' | 'rows'>> {
+  jobs: Job[];
+  rows?: Batch['rows'] | StageRows;
+  needs: string[];
+  when?: string;
+}
+
+/** A row for each succeeded item of an earlier stage, or for its best few. */
+export interface StageRows {
+  stage: string;
+  top?: number;
+}
+
+export interface StageMark {
+  name: string;
+  /** The stage's own limit, within that of the whole. */
+  concurrency?: number | undefined;
+  /** A digest of the jobs of the stages that it needs and takes nothing from. */
+  after?: string | undefined;
 }
 
 /** Where a batch came from, such as its commit. Each job gets what it does not say itself. */
@@ -94,7 +120,11 @@ function withoutSweepVariables(job: Job): Job {
   return kept.length < variables.length ? { ...job, environment_variables: Object.fromEntries(kept) } : job;
 }
 
-export const allJobs = ({ jobs, then }: Batch): Job[] => (then ? [...jobs, then] : jobs);
+export const allJobs = ({ jobs, then, stages = {} }: Batch): Job[] => [
+  ...jobs,
+  ...(then ? [then] : []),
+  ...Object.values(stages).flatMap((stage) => stage.jobs),
+];
 
 /** Wherever a batch is sent, the name of a stored one may stand in for it, with values as for `--set`. */
 export type Submission = Batch | { template: string; set?: Record<string, string> | undefined };

@@ -8,6 +8,8 @@ import type { Batch } from './batch.ts';
 /** Paths within the workspace's default datastore. */
 export const chunkPath = (batch: string, span: string): string => `amlherd/${batch}/chunks/${span}.jsonl`;
 export const manifestPath = (batch: string, name: string): string => `amlherd/${batch}/manifests/${name}.jsonl`;
+/** A stage's lists are named for their content, so that `reuse` finds a job that was given the same one. */
+export const listPath = (digest: string): string => `amlherd/manifests/${digest}.jsonl`;
 export const addressOf = (path: string): string => `azureml://datastores/workspaceblobstore/paths/${path}`;
 
 const chunkAddress = (batch: string): string => addressOf(chunkPath(batch, '${{params.rows}}'));

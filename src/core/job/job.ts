@@ -71,6 +71,8 @@ export interface Placed extends Described {
 
 interface Submitted extends Placed {
   experiment_name?: string;
+  /** In a stage: the values that earlier stages gave it, which are placed as parameters are. It is never written. */
+  given?: Record<string, string>;
 }
 
 export interface Program {

@@ -49,29 +49,35 @@ export function withParams(job: AzureJob, params: Params, variables: Record<stri
     command.replace(INPUT, (placeholder, name: string) =>
       inputName(name) === name ? placeholder : `\${{inputs.${inputName(name)}}}`,
     );
-  const withVariables = <T extends Placed>(program: T): T => ({
-    ...program,
-    environment_variables: { ...program.environment_variables, ...allVariables },
-  });
   const given = { inputs: Object.fromEntries(inputs) };
 
   switch (job.type) {
     case 'command':
-      return withVariables({ ...job, ...given, command: withInputNames(job.command) });
+      return withVariables({ ...job, ...given, command: withInputNames(job.command) }, allVariables);
     case 'sweep': {
-      const trial = withVariables({ ...job.trial, command: withInputNames(job.trial.command) });
-      return { ...job, ...given, trial };
+      const trial = { ...job.trial, command: withInputNames(job.trial.command) };
+      return withVariables({ ...job, ...given, trial }, allVariables);
     }
-    case 'spark':
-      return withVariables({ ...job, ...given });
-    case 'automl':
-      return withVariables(job);
-    case 'pipeline': {
-      const steps = Object.entries(job.jobs ?? {}).map(([name, step]) => [
-        name,
-        step.type === 'command' || step.type === 'parallel' ? withVariables(step) : step,
-      ]);
-      return { ...job, ...given, ...(job.jobs && { jobs: Object.fromEntries(steps) }) };
-    }
+    default:
+      return withVariables(job.type === 'automl' ? job : { ...job, ...given }, allVariables);
   }
 }
+
+/** A rendered job with these variables added to each of its programs. */
+export function withVariables(job: AzureJob, variables: Record<string, string>): AzureJob {
+  const add = <T extends Placed>(program: T): T => ({
+    ...program,
+    environment_variables: { ...program.environment_variables, ...variables },
+  });
+  if (job.type === 'sweep') return { ...job, trial: add(job.trial) };
+  if (job.type !== 'pipeline') return add(job);
+  const steps = Object.entries(job.jobs ?? {}).map(([name, step]) => [
+    name,
+    step.type === 'command' || step.type === 'parallel' ? add(step) : step,
+  ]);
+  return { ...job, ...(job.jobs && { jobs: Object.fromEntries(steps) }) };
+}
+
+/** A folder's address ends in a slash, so a path that is written after it would have two, and name another blob. */
+export const inOneFolder = (text: string): string =>
+  text.startsWith('azureml://') ? text.replace(/(?<!^azureml:)\/{2,}/g, '/') : text;

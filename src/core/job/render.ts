@@ -3,8 +3,10 @@
 import type { Params } from '../base/params.ts';
 import { type Duration, durationToMs, SECOND } from '../base/time.ts';
 import { compileCluster } from './cluster/compile.ts';
+import { fileFieldsOf } from './file-fields.ts';
 import { fillParams } from './fill.ts';
 import type { AzureJob, ClusterJob, CommandJob, Job, Step, SweepJob } from './job.ts';
+import { inOneFolder, variableName, withVariables } from './params.ts';
 import type { Numeric } from './values.ts';
 
 /** How a later attempt differs from its item as written. */
@@ -17,8 +19,10 @@ export interface Overrides {
 
 /** The job of one attempt: the batch's job with its parameters filled in and a retry rule's changes applied. */
 export function renderJob(written: Job, params: Params, overrides: Overrides = {}): AzureJob {
-  const values = { ...params, ...overrides.params };
-  const job = written.type === 'cluster' ? compileCluster(written, values) : fillParams(written, values);
+  const { given, ...plain } = written;
+  const values = { ...given, ...params, ...overrides.params };
+  const filled = plain.type === 'cluster' ? compileCluster(plain, values) : fillParams(plain, values);
+  const job = given ? withGiven(filled, given) : filled;
   const { compute, tier, timeout } = overrides;
   if (compute !== undefined && job.type === 'pipeline') {
     job.settings = { ...job.settings, default_compute: compute };
@@ -33,6 +37,15 @@ export function renderJob(written: Job, params: Params, overrides: Overrides = {
     job.limits = { ...job.limits, timeout: Math.ceil(durationToMs(timeout) / SECOND) };
   }
   return job;
+}
+
+/** A value from an earlier stage is a variable only where the job reads it as one. */
+function withGiven(job: AzureJob, given: Params): AzureJob {
+  for (const { kind, holder, key } of fileFieldsOf(job))
+    if (kind === 'data') holder[key] = inOneFolder(String(holder[key]));
+  const text = JSON.stringify(job);
+  const variables = Object.entries(given).map(([name, value]) => [variableName(name), value] as const);
+  return withVariables(job, Object.fromEntries(variables.filter(([variable]) => text.includes(variable))));
 }
 
 const takesTier = ({ type }: Step): boolean => type === 'command' || type === 'sweep' || type === 'automl';

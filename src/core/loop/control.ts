@@ -3,12 +3,14 @@
 import { Problem } from '../base/problem.ts';
 import { MINUTE } from '../base/time.ts';
 import type { Batch } from '../batch/batch.ts';
+import type { ItemName } from '../batch/ids.ts';
 import { clockStepAt, rewindHead } from '../state/clock-step.ts';
 import type { Corrections } from '../state/corrections.ts';
-import { firstPoll, type Halt, type Head, type Policy } from '../state/head.ts';
+import { firstPoll, type Halt, type Head, type StageState } from '../state/head.ts';
 import { giveOrder } from '../state/orders.ts';
-import { isSealed, lacksThen } from '../state/then.ts';
+import { isSealed, locateItem, namedStages, openRuns } from '../state/stages.ts';
 import { countItemStates, nodeMs } from '../state/totals.ts';
+import { stagesShort, updatePhases } from './stages.ts';
 
 /** How long past its appointed time a driver may be silent. A lost activity is delivered again after five minutes. */
 export const DRIVER_GRACE_MS = 7 * MINUTE;
@@ -30,17 +32,28 @@ export function followClock(head: Head, now: number): void {
 
 /** Cancels what is live and starts nothing more. */
 export function halt(head: Head, why: Halt): void {
-  head.halt ??= why;
-  head.paused = false;
-  giveOrder(head, { kind: 'cancel' });
+  for (const each of [head, ...openRuns(head)]) {
+    each.halt ??= why;
+    each.paused = false;
+    giveOrder(each, { kind: 'cancel' });
+  }
 }
 
 /** Without `items`, it applies to the whole batch. */
-export function cancel(head: Head, items: number[] | undefined): void {
-  checkItems(head, items);
+export function cancel(head: Head, items: ItemName[] | undefined): void {
+  const named = items && itemsByHead(head, items);
   if (head.end) return;
-  if (items) giveOrder(head, { kind: 'cancel', items });
-  else halt(head, { reason: 'Canceled on request.', verdict: 'canceled' });
+  if (!named) halt(head, { reason: 'Canceled on request.', verdict: 'canceled' });
+  for (const [each, items] of named ?? []) if (each === head || !each.end) giveOrder(each, { kind: 'cancel', items });
+}
+
+/** The batch's own head is always among them, since its `lastOrder` is what shows that a command was taken. */
+export function itemsByHead(batch: Head, items: ItemName[]): Map<Head, number[]> {
+  const named = new Map<Head, number[]>([[batch, []]]);
+  for (const { head, number } of items.map((item) => locateItem(batch, item))) {
+    if (!named.get(head)?.push(number)) named.set(head, [number]);
+  }
+  return named;
 }
 
 export function setPaused(head: Head, paused: boolean): void {
@@ -53,57 +66,76 @@ export function update(head: Head, { concurrency, tolerate, attempts }: Update):
   head.policy.concurrency = concurrency ?? head.policy.concurrency;
   head.policy.tolerate = tolerate ?? head.policy.tolerate;
   head.policy.retry.attempts = attempts ?? head.policy.retry.attempts;
+  if (head.stages) {
+    head.updates = { tolerate: tolerate ?? head.updates?.tolerate, attempts: attempts ?? head.updates?.attempts };
+  }
 }
 
 /** Corrected code, settings or values, already prepared. */
-export interface Fix {
-  revision: string;
-  policy: Policy;
-  content: string;
+export interface Fix extends Pick<Head, 'revision' | 'policy' | 'content' | 'stage'> {
   corrections?: Corrections | undefined;
+  /** The same for each run of a stage, by its id. A run that has none here is to start afresh. */
+  runs?: Record<string, Fix>;
 }
 
-export function retry(head: Head, items: number[] | undefined, now: number, fix?: Fix): void {
-  checkItems(head, items);
-  const { total, succeeded, stopped } = countItemStates(head);
-  const lacksMetric = Object.values(head.tallies).some((tally) => tally.refusals?.metric);
-  const isAllDone = head.end && head.prepared && succeeded + stopped === total && !lacksThen(head) && !lacksMetric;
-  if (items ? items.length === 0 : isAllDone) return;
+export function retry(head: Head, items: ItemName[] | undefined, now: number, fix?: Fix): void {
+  const named = items && itemsByHead(head, items);
+  const stages = namedStages(head);
+  const isShort = ({ run, phase }: StageState): boolean => (phase === 'gated' ? Boolean(fix) : !run || !isAllDone(run));
+  if (items ? items.length === 0 : isAllDone(head) && stagesShort(head).length === 0 && !stages.some(isShort)) return;
   checkUnsealed(head);
 
-  if (head.end || head.halt) followClock(head, now);
-  const { corrections, ...revised } = fix ?? {};
+  for (const stage of stages) {
+    const { run, judged } = stage;
+    if (judged?.refusal?.phase === 'failed') delete stage.judged;
+    if (!run) continue;
+    const [numbers, itsFix] = [named && (named.get(run) ?? []), fix?.runs?.[run.id]];
+    if (fix && !itsFix) delete stage.inputs;
+    else if (numbers ? numbers.length > 0 : !isAllDone(run)) orderRetry(reopen(run, now), numbers, itsFix);
+    else if (itsFix) orderRetry(run, [], itsFix);
+  }
+  if (fix) delete head.updates;
+  const hadEnded = Boolean(head.end);
+  orderRetry(reopen(head, now), named?.get(head), fix);
+  // The orchestration that saw the end is on its way out, whatever its status says.
+  if (hadEnded) appointDriver(head, now);
+  updatePhases(head);
+}
+
+function isAllDone(head: Head): boolean {
+  const { total, succeeded, stopped } = countItemStates(head);
+  const lacksMetric = Object.values(head.tallies).some((tally) => tally.refusals?.metric);
+  return head.end?.verdict === 'succeeded' && succeeded + stopped === total && !lacksMetric;
+}
+
+function orderRetry(head: Head, items: number[] | undefined, fix: Fix | undefined): void {
+  const { corrections, runs: _, ...revised } = fix ?? {};
   giveOrder(head, { kind: 'retry', items, revised: fix && true, corrections });
   // A retry of some items reaches only their pages, and the hold is lifted from all.
   if (items && head.hold) giveOrder(head, { kind: 'release' });
   Object.assign(head, revised);
-  if (head.end || head.halt) {
-    const number = head.opening.number + (head.end ? 1 : 0);
-    head.opening = { number, at: now, nodeMsBefore: nodeMs(head) };
-  }
-  // The orchestration that saw the end is on its way out, whatever its status says.
-  if (head.end) appointDriver(head, now);
+  delete head.hold;
+}
+
+/** A head that has ended, or is being ended, goes on with a fresh deadline and budget. */
+export function reopen(head: Head, now: number): Head {
+  if (!head.end && !head.halt) return head;
+  followClock(head, now);
+  if (head.end) head.look = firstPoll(now);
+  head.opening = { number: head.opening.number + (head.end ? 1 : 0), at: now, nodeMsBefore: nodeMs(head) };
   delete head.end;
   delete head.halt;
-  delete head.hold;
+  return head;
 }
 
 /** Dismisses the present orchestration, which stops at its next round, in favour of one under a new id. */
 export function appointDriver(head: Head, now: number): void {
   head.driver = { number: head.driver.number + 1, dueAt: now + DRIVER_GRACE_MS, hasRun: false };
-  head.look = firstPoll(now);
-  // The last driver may have backed off from cancels that this one can send.
-  if (head.halt && !head.end && head.orders.at(-1)?.kind === 'cancel') giveOrder(head, { kind: 'cancel' });
-}
-
-export function checkItems({ id, total }: Head, items: number[] = []): void {
-  const unknown = items.find((item) => !Number.isInteger(item) || item < 0 || item >= total);
-  if (unknown === undefined) return;
-  throw new Problem('not_found', {
-    code: 'no_such_item',
-    message: `${id} has no item ${unknown}.`,
-    remedy: total > 0 ? `Its items are numbered from 0 to ${total - 1}.` : 'It has no items yet.',
-  });
+  for (const each of [head, ...openRuns(head)]) {
+    each.look = firstPoll(now);
+    // The last driver may have backed off from cancels that this one can send.
+    if (each.halt && !each.end && each.orders.at(-1)?.kind === 'cancel') giveOrder(each, { kind: 'cancel' });
+  }
 }
 
 export function checkNoOrderSince({ name, lastOrder }: Head, seen = lastOrder): void {

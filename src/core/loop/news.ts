@@ -3,6 +3,7 @@
 import { durationToMs } from '../base/time.ts';
 import { changesOf, noteChange } from '../results/steering.ts';
 import type { Head, Setback, TaskName } from '../state/head.ts';
+import { countPages } from '../state/page.ts';
 import { isShelved } from '../state/shelves.ts';
 import type { Tally } from '../state/tally.ts';
 import { sumTallies } from '../state/totals.ts';
@@ -13,6 +14,8 @@ const SETBACKS_KEPT = 20;
 
 export interface Task {
   name: TaskName;
+  /** The id of the stage's run that the task is for. Absent for the batch itself. */
+  run?: string | undefined;
   page?: number;
 }
 
@@ -80,7 +83,7 @@ const movesMeter = ({ troubles }: Head, { name, restMs, isCutOff, failed, troubl
 export function takeInPages(head: Head, pages: News['pages']): void {
   for (const { number, tally } of pages) {
     // A page on a shelf changes only by an order, and that takes it off the shelf first.
-    if (isShelved(head, number)) continue;
+    if (isShelved(head, number) || number >= countPages(head.total)) continue;
     if (tally.version >= (head.tallies[number]?.version ?? 0)) {
       noteChange(head, head.tallies[number], tally);
       head.tallies[number] = tally;

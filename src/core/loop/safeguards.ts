@@ -1,22 +1,20 @@
 // The ways in which a batch stops itself from wasting money.
 
+import { isPastTolerance } from '../admission/gates/strict.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, HOUR } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
 import { giveOrder } from '../state/orders.ts';
-import { type Counts, nodeHours, sumTallies } from '../state/totals.ts';
+import { isSealed, openRuns } from '../state/stages.ts';
+import { type Counts, countItemStates, nodeHours, straysOf, sumTallies, toleratedItems } from '../state/totals.ts';
 import { halt } from './control.ts';
+import { hasCaughtUp } from './settling.ts';
 
 /** A smaller batch costs little even if every attempt fails, and its owner would rather see each item's result. */
 const HOLD_ABOVE_ITEMS = 50;
 const HOLD_AFTER_FAILURES = 10;
 const ALIKE_SHARE = 0.8;
 const PROBES = 10;
-
-export function toleratedItems({ policy: { tolerate }, total }: Head): number {
-  // The small term keeps a product such as 0.29 * 100 from falling just short of a whole number.
-  return typeof tolerate === 'number' ? tolerate : Math.floor((Number.parseFloat(tolerate) * total) / 100 + 1e-9);
-}
 
 export function deadlineAt({ policy, opening }: Head): number {
   return policy.deadline ? opening.at + durationToMs(policy.deadline) : Number.POSITIVE_INFINITY;
@@ -33,6 +31,16 @@ export function enforceLimits(head: Head, now: number): void {
   }
 }
 
+/** Strays keep their slots, since they may still be running. If they hold them all, nothing can ever start. */
+export function giveUpOnStrays(head: Head): void {
+  if (head.halt || straysOf(head).length < head.policy.concurrency) return;
+  const heads = [...(isSealed(head) ? [] : [head]), ...openRuns(head)];
+  const counts = heads.map(countItemStates);
+  if (!heads.every(hasCaughtUp) || counts.some(({ active }) => active) || !counts.some(({ waiting }) => waiting))
+    return;
+  halt(head, { reason: 'Every slot is held by a job that Azure does not cancel.' });
+}
+
 /**
  * free ──the first items fail alike──▶ on hold: live jobs go on, and only a few probes start
  *                                        ├── any item succeeds ──▶ free
@@ -40,6 +48,7 @@ export function enforceLimits(head: Head, now: number): void {
  * Call it only when every page has caught up with the orders.
  */
 export function failFast(head: Head, counts: Counts): void {
+  if (head.policy.fail_fast === 'strict') failStrictly(head, counts);
   if (head.halt) return;
   if (!head.hold) {
     head.hold = counts.succeeded === 0 && counts.waiting > 0 ? sharedFailure(head) : undefined;
@@ -51,6 +60,13 @@ export function failFast(head: Head, counts: Counts): void {
     const reason = `Stopped early, because items from across the batch all failed alike. ${head.hold}`;
     halt(head, { reason, verdict: 'failed' });
   }
+}
+
+/** The `strict` gate starts nothing more. Here the batch ends, once its live jobs have. */
+function failStrictly(head: Head, { failed, canceled, active, waiting }: Counts): void {
+  head.opening.lostBefore = Math.min(head.opening.lostBefore ?? Infinity, failed + canceled);
+  if (head.halt || active > 0 || waiting === 0 || !isPastTolerance(head)) return;
+  halt(head, { reason: 'Stopped early, because more items failed than are tolerated.', verdict: 'failed' });
 }
 
 function sharedFailure(head: Head): string | undefined {

@@ -6,9 +6,9 @@ import { sum } from '../base/objects.ts';
 import { tallyResults } from '../results/steering.ts';
 import type { Setback } from '../state/head.ts';
 import { type Attempt, type Item, isTerminal, liveAttempt, liveAttempts, recentFailures } from '../state/item.ts';
-import { type Page, THEN_PAGE } from '../state/page.ts';
+import type { Page } from '../state/page.ts';
 import type { Contest } from '../state/steering.ts';
-import type { Refusals, Tally } from '../state/tally.ts';
+import type { Refusals, Tally, ThenTally } from '../state/tally.ts';
 
 export function tallyPage(page: Page, version: number, now: number, contest?: Contest): Tally {
   const counts: Tally['counts'] = {};
@@ -42,7 +42,7 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
     reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,
     superseded: sum(page.items, successes) - (counts.succeeded ?? 0) || undefined,
-    ...(page.number === THEN_PAGE ? tallyThen(page) : contest && tallyResults(page.items, contest)),
+    ...(contest && tallyResults(page.items, contest)),
   };
 }
 
@@ -51,20 +51,18 @@ export const nodeMsOf = ({ startedAt, end, nodes = 1 }: Attempt, now: number): n
 
 const successes = ({ attempts }: Item): number => attempts.filter(({ end }) => end && !end.failure).length;
 
-function tallyThen({ manifest, items: [item] }: Page): Pick<Tally, 'merge'> {
-  if (!manifest || !item) return {};
-  const last =
-    item.attempts.slice(item.budgetFrom).at(-1) ?? (item.state === 'succeeded' ? item.attempts.at(-1) : undefined);
+export function tallyThen(item: Item): ThenTally {
+  const { state, attempts, budgetFrom, corrected } = item;
+  const last = attempts.slice(budgetFrom).at(-1) ?? (state === 'succeeded' ? attempts.at(-1) : undefined);
   const { failure, outputs = {} } = last?.end ?? {};
-  const job = last?.status && last.job;
-  const view = {
-    state: item.state,
-    job,
+  return {
+    state,
+    job: last?.status && last.job,
     cause: failure?.cause,
     message: failure && headline(failure),
     outputs,
+    isOutdated: (corrected && state === 'succeeded') || undefined,
   };
-  return { merge: { ...manifest, view } };
 }
 
 function earliest(times: number[]): { count: number; at: number } | undefined {

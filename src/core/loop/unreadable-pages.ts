@@ -30,7 +30,7 @@ export function markUnreadable(head: Head, page: number, problem: string, now: n
     // The grant may have been spent, so its slots stay taken.
     live: live + granted || undefined,
     meter: known?.meter,
-    merge: known?.merge,
+    then: known?.then,
     strays: known?.strays,
     unreadable: known?.unreadable ?? { problem, quietAt: granted || known?.unanswered ? now + LANDING_MS : now },
   };

@@ -73,6 +73,12 @@ export class Ranking {
     return this.#sortedTiers().flatMap(([, numbers]) => numbers);
   }
 
+  /** Like `order`, for the wanted items, with only the first of each group. */
+  firstOfEach(isWanted: (number: number) => boolean): number[] {
+    if (this.#groups.size === 0) return this.order().filter(isWanted);
+    return this.#sortedGroups().flatMap((group) => this.#members.get(group)?.find(isWanted) ?? []);
+  }
+
   /** The numbers of the best few items that can win. A group is represented by its first item. */
   leaders(count: number): number[] {
     const groups = this.#sortedGroups().filter((group) => canWin(this.#standing(group)));

@@ -21,6 +21,9 @@ const PART_OF_UPLOAD = new RegExp(`${UPLOAD.source}[^/]+/.`);
 /** Besides an upload, these addresses have a content that cannot change: a job's outputs, and a version of an asset. */
 const LASTING_ADDRESS = /^azureml:\/\/jobs\/|^azureml:\/\/.*\/(?<!\/paths\/.*)versions\/[^/]+$/;
 
+/** What an earlier stage gives: a list that is named for its content, or an output that is named for its job. */
+const GIVEN_ADDRESS = /\/paths\/amlherd\/manifests\/|\/[\w-]+-[a-z\d]{14}(--\w+)?-\d+-\d+(\/|$)/;
+
 /** The labels that Azure resolves at each job. The workspace's own `@latest` is resolved by us, to a version. */
 const LABEL = /^azureml:(AzureML-[^@]*@|[^@]*@(?!latest$)|.*\/labels\/)/;
 
@@ -33,7 +36,7 @@ export interface Data {
 }
 
 /** The data that a rendered job reads, or else why no job can stand for it. */
-export function dataOf(job: Job, params: Params, { checkpoint = [], chunk, reuse }: Batch): Data | WhyNotReused {
+export function dataOf(job: Job, params: Params, { checkpoint = [], chunk, reuse, stage }: Batch): Data | WhyNotReused {
   if (chunk) return 'chunk';
   const read = [...textsIn(job)].filter(({ path }) => !isUnread(path)).map(({ text }) => text);
   const texts = [...read, ...Object.values(params)];
@@ -50,7 +53,8 @@ export function dataOf(job: Job, params: Params, { checkpoint = [], chunk, reuse
   if (typeof reuse === 'object') return { uploaded, stored: [] };
   const stored = inputs.filter((address) => !UPLOAD.test(address));
   const addresses = texts.flatMap((text) => (stored.includes(text) ? [] : (text.match(ADDRESS) ?? [])));
-  const lasts = (address: string): boolean => UPLOAD.test(address) || LASTING_ADDRESS.test(address);
+  const lasts = (address: string): boolean =>
+    UPLOAD.test(address) || LASTING_ADDRESS.test(address) || (stage !== undefined && GIVEN_ADDRESS.test(address));
   return addresses.every(lasts) ? { uploaded, stored } : 'address';
 }
 

@@ -1,33 +1,11 @@
 // Decides when a batch with a metric must compare the items of all its pages again.
 
-import type { Batch } from '../batch/batch.ts';
-import { stepKeysOf } from '../job/steps.ts';
 import type { Head } from '../state/head.ts';
 import type { Item } from '../state/item.ts';
-import type { Contest, Steering } from '../state/steering.ts';
+import type { Contest } from '../state/steering.ts';
 import type { ResultTally, Tally } from '../state/tally.ts';
-import { isAdaptive } from './propose.ts';
 import { canWin, compareStandings, standingOf } from './ranking.ts';
 import { unread } from './reading.ts';
-
-export function startSteering(batch: Batch): Steering | undefined {
-  const { metric, early_stopping, search, jobs, adopt } = batch;
-  const resource = search?.method === 'halving' ? search.resource : undefined;
-  const done = { changes: 0, restUntil: 0 };
-  const stepKeys = adopt || jobs.some(({ type }) => type === 'pipeline') ? stepKeysOf(jobs) : undefined;
-  return (
-    metric && {
-      metric,
-      resource,
-      stopping: early_stopping,
-      stepKeys,
-      adapts: isAdaptive(batch),
-      changes: 0,
-      done,
-      leaders: [],
-    }
-  );
-}
 
 export const isUnranked = ({ state, reading }: Item): boolean =>
   state === 'succeeded' && typeof reading?.value === 'string' && !reading.provisional;

@@ -26,9 +26,14 @@ export function mapTexts<T>(value: T, change: (text: string) => string): T {
   return isTree(value) ? (mapValues(value, (each) => mapTexts(each, change)) as T) : value;
 }
 
-/** Puts a trigger's rows in a batch, as it was written or settled, in place of any that it has. With none, takes them out. */
-export function withRows<T extends { rows?: unknown }>(batch: T, rows: Rows | undefined): T {
-  if (rows) batch.rows = { ...rows };
-  else delete batch.rows;
+/**
+ * Puts a trigger's rows in a batch, as it was written or settled, in place of any that it has. With none, takes them out.
+ * In a batch with stages they are the first stage's.
+ */
+export function withRows<T extends { rows?: unknown; stages?: unknown }>(batch: T, rows: Rows | undefined): T {
+  const [first] = isTree(batch.stages) ? Object.values(batch.stages) : [];
+  const taker = isTree(first) ? first : batch;
+  if (rows) taker.rows = { ...rows };
+  else delete taker.rows;
   return batch;
 }

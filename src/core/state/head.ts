@@ -1,5 +1,6 @@
 import type { WorkspaceId } from '../base/workspace-id.ts';
-import { type Batch, type Cause, contentOf } from '../batch/batch.ts';
+import { type Batch, type Cause, contentOf, type StageMark } from '../batch/batch.ts';
+import { batchIdOf } from '../batch/ids.ts';
 import type { Corrections } from './corrections.ts';
 import type { NotReused } from './not-reused.ts';
 import type { Steering } from './steering.ts';
@@ -109,7 +110,7 @@ export interface Setback {
   decision: string;
 }
 
-export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'manifest' | 'announce';
+export type TaskName = 'prepare' | 'submit' | 'observe' | 'steer' | 'launch' | 'announce';
 
 /** A poll visits every page that has live jobs, in as many waves as that takes. */
 export interface PollState {
@@ -158,11 +159,23 @@ export interface Head {
   policy: Policy;
   /** Present when the batch has a metric. */
   steering?: Steering;
-  /** Present when the batch has a `then` job: the last opening in which its turn came. 0.1.0 chose the key. */
-  merge?: { sealedIn: number };
+  /** Present when the batch has stages, or a `then` job, which is the one stage named `then`. */
+  stages?: StageState[] | undefined;
+  /** Present in the head of a stage's run. */
+  stage?: Omit<StageMark, 'after'> | undefined;
+  /** With stages: how many more attempts the batch as a whole lets this head start. Each round sets it anew. */
+  room?: number | undefined;
+  /** With stages: what `update` has changed for all of them, begun or not. */
+  updates?: { tolerate?: Batch['tolerate'] | undefined; attempts?: number | undefined } | undefined;
 
   /** A retry after the end opens the batch again, with a fresh deadline and budget. */
-  opening: { number: number; at: number; nodeMsBefore: number };
+  opening: {
+    number: number;
+    at: number;
+    nodeMsBefore: number;
+    /** With `fail_fast: strict`: how many items had failed or been canceled before, and were not retried. */
+    lostBefore?: number;
+  };
   /** The orders that some page, made or not, has yet to carry out. */
   orders: Order[];
   lastOrder: number;
@@ -201,6 +214,62 @@ export interface Head {
   driver: { number: number; dueAt: number; hasRun: boolean };
 }
 
-export const instanceId = ({ id, driver }: Head): string => `${id}.${driver.number}`;
+/**
+ * waiting ──its needs have succeeded──▶ due ──launch──▶ running ──▶ succeeded, failed or canceled
+ *    ├── a need did not succeed ──▶ skipped      ├──▶ gated: its `when` is false, or that of a need
+ *    └── a need is retried: back from any state  └──▶ stale: its run was given other values. Once that has ended, due
+ */
+export type StagePhase = 'waiting' | 'due' | 'stale' | 'running' | 'gated' | 'skipped' | Verdict;
+
+export interface StageState {
+  name: string;
+  needs: string[];
+  /** Worked out afresh in every round, by `loop/stages.ts`. */
+  phase: StagePhase;
+  /** What the last `launch` made of the results of the stages before it. */
+  judged?: Judgement | undefined;
+  /** Its items, as a batch of their own. */
+  run?: Head | undefined;
+  /** A digest of what the run was given. */
+  inputs?: string | undefined;
+  /** What is left to count of the runs that gave way to a later one. */
+  past?: { jobs: number; nodeMs: number; strays: string[] };
+}
+
+export interface Judgement {
+  /** Names the results that were judged. The judgement holds for as long as they do. */
+  basis: string;
+  /** The batch's opening at the time. */
+  opening: number;
+  /** A digest of what a run is to be given. */
+  inputs?: string;
+  /** Present if there is to be no run. */
+  refusal?: { phase: 'gated' | 'failed'; reason: string };
+}
+
+/** The state of a batch, or of a stage's run, to which nothing has happened yet. */
+export const untouchedHead = (now: number) =>
+  ({
+    createdAt: now,
+    prepared: false,
+    opening: { number: 1, at: now, nodeMsBefore: 0 },
+    orders: [],
+    lastOrder: 0,
+    requests: [],
+    paused: false,
+    commands: 0,
+    outbox: [],
+    tallies: {},
+    grants: {},
+    lastGrant: 0,
+    look: firstPoll(now),
+    roundAt: now,
+    meteredAt: now,
+    busyAt: {},
+    troubles: {},
+    setbacks: [],
+  }) satisfies Partial<Head>;
+
+export const instanceId = ({ id, driver }: Head): string => `${batchIdOf(id)}.${driver.number}`;
 
 export const FIRST_REVISION = '1';

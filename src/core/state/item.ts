@@ -1,5 +1,6 @@
 import type { Params } from '../base/params.ts';
-import { type Cause, MAX_ITEMS } from '../batch/batch.ts';
+import type { Cause } from '../batch/batch.ts';
+import { jobName } from '../batch/ids.ts';
 import type { Overrides } from '../job/render.ts';
 import type { Curve, Reading } from './measures.ts';
 import type { Target } from './target.ts';
@@ -13,11 +14,6 @@ export const ITEM_STATES = ['waiting', 'active', 'succeeded', 'failed', 'cancele
  * job ignores our cancels ends all the same, while its attempt stays live: that job is a *stray*.
  */
 export type ItemState = (typeof ITEM_STATES)[number];
-
-/** The number of a batch's `then` job. No item has it, nor any other on its page. */
-export const THEN_ITEM = MAX_ITEMS;
-
-export const itemInWords = (item: number): string => (item === THEN_ITEM ? 'then' : `item ${item}`);
 
 export interface Item {
   number: number;
@@ -150,16 +146,7 @@ export function isTerminal(status: string | undefined): boolean {
   return status === 'Completed' || status === 'Failed' || status === 'Canceled';
 }
 
-/** A job's name follows from its batch, item and attempt. */
-export const jobName = (batch: string, item: number, attempt: number): string =>
-  `${batch}-${item === THEN_ITEM ? 'then' : item}-${attempt}`;
-
 export const nextJobName = (batch: string, item: Item): string => jobName(batch, item.number, item.attempts.length + 1);
-
-export function parseJobName(name: string): { batch: string; item: number } | undefined {
-  const [, batch, item] = /^([a-z\d_-]+)-(\d+|then)-\d+$/.exec(name) ?? [];
-  return batch ? { batch, item: item === 'then' ? THEN_ITEM : Number(item) } : undefined;
-}
 
 /** A retry rule may have changed a value, and the item's result is that of the changed one. */
 export function ranWith({ params, attempts }: { params: Params; attempts: Pick<Attempt, 'overrides'>[] }): Params {

@@ -4,9 +4,9 @@ import { rewindPage } from './clock-step.ts';
 import { correctItem } from './corrections.ts';
 import type { Head, Order } from './head.ts';
 import { type Item, liveAttempt, stopItem } from './item.ts';
-import { type Page, pageOf, THEN_PAGE } from './page.ts';
+import { type Page, pageOf } from './page.ts';
+import { pagesWhere } from './shelves.ts';
 import { isOpen, type Tally } from './tally.ts';
-import { pagesWhere } from './then.ts';
 
 export function giveOrder(head: Head, order: Omit<Order, 'number'>): void {
   head.orders.push({ number: ++head.lastOrder, ...order });
@@ -27,7 +27,6 @@ export function catchUp(page: Page, { orders, lastOrder }: Head): void {
           if (params) correctItem(item, params);
         }
         for (const item of items) reopenItem(item, order);
-        if (page.number === THEN_PAGE) page.items.forEach(withdrawManifest);
         delete page.only;
         break;
       case 'hold':
@@ -71,34 +70,23 @@ function reopenItem(item: Item, order: Order): void {
   if (order.revised) delete item.overrides;
 }
 
-/** The items may now change, so the `then` job must wait for a new manifest. */
-function withdrawManifest(then: Item): void {
-  if (then.state !== 'succeeded') then.undecided = true;
-}
-
 /**
  * Tells whether a page with that tally has an order to carry out now. Any other order would change nothing on it, and
  * can wait until it is visited for another reason. So a command costs what it touches, and not the batch's size.
  */
 export function concernsOf(head: Head): (page: number, tally: Tally | undefined) => boolean {
   const lastNaming = new Map<number, number>();
-  let [lastForAll, lastRetry, lastRetryOfAll] = [0, 0, 0];
+  let [lastForAll, lastRetryOfAll] = [0, 0];
   for (const { number, kind, items, corrections = {} } of head.orders) {
     for (const item of Object.keys(corrections)) lastNaming.set(pageOf(Number(item)), number);
     for (const item of items ?? []) lastNaming.set(pageOf(item), number);
     if (!items || kind === 'hold') lastForAll = number;
-    if (kind === 'retry') lastRetry = number;
     if (kind === 'retry' && !items) lastRetryOfAll = number;
   }
   return (page, tally) => {
     if (!tally) return head.adopts === true || lastNaming.has(page);
     const fellShort = tally.counts.failed || tally.counts.canceled || tally.refusals?.metric || tally.unreadable;
-    const concerning = [
-      lastNaming.get(page),
-      isOpen(tally) && lastForAll,
-      fellShort && lastRetryOfAll,
-      page === THEN_PAGE && !tally.counts.succeeded && lastRetry,
-    ];
+    const concerning = [lastNaming.get(page), isOpen(tally) && lastForAll, fellShort && lastRetryOfAll];
     return concerning.some((number) => number && number > tally.orders);
   };
 }

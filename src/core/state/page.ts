@@ -1,5 +1,4 @@
-import { type Item, THEN_ITEM } from './item.ts';
-import type { Manifest } from './tally.ts';
+import type { Item } from './item.ts';
 import type { Target } from './target.ts';
 
 export const PAGE_SIZE = 250;
@@ -14,14 +13,10 @@ export interface Page {
   grant: number;
   /** While the batch is on hold: the only items that may start. */
   only?: number[];
-  /** Present on the page of the `then` job, once that job may start. */
-  manifest?: Manifest;
   /** Items were ready at its last grant, and found no seat on these targets. It asks again after `until`. */
   crowded?: { targets: Target[]; until: number };
 }
 
 export const pageOf = (item: number): number => Math.floor(item / PAGE_SIZE);
-export const THEN_PAGE = pageOf(THEN_ITEM);
 export const countPages = (total: number): number => Math.ceil(total / PAGE_SIZE);
-export const pageLength = (page: number, total: number): number =>
-  page === THEN_PAGE ? 1 : Math.min(PAGE_SIZE, total - page * PAGE_SIZE);
+export const pageLength = (page: number, total: number): number => Math.min(PAGE_SIZE, total - page * PAGE_SIZE);

@@ -21,7 +21,7 @@ export const tallyOf = (head: Head, page: number): Tally | undefined =>
 
 export const pagesOnShelf = (first: number): number[] => Array.from({ length: SHELF_PAGES }, (_, at) => first + at);
 
-/** The pages that have been made, with that of the `then` job. */
+/** The pages that have been made. */
 export const talliedPages = ({ tallies }: Head): number[] =>
   Object.entries(tallies).flatMap(([page, { shelf }]) => (shelf ? pagesOnShelf(Number(page)) : Number(page)));
 
@@ -32,4 +32,8 @@ export function unshelvedPages(head: Head): number[] {
     if (!head.tallies[page]?.shelf) pages.push(page);
   }
   return pages;
+}
+
+export function pagesWhere(head: Head, test: (tally: Tally | undefined, page: number) => unknown): number[] {
+  return unshelvedPages(head).filter((page) => test(head.tallies[page], page));
 }

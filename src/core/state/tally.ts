@@ -28,8 +28,8 @@ export interface Tally extends ResultTally {
   reused?: number;
   /** Successful attempts whose items were then ordered to run again. */
   superseded?: number;
-  /** Present on the page of the `then` job. 0.1.0 chose the key. */
-  merge?: ThenTally;
+  /** Present on the page of the `then` job. */
+  then?: ThenTally | undefined;
   strays?: string[];
   unanswered?: { count: number; at: number };
   startable?: { count: number; at: number };
@@ -64,21 +64,15 @@ export interface Refusals {
   metric?: string;
 }
 
-/** What the `then` job's present attempts were given. */
-export interface Manifest {
-  opening: number;
-  basis: string;
-}
-
-interface ThenTally extends Manifest {
-  /** How the `then` job's attempts at this manifest stand. */
-  view: {
-    state: ItemState;
-    job?: string | undefined;
-    cause?: Cause;
-    message?: string;
-    outputs: Record<string, string>;
-  };
+/** How the `then` job's attempts at its present manifest stand. */
+export interface ThenTally {
+  state: ItemState;
+  job?: string | undefined;
+  cause?: Cause;
+  message?: string;
+  outputs: Record<string, string>;
+  /** Its last attempt was a stray that had an earlier manifest. */
+  isOutdated?: true | undefined;
 }
 
 interface Unreadable {

@@ -4,18 +4,20 @@ import { headline, mask } from '../attempts/causes/headline.ts';
 import { mapValues } from '../base/objects.ts';
 import { iso, isoIfSet } from '../base/time.ts';
 import type { Cause } from '../batch/batch.ts';
+import { shownNumber } from '../batch/ids.ts';
 import type { Head } from '../state/head.ts';
-import { type Attempt, type Failure, type Item, lastFailure, THEN_ITEM } from '../state/item.ts';
+import { type Attempt, type Failure, type Item, lastFailure } from '../state/item.ts';
 import type { Reading } from '../state/measures.ts';
 import type { Leader } from '../state/steering.ts';
 import { computeOf } from '../state/target.ts';
 import type { AttemptView, FailureGroup, ItemView } from './types.ts';
 
-export function viewItem(item: Item, { jobLabels }: Pick<Head, 'jobLabels'>): ItemView {
+export function viewItem(item: Item, { id, stage, jobLabels }: Pick<Head, 'id' | 'stage' | 'jobLabels'>): ItemView {
   const { number, params, state, attempts, readyAt, reading } = item;
   return {
-    item: number,
-    jobLabel: number === THEN_ITEM ? undefined : jobLabels?.[item.template],
+    ...(stage && { stage: stage.name }),
+    item: shownNumber(id, number),
+    jobLabel: jobLabels?.[item.template],
     params,
     state,
     ...viewReading(reading),

@@ -3,7 +3,9 @@
 import type { ProblemReport } from '../base/problem-report.ts';
 import { redact } from '../base/redact.ts';
 import { msToWords } from '../base/time.ts';
+import { nameOfItem } from '../batch/ids.ts';
 import { ITEM_STATES } from '../state/item.ts';
+import { partsIn } from './parts.ts';
 import { type FailureGroup, isFinished, type Summary } from './types.ts';
 
 export const FAILURES_TOLD = 5;
@@ -37,16 +39,22 @@ const refusalOf = (subject: string, { place, detail, remedy }: ProblemReport): M
 });
 
 function newsOf(news: BatchNews): Message {
-  const { id, name, state, counts, reason, waitingOn, failures = [], then, best, metric, strays } = news;
+  const { id, name, state, counts, reason, waitingOn, failures = [], then, stages = [], strays } = news;
   const states = ITEM_STATES.flatMap((each) => (counts[each] ? `${figure(counts[each])} ${each}` : []));
   const lines = [
     reason ?? '',
     waitingOn ? `Waiting on: ${waitingOn}` : '',
-    ...failures.map(({ count, cause, message }) => `${counted(count, 'item')}, ${cause}: ${message}`),
+    ...failures.map(
+      ({ stage, count, cause, message }) =>
+        `${counted(count, 'item')}${stage ? ` of ${stage}` : ''}, ${cause}: ${message}`,
+    ),
     then?.state === 'failed' ? `The "then" job, ${then.cause}: ${then.message}` : '',
     strays ? `These jobs would not be canceled, and may still be running: ${strays.join(', ')}` : '',
     `${counted(counts.total, 'item')}${states.length > 0 ? `: ${states.join(', ')}` : ''}`,
-    best && metric ? `Best: item ${best.item}, with ${metric.name} ${best.metric}` : '',
+    stages.map(({ name, state }) => `${name}: ${state}`).join(', '),
+    ...partsIn(news).map(({ best, metric }) =>
+      best && metric ? `Best: item ${nameOfItem(best)}, with ${metric.name} ${best.metric}` : '',
+    ),
     `Cost: ${costOf(news)}${news.endedAt ? `, in ${msToWords(Date.parse(news.endedAt) - Date.parse(news.createdAt))}` : ' so far'}`,
     `Started by ${news.owner}. To see more: amlherd status ${id}`,
   ];

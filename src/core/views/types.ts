@@ -37,7 +37,9 @@ export interface Summary {
   /** How many items took over an earlier batch's job. */
   reused?: number;
   /** With `reuse`: why the other items had to run, the commonest reason first, each with its first few items. */
-  notReused?: { reason: string; message: string; count: number; items: number[] }[];
+  notReused?: { stage?: string; reason: string; message: string; count: number; items: number[] }[];
+  /** In the order in which they were written. `counts` adds up those that have begun. */
+  stages?: StageView[];
   /** The `then` job. It is in `attempts`, and not in `counts`. */
   then?: ThenView;
   workspace: WorkspaceId;
@@ -63,7 +65,30 @@ export interface Summary {
   /** Jobs that would not be canceled, and may still be running. */
   strays?: string[];
   /** The latest attempts that did not succeed, oldest first. */
-  setbacks: { at: string; item: number; attempt: number; cause: Cause; message: string; decision: string }[];
+  setbacks: SetbackView[];
+}
+
+export interface SetbackView {
+  at: string;
+  stage?: string;
+  item: number;
+  attempt: number;
+  cause: Cause;
+  message: string;
+  decision: string;
+}
+
+export const STAGE_STATES = [...BATCH_STATES, 'waiting', 'skipped'] as const;
+
+export interface StageView
+  extends Pick<Summary, 'counts' | 'attempts' | 'best' | 'leaders' | 'metric' | 'unranked' | 'reused'> {
+  name: string;
+  needs: string[];
+  state: (typeof STAGE_STATES)[number];
+  /** Why the stage was skipped, could not start, or was ended early. */
+  reason?: string;
+  startedAt?: string;
+  endedAt?: string;
 }
 
 export interface ThenView {
@@ -79,6 +104,8 @@ export interface ThenView {
 }
 
 export interface ItemView {
+  /** In a batch with stages, items are numbered within their stage. */
+  stage?: string;
   item: number;
   /** Which job the item runs, if the batch has several. */
   jobLabel?: string;
@@ -141,6 +168,7 @@ export interface AttemptView {
 
 /** Items whose last attempt failed in the same way. */
 export interface FailureGroup {
+  stage?: string;
   cause: Cause;
   /** What went wrong, with numbers and paths masked where the items' own messages differ. */
   message: string;

@@ -17,7 +17,7 @@ import type { Asset } from '../model/records.ts';
 import type { Service } from '../model/service.ts';
 import { blobUrl, signature } from '../model/signatures.ts';
 
-const KINDS = '(?:codes|data|environments|components)';
+const KINDS = '(?:codes|data|models|environments|components)';
 const CONTAINER = new RegExp(`^/WS/(${KINDS}/[^/]+)$`);
 const VERSIONS = new RegExp(`^/WS/(${KINDS}/[^/]+)/versions$`);
 const VERSION = new RegExp(`^/WS/(${KINDS}/[^/]+/versions/[^/]+)$`);
@@ -30,6 +30,7 @@ const resourceOf = (shape: z.ZodRawShape) => z.object({ properties: z.looseObjec
 const BODIES = {
   codes: resourceOf({ codeUri: text }),
   data: resourceOf({ dataType: z.enum(['uri_file', 'uri_folder', 'mltable']), dataUri: text }),
+  models: resourceOf({ modelUri: text }),
   components: resourceOf({ componentSpec: z.looseObject({ type: text }) }),
   environments: resourceOf({ image: text.nullish(), condaFile: z.string().nullish() }).refine(
     ({ properties }) => properties.image || properties.build,
@@ -37,7 +38,7 @@ const BODIES = {
   ),
 };
 
-/** Versioned assets: code, data, environments and components. */
+/** Versioned assets: code, data, models, environments and components. */
 export function assetRoutes(service: Service): Route[] {
   return [
     route('asset.read', 'GET', VERSION, (call, path) => json(present(call, findAsset(service, path) ?? missing(path)))),

@@ -25,6 +25,8 @@ const port = z.object({
   value: scalar.nullish(),
   uri: z.string().nullish(),
   mode: z.string().nullish(),
+  name: z.string().nullish(),
+  version: scalar.nullish(),
 });
 
 const nodeSchema = z.object({
@@ -191,10 +193,13 @@ function outputsOf(pipeline: Job, { node, component }: PlannedStep): object {
   const outputs = Object.entries(component.outputs)
     .filter(([key]) => key !== 'artifacts' || node.outputs[key] || component.command?.includes('outputs.artifacts'))
     .map(([key, { type }]) => {
-      const { value, uri, mode } = node.outputs[key] ?? {};
+      const { value, uri, mode, name: assetName, version: assetVersion } = node.outputs[key] ?? {};
       const [, promoted] = OUTPUT_BINDING.exec(value ?? '') ?? [];
-      const jobOutputType = type === 'uri_file' ? type : 'uri_folder';
-      return [key, { jobOutputType, mode, uri: promoted ? outputUri(pipeline, promoted) : uri }];
+      const jobOutputType = type === 'uri_file' || type.endsWith('_model') ? type : 'uri_folder';
+      return [
+        key,
+        { jobOutputType, mode, assetName, assetVersion, uri: promoted ? outputUri(pipeline, promoted) : uri },
+      ];
     });
   return Object.fromEntries(outputs);
 }

@@ -68,7 +68,7 @@ function assetUri(service: Service, id: string): string {
     );
   }
   const asset = name && !version ? versionsOf(service, `data/${name}`)[0] : findAsset(service, path);
-  const uri = asset?.properties.dataUri ?? asset?.properties.codeUri;
+  const uri = asset?.properties.dataUri ?? asset?.properties.modelUri ?? asset?.properties.codeUri;
   if (typeof uri !== 'string') throw new JobError(missingData(id));
   return uri;
 }

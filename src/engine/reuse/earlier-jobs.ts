@@ -1,14 +1,18 @@
 // Finds the jobs that succeeded in earlier batches. They are in the ledger, so any batch can be drawn on.
 
+import { Problem } from '../../core/base/problem.ts';
 import { workspacePath } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { batchIdOf } from '../../core/batch/ids.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt } from '../../core/state/item.ts';
+import { namedStages } from '../../core/state/stages.ts';
 import { DEFAULT_TARGET } from '../../core/state/target.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { listBatchIds } from '../lookup.ts';
+import { partOf } from '../revisions.ts';
 import { hasData, type Revision, stampKey, stampOfAddresses, workOf } from './work.ts';
 
 /** Bounds the time and the memory that a search for earlier jobs takes. The newest come first. */
@@ -27,13 +31,15 @@ export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Prom
   const codes = new Set(spec.jobs.map(codeOf));
   // A job that has been reused is in several batches, and counts once.
   const known = new Set<string>();
-  for (const id of (await listBatchIds(ledger)).filter((id) => id !== head.id).slice(0, MOST.batches)) {
-    const other = await ledger.heads.read(id).catch(skipUnreadable);
-    if (!other || workspacePath(other.workspace) !== workspacePath(head.workspace)) continue;
+  for await (const id of earlierIds(ledger, head)) {
     const revisions = new Map<string, Revision>();
     for (const name of await ledger.specs(id).list()) {
-      const read = Promise.all([ledger.specs(id).read(name), ledger.references(id).read(name)]);
-      const [spec, references = {}] = (await read.catch(skipUnreadable)) ?? [];
+      const part = ledger
+        .specs(id)
+        .read(name)
+        .then((sent) => sent && partOf(ledger, id, sent));
+      const [spec, references = {}] =
+        (await Promise.all([part, ledger.references(id).read(name)]).catch(skipLost)) ?? [];
       if (spec?.jobs.some((job) => codes.has(codeOf(job)))) revisions.set(name, { spec, references });
     }
     for (const page of revisions.size > 0 ? await ledger.pages(id).list() : []) {
@@ -51,13 +57,33 @@ export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Prom
         if (known.has(identity)) continue;
         known.add(identity);
         const alike = found.get(work.fingerprint) ?? [];
-        alike.push({ attempt: asReused(attempt, id), recorded, ofAddresses });
+        alike.push({ attempt: asReused(attempt, batchIdOf(id)), recorded, ofAddresses });
         found.set(work.fingerprint, alike);
       }
     }
   }
   return found;
 }
+
+/**
+ * The batches of the same workspace, newest first, each as the runs of its stages if it has any. Of a stage's own batch
+ * only its own earlier runs count, since two stages that are alike are meant as two runs.
+ */
+export async function* earlierIds(ledger: Ledger, head: Head): AsyncGenerator<string> {
+  for (const id of (await listBatchIds(ledger)).filter((id) => id !== head.id).slice(0, MOST.batches)) {
+    const other = await ledger.heads.read(id).catch(skipUnreadable);
+    if (!other || workspacePath(other.workspace) !== workspacePath(head.workspace)) continue;
+    if (namedStages(other).length === 0) yield id;
+    for (const run of other.stages ? (await ledger.launches(id).list()).reverse() : []) {
+      const isOwn = id === batchIdOf(head.id);
+      const stage = isOwn ? (await ledger.launches(id).read(run).catch(skipUnreadable))?.stage : undefined;
+      if (!isOwn || (run !== head.id && stage === head.stage?.name)) yield run;
+    }
+  }
+}
+
+export const skipLost = (error: unknown): undefined =>
+  error instanceof Problem && error.kind === 'not_found' ? undefined : skipUnreadable(error);
 
 const codeOf = (job: Job): string | undefined =>
   'trial' in job ? job.trial.code : 'code' in job ? job.code : undefined;

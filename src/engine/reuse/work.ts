@@ -4,6 +4,7 @@ import { jobFields } from '../../azureml/jobs/job-body.ts';
 import { digestOfFields, Links, type References } from '../../azureml/jobs/links.ts';
 import { workspacePath } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import { fillText } from '../../core/job/fill.ts';
 import { withParams } from '../../core/job/params.ts';
 import { type Overrides, renderJob } from '../../core/job/render.ts';
@@ -34,6 +35,8 @@ export function workOf(
   if (!written) return 'new';
   const job = renderJob(written, item.params, overrides);
   const params = { ...item.params, ...overrides?.params };
+  // A row's place in an earlier stage says nothing of its work, unless the job reads it.
+  if (spec.stage && !/from_item/i.test(JSON.stringify(job))) delete params['from.item'];
   const data = dataOf(job, params, spec);
   if (typeof data === 'string') return data;
   const fields = jobFields(withParams(job, params, {}), new Links(workspacePath(head.workspace), references));
@@ -42,9 +45,19 @@ export function workOf(
   // A command that names its item's number does other work as another item.
   const number = JSON.stringify(job).includes('AMLHERD_ITEM') ? item.number : null;
   const key = typeof spec.reuse === 'object' ? fillText(spec.reuse.key, params) : null;
+  // With no data and no key to tell by, a stage is taken to draw on all that the stages which it needs have done.
+  const isBlind = key === null && ![...fileFieldsOf(job)].some(({ kind }) => kind === 'data');
+  const after = (isBlind && spec.stage?.after) || [];
   return {
     ...data,
-    fingerprint: digestOfFields([work, job.type === 'command' ? null : limits, number, spec.secrets, key]),
+    fingerprint: digestOfFields([
+      work,
+      job.type === 'command' ? null : limits,
+      number,
+      spec.secrets,
+      key,
+      ...[after].flat(),
+    ]),
   };
 }
 

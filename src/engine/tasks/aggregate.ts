@@ -1,11 +1,13 @@
 import { errorInWords } from '../../core/base/problem.ts';
+import { parseJobName } from '../../core/batch/ids.ts';
 import type { News, Outcome } from '../../core/loop/news.ts';
 import { type NextStep, nextStep } from '../../core/loop/round.ts';
 import { enforceLimits } from '../../core/loop/safeguards.ts';
 import { noteUnrecordedSpending } from '../../core/loop/unreadable-pages.ts';
-import { instanceId } from '../../core/state/head.ts';
-import { parseJobName } from '../../core/state/item.ts';
+import { type Head, instanceId } from '../../core/state/head.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
+import { openRuns } from '../../core/state/stages.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
 import type { Versioned } from '../../ledger/table.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
 import { newsOf, readStoredPages } from '../pages.ts';
@@ -42,27 +44,46 @@ async function takeRound(
   { ledger, clock }: Services,
   { batch, instance, outcomes }: AggregateInput,
 ): Promise<NextStep> {
-  const unreadable: News['unreadable'] = [];
-  const read = (number: number): Promise<Versioned<Page>[]> =>
-    readStoredPages(ledger, batch, [number]).catch((error) => {
-      if (!isUnreadable(error)) throw error;
-      unreadable.push({ number, problem: errorInWords(error) });
-      return [];
-    });
-  const stored = (await Promise.all([...new Set(outcomes.flatMap(({ page }) => page ?? []))].map(read))).flat();
-  const hinted = (await ledger.hints(batch).list()).map((job) => pageOf(parseJobName(job)?.item ?? 0));
+  const found = new Map<string, Promise<Findings>>();
+  const findingsOf = (id: string): Promise<Findings> => {
+    const own = outcomes.filter(({ run = batch }) => run === id);
+    return found.get(id) ?? (found.set(id, readFindings(ledger, id, own)).get(id) as Promise<Findings>);
+  };
+  // What can be read before the head is, so that a conflict on the head is less likely.
+  await Promise.all([batch, ...outcomes.flatMap(({ run }) => run ?? [])].map(findingsOf));
 
   let step: NextStep = { kind: 'done' };
   await ledger.heads.update(batch, async (head) => {
     step = { kind: 'done' };
     if (!head || head.deleted || instanceId(head) !== instance) return undefined;
-    await emptyShelves(ledger, head);
+    const heads = [head, ...openRuns(head)];
+    for (const each of heads) await emptyShelves(ledger, each);
+    const findings = await Promise.all(heads.map(({ id }) => findingsOf(id)));
     const now = clock.now();
-    step = nextStep(head, { outcomes, pages: newsOf(stored, head, now), unreadable, hinted }, now);
-    await fillShelves(ledger, head);
+    const news = findings.map(({ stored, ...rest }, at) => ({
+      ...rest,
+      pages: newsOf(stored, heads[at] as Head, now),
+    }));
+    step = nextStep(head, (each) => news[heads.indexOf(each)] as News, now);
+    for (const each of heads) await fillShelves(ledger, each);
     return head;
   });
   return step;
+}
+
+type Findings = Omit<News, 'pages'> & { stored: Versioned<Page>[] };
+
+async function readFindings(ledger: Ledger, id: string, outcomes: Outcome[]): Promise<Findings> {
+  const unreadable: News['unreadable'] = [];
+  const read = (number: number): Promise<Versioned<Page>[]> =>
+    readStoredPages(ledger, id, [number]).catch((error) => {
+      if (!isUnreadable(error)) throw error;
+      unreadable.push({ number, problem: errorInWords(error) });
+      return [];
+    });
+  const stored = (await Promise.all([...new Set(outcomes.flatMap(({ page }) => page ?? []))].map(read))).flat();
+  const hinted = (await ledger.hints(id).list()).map((job) => pageOf(parseJobName(job)?.item ?? 0));
+  return { outcomes, stored, unreadable, hinted };
 }
 
 async function showTrouble({ ledger, log }: Services, batch: string, message: string): Promise<void> {
@@ -76,10 +97,14 @@ async function showTrouble({ ledger, log }: Services, batch: string, message: st
 export async function keepLimits(services: Services, batch: string): Promise<void> {
   const head = await services.ledger.heads.read(batch);
   if (!head || head.end) return;
-  for (const page of head.policy.budget && !head.halt ? pagesWithJobs(head) : []) {
-    noteUnrecordedSpending(head, page, await meterUnrecorded(services, head, page));
+  const heads = [head, ...openRuns(head)];
+  for (const each of heads.filter(({ policy, halt }) => (policy.budget ?? head.policy.budget) && !halt)) {
+    for (const page of pagesWithJobs(each))
+      noteUnrecordedSpending(each, page, await meterUnrecorded(services, each, page));
   }
-  head.meteredAt = services.clock.now();
-  enforceLimits(head, head.meteredAt);
-  if (head.halt) await cancelUnrecorded(services, head, pagesWithJobs(head));
+  for (const each of heads) each.meteredAt = services.clock.now();
+  for (const each of heads) {
+    enforceLimits(each, each.meteredAt);
+    if (each.halt) await cancelUnrecorded(services, each, pagesWithJobs(each));
+  }
 }

@@ -6,7 +6,7 @@ import { applyRead, isReadDue, measuresOf, type Series, unread } from '../../cor
 import { marksOf } from '../../core/results/stopping.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Live, liveAttempts } from '../../core/state/item.ts';
-import { type Page, THEN_PAGE } from '../../core/state/page.ts';
+import type { Page } from '../../core/state/page.ts';
 import type { Steering } from '../../core/state/steering.ts';
 import { sumTallies } from '../../core/state/totals.ts';
 import { changePage } from '../pages.ts';
@@ -24,7 +24,7 @@ export async function measure(
 ): Promise<string | undefined> {
   const { ledger, clock } = services;
   const { steering } = head;
-  if (!steering || page.number === THEN_PAGE) return undefined;
+  if (!steering) return undefined;
   const { metric, stopping, stepKeys } = steering;
   const isLast = head.halt !== undefined;
   const ended = unread(page.items).filter((entry) => isLast || isReadDue(entry, metric, clock.now()));

@@ -15,9 +15,10 @@ import {
   type Sighting,
 } from '../../core/attempts/sighting.ts';
 import { SECOND } from '../../core/base/time.ts';
+import { parseJobName } from '../../core/batch/ids.ts';
 import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Attempt, type Live, liveAttempts, parseJobName } from '../../core/state/item.ts';
+import { type Attempt, type Live, liveAttempts } from '../../core/state/item.ts';
 import { canceledByName } from '../../core/state/orders.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
 import { sumTallies } from '../../core/state/totals.ts';

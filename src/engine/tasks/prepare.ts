@@ -10,6 +10,7 @@ import type { Workspace } from '../../azureml/workspace.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/layout.ts';
+import { partsOf } from '../../core/batch/stages.ts';
 import { halt } from '../../core/loop/control.ts';
 import { takeInPages } from '../../core/loop/news.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -99,6 +100,7 @@ async function adopt(ledger: Ledger, found: Found[], adopter?: string): Promise<
 
 /** Throws what `adopt` would, before a batch is stored. One that may only be resuming would be refused its own jobs. */
 export async function checkAdoption(services: Services, workspace: Workspace, batch: Batch): Promise<void> {
-  if (!batch.adopt || (await unfinishedNamed(services, batch.name)).length > 0) return;
-  await adopt(services.ledger, await findJobs(workspace, batch.adopt, MAX_LISTED_IN_CHECK));
+  const adoptions = partsOf(batch).flatMap(({ adopt }) => adopt ?? []);
+  if (adoptions.length === 0 || (await unfinishedNamed(services, batch.name)).length > 0) return;
+  for (const each of adoptions) await adopt(services.ledger, await findJobs(workspace, each, MAX_LISTED_IN_CHECK));
 }

@@ -1,7 +1,7 @@
 // Record an attempt, then PUT it until Azure answers. That order is what makes one job of each attempt.
 
 import { rerunBody } from '../../azureml/jobs/adoption.ts';
-import { jobBody } from '../../azureml/jobs/job-body.ts';
+import { identityVariables, jobBody } from '../../azureml/jobs/job-body.ts';
 import {
   actsAsUser,
   batchOf,
@@ -20,10 +20,10 @@ import { type Answer, applyAnswer } from '../../core/attempts/sighting.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { batchIdOf, shownNumber } from '../../core/batch/ids.ts';
 import { renderJob } from '../../core/job/render.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Failure, type Live, liveAttempts } from '../../core/state/item.ts';
-import { pageOf } from '../../core/state/page.ts';
 import { changeAttempts, changePage } from '../pages.ts';
 import { readSpec } from '../revisions.ts';
 import { place, regainSeat } from '../seating.ts';
@@ -104,7 +104,7 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
     return failed('server', `Azure has the job ${job}, and does not show it yet`);
   }
   if (found.kind === 'missing') return refusal(reply as Refused | Failed);
-  if (batchOf(found) === head.id) return found;
+  if (batchOf(found) === batchIdOf(head.id)) return found;
   return { kind: 'refused', failure: { cause: 'infrastructure', message: `Someone else's job has the name ${job}.` } };
 }
 
@@ -125,11 +125,11 @@ async function bodyOf(
   const number = item.attempts.length;
   const overrides = overridesOf(attempt, spec);
   const tags = {
-    ...identityTags(head.id, item.number, number),
+    ...identityTags(batchIdOf(head.id), shownNumber(head.id, item.number), number),
     ...labelTags(head),
     ...(attempt.tag && { [attempt.tag]: '1' }),
   };
-  const work = sourceOf(ledger, head, spec, pageOf(item.number)).workOf(item);
+  const work = sourceOf(ledger, head, spec).workOf(item);
   if ('rerun' in work) {
     const name = work.rerun;
     const original = await jobs.get(name);
@@ -139,7 +139,7 @@ async function bodyOf(
       const message = `${name} has "user_identity", so it would run as the service. Adopt it without the service.`;
       return refusal({ kind: 'refused', message });
     }
-    const variables = { AMLHERD_BATCH: head.id, AMLHERD_ITEM: String(item.number), AMLHERD_ATTEMPT: String(number) };
+    const variables = identityVariables(head, item.number, number);
     return {
       properties: rerunBody(original, {
         name: attempt.job,

@@ -13,11 +13,11 @@ import { isLocalWorkspace, type LocalFolders } from './folders.ts';
 export async function workspaceToReuse(
   ledger: Ledger,
   folders: LocalFolders,
-  { name, reuse }: Batch,
+  { name, reuse, stages = {} }: Batch,
   mounts: Mounts,
 ): Promise<WorkspaceId | undefined> {
   let latest: WorkspaceId | undefined;
-  for (const id of reuse ? await listBatchIds(ledger) : []) {
+  for (const id of reuse || Object.values(stages).some((stage) => stage.reuse) ? await listBatchIds(ledger) : []) {
     const head = await ledger.heads.read(id).catch(skipUnreadable);
     if (!head || !isLocalWorkspace(head.workspace) || !folders.has(head.workspace)) continue;
     if (!isDeepStrictEqual(folders.mountsOf(head.workspace), mounts)) continue;

@@ -1,6 +1,6 @@
 // Opening a local workspace starts its queued jobs, and it must be opened before it can be sent a cancel. So it first asks
 // the ledger, or canceling an interrupted batch would start that batch's commands.
-import { parseJobName } from '../../core/state/item.ts';
+import { parseJobName } from '../../core/batch/ids.ts';
 import { canceledByName } from '../../core/state/orders.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';

@@ -40,10 +40,11 @@ export function embeddedHerd(services: Services, { folders, view, start, armEndp
     start,
     async get(batch) {
       const summary = await summaries.get(batch);
-      const { workspace, best, then } = summary;
+      const { workspace, best, stages, then } = summary;
       return {
         ...summary,
         best: best && locator(summary)(best),
+        stages: stages?.map((stage) => ({ ...stage, best: stage.best && locator(summary)(stage.best) })),
         then: then && isLocalWorkspace(workspace) ? outputPathsIn(folders.pathOf(workspace))(then) : then,
       };
     },

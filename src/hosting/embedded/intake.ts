@@ -50,7 +50,8 @@ export class Intake {
     }
     const connected = await services.connect(workspace);
     const uploaded = await checkAndUpload(connected, batch, options);
-    if (batch.adopt) await (await import('../../engine/tasks/prepare.ts')).checkAdoption(services, connected, batch);
+    if (batch.adopt ?? batch.stages)
+      await (await import('../../engine/tasks/prepare.ts')).checkAdoption(services, connected, batch);
     return { batch: uploaded, content, workspace };
   }
 

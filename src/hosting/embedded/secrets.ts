@@ -17,8 +17,9 @@ export const callersSecrets = (variables: Variables): SecretSource => ({
   remedy: (variable) => `Set ${variable} in the shell that runs amlherd.`,
 });
 
-export function requireSecrets({ secrets = {} }: Batch, source: SecretSource): void {
-  const missing = Object.keys(secrets).find((variable) => !source.value(variable));
+export function requireSecrets(batch: Batch, source: SecretSource): void {
+  const variables = [batch, ...Object.values(batch.stages ?? {})].flatMap(({ secrets = {} }) => Object.keys(secrets));
+  const missing = variables.find((variable) => !source.value(variable));
   if (missing === undefined) return;
   throw new Problem('invalid', {
     code: 'missing_secret',

@@ -1,12 +1,13 @@
 import type { Head } from '../../core/state/head.ts';
 import { pagesBehind } from '../../core/state/orders.ts';
+import { openRuns } from '../../core/state/stages.ts';
 import { isLocalWorkspace } from '../embedded/folders.ts';
 import { nameOf } from './leases.ts';
 import type { Lessee } from './ownership.ts';
 
 /** What a batch waits on, if that is the other process which drives it and not Azure. */
 export function waitingOnLessee(head: Head, { lease, isThisProcess, isSilent }: Lessee): string | undefined {
-  const isCancelUnread = head.halt && pagesBehind(head).length > 0;
+  const isCancelUnread = head.halt && [head, ...openRuns(head)].some((each) => pagesBehind(each).length > 0);
   if (head.end || isThisProcess || !(isSilent || isCancelUnread)) return undefined;
   const who = `Its driver, ${nameOf(lease)}`;
   if (!isSilent) return `${who}, to act on the cancel.`;

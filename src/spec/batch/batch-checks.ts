@@ -2,6 +2,8 @@ import { targetOn } from '../../core/admission/targets.ts';
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
+import { referencesIn } from '../../core/batch/stage-references.ts';
+import { previewStage } from '../../core/batch/stages.ts';
 import { demandsOf, takesTimeLimit } from '../../core/job/render.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { DECIMAL } from '../document/scalars.ts';
@@ -12,6 +14,7 @@ import { paramFileMistakes } from '../space/param-files.ts';
 import { spaceMistakes } from '../space/space-checks.ts';
 import { metricMistakes } from './metric-checks.ts';
 import { secretMistakes } from './secret-checks.ts';
+import { stageMistakes } from './stage-checks.ts';
 import { thenMistakes } from './then-checks.ts';
 import { valueMistakes } from './value-checks.ts';
 
@@ -20,6 +23,7 @@ import { valueMistakes } from './value-checks.ts';
  * relies on those before it.
  */
 export function* batchMistakes(batch: Batch): Generator<Mistake> {
+  if (batch.stages) return yield* mistakesInStages(batch);
   yield* sourceMistakes(batch);
   yield* checkpointMistakes(batch);
   yield* targetMistakes(batch);
@@ -27,11 +31,21 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* thenMistakes(batch);
   // The rest is checked once the rows have been read, which is still before any job is submitted.
   if (!knowsParams(batch)) return;
-  for (const [index, job] of batch.jobs.entries()) yield* jobMistakes(job, paramNames(batch), ['jobs', index]);
+  const given = batch.stage ? referencesIn({ ...batch, needs: [] }).map(({ name }) => name) : [];
+  const names = [...paramNames(batch), ...given];
+  for (const [index, { given: _, ...job }] of batch.jobs.entries()) yield* jobMistakes(job, names, ['jobs', index]);
   yield* ruleMistakes(batch);
   yield* metricMistakes(batch);
   for (const [index, job] of batch.jobs.entries()) yield* valueMistakes(batch, job, ['jobs', index]);
   yield* paramFileMistakes(batch);
+}
+
+function* mistakesInStages(batch: Batch): Generator<Mistake> {
+  for (const check of [stageMistakes, (batch: Batch, name: string) => batchMistakes(previewStage(batch, name))]) {
+    for (const name of Object.keys(batch.stages ?? {})) {
+      for (const mistake of check(batch, name)) yield { ...mistake, path: ['stages', name, ...mistake.path] };
+    }
+  }
 }
 
 function* sourceMistakes(batch: Batch): Generator<Mistake> {
@@ -110,8 +124,8 @@ function* targetMistakes({ targets = [], adopt }: Batch): Generator<Mistake> {
  * Refuses `user_identity` in a batch that is sent to the app. Such a job runs as whoever submits it, and that would be
  * the app.
  */
-export function* userIdentityMistakes({ jobs, then }: Batch): Generator<Mistake> {
-  for (const { text, path } of textsIn({ jobs, then })) {
+export function* userIdentityMistakes({ jobs, then, stages }: Batch): Generator<Mistake> {
+  for (const { text, path } of textsIn({ jobs, then, stages })) {
     if (text !== 'user_identity' || path.slice(-2).join() !== 'identity,type') continue;
     const message = 'A job sent to the service cannot use "user_identity": it would run as the service.';
     yield { path, code: 'user_identity', message, remedy: 'Use a managed identity, or run it from the command line.' };

@@ -5,6 +5,7 @@ import { asText } from '../document/scalars.ts';
 import { nearest, suggest } from '../document/suggest.ts';
 import { JOB_KEYS } from '../job/job-schema.ts';
 import { BATCH_KEYS, MAX_NAME_LENGTH } from './batch-schema.ts';
+import { STAGE_KEYS, writtenStages } from './stage-form.ts';
 
 /** Brings every way to write a batch into one form, with a name and a list of `jobs`. `file` is for messages. */
 export function toBatchForm(document: unknown, defaultName: string, file?: string): Tree {
@@ -23,11 +24,16 @@ export function toBatchForm(document: unknown, defaultName: string, file?: strin
     });
   }
   const batch = isPlainJob(document) ? splitPlainJob(document) : document;
-  for (const key of Object.keys(batch)) if (/^(\$schema$|x-)/.test(key)) delete batch[key];
-  refuseUnknownKeys(batch);
+  tidyKeys(batch, BATCH_KEYS);
   batch.name ??= toName(asText(document.name) ?? defaultName);
-  moveJobIntoJobs(batch);
+  for (const [, stage] of writtenStages(batch)) tidyKeys(stage, [...BATCH_KEYS, ...STAGE_KEYS]);
   return batch;
+}
+
+function tidyKeys(batch: Tree, known: string[]): void {
+  for (const key of Object.keys(batch)) if (/^(\$schema$|x-)/.test(key)) delete batch[key];
+  refuseUnknownKeys(batch, known);
+  moveJobIntoJobs(batch);
 }
 
 /** The keys that amlherd adds to a job. */
@@ -46,21 +52,24 @@ function isRepeatable(document: unknown, path: Path): boolean {
   const [first, ...rest] = path;
   if (!isTree(document)) return false;
   if (first === 'batch') return isRepeatable(document.batch, rest);
+  if (first === 'stages') return isRepeatable(Object(document.stages)[rest[0] ?? ''], rest.slice(1));
   if (isPlainJob(document)) return JOB_KEYS.includes(String(first)) && mayRepeat(['jobs', 0, ...path]);
   if (first !== 'job') return mayRepeat(path);
   return mayRepeat(Array.isArray(document.job) ? ['jobs', ...rest] : ['jobs', 0, ...rest]);
 }
 
 function isPlainJob(document: Tree): boolean {
-  if ('job' in document || 'adopt' in document || Array.isArray(document.jobs)) return false;
+  if (['job', 'adopt', 'stages'].some((key) => key in document) || Array.isArray(document.jobs)) return false;
   return ['type', 'command', 'environment', 'trial', 'kind', 'spec'].some((key) => key in document);
 }
 
 /** A job file may hold a batch's keys too, so that adding a matrix to one takes no other change. */
 function splitPlainJob(job: Tree): Tree {
   const batch: Tree = { jobs: [job] };
+  // A job file has no stages, and may have a `status`.
+  const batchKeys = BATCH_KEYS.filter((key) => key !== 'stages');
   for (const key of Object.keys(job)) {
-    const isJobKey = JOB_KEYS.includes(key) || !BATCH_KEYS.includes(nearest(key, [...JOB_KEYS, ...BATCH_KEYS]) ?? '');
+    const isJobKey = JOB_KEYS.includes(key) || !batchKeys.includes(nearest(key, [...JOB_KEYS, ...batchKeys]) ?? '');
     if (isJobKey) continue;
     batch[key] = job[key];
     delete job[key];
@@ -70,10 +79,10 @@ function splitPlainJob(job: Tree): Tree {
   return batch;
 }
 
-function refuseUnknownKeys(batch: Tree): void {
-  const key = Object.keys(batch).find((each) => !BATCH_KEYS.includes(each));
+function refuseUnknownKeys(batch: Tree, known: string[]): void {
+  const key = Object.keys(batch).find((each) => !known.includes(each));
   if (key === undefined) return;
-  const remedy = JOB_KEYS.includes(key) ? 'It belongs to the job: move it under "job".' : suggest(key, BATCH_KEYS);
+  const remedy = JOB_KEYS.includes(key) ? 'It belongs to the job: move it under "job".' : suggest(key, known);
   throw problemAt(batch, {
     path: [key],
     code: 'unknown_key',

@@ -85,7 +85,7 @@ export const batchShape = {
   tolerate: tolerate.default(DEFAULTS.tolerate),
   poll: f.timeSpan.default(DEFAULTS.poll),
   stuck: stuck.prefault({}),
-  fail_fast: f.flag.default(DEFAULTS.fail_fast),
+  fail_fast: z.union([f.flag, f.oneOf('strict')], 'true, false or strict').default(DEFAULTS.fail_fast),
   deadline: f.timeSpan.optional(),
   budget: f.fields({ node_hours: f.positive }).optional(),
   checkpoint: f.listOf(f.filledText).optional(),
@@ -104,4 +104,4 @@ export const batchShape = {
 /** A batch whose `job`, if it had one, has been moved into `jobs`. */
 export const batchSchema: z.ZodType<Batch> = f.exactly(batchShape);
 
-export const BATCH_KEYS = ['job', ...Object.keys(batchShape)];
+export const BATCH_KEYS = ['job', ...Object.keys(batchShape), 'stages'];

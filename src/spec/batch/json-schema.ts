@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { mapValues } from '../../core/base/objects.ts';
 import { JOB_KEYS, jobSchema } from '../job/job-schema.ts';
 import { batchShape } from './batch-schema.ts';
+import { stageShape } from './settle-stages.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 type Part = z.core.JSONSchema._JSONSchema;
@@ -19,7 +20,8 @@ const SCALARS: Record<string, Part> = {
 const refer = (name: string): Schema => ({ $ref: `#/definitions/${name}` });
 
 export function batchJsonSchema(): Schema {
-  const file = z.strictObject({ job: jobSchema, ...batchShape });
+  const stage = z.strictObject({ job: jobSchema, ...batchShape, ...stageShape });
+  const file = z.strictObject({ job: jobSchema, ...batchShape, stages: z.record(z.string(), stage) });
   const strict = z.toJSONSchema(file, { target: 'draft-7', io: 'input', unrepresentable: 'any', reused: 'ref' });
   const loosener = new Loosener(strict.definitions as Record<string, Schema>);
   const batch = loosener.loosen(strict, 'batch');

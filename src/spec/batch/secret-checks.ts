@@ -4,6 +4,7 @@ import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { SECRET_ID } from '../../core/batch/secrets.ts';
+import { takesSecrets } from '../../core/batch/stages.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { Mistake, Path } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
@@ -45,8 +46,6 @@ export function* secretMistakes({ secrets = {}, adopt, jobs, then }: Batch): Gen
   // A `then` job of a kind that takes no secrets goes without them, so that a pipeline can follow items that need them.
   if (then && takesSecrets(then)) yield* takerMistakes(then, names, ['then']);
 }
-
-const takesSecrets = ({ type }: Job): boolean => type === 'command' || type === 'cluster';
 
 function* takerMistakes(job: Job, names: string[], at: Path): Generator<Mistake> {
   if (!takesSecrets(job)) {

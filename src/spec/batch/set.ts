@@ -8,15 +8,54 @@ import { bare } from '../document/scalars.ts';
 import { suggest } from '../document/suggest.ts';
 import { JOB_KEYS } from '../job/job-schema.ts';
 import { BATCH_KEYS, batchSchema } from './batch-schema.ts';
+import { STAGE_KEYS, writtenStages } from './stage-form.ts';
 
 /** Maps whose keys may hold dots. */
 const FLAT_MAPS = ['matrix', 'params', 'tags', 'properties', 'environment_variables', 'conf'];
 
+/** Release 0.1.0 had none of these keys, so a parameter or an input of such a name comes first. */
+const NEWER_KEYS = ['stages', 'notify', 'pack'];
+
 /** Applies `--set key=value` to a batch in its one form. */
 export function applySet(batch: Tree, set: Record<string, string>, warn: Warn = () => {}): void {
-  const doubts: Doubts = new Map();
+  const parts = new Map<Tree, Setting[]>();
   for (const [key, text] of Object.entries(set)) {
-    const place = `--set ${key}`;
+    for (const [part, within] of partsFor(batch, key))
+      parts.set(part, [...(parts.get(part) ?? []), { key: within, text, place: `--set ${key}` }]);
+  }
+  for (const [part, settings] of parts) applyTo(part, settings, warn);
+}
+
+interface Setting {
+  key: string;
+  text: string;
+  place: string;
+}
+
+/** Where a key applies, and what it is there. In a batch with stages, a name alone applies to each stage that has it,
+ * and `rows` to the first. */
+function partsFor(batch: Tree, key: string): [part: Tree, key: string][] {
+  const stages = writtenStages(batch);
+  const [first = '', name, ...rest] = key.split('.');
+  const named = first === 'stages' && rest.length > 0 && stages.find(([each]) => each === name);
+  if (named) return [[named[1], rest.join('.')]];
+  if (first === 'rows' && stages[0]) return [[stages[0][1], key]];
+  if (stages.length === 0 || (BATCH_KEYS.includes(first) && first !== 'job')) return [[batch, key]];
+  const knowing = stages.filter(([, stage]) => knows(stage, key));
+  return (knowing.length > 0 ? knowing : stages).map(([, stage]) => [stage, key]);
+}
+
+function knows(stage: Tree, key: string): boolean {
+  try {
+    return !STAGE_KEYS.includes(key) && targetsOf(stage, key, undefined, key).length > 0;
+  } catch {
+    return false;
+  }
+}
+
+function applyTo(batch: Tree, settings: Setting[], warn: Warn): void {
+  const doubts: Doubts = new Map();
+  for (const { key, text, place } of settings) {
     const collection = readCollection(text, place);
     const targets = targetsOf(batch, key, collection, place);
     const slip = targets.map((path) => slipIn(batch, key, text, collection, path)).find(Boolean);
@@ -110,7 +149,9 @@ function targetsOf(batch: Tree, key: string, collection: unknown, place: string)
   }
   if (first === 'job') return inEachJob(path.slice(1));
   const namesStep = first === 'jobs' && /^\D/.test(second);
-  if (BATCH_KEYS.includes(first) && !namesStep) return [path];
+  const isTheirs = NEWER_KEYS.includes(first) && [...params, ...inputs, ...placeholdersIn(jobs)].includes(key);
+  const isOurs = BATCH_KEYS.includes(first) || (place.startsWith('--set stages.') && STAGE_KEYS.includes(first));
+  if (isOurs && !isTheirs && !namesStep) return [path];
   if (params.includes(key) || (Array.isArray(collection) && inputs.includes(key))) return inEachMatrix();
   if (inputs.includes(key)) {
     return jobs.flatMap((job, index) => {

@@ -5,6 +5,8 @@ import type { Params } from '../../core/base/params.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { bestNames } from '../../core/batch/given-files.ts';
 import { knowsParams, paramNames } from '../../core/batch/layout.ts';
+import { outputNames } from '../../core/batch/stages.ts';
+import { thenBatch } from '../../core/batch/then.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import { isCommand, paramsIn } from '../../core/job/params.ts';
@@ -13,14 +15,19 @@ import { jobMistakes } from '../job/job-checks.ts';
 import { takenInputMistakes } from '../rows/checks.ts';
 import { valueMistakes } from './value-checks.ts';
 
-/** Makes `${{best.x}}` the parameter `best.x`, which is then placed and quoted as any other. It changes what was written. */
-export function nameBestAsParams(node: unknown): void {
+/**
+ * Makes `${{best.x}}` the parameter `best.x`, which is then placed and quoted as any other, and likewise for `stages`.
+ * It changes what was written.
+ */
+export function nameAsParams(scope: 'best' | 'stages', node: unknown): void {
   if (typeof node !== 'object' || node === null) return;
   for (const [key, value] of Object.entries(node)) {
-    if (typeof value !== 'string') nameBestAsParams(value);
-    else Reflect.set(node, key, value.replace(/(?<=\$\{\{\s{0,9})best\./g, 'params.best.'));
+    if (typeof value !== 'string') nameAsParams(scope, value);
+    else if (value.includes(scope)) Reflect.set(node, key, value.replace(SCOPES[scope], 'params.$&'));
   }
 }
+
+const SCOPES = { best: /(?<=\$\{\{\s{0,9})best\./g, stages: /(?<=\$\{\{\s{0,9})stages\./g };
 
 export function* thenMistakes(batch: Batch): Generator<Mistake> {
   const { then, metric } = batch;
@@ -41,9 +48,8 @@ export function* thenMistakes(batch: Batch): Generator<Mistake> {
 
 /** Checks, once the best item is known, that its values suit the places that they go in. */
 export function bestMistakes(batch: Batch, then: Job, best: Params): Generator<Mistake> {
-  const { name, concurrency, retry, tolerate, poll, stuck, fail_fast } = batch;
-  const policy = { name, concurrency, retry: { ...retry, rules: [] }, tolerate, poll, stuck, fail_fast };
-  return valueMistakes({ ...policy, jobs: [then], matrix: mapValues(best, (value) => [value]) }, then, ['then']);
+  const lone = thenBatch(batch);
+  return valueMistakes({ ...lone, matrix: mapValues(best, (value) => [value]) }, then, ['then']);
 }
 
 /**
@@ -51,8 +57,7 @@ export function bestMistakes(batch: Batch, then: Job, best: Params): Generator<M
  * right.
  */
 function knownOfBest(batch: Batch, then: Job): string[] {
-  const { jobs, adopt, checkpoint = [] } = batch;
-  const outputs = jobs.flatMap((job) => Object.keys(job.outputs ?? {})).filter((name) => !checkpoint.includes(name));
+  const [{ adopt }, outputs] = [batch, outputNames(batch)];
   const mayBeRight = (name: string): boolean =>
     name.startsWith('best.params.')
       ? Boolean(adopt) || !knowsParams(batch)
@@ -62,12 +67,12 @@ function knownOfBest(batch: Batch, then: Job): string[] {
 }
 
 /** A folder that all of an item's attempts write to would hold what the failed ones left. */
-function* sharedOutputMistakes({ jobs, checkpoint = [] }: Batch): Generator<Mistake> {
+export function* sharedOutputMistakes({ jobs, checkpoint = [] }: Batch, reader = '"then"'): Generator<Mistake> {
   for (const [index, job] of jobs.entries()) {
     for (const [name, output] of Object.entries(job.outputs ?? {})) {
       if (typeof output === 'string' || output.type === 'uri_file' || checkpoint.includes(name)) continue;
       if (output.path === undefined || /\$\{\{\s*name\s*\}\}/.test(output.path)) continue;
-      const message = `Every attempt would write ${quote(name)} here, so "then" could read a failed one's files.`;
+      const message = `Every attempt would write ${quote(name)} here, so ${reader} could read a failed one's files.`;
       yield wrong(['jobs', index, 'outputs', name, 'path'], message, "Put ${{name}}, the job's name, in the path.");
     }
   }

@@ -8,6 +8,7 @@ import type { Job } from '../../core/job/job.ts';
 import { hasVariables, inputName, isCommand, paramsIn, variableName } from '../../core/job/params.ts';
 import { fits, isPlainWord, type ShellContext } from '../../core/job/shell.ts';
 import { contextsIn } from '../../core/job/shell-parser.ts';
+import { ofEntries } from '../../core/space/axis.ts';
 import { explain } from '../document/explain.ts';
 import { type Mistake, type Path, quote } from '../document/places.ts';
 import { jobSchema } from '../job/job-schema.ts';
@@ -16,13 +17,16 @@ import { jobSchema } from '../job/job-schema.ts';
 const MAX_TRIED = 300;
 
 /** Checks that the values of the parameters suit the places that a job puts them in. */
-export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mistake> {
+export function* valueMistakes(batch: Batch, { given = {}, ...job }: Job, at: Path): Generator<Mistake> {
   const texts = [...textsIn(job)];
   const inFields = texts.flatMap(({ text, path }) => (isCommand(path) ? [] : paramsIn(text)));
   const uploaded = uploadedIn(job);
-  const first = itemAt(batch, 0).params;
+  const first = { ...given, ...itemAt(batch, 0).params };
   const ruled = batch.retry.rules.map(({ set }) => set?.params ?? {});
-  const everyParam = Object.fromEntries(paramNames(batch).map((name) => [name, own(first, name) ?? '']));
+  const everyParam = {
+    ...given,
+    ...Object.fromEntries(paramNames(batch).map((name) => [name, own(first, name) ?? ''])),
+  };
   const narrowContexts = texts
     .filter(({ path }) => isCommand(path))
     .flatMap((field) =>
@@ -33,7 +37,7 @@ export function* valueMistakes(batch: Batch, job: Job, at: Path): Generator<Mist
     )
     .filter(({ context }) => context.takes !== 'anything');
 
-  for (const axis of axesOf(batch)) {
+  for (const axis of [...axesOf(batch), ofEntries(Object.keys(given), 1, () => given)]) {
     const entries = function* (most: number): Generator<Params> {
       const count = Math.min(axis.length, most);
       for (let n = 0; n < count; n++) yield axis.at(Math.round((n * (axis.length - 1)) / (count - 1 || 1))) ?? {};

@@ -1,6 +1,7 @@
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
+import { axesOf, countItems, knowsParams, paramNames } from '../../core/batch/layout.ts';
+import { partsOf } from '../../core/batch/stages.ts';
 import { paramContexts } from '../../core/job/fill.ts';
 import { inputName, isCommand, paramsIn, variableName } from '../../core/job/params.ts';
 import { isPlainWord } from '../../core/job/shell.ts';
@@ -9,16 +10,21 @@ import { quote } from '../document/places.ts';
 import { nearest, suggest } from '../document/suggest.ts';
 import { PIPELINE_SETTINGS } from '../job/job-schema.ts';
 import { looseName } from '../rows/column-names.ts';
+import { sharedOutputMistakes } from './then-checks.ts';
 
 /** What a valid batch says that may not have the effect that was meant, a line for each. */
-export const warningsOf = (batch: Batch): string[] => [
-  ...unusedClusterSettings(batch),
-  ...unknownSettings(batch),
-  ...strayVariables(batch),
-  ...missedInputs(batch),
-  ...misspeltKeys(batch),
-  ...rereadValues(batch),
-];
+export const warningsOf = (batch: Batch): string[] =>
+  partsOf(batch).flatMap((part) =>
+    [unusedClusterSettings, unknownSettings, strayVariables, missedInputs, misspeltKeys, rereadValues, sharedOutputs]
+      .flatMap((find) => [...find(part)])
+      .map((warning) => (part.stage ? `Stage ${part.stage.name}: ${warning}` : warning)),
+  );
+
+/** A stage may mean to write to one place, as a report does, so this is no mistake. */
+function sharedOutputs(batch: Batch): string[] {
+  const mistakes = batch.stage && countItems(batch) > 1 ? [...sharedOutputMistakes(batch, 'a later stage')] : [];
+  return mistakes.map(({ message, remedy }) => `${message} ${remedy}`);
+}
 
 function unknownSettings({ jobs }: Batch): string[] {
   const known = Object.keys(PIPELINE_SETTINGS);

@@ -3,8 +3,10 @@
 
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
-import { allJobs, type Batch } from '../../core/batch/batch.ts';
+import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, paramNames, unlisted } from '../../core/batch/layout.ts';
+import { ancestorsOf, isStageRows } from '../../core/batch/stage-references.ts';
+import { previewStage } from '../../core/batch/stages.ts';
 import { fileFieldsOf, isLocal } from '../../core/job/file-fields.ts';
 import type { Data, Job } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
@@ -14,21 +16,45 @@ import { type Mistake, type Path, quote } from '../document/places.ts';
 import { anchor } from '../job/local-files.ts';
 
 /**
- * Lists in each such input the local files that its parameter names, also for a `then` job that takes the best
- * item's. It changes the batch.
+ * Lists in each such input the local files that its parameter names, also for a `then` job or a stage that takes the
+ * parameter from earlier items. It changes the batch.
  */
 export async function anchorParamFiles(batch: Batch, written: Tree): Promise<void> {
-  for (const { input, param } of allJobs(batch).flatMap((job) => inputsByParam(batch, job))) {
+  const parts = [
+    { part: batch, jobs: batch.then ? [...batch.jobs, batch.then] : batch.jobs },
+    ...Object.entries(batch.stages ?? {}).map(([name, { jobs }]) => ({ part: previewStage(batch, name), jobs })),
+  ];
+  const inputs = parts.flatMap(({ part, jobs }) =>
+    jobs.flatMap((job) => inputsByParam(part, job).map((found) => ({ ...found, part }))),
+  );
+  for (const { input, param, part } of inputs) {
     const { type, datastore } = input;
     const uploads: [string, Data][] = [];
-    for (const [value, at] of localValues(batch, param.replace(/^best\.params\./, ''), input)) {
-      const path = await anchor(written, at, value, 'data');
+    const [source, name] = originOf(batch, part, param);
+    for (const [value, at] of localValues(source, name, input)) {
+      const path = await anchor(
+        written,
+        [...(source.stage ? ['stages', source.stage.name] : []), ...at],
+        value,
+        'data',
+      );
       uploads.push([value, { path, ...(type && { type }), ...(datastore && { datastore }) }]);
     }
     if (uploads.length === 0) continue;
     input.path = `\${{params.${param}}}`;
     input.uploads = { ...input.uploads, ...Object.fromEntries(uploads) };
   }
+}
+
+/** The part of a batch in which a parameter's values were written, and its name there. */
+function originOf(batch: Batch, part: Batch, param: string): [Batch, string] {
+  if (!part.stage) return [part, param.replace(/^best\.params\./, '')];
+  const { rows, matrix } = own(batch.stages, part.stage.name) ?? {};
+  const [, stage, name] = /^stages\.([^.]+)\.best\.params\.(.+)/.exec(param) ?? [];
+  const isOwn = !isStageRows(rows) || dimensionsOf(matrix).some(({ name }) => `${param}.`.startsWith(`${name}.`));
+  const source = stage ?? (isOwn ? undefined : rows.stage);
+  const needs = ancestorsOf((each) => own(batch.stages, each)?.needs, part.stage.name);
+  return source && needs.includes(source) ? originOf(batch, previewStage(batch, source), name ?? param) : [part, param];
 }
 
 /** A local file that was not listed comes from a message or from rows in a datastore, and nobody can upload it. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { retryIfOver } from '../../../src/client/drive.ts';
 import { HOUR } from '../../../src/core/base/time.ts';
-import { THEN_ITEM } from '../../../src/core/state/item.ts';
+import { THEN_ITEM } from '../../../src/core/batch/ids.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 import { byAttempt, items, JOB } from '../../support/world.ts';

@@ -126,7 +126,9 @@ export class Invariants {
     }
     before.items.forEach(({ attempts }, at) => {
       attempts.forEach((attempt, number) => {
-        const isSame = !attempt.end || JSON.stringify(attempt) === JSON.stringify(items[at].attempts[number]);
+        // An attempt is given the values that it ran with once its item has others.
+        const now = { ...items[at].attempts[number], params: attempt.params };
+        const isSame = !attempt.end || JSON.stringify(attempt) === JSON.stringify(now);
         this.check(4, isSame, `${attempt.job} had finished, and was changed`);
       });
     });

@@ -1,6 +1,6 @@
 // What the invariants come to for a `then` job: it succeeds at most once for each ending, starts only after the items
 // are within tolerance, and counts in the verdict.
-import { THEN_PAGE } from '../../../src/core/state/page.ts';
+import { batchIdOf, isThenId } from '../../../src/core/batch/ids.ts';
 
 const toleratedBy = ({ policy: { tolerate }, total }) => (typeof tolerate === 'number' ? tolerate : total / 2);
 
@@ -13,7 +13,7 @@ export class ThenJobs {
   constructor(invariants, records) {
     this.#check = (...args) => invariants.check(...args);
     this.#records = records;
-    records.onStored('pages', (page, before, key) => page.number === THEN_PAGE && this.#stored(page, before, key));
+    records.onStored('pages', (page, before, key) => isThenId(key.split('/')[1]) && this.#stored(page, before, key));
   }
 
   #successes(batch) {
@@ -24,7 +24,7 @@ export class ThenJobs {
 
   /** An attempt starts when it is recorded: from then on it must become a job, whatever else happens. */
   #stored({ items: [{ attempts }] }, before, key) {
-    const [, batch] = key.split('/');
+    const batch = batchIdOf(key.split('/')[1]);
     const head = this.#records.head(batch);
     for (const { job } of attempts.slice(before ? before.items[0].attempts.length : 0)) {
       const good = this.#records
@@ -40,7 +40,7 @@ export class ThenJobs {
   }
 
   checkEnd(head, summary, events, jobs) {
-    if (!head.merge) return;
+    if (!summary.then) return;
     const merged = jobs
       .filter(({ status, body }) => status === 'Completed' && body.tags?.amlherd_batch === head.id)
       .flatMap(({ name }) => (this.#started.has(name) ? { name, ...this.#started.get(name) } : []));

@@ -20,6 +20,10 @@ export class MemoryStore implements Store {
     return stored.etag;
   }
 
+  keys(): string[] {
+    return [...this.#records.keys()];
+  }
+
   async list(folder: string): Promise<string[]> {
     const inside = [...this.#records.keys()].filter((key) => key.startsWith(`${folder}/`));
     const names = inside.map((key) => key.slice(folder.length + 1));

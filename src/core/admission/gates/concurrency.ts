@@ -1,9 +1,7 @@
-import { sum } from '../../base/objects.ts';
-import { sumTallies } from '../../state/totals.ts';
+import { slotsTaken } from '../../state/totals.ts';
 import type { Gate } from '../gate.ts';
 
-/** A slot is taken from the moment that it is granted. */
-export const concurrency: Gate = (head) => {
-  const granted = sum(Object.values(head.grants), (grant) => grant.slots);
-  return [{ room: head.policy.concurrency - sumTallies(head, (tally) => tally.live) - granted }];
-};
+/** A stage has a limit of its own, and shares the batch's with the other stages. */
+export const concurrency: Gate = (head) => [
+  { room: Math.min(head.policy.concurrency - slotsTaken(head), head.room ?? Infinity) },
+];

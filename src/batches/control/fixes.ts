@@ -1,0 +1,68 @@
+// Makes a corrected batch ready for a retry. It is checked in full before it is ordered, so a bad one changes nothing.
+
+import { resolveReferences } from '../../azureml/assets/references.ts';
+import { preflight } from '../../azureml/checks/preflight.ts';
+import { Problem } from '../../core/base/problem.ts';
+import { type Batch, contentOf } from '../../core/batch/batch.ts';
+import type { Fix } from '../../core/loop/control.ts';
+import { headFieldsOf } from '../../core/loop/launching.ts';
+import { type Head, splitBatch } from '../../core/state/head.ts';
+import { namedStages, shownRun } from '../../core/state/stages.ts';
+import { asResolved, partOf, withAllRows, writeSpec } from '../../engine/revisions.ts';
+import type { Services } from '../../engine/services.ts';
+import { digest } from '../../support/digest.ts';
+import { findCorrections } from './corrections.ts';
+
+/** If a rival's fix comes first, the values are compared again, with the rival's. */
+export async function prepareFix(
+  services: Services,
+  head: Head,
+  sent: Batch,
+  content?: string,
+): Promise<(latest: Head) => Promise<Fix>> {
+  const { ledger } = services;
+  const { connection } = await services.connect(head.workspace);
+  const whole = async (id: string): Promise<Batch> =>
+    withAllRows(ledger, id, await asResolved(ledger, id, await partOf(ledger, id, sent)));
+
+  const batch = await whole(head.id);
+  const corrections = await findCorrections(ledger, head, batch);
+  await preflight(batch, connection);
+  const references = await resolveReferences(batch, connection);
+  const revision = digest(batch, references).slice(0, 8);
+  await writeSpec(ledger, head.id, revision, batch);
+  await ledger.references(head.id).create(revision, references);
+
+  async function fixRun(run: Head): Promise<Fix> {
+    const part = await whole(run.id);
+    const corrections = await findCorrections(ledger, run, part);
+    if (!(await ledger.references(run.id).read(revision))) {
+      await ledger.references(run.id).create(revision, await resolveReferences(part, connection));
+    }
+    const { policy, stage } = headFieldsOf(part);
+    return { revision, policy, stage, content: '', corrections };
+  }
+
+  /** A run with no results to keep starts afresh if it cannot follow the fix. */
+  async function fixRuns(latest: Head): Promise<Fix['runs']> {
+    const runs: Fix['runs'] = {};
+    for (const stage of namedStages(latest)) {
+      const { run } = stage;
+      if (!run?.prepared) continue;
+      try {
+        runs[run.id] = await fixRun(run);
+      } catch (error) {
+        if (shownRun(stage) || !(error instanceof Problem) || error.kind === 'unavailable') throw error;
+      }
+    }
+    return runs;
+  }
+
+  return async (latest) => ({
+    revision,
+    policy: splitBatch(batch).policy,
+    content: content ?? digest(contentOf(sent), head.workspace),
+    corrections: latest.revision === head.revision ? corrections : await findCorrections(ledger, latest, batch),
+    runs: await fixRuns(latest),
+  });
+}

@@ -1,0 +1,119 @@
+// What a batch's items, or those of a stage's run, have come to, as a later stage asks for it.
+
+import { createHash } from 'node:crypto';
+import { OutputFinder } from '../../azureml/results/output-places.ts';
+import type { Connection } from '../../azureml/transport/connection.ts';
+import { own } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { Batch } from '../../core/batch/batch.ts';
+import { paramNames } from '../../core/batch/layout.ts';
+import { rowColumns } from '../../core/batch/stages.ts';
+import { Ranking } from '../../core/results/ranking.ts';
+import type { Rows } from '../../core/space/space.ts';
+import type { Head } from '../../core/state/head.ts';
+import { type Item, ranWith } from '../../core/state/item.ts';
+import type { Leader } from '../../core/state/steering.ts';
+import { viewItem } from '../../core/views/item.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { untilCommanded } from '../give-way.ts';
+import { readPage } from '../pages.ts';
+import { allPages } from '../rank.ts';
+
+export class Results {
+  readonly head: Head;
+  readonly connection: Connection;
+  readonly #ledger: Ledger;
+  readonly #batch: Head;
+  readonly #spec: Batch;
+  readonly #finder: OutputFinder;
+
+  /** `head` and `spec` are those of the items. A command to `batch` cuts the reading short. */
+  constructor(ledger: Ledger, connection: Connection, batch: Head, head: Head, spec: Batch) {
+    [this.head, this.connection] = [head, connection];
+    [this.#ledger, this.#batch, this.#spec] = [ledger, batch, spec];
+    this.#finder = new OutputFinder(connection);
+  }
+
+  async *pages(): AsyncGenerator<Item[]> {
+    for await (const page of untilCommanded(this.#ledger, this.#batch, allPages(this.head))) {
+      yield (await readPage(this.#ledger, this.head, page)).items;
+    }
+  }
+
+  /** A checkpoint is left out, since every attempt wrote to it. */
+  outputsOf(item: Item): Promise<Params> {
+    const outputs = Object.entries(viewItem(item, this.head).outputs);
+    return this.#finder.findAll(Object.fromEntries(outputs.filter(([name]) => !this.#spec.checkpoint?.includes(name))));
+  }
+
+  /** A value such as `best.params.lr` or `outputs.model`, and the job that gave it. `name` is for the message. */
+  async value(what: string, name = what): Promise<{ value: string; job: string | undefined }> {
+    const isOfBest = what.startsWith('best.');
+    const leader = isOfBest ? this.head.steering?.leaders[0] : await this.#onlyItem();
+    const key = what.replace(/^best\./, '');
+    const value = leader && own(await this.#describe(leader, key.startsWith('outputs.')), key);
+    if (value !== undefined) return { value, job: leader?.item.attempts.at(-1)?.job };
+    const lacking = leader ? `item ${leader.item.number}${isOfBest ? ', the best,' : ''} has none` : undefined;
+    const why =
+      lacking ??
+      (isOfBest ? 'no item succeeded with a value of the metric' : 'that takes a stage of one item which succeeded');
+    const remedy = 'Correct it, and retry the batch with --file.';
+    throw new Problem('invalid', { code: 'no_best', message: `It needs ${name}, and ${why}.`, remedy });
+  }
+
+  async #onlyItem(): Promise<Leader | undefined> {
+    const [item] = this.head.total === 1 ? (await readPage(this.#ledger, this.head, 0)).items : [];
+    return item?.state === 'succeeded' ? { item } : undefined;
+  }
+
+  /** An item with its parameters as they ran. Its metric is the figure that ranked it: with `mean_over`, the mean. */
+  async #describe({ item, group }: Leader, withOutputs: boolean): Promise<Params> {
+    const under = (prefix: string, values: Params): [string, string][] =>
+      Object.entries(values).map(([name, value]) => [prefix + name, value]);
+    const metric = group?.mean ?? viewItem(item, this.head).metric ?? '';
+    return Object.fromEntries([
+      ...under('', { item: String(item.number), metric: String(metric), job: item.attempts.at(-1)?.job ?? '' }),
+      ...under('params.', ranWith(item)),
+      ...under('outputs.', withOutputs ? await this.outputsOf(item) : {}),
+    ]);
+  }
+
+  /** Changes whenever the jobs that succeeded do, and not when a later batch reuses them all. */
+  async digest(): Promise<string> {
+    const hash = createHash('sha256');
+    for await (const items of this.pages()) {
+      hash.update(
+        items.map(({ state, attempts }) => (state === 'succeeded' ? `${attempts.at(-1)?.job} ` : '')).join(''),
+      );
+    }
+    return hash.digest('hex');
+  }
+
+  /** A row for each succeeded item, best first. With `mean_over`, the first of a configuration's items stands for it. */
+  async rows(top = Infinity): Promise<Rows> {
+    const ranking = this.head.steering && new Ranking(this.head.steering);
+    const [succeeded, params] = [new Set<number>(), new Set(paramNames(this.#spec))];
+    for await (const items of this.pages()) {
+      for (const item of items) {
+        ranking?.add(item);
+        if (item.state === 'succeeded') succeeded.add(item.number);
+        if (this.#spec.adopt) for (const name of Object.keys(item.params)) params.add(name);
+      }
+    }
+    const order = ranking?.firstOfEach((number) => succeeded.has(number)) ?? [...succeeded];
+    const places = new Map(order.slice(0, top).map((number, place) => [number, place]));
+    const columns = rowColumns(this.#spec, [...params]);
+    const lines = new Array<string>(places.size);
+    const addRow = async (item: Item): Promise<void> => {
+      const known = await this.#describe({ item, group: ranking?.groupOf(item) }, true);
+      const cells = columns.map(
+        (name) => own(known, name.startsWith('from.') ? name.slice(5) : `params.${name}`) ?? '',
+      );
+      lines[places.get(item.number) ?? 0] = JSON.stringify(cells);
+    };
+    for await (const items of this.pages())
+      await Promise.all(items.filter(({ number }) => places.has(number)).map(addRow));
+    return { columns, lines: lines.join('\n') };
+  }
+}
