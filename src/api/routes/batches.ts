@@ -123,6 +123,7 @@ export const batchRoutes: Route[] = [
       ...stageQuery,
       state: f.oneOf(...ITEM_STATES),
       order: f.oneOf('item', 'rank'),
+      partial: f.flag,
       ...paging,
     } satisfies ShapeOf<ItemQuery>,
     replies: { 200: ['A page of them.', schemas.listOf(schemas.item)] },

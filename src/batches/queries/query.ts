@@ -33,6 +33,8 @@ export interface ItemQuery extends Paging {
   state?: ItemState | undefined;
   /** `rank` puts the best first, if the batch has a metric. By default, `item`. */
   order?: 'item' | 'rank' | undefined;
+  /** Leaves out the items that cannot be read, and names them in `warnings`. Without it they are an error. */
+  partial?: boolean | undefined;
 }
 
 /** Gathers a slice, in which one unreadable record takes nothing away from the others. */

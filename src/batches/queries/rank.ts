@@ -10,6 +10,7 @@ import { viewLeader } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
 import { allPages, rankPages, readRanked } from '../../engine/rank.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { PageReader } from './page-reader.ts';
 import type { ItemQuery, Slice } from './query.ts';
 import { Spool } from './spool.ts';
 
@@ -20,6 +21,7 @@ interface Index {
   order: number[];
   /** A slice's items lie on pages all over the batch, which would all be read again for each slice. */
   spool: Spool | undefined;
+  leftOut: PageReader['leftOut'];
 }
 
 /** Rankings are kept, so that paging through one makes it once and sees one order. Any process can make it again. */
@@ -33,21 +35,21 @@ export async function rankItems(
 ): Promise<Slice<ItemView>> {
   const { state, cursor, limit = PAGE_SIZE } = query;
   const [, stamp = changesOf(head), from = 0] = /^(\d+)-(\d+)$/.exec(cursor ?? '') ?? [];
-  const name = `${head.id} ${stamp} ${state}`;
+  const name = `${head.id} ${stamp} ${state} ${query.partial}`;
   // Whoever asks for the first few items seldom goes on.
   const isPaging = cursor !== undefined || (limit >= PAGE_SIZE && limit < head.total);
   const kept = cursor ? indexes.get(name) : undefined;
-  const index = kept ?? (await makeIndex(ledger, head, contest, state, isPaging ? new Spool(head.total) : undefined));
-  const { ranking, order, spool } = index;
+  const index = kept ?? (await makeIndex(ledger, head, contest, query, isPaging ? new Spool(head.total) : undefined));
+  const { ranking, order, spool, leftOut } = index;
   if (!kept) indexes.set(name, index);
 
   const end = Number(from) + limit;
   const numbers = order.slice(Number(from), end);
   const spooled = spool?.read(numbers)?.map((item) => ({ item, group: ranking.groupOf(item) }));
   const value = (spooled ?? (await readRanked(ledger, head, numbers, ranking))).map((each) => viewLeader(each, head));
-  if (end < order.length) return { value, next: `${stamp}-${end}` };
+  if (end < order.length) return { value, next: `${stamp}-${end}`, ...leftOut };
   indexes.delete(name);
-  return { value };
+  return { value, ...leftOut };
 }
 
 /** Items in another state still count towards their group's mean. */
@@ -55,17 +57,18 @@ async function makeIndex(
   ledger: Ledger,
   head: Head,
   contest: Contest,
-  state: ItemQuery['state'],
+  { state, partial }: ItemQuery,
   spool: Spool | undefined,
 ): Promise<Index> {
   const isWanted = new Uint8Array(head.total);
+  const reader = new PageReader(ledger, head, partial);
   try {
-    const ranking = await rankPages(ledger, head, contest, allPages(head), (item) => {
+    const ranking = await rankPages(ledger, head, contest, reader.readable(allPages(head)), (item) => {
       if (state && item.state !== state) return;
       isWanted[item.number] = 1;
       spool?.add(item);
     });
-    return { ranking, order: ranking.order().filter((number) => isWanted[number]), spool };
+    return { ranking, order: ranking.order().filter((number) => isWanted[number]), spool, leftOut: reader.leftOut };
   } catch (error) {
     spool?.close();
     throw error;

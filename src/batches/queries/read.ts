@@ -12,6 +12,7 @@ import { viewItem } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
 import { readPage } from '../../engine/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
+import { PageReader } from './page-reader.ts';
 import type { ItemQuery, Slice } from './query.ts';
 
 /** With stages, one stage after another. Their cursor is the stage's name, a dot, and the cursor within it. */
@@ -20,20 +21,25 @@ export async function listItems(ledger: Ledger, batch: Head, query: ItemQuery): 
   if (heads[0] === batch) return listItemsOf(ledger, batch, query);
   const { limit = PAGE_SIZE } = query;
   let [stage, cursor] = query.cursor?.split('.') ?? [];
-  let value: ItemView[] = [];
+  const all: Slice<ItemView> = { value: [] };
   for (const head of heads.slice(
     Math.max(
       0,
       heads.findIndex((each) => each.stage?.name === stage),
     ),
   )) {
-    if (value.length >= limit) return { value, next: head.stage?.name };
-    const slice = await listItemsOf(ledger, head, { ...query, cursor, limit: limit - value.length });
-    value = value.concat(slice.value);
-    if (slice.next) return { ...slice, value, next: `${head.stage?.name}.${slice.next}` };
+    if (all.value.length >= limit) return { ...all, next: head.stage?.name };
+    const { value, warnings, next } = await listItemsOf(ledger, head, {
+      ...query,
+      cursor,
+      limit: limit - all.value.length,
+    });
+    all.value = all.value.concat(value);
+    if (warnings) all.warnings = [...(all.warnings ?? []), ...warnings];
+    if (next) return { ...all, next: `${head.stage?.name}.${next}` };
     cursor = undefined;
   }
-  return { value };
+  return all;
 }
 
 async function listItemsOf(ledger: Ledger, head: Head, query: ItemQuery): Promise<Slice<ItemView>> {
@@ -48,12 +54,14 @@ async function listItemsOf(ledger: Ledger, head: Head, query: ItemQuery): Promis
     return tally ? state in tally.counts : state === untouchedState(head.orders);
   };
   const value: ItemView[] = [];
-  for await (const item of itemsOf(ledger, head, (page) => page >= pageOf(from) && mayHold(page))) {
+  const reader = new PageReader(ledger, head, query.partial);
+  for await (const item of itemsOf(reader, head, (page) => page >= pageOf(from) && mayHold(page))) {
     if (item.number < from || (state && item.state !== state)) continue;
     value.push(viewItem(item, head));
-    if (value.length >= limit && item.number + 1 < head.total) return { value, next: String(item.number + 1) };
+    if (value.length >= limit && item.number + 1 < head.total)
+      return { value, next: String(item.number + 1), ...reader.leftOut };
   }
-  return { value };
+  return { value, ...reader.leftOut };
 }
 
 /** An item, and the head that it belongs to. */
@@ -62,8 +70,8 @@ export async function readItem(ledger: Ledger, batch: Head, name: ItemName): Pro
   return { item: (await readPage(ledger, head, pageOf(number))).items[number % PAGE_SIZE] as Item, head };
 }
 
-async function* itemsOf(ledger: Ledger, head: Head, isWanted: (page: number) => boolean): AsyncGenerator<Item> {
+async function* itemsOf(reader: PageReader, head: Head, isWanted: (page: number) => boolean): AsyncGenerator<Item> {
   for (let page = 0; page < countPages(head.total); page++) {
-    if (isWanted(page)) yield* (await readPage(ledger, head, page)).items;
+    if (isWanted(page)) yield* (await reader.read(page))?.items ?? [];
   }
 }

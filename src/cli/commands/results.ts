@@ -15,6 +15,7 @@ import { type Comparison, compare, type Entry } from '../compare.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
 import { itemName, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, warn, write } from '../output.ts';
+import { withReadableItems } from '../readable-items.ts';
 import { type Column, chooseColumns, joinColumns, shortener } from '../show/columns.ts';
 import { comparisonForPeople, comparisonForPrograms, comparisonInWords } from '../show/comparison.ts';
 import {
@@ -89,7 +90,7 @@ export function define(command: Command, session: Session): void {
     .action(async (batch: string, given: Options) => {
       const options = { ...given, format: formatOf(given, command.getOptionValueSource('format') === 'cli') };
       const backend = await session.backend();
-      const { herd } = backend;
+      const herd = withReadableItems(backend.herd);
       const summary = await herd.get(batch);
       const all = partsIn(summary, options.stage);
       if (options.job !== undefined)
