@@ -1,9 +1,5 @@
 import { createClient } from '../../src/api/client.ts';
-import { decodeText } from '../../src/support/decode-text.ts';
 import { world } from '../support/world.ts';
-
-// The first body that is read loads a decoder from disk, which a virtual clock would not wait for.
-await decodeText(Buffer.from('{}'));
 
 export const ORIGIN = 'http://127.0.0.1:7071';
 export const KEY = 'the-service-key';

@@ -8,10 +8,14 @@ import { isFinished } from '../../src/core/views/types.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
+import { decodeText } from '../../src/support/decode-text.ts';
 import { app, orchestrationsOf } from './app.ts';
 import { simulatedWorkspace } from './doubles/azure.ts';
 import { MemoryStore } from './doubles/memory-store.ts';
 import { VirtualClock } from './doubles/virtual-clock.ts';
+
+// The first body or table that is read loads a decoder from disk, which a virtual clock would not wait for.
+await decodeText(Buffer.from('{}'));
 
 export const JOB = { command: 'python train.py', environment: 'azureml:env:1', compute: 'azureml:cpu' };
 
