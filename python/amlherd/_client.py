@@ -124,10 +124,15 @@ class Client:
         return self._result_of(self.status(batch))
 
     def log(self, batch: str, item: int | str) -> str:
-        """The log of an item's latest attempt."""
-        path, log = ["batches", self.status(batch)["id"], "items", str(item), "log"], b""
+        """The log of an item's latest attempt. `item` is a number, `STAGE/N` or `then`."""
+        summary, log = self.status(batch), b""
+        stage, _, number = str(summary["then"]["item"] if item == "then" and "then" in summary else item).rpartition(
+            "/"
+        )
+        stage, number = (stage, number) if stage or number.isdigit() else (number, "0")
+        path = ["batches", summary["id"], "items", number, "log"]
         while True:
-            part, headers = self._send("GET", path, {"from": len(log)})
+            part, headers = self._send("GET", path, {"from": len(log)} | ({"stage": stage} if stage else {}))
             log += part
             if not part or len(log) >= int(headers["x-log-size"]):
                 return log.decode(errors="replace")

@@ -20,10 +20,11 @@ def in_words(summary: Json) -> list[str]:
     lines = [f"{summary['id']} {summary['state']}: {tally or 'no items'}"]
     if "stages" in summary:
         lines.append(", ".join(f"{stage['name']} {stage['state']}" for stage in summary["stages"]))
-    if "best" in summary and "metric" in summary:
-        best = summary["best"]
+    for part in (part for part in summary.get("stages", [summary]) if "best" in part):
+        best = part["best"]
         value = best.get("group", {}).get("mean", best["metric"])
-        lines.append(f"Best {summary['metric']['name']}: {value:.6g}, item {best['item']}")
+        item = f"{best['stage']}/{best['item']}" if "stage" in best else best["item"]
+        lines.append(f"Best {part['metric']['name']}: {value:.6g}, item {item}")
     lines += [f"Waiting on: {summary['waitingOn']}"] if "waitingOn" in summary else []
     lines += [summary["reason"]] if "reason" in summary else []
     return ["".join(each if each.isprintable() else " " for each in line) for line in lines]

@@ -50,7 +50,7 @@ class Result:
         return to_frame(self.summary, self.items, self._texts)
 
     def log(self, item: int | str) -> str:
-        """The log of an item's latest attempt."""
+        """The log of an item's latest attempt. `item` is a number, `STAGE/N` or `then`."""
         return self._source.log(self.id, item)
 
     def retry(self, *, progress: Progress = True) -> Result:

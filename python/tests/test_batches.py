@@ -52,6 +52,20 @@ def test_takes_a_file_with_rows_and_changes(run):
     assert "statusQueryGetUri" not in result.summary
 
 
+def test_gives_every_stage_with_its_own_metric(run):
+    first = batch("echo score=$PARAM_X", metric=SCORE)
+    second = batch("echo loss=${{stages.a.best.params.x}}0", metric=SCORE | {"name": "loss", "regex": r"\d+"})
+    result = run({"stages": {"a": first, "b": second}}, [{"x": 1}, {"x": 2}], progress=False)
+    frame = result.to_pandas().fillna({"score": 0, "loss": 0})
+    assert frame[["stage", "item", "score", "loss"]].values.tolist() == [
+        ["a", 1, 2, 0],
+        ["a", 0, 1, 0],
+        ["b", 0, 0, 20],
+    ]
+    assert (result.log("a/1"), result.log("b")) == ("score=2\n", "loss=20\n")
+    assert "Best score: 2, item a/1" in result._repr_html_()
+
+
 def test_errors_carry_the_code_and_the_remedy(run):
     with pytest.raises(amlherd.Problem, match='Did you mean "concurrency"') as raised:
         run(batch("true", concurency=2))

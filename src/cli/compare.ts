@@ -61,7 +61,8 @@ export function compare(after: Entry[], before: Entry[], goal: Goal | undefined)
   const names = new Set<string>();
   for (const { params } of after.concat(before)) for (const name of Object.keys(params)) names.add(name);
   const joinedBy = [...names].filter((name) => varies((entry) => paramOf(entry, name)));
-  if (names.size === 0 && Math.max(after.length, before.length) > 1 && !varies((entry) => entry?.jobLabel)) {
+  const isAmbiguous = Math.min(after.length, before.length) > 0 && Math.max(after.length, before.length) > 1;
+  if (names.size === 0 && isAmbiguous && !varies((entry) => entry?.jobLabel)) {
     const message = 'These items have no parameters, so nothing says which to compare with which.';
     throw new Problem('invalid', { code: 'no_params', place: '--compare', message, remedy: 'Leave --compare out.' });
   }
@@ -82,8 +83,20 @@ export function compare(after: Entry[], before: Entry[], goal: Goal | undefined)
       .sort((a, b) => CHANGES.indexOf(a.change) - CHANGES.indexOf(b.change) || size(b) - size(a)),
     settings: [...names]
       .map((name) => ({ name, before: paramOf(before[0], name), after: paramOf(after[0], name) }))
-      .filter((setting) => !joinedBy.includes(setting.name) && setting.before !== setting.after),
+      .filter(
+        (setting) =>
+          before.length > 0 && after.length > 0 && !joinedBy.includes(setting.name) && setting.before !== setting.after,
+      ),
   };
+}
+
+/**
+ * A row that a stage took from an earlier one names that item's number, metric and outputs, which differ from run to run.
+ * The number stays where nothing else tells the rows apart.
+ */
+export function withoutLineage(params: Params): Params {
+  const rest = Object.entries(params).filter(([name]) => !/^from\.(item$|metric$|outputs\.)/.test(name));
+  return Object.fromEntries(rest.length > 0 ? rest : Object.entries(params).filter(([name]) => name === 'from.item'));
 }
 
 const outcomeOf = ({ item, state, metric }: Entry): Comparison['before'] => ({ item, state, metric });

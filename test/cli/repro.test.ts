@@ -115,3 +115,31 @@ it("runs a service's pipeline only with --yes, and shows its commands first", as
   expect([status, stdout.split('\n').sort()]).toEqual([0, ['', 'first 7', 'second 7']]);
   expect(readdirSync(path('.'))).toContain('here');
 });
+
+it("runs a stage's item on what an earlier stage wrote, and compares and downloads by stage", async () => {
+  const environment = 'azureml:env:1';
+  const make = {
+    job: { command: 'echo v=$PARAM_X$PARAM_K | tee ${{outputs.model}}/m', environment, outputs: { model: {} } },
+    matrix: { x: [1, 2], k: [0] },
+    metric: { name: 'v', goal: 'maximize', regex: 'v=(\\d+)' },
+  };
+  const inputs = { model: { path: '${{params.from.outputs.model}}' } };
+  const use = {
+    job: { command: 'echo $AMLHERD_STAGE/$AMLHERD_ITEM $(cat ${{inputs.model}}/m)', environment, inputs },
+    rows: { stage: 'make' },
+  };
+  const extra = { job: { command: 'true', environment } };
+  const { amlherd, json, write, lines } = project({ 'b.yml': JSON.stringify({ stages: { make, use }, poll: '1s' }) });
+  const first = await json('run', 'b.yml', '--local');
+  write('b.yml', JSON.stringify({ stages: { make, use, extra }, poll: '1s' }));
+  await json('run', 'b.yml', '--local', '--set', 'k=5');
+
+  const [again, compared] = await Promise.all([
+    amlherd('repro', '@latest', 'use/1'),
+    amlherd('results', '--compare', first.id, '--raw', '--columns', 'stage,change'),
+    json('download', '@latest', '--all', '--to', 'got'),
+  ]);
+  expect(again).toMatchObject({ status: 0, stdout: 'use/1 v=15\n' });
+  expect(compared.stdout).toBe('stage,change\nmake,better\nmake,better\nuse,same\nuse,same\nextra,new\n');
+  expect(lines('got/make/1/model/m')).toEqual(['v=25']);
+});

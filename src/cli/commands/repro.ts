@@ -14,7 +14,7 @@ import { sum, textsIn } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { type ItemName, itemInWords, nameOfItem } from '../../core/batch/ids.ts';
 import type { AzureJob } from '../../core/job/job.ts';
-import { isCommand } from '../../core/job/params.ts';
+import { inputName, isCommand } from '../../core/job/params.ts';
 import { ranWith } from '../../core/state/item.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { MAIN_LOG } from '../../emulator/model/locations.ts';
@@ -119,7 +119,7 @@ function jobLines(job: AzureJob, { id }: Summary, view: ItemView, code: string |
     texts.flatMap(({ text, path }) => (path.at(-2) === key ? [[path.at(-1) ?? '', text]] : []));
   const params = ranWith(view);
   const isShown = ([name]: [string, string]): boolean =>
-    !/^(PARAM|AMLHERD)_/.test(name) && !Object.hasOwn(params, name);
+    !/^(PARAM|AMLHERD)_/.test(name) && !Object.keys(params).map(inputName).includes(name);
   const labelled = (label: string, key: string): string[] => {
     const values = showParams(Object.fromEntries(valuesUnder(key).filter(isShown)));
     return values ? [`${paint('dim', label)} ${values}`] : [];

@@ -11,7 +11,7 @@ import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
 import { type Part, partsIn } from '../../core/views/parts.ts';
 import type { Summary } from '../../core/views/types.ts';
 import { clean, cleanLines } from '../../support/printable.ts';
-import { type Comparison, compare, type Entry } from '../compare.ts';
+import { type Comparison, compare, type Entry, withoutLineage } from '../compare.ts';
 import { type Configuration, configurationsIn } from '../groups.ts';
 import { itemName, optionalBatchArgument, wholeNumber } from '../options.ts';
 import { note, print, printJson, printJsonArray, toJson, warn, write } from '../output.ts';
@@ -105,13 +105,16 @@ export function define(command: Command, session: Session): void {
         return options.groups ? show((part) => groupsOf(herd, part)) : show((part) => itemsOf(herd, part, options));
       }
       const earlier = await herd.get(options.compare);
-      await show((part) => comparisonOf(herd, part, counterpart(earlier, part), options));
+      await show((part) => comparisonOf(herd, part, earlier, options));
     });
 }
 
-/** A stage is compared with the stage of its name, and a batch without stages with the other's last. */
-const counterpart = (earlier: Summary, { stage }: Part): Part =>
-  earlier.stages ? (partsIn(earlier, stage).at(-1) as Part) : earlier;
+/**
+ * A stage is compared with the stage of its name, and a batch without stages with the other's last. Undefined if the
+ * stage is new.
+ */
+const counterpart = (earlier: Summary, { stage }: Part): Part | undefined =>
+  partsIn(earlier).findLast((part) => stage === undefined || stage === (part.stage ?? stage));
 
 const addNames = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
@@ -174,7 +177,7 @@ function groupsOf(herd: Herd, summary: Part): RowSource<Configuration> {
 
 async function comparisonOf(
   herd: Herd,
-  summary: Summary,
+  summary: Part,
   earlier: Summary,
   options: Options,
 ): Promise<RowSource<Comparison>> {
@@ -184,20 +187,23 @@ async function comparisonOf(
     throw new Problem('invalid', { code: 'same_batch', place: '--compare', message, remedy });
   }
   const name = summary.metric?.name;
-  const entriesOf = async (batch: Summary): Promise<Entry[]> => {
+  const entriesOf = async (batch: Part): Promise<Entry[]> => {
     const source = options.groups ? groupsOf(herd, batch) : itemsOf(herd, batch, options);
     const entries: Entry[] = [];
     for await (const rows of source.read('item', undefined, SLICE)) {
       for (const row of rows) {
-        const { item, jobLabel, params, state } = row;
+        const { item, jobLabel, state } = row;
+        const params = batch.stage === undefined ? row.params : withoutLineage(row.params);
         const metric = name === batch.metric?.name ? row.metric : (own(row.also, name ?? '') ?? null);
         entries.push({ item, jobLabel, params, state, metric, remark: 'attempts' in row ? remarkOn(row) : undefined });
       }
     }
     return entries;
   };
-  const before = await entriesOf(earlier);
-  if (name && before.every(({ metric }) => metric === null)) warn(`${earlier.id} has no value of ${name}.`);
+  const other = counterpart(earlier, summary);
+  const before = other ? await entriesOf(other) : [];
+  if (name && before.length > 0 && before.every(({ metric }) => metric === null))
+    warn(`${earlier.id} has no value of ${name}.`);
   const compared = compare(await entriesOf(summary), before, summary.metric?.goal);
   const number = ({ item }: Comparison): number => item ?? Number.MAX_SAFE_INTEGER;
   if (options.order === 'item') compared.rows.sort((a, b) => number(a) - number(b));
@@ -291,7 +297,7 @@ async function printResults<T extends Row>(
       return print(upshot.map(asMarkdown));
     }
     case 'table':
-      await printTable(slices, source, summary, chosen());
+      await printTable(gathered(slices), source, summary, chosen());
       return print(upshot);
   }
 }
@@ -326,6 +332,16 @@ async function printRows<T>(
   };
   await put([columns.map(([heading]) => heading), ...rule]);
   for await (const slice of slices) await put(cellsOf(slice, columns));
+}
+
+/** Joins short slices, such as those of several stages, so that more rows have a say in the widths. */
+async function* gathered<T>(slices: AsyncIterable<T[]>): AsyncGenerator<T[]> {
+  let rows: T[] = [];
+  for await (const slice of slices) {
+    rows = rows.concat(slice);
+    if (rows.length >= SLICE / 10) yield rows.splice(0);
+  }
+  if (rows.length > 0) yield rows;
 }
 
 /** The first slice decides the widths, and the columns unless they were `chosen`. */

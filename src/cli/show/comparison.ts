@@ -30,8 +30,8 @@ export const comparisonForPeople = ({ metric }: Summary, names: Names): Column<C
     ['CAUSE', ({ remark = '' }) => clean(remark)],
   ]);
 
-export const comparisonForPrograms = ({ metric }: Summary, names: Names): Column<Comparison>[] =>
-  fields<Comparison>({ metric: metric && { ...metric, mean_over: [] } }, names, ({ params }) => params, [
+export const comparisonForPrograms = ({ metric, stages }: Summary, names: Names): Column<Comparison>[] =>
+  fields<Comparison>({ metric: metric && { ...metric, mean_over: [] }, stages }, names, ({ params }) => params, [
     field('change', ({ change }) => change),
     field('delta', ({ delta }) => delta),
     field('before_item', ({ before }) => before?.item),

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { mapValues } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { nameOfItem } from '../../core/batch/ids.ts';
 import type { AzureJob, CommandJob } from '../../core/job/job.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import type { Backend } from '../backend.ts';
@@ -25,12 +26,12 @@ const commandJob = z.object({
 export async function jobAsRun(
   backend: Backend,
   { id, workspace }: Summary,
-  { item, attempts }: ItemView,
+  view: ItemView,
 ): Promise<{ job: AzureJob; isAdopted: boolean }> {
   try {
-    return { job: (await backend.herd.job(id, item)) as AzureJob, isAdopted: false };
+    return { job: (await backend.herd.job(id, nameOfItem(view))) as AzureJob, isAdopted: false };
   } catch (error) {
-    const name = attempts.findLast(({ job }) => job)?.job;
+    const name = view.attempts.findLast(({ job }) => job)?.job;
     if (!(error instanceof Problem && error.code === 'no_job_file' && name)) throw error;
     const found = await (await backend.view(workspace)).jobs.get(name, true);
     if (found.kind === 'failed') throw new Problem('unavailable', { ...found, code: found.why });
