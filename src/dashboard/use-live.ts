@@ -35,11 +35,15 @@ function noteUnanswered(part: object, since: number | undefined): void {
 /** Makes everything on the page poll again now. */
 export const readAgain = (): boolean => dispatchEvent(new Event(ACTED));
 
-/** `last` is the answer before, if there was one for this path. */
-type Read<T> = (path: string, signal: AbortSignal, last?: T) => Promise<T>;
+interface Reading<T> {
+  /** `last` is the answer before, if there was one for this path. */
+  read?(path: string, signal: AbortSignal, last?: T): Promise<T>;
+  /** What to say of a late answer, where the app must ask someone else for it and may not be at fault. */
+  ifLate?: string;
+}
 
 /** Reads `path` again and again while the tab can be seen, and seldom if `isSettled`. */
-export function useLive<T>(path: string, isSettled = false, read: Read<T> = readJson): Live<T> {
+export function useLive<T>(path: string, isSettled = false, { read = readJson, ifLate }: Reading<T> = {}): Live<T> {
   const [live, setLive] = useState<Live<T> & { path: string }>({ path });
   const answer = useRef<{ path: string; value: T; at: number } | undefined>(undefined);
   useEffect(() => {
@@ -65,7 +69,10 @@ export function useLive<T>(path: string, isSettled = false, read: Read<T> = read
       if (document.hidden) return;
       const [own, began] = [new AbortController(), performance.now()];
       reading = own;
-      timers = [setTimeout(() => show(last() && new Silence()), LATE_MS), setTimeout(() => own.abort(), GIVE_UP_MS)];
+      timers = [
+        setTimeout(() => show(ifLate ? new Error(ifLate) : last() && new Silence()), LATE_MS),
+        setTimeout(() => own.abort(), GIVE_UP_MS),
+      ];
       const news = await read(path, own.signal, last()?.value).then(
         (value) => ({ path, value, at: Date.now() }),
         (error: Error) => error,

@@ -5,6 +5,8 @@ import { useLive } from '../use-live.ts';
 import { figure } from '../words.ts';
 import { readBefore, readOn, readWhole, type Stretch, type Tail } from './stretches.ts';
 
+export const LATE = 'The log is slow to come from the workspace.';
+
 interface LogProps {
   path: string;
   fileName: string;
@@ -27,7 +29,7 @@ export function Log({ path, fileName, hasEnded, kept, children }: LogProps): JSX
     (at: string, signal: AbortSignal, last?: Tail) => readOn(at, signal, last, isFollowing()),
     [],
   );
-  const { value: tail, trouble } = useLive(path, hasEnded, read);
+  const { value: tail, trouble } = useLive(path, hasEnded, { read, ifLate: LATE });
   useLayoutEffect(() => {
     if (isFollowing()) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [tail, kept]);

@@ -3,7 +3,7 @@ import { useRef, useState } from 'preact/hooks';
 import type { AttemptView } from '../../core/views/types.ts';
 import { pathOf } from '../service.ts';
 import { useLive } from '../use-live.ts';
-import { Log } from './log.tsx';
+import { LATE, Log } from './log.tsx';
 
 interface Choice {
   step?: string | undefined;
@@ -29,11 +29,13 @@ export function Logs({ of, attempt, number }: LogsProps): JSX.Element {
   const [chosen, setChosen] = useState<Choice>();
   const blamed = useRef<Choice | undefined>(undefined);
   const hasEnded = attempt.endedAt !== undefined;
-  const live = useLive<Choices>(pathOf([...of, 'logs'], { attempt: number, step: chosen?.step }), true);
+  const live = useLive<Choices>(pathOf([...of, 'logs'], { attempt: number, step: chosen?.step }), true, {
+    ifLate: LATE,
+  });
   const { steps = [], ranks = [], failed = {} } = live.value ?? {};
   // The first answer settles it. Until then, a failed job's log would be a guess.
   if (hadFailed && live.value) blamed.current ??= failed;
-  if (hadFailed && !blamed.current && !live.trouble) return <pre class="log muted">…</pre>;
+  if (hadFailed && !blamed.current && !live.trouble) return <pre class="log muted">{attempt.log ?? '…'}</pre>;
 
   const { step, rank } = chosen ?? blamed.current ?? {};
   const path = pathOf([...of, 'log'], { attempt: number, step, rank, reason: hadFailed || undefined });
@@ -56,10 +58,10 @@ export function Logs({ of, attempt, number }: LogsProps): JSX.Element {
           ))}
         </select>
       )}
-      {ranks.length > 1 && (
+      {ranks.length > 1 && (step !== undefined || steps.length === 0) && (
         <select
           aria-label="Rank"
-          value={rank ?? failed.rank ?? ranks[0]}
+          value={rank ?? ((hadFailed && failed.rank) || ranks[0])}
           onChange={({ currentTarget }) => setChosen({ step, rank: Number(currentTarget.value) })}
         >
           {ranks.map((each) => (

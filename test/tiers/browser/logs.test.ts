@@ -5,7 +5,7 @@ import { programExit, stepsFailed } from '../../../src/emulator/model/failures.t
 import { service } from '../../api/support.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 import { items } from '../../support/world.ts';
-import { lookAgain, picture, press, serve, textOf, visit } from './browser.ts';
+import { holdUp, lookAgain, picture, press, serve, textOf, visit } from './browser.ts';
 
 const lines = (count) => Array.from({ length: count }, (_, at) => `étape ${at} ${'.'.repeat(40)}\n`).join('');
 
@@ -85,4 +85,12 @@ test('a progress bar is one line, and a download has every byte', async () => {
   const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download')]);
   expect(download.suggestedFilename()).toMatch(/-0-1\.txt$/);
   expect(readFileSync(await download.path(), 'utf8') === whole).toBe(true);
+});
+
+test('a log that is slow to come is not taken for a silent service, and what the ledger kept of it is shown', async () => {
+  const { page, log } = await logOf(scripts.exits(1, 'KeyError: kept\n'));
+  await holdUp(page, /\/log\?/);
+  await page.reload();
+  await textOf(page.getByRole('alert')).toBe('The log is slow to come from the workspace.');
+  await textOf(log).toMatch('KeyError: kept');
 });
