@@ -32,7 +32,6 @@ export function ItemDrawer({ overview, number }: { overview: Overview; number: n
           Close
         </button>
       </header>
-      <News />
       {item ? <Trouble text={trouble} /> : <Loading trouble={trouble} />}
       {summary.metric && number !== THEN_ITEM && <Standing summary={summary} number={number} />}
       {item && <Facts summary={summary} item={item} />}
@@ -40,6 +39,7 @@ export function ItemDrawer({ overview, number }: { overview: Overview; number: n
       {item?.attempts
         .map((attempt, at) => <Attempt key={at} overview={overview} item={item} attempt={attempt} number={at + 1} />)
         .reverse()}
+      <News />
     </Dialog>
   );
 }

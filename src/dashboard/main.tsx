@@ -28,7 +28,7 @@ function App(): JSX.Element {
           </button>
         )}
       </header>
-      <div class="masthead">
+      <div class="overlay">
         <News />
       </div>
       <main>{!key ? <KeyForm refusal={refusal} /> : batch ? <BatchPage key={batch} id={batch} /> : <Home />}</main>

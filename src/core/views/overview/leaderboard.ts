@@ -56,7 +56,7 @@ export interface Row {
   attempts: number;
   /** How long the item's last attempt ran, in milliseconds. */
   time?: number | undefined;
-  /** Why it failed, why halving dropped it, or whose job it reused. */
+  /** Why it failed, was stopped or was dropped by halving, or whose job it reused. */
   note?: string | undefined;
 }
 
@@ -91,7 +91,7 @@ export function leaderboardOf(items: Item[], head: Setting, query: LeaderboardQu
   const whole = (entry: Entry): Entry => (isSplit && ranked.find(({ group }) => group === entry.group)) || entry;
   const rows = sorted.slice(offset, offset + limit).map((entry) => ({
     ...rowOf(entry, head, now),
-    note: noteOn(entry.items) ?? ladder?.whyDropped(whole(entry)),
+    note: [noteOn(entry.items), ladder?.whyDropped(whole(entry))].join(' ').trim() || undefined,
   }));
   return { count: fitting.length, rows, ...names };
 }
@@ -125,7 +125,9 @@ function rowOf(entry: Entry, { steering, jobLabels }: Setting, now: number): Row
 function noteOn(items: Item[]): string | undefined {
   const failure = items.map(failureOf).find(Boolean);
   const reusedFrom = items.map(({ attempts }) => attempts.at(-1)?.reusedFrom).find(Boolean);
-  return failure?.message ?? (reusedFrom && `Reused from ${reusedFrom}.`);
+  if (failure) return failure.message;
+  if (items.some(({ state, attempts }) => state === 'stopped' && attempts.length > 0)) return 'Stopped: it was behind.';
+  return reusedFrom && `Reused from ${reusedFrom}.`;
 }
 
 const attemptsOf = ({ items }: Entry): number => sum(items, ({ attempts }) => attempts.length);
