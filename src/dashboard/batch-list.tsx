@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { Summary } from '../core/views/types.ts';
 import { Badge, countEnded, ProgressBar } from './parts.tsx';
 import { linkTo } from './place.ts';
-import { decimal, figure, moment, stateOf, took } from './words.ts';
+import { decimal, figure, moment, plural, stateOf, took } from './words.ts';
 
 interface BatchListProps {
   label: string;
@@ -22,7 +22,9 @@ export function BatchList({ label, batches, abandoned = [], isOutdated }: BatchL
 }
 
 function Batch({ summary, isAbandoned }: { summary: Summary; isAbandoned: boolean }): JSX.Element {
-  const { id, name, owner, counts, metric, best, createdAt, retriedAt, endedAt } = summary;
+  const { id, name, owner, counts, stages, createdAt, retriedAt, endedAt } = summary;
+  const { metric, best } = stages?.findLast((stage) => stage.best) ?? summary;
+  const begun = stages?.filter(({ startedAt }) => startedAt);
   const bestValue = best?.group?.mean ?? best?.metric ?? undefined;
   const others = (['active', 'failed', 'canceled', 'stopped'] as const).filter((state) => counts[state] > 0);
   return (
@@ -37,6 +39,7 @@ function Batch({ summary, isAbandoned }: { summary: Summary; isAbandoned: boolea
       <div class="progress">
         <ProgressBar counts={counts} />
         <small class="counts">
+          {stages && `${begun?.length} of ${plural(stages.length, 'stage')} begun · `}
           {figure(countEnded(counts))} of {figure(counts.total)} ended
           {others.map((state) => (
             <span key={state} class={state === 'failed' ? 'bad' : undefined}>

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Overview } from '../core/views/overview/overview.ts';
+import { partsIn } from '../core/views/parts.ts';
 import { Curves } from './charts/curves.tsx';
 import { HistoryChart } from './charts/history.tsx';
 import { ParallelCoordinates } from './charts/parallel.tsx';
@@ -12,17 +13,25 @@ import { Figures } from './figures.tsx';
 import { ItemDrawer } from './item-drawer.tsx';
 import { LeaderboardCard } from './leaderboard/card.tsx';
 import { Badge, countEnded, Loading, Trouble } from './parts.tsx';
-import { linkTo, place, wholeNumber } from './place.ts';
+import { linkTo, linkWith, place, wholeNumber } from './place.ts';
 import { pathOf } from './service.ts';
 import { Reuse, Targets } from './spending.tsx';
-import { Stages } from './stages.tsx';
+import { StageHeading, Stages } from './stages.tsx';
 import { unanswered, useLive } from './use-live.ts';
 import { figure, moment, plural, stateOf } from './words.ts';
 
 export function BatchPage({ id }: { id: string }): JSX.Element {
-  const item = wholeNumber(place.use().item);
+  const { stage } = place.use();
   const [hasEnded, setHasEnded] = useState(false);
-  const { value: overview, trouble } = useLive<Overview>(pathOf(['batches', id, 'overview']), hasEnded);
+  const {
+    value: overview,
+    trouble,
+    isOutdated,
+  } = useLive<Overview>(pathOf(['batches', id, 'overview'], { stage }), hasEnded);
+  // The app chooses a stage only once, or it would change under the reader as the batch goes on.
+  useEffect(() => {
+    if (!stage && overview?.stage) location.replace(linkWith({ stage: overview.stage }));
+  }, [stage, overview]);
   const isSilent = unanswered.use().size > 0;
   useEffect(() => {
     if (!overview) return;
@@ -57,11 +66,30 @@ export function BatchPage({ id }: { id: string }): JSX.Element {
         </p>
       ))}
       <Figures overview={overview} />
-      <Stages summary={summary} />
+      <Stages summary={summary} shown={overview.stage} />
+      {isOutdated && stage !== overview.stage ? (
+        <Loading trouble={undefined} />
+      ) : (
+        <Items key={overview.stage} whole={overview} />
+      )}
+    </>
+  );
+}
+
+/** All that is about the items of the batch, or of the stage that is shown. */
+function Items({ whole }: { whole: Overview }): JSX.Element {
+  const item = wholeNumber(place.use().item);
+  const [summary = whole.summary] = partsIn(whole.summary, whole.stage);
+  const overview = { ...whole, summary };
+  const stage = summary.stages?.find(({ name }) => name === whole.stage);
+  if (stage && !stage.startedAt) return <StageHeading stage={stage} />;
+  return (
+    <>
+      {stage && <StageHeading stage={stage} />}
       <Failures failures={overview.failures} />
       <div class="pair">
         <Targets overview={overview} />
-        <Reuse summary={summary} />
+        <Reuse overview={overview} />
       </div>
       <div class="pair">
         <HistoryChart overview={overview} />
@@ -78,8 +106,9 @@ export function BatchPage({ id }: { id: string }): JSX.Element {
   );
 }
 
-function noticesOf({ summary, isAbandoned }: Overview): string[] {
-  const { reason, waitingOn, refusals = [], warnings = [], stuck, strays, unranked, then } = summary;
+function noticesOf({ summary, stage, isAbandoned }: Overview): string[] {
+  const { reason, waitingOn, refusals = [], warnings = [], stuck, strays, then } = summary;
+  const { unranked } = partsIn(summary, stage)[0] ?? summary;
   return [
     isAbandoned &&
       `No command is running this batch, so it stands as it was left.${reason ? '' : ' Resume goes on with it from here.'}`,

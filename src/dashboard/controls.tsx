@@ -1,8 +1,7 @@
 // Acting on a batch or an item. Whatever ends jobs or spends money asks first.
-
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { itemInWords, THEN_ITEM } from '../core/batch/ids.ts';
+import { type ItemName, itemInWords, nameOfItem, THEN_ITEM } from '../core/batch/ids.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import type { ItemView } from '../core/views/types.ts';
 import { type Action, errands, isOf, send } from './errands.ts';
@@ -39,8 +38,8 @@ export function BatchControls({ overview: seen }: { overview: Overview }): JSX.E
 
 /** While the batch runs, the retry names its items, so that it takes along none that fail after the question. */
 function retryOf(seen: Overview): Action[] {
-  const { counts, endedAt, then } = seen.summary;
-  const retry = (what: string, consequence: string, items?: number[]): Action[] => [
+  const { state, counts, endedAt, stages, then } = seen.summary;
+  const retry = (what: string, consequence: string, items?: ItemName[]): Action[] => [
     {
       verb: 'retry',
       label: `Retry ${what}`,
@@ -53,9 +52,16 @@ function retryOf(seen: Overview): Action[] {
   const count = seen.toRetry?.length ?? counts.failed + counts.canceled;
   const consequence = 'Each item that failed or was canceled gets new jobs, with a fresh budget of attempts.';
   const more = endedAt || seen.toRetry ? '' : ' So does any that fails before you confirm.';
-  if (count > 0) return retry(plural(count, 'item'), consequence + more, seen.toRetry);
+  if (count > 0) return retry(plural(count, 'item'), consequence + more + knockOn(seen), seen.toRetry);
+  if (endedAt && stages && state !== 'succeeded')
+    return retry('stages', 'The stages that failed or never had their turn are tried again.');
   return endedAt && then && then.state !== 'succeeded' ? retry('"then"', 'No item runs again.') : [];
 }
+
+const knockOn = ({ summary }: Overview): string =>
+  summary.stages
+    ? ' Any later stage that depends on a changed result starts afresh, and its live jobs are canceled.'
+    : '';
 
 export function ItemControls({ overview: seen, item }: { overview: Overview; item: ItemView }): JSX.Element | null {
   // The `then` job is canceled and retried with its batch.
@@ -63,10 +69,10 @@ export function ItemControls({ overview: seen, item }: { overview: Overview; ite
   const [verb, word, consequence] =
     item.state === 'waiting' || item.state === 'active'
       ? (['cancel', 'Cancel', 'Any live job of its is canceled. The other items go on.'] as const)
-      : (['retry', 'Retry', 'It runs again, and the new result takes the place of this one.'] as const);
-  const button = itemInWords(item.item);
+      : (['retry', 'Retry', `It runs again, and the new result takes the place of this one.${knockOn(seen)}`] as const);
+  const button = itemInWords(nameOfItem(item));
   const question = { title: `${word} ${button}?`, consequence };
-  return <Controls actions={[{ verb, label: `${word} item`, button, question, items: [item.item], seen }]} />;
+  return <Controls actions={[{ verb, label: `${word} item`, button, question, items: [nameOfItem(item)], seen }]} />;
 }
 
 function Controls({ actions }: { actions: Action[] }): JSX.Element {

@@ -1,5 +1,6 @@
 // Actions on their way to the app. Each is sent at once, whatever else is under way, and one that was not done is
 // said so on any page, until the user has dismissed it.
+import type { ItemName } from '../core/batch/ids.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import { call, pathOf, readJson, Silence } from './service.ts';
 import { shared } from './shared.ts';
@@ -15,7 +16,7 @@ export interface Action {
   /** Actions of one button have the same name. */
   button: string;
   question?: { title: string; consequence: string };
-  items?: number[] | undefined;
+  items?: ItemName[] | undefined;
   /** The batch as the user saw it. */
   seen: Overview;
 }

@@ -1,12 +1,13 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { ranWith } from '../core/state/item.ts';
+import { type ItemState, ranWith } from '../core/state/item.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
+import { partsIn } from '../core/views/parts.ts';
 import { countEnded, Legend, ProgressBar, STATES_IN_BAR } from './parts.tsx';
-import { linkToItem, linkToOnly } from './place.ts';
+import { linkToItem, linkToOnly, linkToStage } from './place.ts';
 import { decimal, decimalAmong, figure, roughly, took } from './words.ts';
 
 export function Figures({ overview }: { overview: Overview }): JSX.Element {
-  const { summary, history, isAbandoned, forecast, budget } = overview;
+  const { summary, at, isAbandoned, forecast, budget } = overview;
   const { counts, attempts, nodeHours, concurrency, retriedAt, endedAt } = summary;
   const states = STATES_IN_BAR.filter((state) => counts[state] > 0);
   const [first, again] = endedAt
@@ -24,7 +25,7 @@ export function Figures({ overview }: { overview: Overview }): JSX.Element {
         <Figure name="Jobs" value={figure(attempts)}>
           up to {figure(concurrency)} at once
         </Figure>
-        <Figure name={retriedAt ? again : first} value={took(summary, history.at(-1)?.at ?? 0)} />
+        <Figure name={retriedAt ? again : first} value={took(summary, endedAt ? Date.parse(endedAt) : at)} />
         <Figure name="Node-hours" value={roughly(nodeHours)}>
           <span class={forecast && budget && forecast > budget ? 'bad' : undefined}>
             {outlook.filter(Boolean).join(', ')}
@@ -36,13 +37,19 @@ export function Figures({ overview }: { overview: Overview }): JSX.Element {
       <Legend
         entries={states.map((state) => [
           state,
-          <a key={state} href={linkToOnly({ state })}>
+          <a key={state} href={linkToItemsIn(state, overview)}>
             {figure(counts[state])} {state}
           </a>,
         ])}
       />
     </section>
   );
+}
+
+/** With stages, those of the stage that is shown if it has any, and otherwise of the first that has. */
+function linkToItemsIn(state: ItemState, { summary, stage }: Overview): string {
+  const having = summary.stages?.filter(({ counts }) => counts[state] > 0).map(({ name }) => name) ?? [];
+  return having[0] && !having.includes(stage ?? '') ? linkToStage(having[0], { state }) : linkToOnly({ state });
 }
 
 interface FigureProps {
@@ -63,8 +70,8 @@ function Figure({ name, value, kind, children }: FigureProps): JSX.Element {
   );
 }
 
-function Best({ overview: { summary, plotted, points } }: { overview: Overview }): JSX.Element | null {
-  const { best, metric, leaders = [] } = summary;
+function Best({ overview: { summary, stage, plotted, points } }: { overview: Overview }): JSX.Element | null {
+  const { best, metric, leaders = [] } = partsIn(summary, stage)[0] ?? summary;
   const value = best?.group?.mean ?? best?.metric ?? undefined;
   if (!best || !metric || value === undefined) return null;
   const written = decimalAmong(leaders.slice(0, 2).map((each) => each.group?.mean ?? each.metric));
@@ -74,7 +81,11 @@ function Best({ overview: { summary, plotted, points } }: { overview: Overview }
     .filter(([name]) => !metric.mean_over?.includes(name))
     .map(([name, text]) => `${name}=${values[plotted.indexOf(name)] ?? text}`);
   return (
-    <Figure kind="best" name={`Best ${best.group ? 'mean ' : ''}${metric.name}`} value={written(value)}>
+    <Figure
+      kind="best"
+      name={`Best ${best.group ? 'mean ' : ''}${metric.name}${stage ? ` in ${stage}` : ''}`}
+      value={written(value)}
+    >
       {typeof best.group?.spread === 'number' && `± ${decimal(best.group.spread, 2)}  `}
       <a href={linkToItem(best.item)}>item {best.item}</a> {best.jobLabel && `${best.jobLabel} `}
       <span class="code">{params.join('  ')}</span>

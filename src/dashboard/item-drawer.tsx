@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { studioLink } from '../core/base/workspace-id.ts';
-import { THEN_ITEM } from '../core/batch/ids.ts';
+import { nameOfItem, THEN_ITEM } from '../core/batch/ids.ts';
 import { ranWith } from '../core/state/item.ts';
 import type { Leaderboard } from '../core/views/overview/leaderboard.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
@@ -16,11 +16,11 @@ import { useLive } from './use-live.ts';
 import { causeInWords, decimal, figure, lasting, moment, someOf, valueLine } from './words.ts';
 
 export function ItemDrawer({ overview, number }: { overview: Overview; number: number }): JSX.Element {
-  const { summary } = overview;
-  const path = pathOf(['batches', summary.id, 'items', number]);
+  const { summary, stage } = overview;
+  const path = pathOf(['batches', summary.id, 'items', number], { stage });
   const { value: item, trouble } = useLive<ItemView>(path, summary.endedAt !== undefined);
   const close = (): void => go({ item: undefined });
-  const title = number === THEN_ITEM ? 'The "then" job' : `Item ${number}`;
+  const title = number === THEN_ITEM ? 'The "then" job' : `Item ${nameOfItem({ stage, item: number })}`;
   return (
     <Dialog kind="drawer" label={title} onClose={close}>
       <header>
@@ -33,7 +33,7 @@ export function ItemDrawer({ overview, number }: { overview: Overview; number: n
         </button>
       </header>
       {item ? <Trouble text={trouble} /> : <Loading trouble={trouble} />}
-      {summary.metric && number !== THEN_ITEM && <Standing summary={summary} number={number} />}
+      {summary.metric && number !== THEN_ITEM && <Standing overview={overview} number={number} />}
       {item && <Facts summary={summary} item={item} />}
       {item?.attempts.length === 0 && <p class="empty">It has had no attempt.</p>}
       {item?.attempts
@@ -45,8 +45,9 @@ export function ItemDrawer({ overview, number }: { overview: Overview; number: n
 }
 
 /** What only a comparison with the other items can tell. */
-function Standing({ summary: { id, endedAt }, number }: { summary: Summary; number: number }): JSX.Element | null {
-  const path = pathOf(['batches', id, 'leaderboard'], { by: 'configuration', where: number });
+function Standing({ overview, number }: { overview: Overview; number: number }): JSX.Element | null {
+  const { id, endedAt } = overview.summary;
+  const path = pathOf(['batches', id, 'leaderboard'], { stage: overview.stage, by: 'configuration', where: number });
   const [row] = useLive<Leaderboard>(path, endedAt !== undefined).value?.rows ?? [];
   if (!row?.rank && !row?.group) return null;
   const { rank, group, note } = row;
@@ -104,7 +105,7 @@ interface AttemptProps {
   number: number;
 }
 
-function Attempt({ overview: { summary, studio }, item, attempt, number }: AttemptProps): JSX.Element {
+function Attempt({ overview: { summary, studio, at }, item, attempt, number }: AttemptProps): JSX.Element {
   const { job, status, cause, message, decision, stuck, endedAt } = attempt;
   const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
   const link = job && studio && studioLink(studio, summary.workspace, job);
@@ -126,23 +127,23 @@ function Attempt({ overview: { summary, studio }, item, attempt, number }: Attem
       <p class="muted">
         {job && <span class="code">{job}</span>}
         {job && ' · '}
-        {factsOf(attempt)}
+        {factsOf(attempt, at)}
       </p>
       {(message ?? stuck) && <p class="message">{message ?? stuck}</p>}
       {decision && <p class="muted">→ {decision}</p>}
       {job && (
         <details open={isLogOpen} onToggle={({ currentTarget }) => setIsLogOpen(currentTarget.open)}>
           <summary>Log</summary>
-          {isLogOpen && <Logs of={['batches', summary.id, 'items', item.item]} attempt={attempt} number={number} />}
+          {isLogOpen && <Logs batch={summary.id} item={item} attempt={attempt} number={number} />}
         </details>
       )}
     </section>
   );
 }
 
-function factsOf({ submittedAt, startedAt, endedAt, compute, reusedFrom }: AttemptView): string {
+function factsOf({ submittedAt, startedAt, endedAt, compute, reusedFrom }: AttemptView, now: number): string {
   const between = (from: string, to: string | undefined): string =>
-    lasting(Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from)));
+    lasting(Math.max(0, (to ? Date.parse(to) : now) - Date.parse(from)));
   const times = [moment(submittedAt), `queued ${between(submittedAt, startedAt ?? endedAt)}`];
   return [
     ...times,

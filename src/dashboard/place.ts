@@ -4,7 +4,7 @@ import { keepKey } from './service.ts';
 import { shared } from './shared.ts';
 
 const OF_LIST = ['name', 'owner', 'state', 'pages'] as const;
-const OF_BATCH = ['batch', 'by', 'where', 'failure', 'sort', 'descending', 'offset', 'item'] as const;
+const OF_BATCH = ['batch', 'stage', 'by', 'where', 'failure', 'sort', 'descending', 'offset', 'item'] as const;
 
 export type Place = { [Field in (typeof OF_LIST)[number] | (typeof OF_BATCH)[number]]?: string | undefined };
 
@@ -34,6 +34,10 @@ export const linkToItem = (item: number): string => linkWith({ item: String(item
 /** The items that fit `filter` and no earlier one. */
 export const linkToOnly = (filter: Place): string =>
   linkWith({ where: undefined, failure: undefined, state: undefined, offset: undefined, ...filter });
+
+/** A stage has columns and items of its own, so nothing that was asked of another is kept. */
+export const linkToStage = (stage: string, filter: Place = {}): string =>
+  linkTo({ batch: place.get().batch, stage, ...filter });
 
 export const go = (changes: Place): void => location.assign(linkWith(changes));
 

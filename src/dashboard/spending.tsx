@@ -1,7 +1,6 @@
 // Where a batch's jobs ran, and which it was spared.
 import type { JSX } from 'preact';
 import type { Overview } from '../core/views/overview/overview.ts';
-import type { Summary } from '../core/views/types.ts';
 import { Card, ItemLinks } from './parts.tsx';
 import { linkToOnly } from './place.ts';
 import { figure, plural, roughly } from './words.ts';
@@ -40,7 +39,9 @@ export function Targets({ overview: { targets } }: { overview: Overview }): JSX.
   );
 }
 
-export function Reuse({ summary: { reused = 0, notReused = [] } }: { summary: Summary }): JSX.Element | null {
+export function Reuse({ overview: { summary, stage } }: { overview: Overview }): JSX.Element | null {
+  const { reused = 0 } = summary;
+  const notReused = summary.notReused?.filter((group) => group.stage === stage) ?? [];
   if (reused === 0 && notReused.length === 0) return null;
   return (
     <Card title="Reuse">

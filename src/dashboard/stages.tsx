@@ -1,9 +1,9 @@
 // What follows what, as a graph that is read from left to right.
 import type { JSX } from 'preact';
 import type { Counts } from '../core/state/totals.ts';
-import type { Summary } from '../core/views/types.ts';
+import type { StageView, Summary } from '../core/views/types.ts';
 import { Badge, Card, countEnded, ProgressBar } from './parts.tsx';
-import { linkToItem, linkToOnly } from './place.ts';
+import { linkToItem, linkToOnly, linkToStage } from './place.ts';
 import { figure } from './words.ts';
 
 /** In rem. */
@@ -17,8 +17,8 @@ interface Node {
   link: string;
 }
 
-function nodesOf({ then, counts, state }: Summary): Node[] {
-  if (!then) return [];
+function nodesOf({ stages = [], then, counts, state }: Summary): Node[] {
+  if (!then) return stages.map((stage) => ({ ...stage, link: linkToStage(stage.name) }));
   const hadItsTurn = then.state !== 'waiting' && then.state !== 'skipped';
   return [
     { name: 'items', needs: [], state: hadItsTurn ? 'succeeded' : state, counts, link: linkToOnly({}) },
@@ -41,7 +41,15 @@ function layOut(nodes: Node[]): Map<string, { x: number; y: number }> {
   );
 }
 
-export function Stages({ summary }: { summary: Summary }): JSX.Element | null {
+export function StageHeading({ stage: { name, state, reason, startedAt } }: { stage: StageView }): JSX.Element {
+  return (
+    <h2>
+      Stage {name} <Badge state={state} /> <small>{reason ?? (!startedAt && 'It has not begun.')}</small>
+    </h2>
+  );
+}
+
+export function Stages({ summary, shown }: { summary: Summary; shown: string | undefined }): JSX.Element | null {
   const nodes = nodesOf(summary);
   if (nodes.length === 0) return null;
   const spots = layOut(nodes);
@@ -55,7 +63,7 @@ export function Stages({ summary }: { summary: Summary }): JSX.Element | null {
   };
   const size = { width: `${NODE.width}rem`, height: `${NODE.height}rem` };
   return (
-    <Card title="Stages">
+    <Card title="Stages" aside={shown && 'Choose one to see its items'}>
       <div class="graph">
         <div style={{ width: `${width}rem`, height: `${height}rem` }}>
           <svg viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
@@ -68,15 +76,16 @@ export function Stages({ summary }: { summary: Summary }): JSX.Element | null {
               key={name}
               href={link}
               data-tone={state}
+              aria-current={name === shown}
               title={needs.length > 0 ? `${name} needs ${needs.join(', ')}` : name}
               style={{ ...size, left: `${spotOf(name).x}rem`, top: `${spotOf(name).y}rem` }}
             >
               <b>{name}</b>
               <span>
                 <Badge state={state} />{' '}
-                {counts && <small>{`${figure(countEnded(counts))}/${figure(counts.total)}`}</small>}
+                {counts && counts.total > 0 && <small>{`${figure(countEnded(counts))}/${figure(counts.total)}`}</small>}
               </span>
-              {counts && <ProgressBar counts={counts} />}
+              {counts && counts.total > 0 && <ProgressBar counts={counts} />}
             </a>
           ))}
         </div>

@@ -2,6 +2,7 @@
 // canceled through it is then driven to its end, as the command of that name would drive it.
 
 import { redact } from '../core/base/redact.ts';
+import { nameOfItem } from '../core/batch/ids.ts';
 import type { Summary } from '../core/views/types.ts';
 import type { Services } from '../engine/services.ts';
 import { startHost } from './app-host.ts';
@@ -34,7 +35,8 @@ export async function startViewer(
 
   const fetch: Fetch = async (request) => {
     const response = await host.fetch(request);
-    const line = response.ok ? `${request.method} ${new URL(request.url).pathname}` : '';
+    const { pathname, searchParams } = new URL(request.url);
+    const line = response.ok ? `${request.method} ${pathname}` : '';
     if (DRIVING_COMMAND.test(line)) {
       const { id } = (await response.clone().json()) as Summary;
       // In turn, since a driver that has just seen the batch end may still be letting go.
@@ -45,7 +47,8 @@ export async function startViewer(
     }
     // The embedded herd knows where a local item's outputs are on disk.
     const [, batch, item] = ITEM_REQUEST.exec(line) ?? [];
-    return batch ? Response.json(await embedded.herd.item(batch, Number(item)), response) : response;
+    const name = nameOfItem({ item: Number(item), stage: searchParams.get('stage') ?? undefined });
+    return batch ? Response.json(await embedded.herd.item(batch, name), response) : response;
   };
   const listener = await listenOn(options.port, fetch);
   onClose(listener.close);

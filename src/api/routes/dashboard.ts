@@ -9,7 +9,7 @@ import { OUTCOMES } from '../../core/views/overview/spans.ts';
 import * as f from '../../spec/document/fields.ts';
 import { paging, type Route, route } from '../route.ts';
 import * as schemas from '../schemas.ts';
-import { batchParams } from './batches.ts';
+import { batchParams, stageQuery } from './batches.ts';
 
 export const pageRoute = route({
   at: 'GET /dashboard',
@@ -49,7 +49,9 @@ const overview = z.object({
   summary: schemas.summary,
   isAbandoned: z.boolean(),
   lastOrder: whole,
-  toRetry: z.array(whole).optional(),
+  stage: text.optional(),
+  at: whole,
+  toRetry: z.array(z.union([whole, text])).optional(),
   studio: text.optional(),
   history: z.array(z.record(z.enum(['at', ...PHASES]), whole)),
   timeline: sampleOf(z.object({ item: whole, spans: z.array(span) })),
@@ -99,8 +101,9 @@ export const dashboardRoutes: Route[] = [
     name: 'getOverview',
     summary: "A batch's counts over time, with samples of its attempts and results. Times are milliseconds since 1970.",
     params: batchParams,
+    query: stageQuery,
     replies: { 200: ['The overview.', overview] },
-    handle: async ({ services, params }) => Response.json(await readOverview(services, params.id)),
+    handle: async ({ services, params, query }) => Response.json(await readOverview(services, params.id, query.stage)),
   }),
   route({
     at: 'GET /batches/{id}/leaderboard',
@@ -108,6 +111,7 @@ export const dashboardRoutes: Route[] = [
     summary: "A batch's items in brief, narrowed, and sorted by any column.",
     params: batchParams,
     query: {
+      ...stageQuery,
       by: f.oneOf('item', 'configuration'),
       where: text.meta({ description: 'A term on each line: `lr=0.1`, `loss<0.3`, an item number, or a word.' }),
       failure: text.meta({ description: "The `kind` of one of the overview's failures." }),

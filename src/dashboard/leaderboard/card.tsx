@@ -19,7 +19,7 @@ export function LeaderboardCard({ overview }: { overview: Overview }): JSX.Eleme
   const offset = wholeNumber(asked.offset) ?? 0;
   // Whoever asks for a state or a failure is after the very items.
   const by = metric?.mean_over && (asked.by ?? (state || failure ? 'item' : 'configuration'));
-  const query = { by, where, failure, state, sort, descending, offset, limit: PAGE_LENGTH };
+  const query = { stage: overview.stage, by, where, failure, state, sort, descending, offset, limit: PAGE_LENGTH };
   const path = pathOf(['batches', id, 'leaderboard'], query);
   const { value: board, trouble, isOutdated } = useLive<Leaderboard>(path, endedAt !== undefined);
   const columns = board ? columnsOf(overview.summary, board) : [];

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { AttemptView } from '../../core/views/types.ts';
+import type { AttemptView, ItemView } from '../../core/views/types.ts';
 import { pathOf } from '../service.ts';
 import { useLive } from '../use-live.ts';
 import { LATE, Log } from './log.tsx';
@@ -17,19 +17,20 @@ interface Choices {
 }
 
 interface LogsProps {
-  /** The item's path. */
-  of: (string | number)[];
+  batch: string;
+  item: ItemView;
   attempt: AttemptView;
   number: number;
 }
 
 /** An attempt's logs. It opens on the step and rank that failed, but never takes away a log that is being read. */
-export function Logs({ of, attempt, number }: LogsProps): JSX.Element {
+export function Logs({ batch, item: { stage, item }, attempt, number }: LogsProps): JSX.Element {
+  const of = ['batches', batch, 'items', item];
   const [hadFailed] = useState(attempt.status === 'Failed');
   const [chosen, setChosen] = useState<Choice>();
   const blamed = useRef<Choice | undefined>(undefined);
   const hasEnded = attempt.endedAt !== undefined;
-  const live = useLive<Choices>(pathOf([...of, 'logs'], { attempt: number, step: chosen?.step }), true, {
+  const live = useLive<Choices>(pathOf([...of, 'logs'], { stage, attempt: number, step: chosen?.step }), true, {
     ifLate: LATE,
   });
   const { steps = [], ranks = [], failed = {} } = live.value ?? {};
@@ -38,7 +39,7 @@ export function Logs({ of, attempt, number }: LogsProps): JSX.Element {
   if (hadFailed && !blamed.current && !live.trouble) return <pre class="log muted">{attempt.log ?? '…'}</pre>;
 
   const { step, rank } = chosen ?? blamed.current ?? {};
-  const path = pathOf([...of, 'log'], { attempt: number, step, rank, reason: hadFailed || undefined });
+  const path = pathOf([...of, 'log'], { stage, attempt: number, step, rank, reason: hadFailed || undefined });
   const marked = (label: string, isFailed: boolean): string => (isFailed ? `${label} (failed)` : label);
   const name = [attempt.job, step?.replaceAll('/', '-'), rank].filter((part) => part !== undefined).join('-');
   const isBlamed = step === failed.step && rank === failed.rank;

@@ -87,6 +87,16 @@ test('an interrupted batch is listed as that, and canceling it starts none of it
   expect(lines('runs')).toHaveLength(1);
 });
 
+test("a stage's item shows where its outputs are on this machine", async () => {
+  const { job } = JSON.parse(batchFile('echo made > ${{outputs.model}}/file'));
+  const stages = { fit: { job: { ...job, outputs: { model: { type: 'uri_folder' } } } } };
+  const { amlherd, open } = desk(JSON.stringify({ stages, poll: '1s' }));
+  expect(await amlherd('run', 'batch.yml', '--local')).toMatchObject({ status: 0 });
+  const { page } = await open('@latest');
+  await card(page, 'Items').getByRole('link', { name: 'Item 0' }).click();
+  await textOf(page.getByRole('dialog', { name: 'Item fit/0' })).toMatch(/model\s+\/.*workspaces/);
+});
+
 test('once `open` has been started again, a tab that was left open says that its key is out of date', async () => {
   const { open, start } = desk('');
   const { page, kill } = await open();

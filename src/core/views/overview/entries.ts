@@ -17,8 +17,26 @@ export interface Entry {
   group?: Folds | undefined;
 }
 
-/** Best first, as `amlherd results` orders them. Without a metric, each item in its turn. */
-export function entriesOf(items: Item[], contest: Contest | undefined): Entry[] {
+/** Items in their order, and their entries best first. */
+export interface Field {
+  items: Item[];
+  readonly entries: Entry[];
+}
+
+/** They are ranked only if that is asked for, and then once. */
+export function fieldOf(items: Item[], contest: Contest | undefined): Field {
+  let entries: Entry[] | undefined;
+  return {
+    items,
+    get entries() {
+      entries ??= entriesOf(items, contest);
+      return entries;
+    },
+  };
+}
+
+/** In the order of `amlherd results`. Without a metric, each item in its turn. */
+function entriesOf(items: Item[], contest: Contest | undefined): Entry[] {
   if (!contest) return items.map((item) => ({ number: item.number, items: [item] }));
   const ranking = new Ranking(contest);
   const byNumber: Item[] = [];

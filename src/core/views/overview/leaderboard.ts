@@ -7,7 +7,7 @@ import type { Head } from '../../state/head.ts';
 import { ITEM_STATES, type Item, type ItemState, ranWith } from '../../state/item.ts';
 import { failureOf } from '../item.ts';
 import type { GroupView } from '../types.ts';
-import { alsoOf, type Entry, entriesOf, paramsOf, splitFolds } from './entries.ts';
+import { alsoOf, type Entry, type Field, paramsOf, splitFolds } from './entries.ts';
 import { testOf } from './filter.ts';
 import { Ladder } from './halving.ts';
 import { spanOf } from './spans.ts';
@@ -71,8 +71,13 @@ export interface Leaderboard {
 
 type Setting = Pick<Head, 'steering' | 'jobLabels'>;
 
-/** Sorts a batch's items, and gives the stretch that was asked for. `items` must hold every item, in order. */
-export function leaderboardOf(items: Item[], head: Setting, query: LeaderboardQuery, now: number): Leaderboard {
+/** Sorts a batch's items, and gives the stretch that was asked for. The field must hold every item. */
+export function leaderboardOf(
+  { items, entries: ranked }: Field,
+  head: Setting,
+  query: LeaderboardQuery,
+  now: number,
+): Leaderboard {
   const { by, sort = 'rank', descending = false, state, where = '', failure, offset = 0, limit = 25 } = query;
   const { steering, jobLabels } = head;
   const params = new Set<string>();
@@ -83,7 +88,6 @@ export function leaderboardOf(items: Item[], head: Setting, query: LeaderboardQu
   if (state) tests.push((entry) => entry.items.some((item) => item.state === state));
   if (failure) tests.push((entry) => entry.items.some((item) => failureOf(item)?.kind === failure));
 
-  const ranked = entriesOf(items, steering);
   const isSplit = by !== 'configuration' && steering?.metric.mean_over?.length;
   const fitting = (isSplit ? splitFolds(ranked) : ranked).filter((entry) => tests.every((test) => test(entry)));
   const sorted = sort === 'rank' && !descending ? fitting : sortBy(fitting, keyFor(sort, head, now), descending);

@@ -1,33 +1,39 @@
 // All that the dashboard draws of one batch. Its size has a bound, whatever the batch's.
 
 import { SECOND } from '../../base/time.ts';
+import type { ItemName } from '../../batch/ids.ts';
 import type { Head } from '../../state/head.ts';
 import type { Item } from '../../state/item.ts';
+import { countItemStates } from '../../state/totals.ts';
 import { groupFailure } from '../item.ts';
 import { summarize } from '../summary.ts';
 import type { FailureGroup, Summary } from '../types.ts';
-import { entriesOf } from './entries.ts';
+import type { Field } from './entries.ts';
 import { historyOf, type Moment, type Period } from './history.ts';
 import { type Plots, plotsOf } from './plots.ts';
 import { type Sample, sample } from './sample.ts';
 import { type Span, spanOf } from './spans.ts';
 import { type Spending, spendingOf } from './spending.ts';
 
-const MOST = { lanes: 60, spansInLane: 12, failureGroups: 20, itemsToRetry: 1000 };
+const MOST = { lanes: 60, spansInLane: 12, failureGroups: 20 };
 
 export interface Lane {
   item: number;
   spans: Span[];
 }
 
+/** In a batch with stages, the charts, targets and failures are those of one. */
 export interface Overview extends Plots, Spending {
   summary: Summary;
+  stage?: string | undefined;
+  /** When this was made, by the app's clock. */
+  at: number;
   /** The batch is unfinished, and no process is moving it on. */
   isAbandoned: boolean;
   /** How many orders the batch has had. A retry that carries it is refused if there has been another. */
   lastOrder: number;
   /** While more items may yet fail: those that a retry would run now, unless there are very many. */
-  toRetry?: number[] | undefined;
+  toRetry?: ItemName[] | undefined;
   /** The address of Azure ML Studio. */
   studio?: string | undefined;
   history: Moment[];
@@ -47,25 +53,33 @@ export interface Outlook {
   firesSchedules: boolean;
 }
 
-/** `items` may leave out those of pages that have not been made. */
-export function overviewOf(head: Head, items: Item[], now: number): Omit<Overview, 'isAbandoned'> {
-  const summary = summarize(head);
+/** The stage that most wants a look: one that failed, one that runs, the last with a best item, or the last that began. */
+export function stageToShow({ stages = [] }: Summary): string | undefined {
+  const stage =
+    stages.find(({ state }) => state === 'failed') ??
+    stages.find(({ state }) => state === 'running' || state === 'paused') ??
+    stages.findLast(({ best }) => best) ??
+    stages.findLast(({ startedAt }) => startedAt) ??
+    stages[0];
+  return stage?.name;
+}
+
+/** `head` is the batch's own, or that of a stage's run. Its `field` may leave out the pages that have not been made. */
+export function overviewOf(batch: Head, head: Head, field: Field, now: number): Omit<Overview, 'isAbandoned'> {
   const period: Period = { from: head.createdAt, to: Math.max(head.createdAt + SECOND, head.end?.at ?? now) };
-  const tried = items.filter(({ attempts }) => attempts.length > 0);
+  const tried = field.items.filter(({ attempts }) => attempts.length > 0);
   const laneOf = ({ number, attempts }: Item): Lane => ({
     item: number,
     spans: attempts.slice(-MOST.spansInLane).map((attempt) => spanOf(attempt, period.to)),
   });
-  const short = items.filter(({ state }) => state === 'failed' || state === 'canceled');
-  const isSettled = head.end !== undefined || head.halt !== undefined;
   return {
-    summary,
-    lastOrder: head.lastOrder,
-    toRetry: isSettled || short.length > MOST.itemsToRetry ? undefined : short.map(({ number }) => number),
-    history: historyOf(tried, summary.counts, period),
+    summary: summarize(batch),
+    at: now,
+    lastOrder: batch.lastOrder,
+    history: historyOf(tried, countItemStates(head), period),
     timeline: { of: tried.length, shown: sample(tried, MOST.lanes).map(laneOf) },
-    ...plotsOf(head.steering ? entriesOf(items, head.steering) : [], head),
-    ...spendingOf(tried, head, period.to),
+    ...plotsOf(head.steering ? field.entries : [], head),
+    ...spendingOf(tried, batch, head, period.to),
     failures: failuresOf(tried),
   };
 }

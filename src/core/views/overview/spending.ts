@@ -28,7 +28,8 @@ export interface Spending {
   budget?: number | undefined;
 }
 
-export function spendingOf(items: Item[], head: Head, now: number): Spending {
+/** `items` are those of `head`, which is the batch's own or a stage's. What later stages will take is unknown. */
+export function spendingOf(items: Item[], batch: Head, head: Head, now: number): Spending {
   const unused = { running: 0, succeeded: 0, failed: 0, canceled: 0, nodeHours: 0 };
   const targets = new Map<string, TargetUse>();
   for (const [compute, { slots }] of limitedTargets(head)) targets.set(compute, { compute, slots, ...unused });
@@ -42,11 +43,11 @@ export function spendingOf(items: Item[], head: Head, now: number): Spending {
       targets.set(compute, use);
     }
   }
-  const { budget } = head.policy;
+  const { budget } = batch.policy;
   return {
     targets: [...targets.values()],
-    forecast: forecastOf(items, head, now),
-    budget: budget && budget.node_hours + head.opening.nodeMsBefore / HOUR,
+    forecast: head === batch ? forecastOf(items, head, now) : undefined,
+    budget: budget && budget.node_hours + batch.opening.nodeMsBefore / HOUR,
   };
 }
 
