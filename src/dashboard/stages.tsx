@@ -7,7 +7,13 @@ import { linkToItem, linkToOnly, linkToStage } from './place.ts';
 import { figure } from './words.ts';
 
 /** In rem. */
-const NODE = { width: 10.5, height: 5, across: 12.5, down: 5.75 };
+const NODE = { width: 10.5, height: 5, across: 12.5, down: 6 };
+const GAP = { across: NODE.across - NODE.width, down: (NODE.down - NODE.height) / 2 };
+
+interface Spot {
+  x: number;
+  y: number;
+}
 
 interface Node {
   name: string;
@@ -27,7 +33,7 @@ function nodesOf({ stages = [], then, counts, state }: Summary): Node[] {
 }
 
 /** Each node stands one column after the last that it needs, in the first free row. */
-function layOut(nodes: Node[]): Map<string, { x: number; y: number }> {
+function layOut(nodes: Node[]): Map<string, Spot> {
   const columnOf = new Map<string, number>();
   const column = ({ name, needs }: Node): number => {
     const before = columnOf.has(name) ? [] : nodes.filter((each) => needs.includes(each.name)).map(column);
@@ -37,8 +43,22 @@ function layOut(nodes: Node[]): Map<string, { x: number; y: number }> {
   const columns = nodes.map(column);
   const rowOf = (at: number): number => columns.slice(0, at).filter((each) => each === columns[at]).length;
   return new Map(
-    nodes.map(({ name }, at) => [name, { x: (columns[at] ?? 0) * NODE.across, y: rowOf(at) * NODE.down }]),
+    nodes.map(({ name }, at) => [name, { x: (columns[at] ?? 0) * NODE.across, y: rowOf(at) * NODE.down + GAP.down }]),
   );
+}
+
+/** An edge that skips a column runs between the rows. Behind a node, it would seem to come from that one. */
+function edge(from: Spot, to: Spot): string {
+  const start = { x: from.x + NODE.width, y: from.y + NODE.height / 2 };
+  const end = { x: to.x, y: to.y + NODE.height / 2 };
+  const lane = [start.x + GAP.across, end.x - GAP.across].map((x) => ({ x, y: to.y - GAP.down }));
+  const points = [start, ...(to.x - from.x > NODE.across ? lane : []), end];
+  const bends = points.slice(1).map(({ x, y }, at) => {
+    const last = points[at] ?? start;
+    const middle = (last.x + x) / 2;
+    return `C${middle} ${last.y} ${middle} ${y} ${x} ${y}`;
+  });
+  return `M${start.x} ${start.y}${bends.join('')}`;
 }
 
 export function StageHeading({ stage: { name, state, reason, startedAt } }: { stage: StageView }): JSX.Element {
@@ -56,11 +76,6 @@ export function Stages({ summary, shown }: { summary: Summary; shown: string | u
   const spotOf = (name: string) => spots.get(name) ?? { x: 0, y: 0 };
   const width = Math.max(...[...spots.values()].map(({ x }) => x)) + NODE.width;
   const height = Math.max(...[...spots.values()].map(({ y }) => y)) + NODE.height;
-  const edge = (from: string, to: string): string => {
-    const [start, end, middle] = [spotOf(from), spotOf(to), NODE.height / 2];
-    const bend = end.x - (NODE.across - NODE.width) / 2;
-    return `M${start.x + NODE.width} ${start.y + middle}H${2 * bend - end.x}C${bend} ${start.y + middle} ${bend} ${end.y + middle} ${end.x} ${end.y + middle}`;
-  };
   const size = { width: `${NODE.width}rem`, height: `${NODE.height}rem` };
   return (
     <Card title="Stages" aside={shown && 'Choose one to see its items'}>
@@ -68,7 +83,7 @@ export function Stages({ summary, shown }: { summary: Summary; shown: string | u
         <div style={{ width: `${width}rem`, height: `${height}rem` }}>
           <svg viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
             {nodes.flatMap(({ name, needs }) =>
-              needs.map((need) => <path class="edge" key={`${need} ${name}`} d={edge(need, name)} />),
+              needs.map((need) => <path class="edge" key={`${need} ${name}`} d={edge(spotOf(need), spotOf(name))} />),
             )}
           </svg>
           {nodes.map(({ name, needs, state, counts, link }) => (

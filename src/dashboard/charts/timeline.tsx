@@ -61,7 +61,7 @@ export function Timeline({ overview: { timeline, history } }: { overview: Overvi
         value={origin}
         onChange={({ currentTarget }) => setChosen(currentTarget.value)}
       >
-        <option value="batch">from the batch's start</option>
+        <option value="batch">from the start</option>
         <option value="item">from each item's start</option>
       </select>
     </>
