@@ -5,7 +5,7 @@ import { type Placement, readyItems } from '../core/admission/grants.ts';
 import { isSeatTaken, type Seating, type SeatRequest, takeSeats } from '../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../core/admission/targets.ts';
 import { MINUTE, SECOND } from '../core/base/time.ts';
-import { parseJobName } from '../core/batch/ids.ts';
+import { batchIdOf, parseJobName } from '../core/batch/ids.ts';
 import { DRIVER_GRACE_MS } from '../core/loop/control.ts';
 import { shortestPauseMs } from '../core/loop/polling.ts';
 import type { Grant, Head } from '../core/state/head.ts';
@@ -44,7 +44,13 @@ export async function place(
     const unplaced = wishes.filter(({ job, wanted }) => !targets.has(job) && wanted.includes(target));
     const jobs = unplaced.slice(0, room - targets.size).map(({ job }) => job);
     if (jobs.length === 0) continue;
-    const request = { batch: head.id, grant, jobs, ...limits, until: clock.now() + 2 * pauseMs + 10 * SECOND };
+    const request = {
+      batch: batchIdOf(head.id),
+      grant,
+      jobs,
+      ...limits,
+      until: clock.now() + 2 * pauseMs + 10 * SECOND,
+    };
     for (const job of await askForSeats(services, head, target, request)) targets.set(job, target);
   }
   for (const { job, wanted } of wishes) {
@@ -63,7 +69,7 @@ export async function regainSeat(
   const limits = limitedTargets(head, services.caps).get(target);
   const now = services.clock.now();
   if (!limits || now - recordedAt < DRIVER_GRACE_MS) return true;
-  const request = { batch: head.id, grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };
+  const request = { batch: batchIdOf(head.id), grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };
   return (await askForSeats(services, head, target, request)).length > 0;
 }
 

@@ -217,4 +217,25 @@ export const BREAKS = [
     from: 'reason: `',
     to: 'unsaid: `',
   },
+  {
+    invariant: 'early',
+    what: 'start a stage once its need has begun',
+    file: 'src/core/loop/stages.ts',
+    from: "needs.some((need) => need !== 'succeeded')",
+    to: "needs.some((need) => need !== 'succeeded' && need !== 'running')",
+  },
+  {
+    invariant: 'twice',
+    what: 'start a stage afresh though its inputs are the same',
+    file: 'src/engine/tasks/launch.ts',
+    from: 'due.inputs === inputs ||',
+    to: '',
+  },
+  {
+    invariant: 'stale',
+    what: 'let a stage stand when one that it needs is retried',
+    file: 'src/core/loop/stages.ts',
+    from: '.${run?.opening.number}',
+    to: '',
+  },
 ];

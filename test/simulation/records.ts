@@ -50,6 +50,11 @@ export class Records {
     return this.all(`pages/${id}`).flatMap(({ items }) => items);
   }
 
+  /** The items that a story's commands name: the batch's own, or those of its first stage. */
+  firstItems(batch) {
+    return this.items(this.head(batch)?.stages?.find(({ name }) => name === 'first')?.run?.id ?? batch);
+  }
+
   /** The item that a job is named for. */
   itemOf({ name }) {
     const { batch, item } = parseJobName(name);

@@ -1,5 +1,5 @@
 // npm run simulate                    10,000 seeds
-// npm run simulate -- --seeds 500     fewer; add --from N to begin elsewhere
+// npm run simulate -- --seeds 500     fewer; add --from N to begin elsewhere, and --step N to take every Nth
 // npm run simulate -- --seed 42       replay one, and tell its story
 // npm run simulate -- --breaks        show that each deliberate defect is caught; add --only WORDS for some
 // npm run simulate -- --record DIR    also write each seed's requests and results, to compare with another tree's
@@ -18,6 +18,7 @@ const { values } = parseArgs({
     seeds: text,
     from: text,
     seed: text,
+    step: text,
     workers: text,
     record: text,
     breaks: { type: 'boolean' },
@@ -26,7 +27,7 @@ const { values } = parseArgs({
 });
 const first = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 10_000);
-const range = Array.from({ length: count }, (_, at) => first + at);
+const range = Array.from({ length: count }, (_, at) => first + at * Number(values.step ?? 1));
 if (values.record) await mkdir(values.record, { recursive: true });
 
 /** Gives each result to `take`, until the seeds run out or it returns true. */

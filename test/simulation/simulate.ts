@@ -11,7 +11,8 @@ import { playStorm } from './storm/play.ts';
 export async function simulate(seed) {
   const dice = newDice(seed);
   const [draw, play] = seed % 3 === 0 ? [storm, playStorm] : [ordeal, playOrdeal];
-  const plan = draw(dice.fork());
+  const drawn = draw(dice.fork(), seed % 10 === 0);
+  const plan = seed % 5 === 0 && !/large|typo|sparse/.test(drawn.shape) ? staged(drawn) : drawn;
   const stage = setStage(plan, dice);
   const { azure, clock, ledger, requests, events, invariants, figures } = stage;
   await clock.run(play(stage));
@@ -26,6 +27,8 @@ export async function simulate(seed) {
       ...figures,
       jobs: jobs.length,
       thenJobs: jobs.filter(({ name }) => /-then-\d+$/.test(name)).length,
+      stageJobs: jobs.filter(({ body }) => body.tags.amlherd_stage).length,
+      stagesStartedAfresh: stage.records.keys('launches').filter((key) => !key.endsWith('_1')).length,
       troubledJobs: jobs.filter(({ status }) => status !== 'Completed').length,
       requests: total,
       requestFaults: faulted + throttled,
@@ -36,4 +39,11 @@ export async function simulate(seed) {
     /** For finding out what went wrong. */
     world: { plan, azure, ledger, requests, events, records: stage.records, diary: stage.diary },
   };
+}
+
+/** A storm is longer and more tolerant, so that later stages have their turn while it lasts. */
+function staged(plan) {
+  const ofStorm = plan.shape && { stormMs: 3 * plan.stormMs, commands: plan.commands + 2 };
+  const tolerate = plan.document.tolerate || (plan.total % 2 ? '50%' : 0);
+  return { ...plan, ...ofStorm, isStaged: true, document: { ...plan.document, tolerate } };
 }

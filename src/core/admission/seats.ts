@@ -1,7 +1,7 @@
 // A seat is the right to one live job on a target that has a limit. All batches take theirs from one record for each
 // target, before they record an attempt, so that together they never exceed the limit.
 
-import { parseJobName } from '../batch/ids.ts';
+import { batchIdOf, parseJobName } from '../batch/ids.ts';
 import { liveAttempt } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
 import type { Target } from '../state/target.ts';
@@ -16,6 +16,7 @@ export interface Seating {
 }
 
 export interface SeatRequest {
+  /** A batch's stages take their seats as one. */
   batch: string;
   grant: number;
   jobs: string[];
@@ -40,7 +41,7 @@ export function isSeatTaken(page: Page, target: Target, job: string, grant: numb
 export function takeSeats({ seats, queue }: Seating, request: SeatRequest, now: number): string[] {
   const { batch, grant, jobs, slots, cap, until } = request;
   for (const [other, waiting] of Object.entries(queue)) if (waiting.until < now) delete queue[other];
-  const holders = Object.keys(seats).map((job) => parseJobName(job)?.batch);
+  const holders = Object.keys(seats).map((job) => batchIdOf(parseJobName(job)?.batch ?? ''));
   const held = (by: string): number => holders.filter((holder) => holder === by).length;
 
   const fresh = jobs.filter((job) => !(job in seats)).slice(0, Math.max(0, slots - held(batch)));

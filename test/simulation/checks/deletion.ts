@@ -40,7 +40,7 @@ export function watchDeletion({ clock, azure, records, invariants, events }, har
       }
       for (const { batch, ended } of retries.filter(({ batch }) => records.head(batch)?.end)) {
         const isRerun = ({ number, attempts }) =>
-          records.items(batch).find((item) => item.number === number).attempts.length > attempts.length;
+          records.firstItems(batch).find((item) => item.number === number).attempts.length > attempts.length;
         const lost = ended.find((item) => !isRerun(item));
         invariants.check('retry', !lost, `A retry of item ${lost?.number} of ${batch} was accepted, and never run`);
       }

@@ -1,9 +1,12 @@
 // The six invariants of docs/internals/architecture.md. They are judged from outside the code under test: by what the
 // workspace sees happen to its jobs, and by what reaches the store.
 
+import { parseJobName } from '../../../src/core/batch/ids.ts';
+import { resultHeads } from '../../../src/core/state/stages.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
 import { artifactsOf, MAIN_LOG } from '../../../src/emulator/model/locations.ts';
 import { isLive } from './jobs.ts';
+import { Stages } from './stages.ts';
 import { ThenJobs } from './then-jobs.ts';
 
 export class Invariants {
@@ -23,6 +26,7 @@ export class Invariants {
   /** Jobs whose seats were in a seating that has been lost. */
   #unseated = new Set();
   #merges;
+  #stages;
   #azure;
   #clock;
 
@@ -31,6 +35,7 @@ export class Invariants {
     this.#clock = clock;
     this.#records = records;
     this.#merges = new ThenJobs(this, records);
+    this.#stages = new Stages(this, records, azure);
     this.allowed = { concurrency: document.concurrency, ...document.retry, cap, targets: document.targets };
     azure.hooks.onCreate = (job) => this.#created(job);
     azure.hooks.onCancel = (job) => this.#touched(job, 'canceled');
@@ -60,8 +65,9 @@ export class Invariants {
     const ours = this.#azure
       .jobs()
       .filter((other) => other !== job && (other.body.tags?.amlherd_batch === batch || this.adopted.has(other.name)));
+    const isOfRun = (name) => parseJobName(name)?.batch === parseJobName(job.name).batch;
     const siblings = ours.filter(
-      ({ name, body }) => body.tags?.amlherd_item === number || name === item?.attempts[0]?.job,
+      ({ name, body }) => (body.tags?.amlherd_item === number && isOfRun(name)) || name === item?.attempts[0]?.job,
     );
     const twin = siblings.find(isLive);
     this.check(2, attempt, `${job.name} was created, and the ledger does not know of it`);
@@ -149,15 +155,17 @@ export class Invariants {
       );
     }
 
-    const items = this.#records.items(batch);
+    const results = resultHeads(head);
+    const items = results.flatMap(({ id }) => this.#records.items(id));
     // An adoption cannot know of a job that every listing omitted.
-    const taken = new Set(this.#records.get(`listings/${batch}`)?.jobs?.map(({ job }) => job));
+    const taken = new Set(this.#records.get(`listings/${results[0]?.id}`)?.jobs?.map(({ job }) => job));
     const isUnaccounted = (job) => isLive(job) && !summary.strays?.includes(job.name);
     const running = this.#azure
       .jobs()
       .find(
         (job) =>
-          (job.body.tags?.amlherd_batch === batch || (head.prepared && taken.has(job.name))) && isUnaccounted(job),
+          (job.body.tags?.amlherd_batch === batch || (results[0]?.prepared && taken.has(job.name))) &&
+          isUnaccounted(job),
       );
     this.check(2, !running, `${running?.name} is still ${running?.status}, and the batch does not say so`);
     for (const { state, attempts } of items.filter(({ state }) => state === 'succeeded')) {
@@ -180,6 +188,8 @@ export class Invariants {
       this.check(3, isRight, `The head says that ${summary.best?.metric} is best, the pages ${best}`);
     }
     this.#merges.checkEnd(head, summary, events, this.#azure.jobs());
+    this.#stages.checkEnd(head, summary);
+    if (summary.stages) return;
     const tolerated = typeof summary.tolerate === 'number' ? summary.tolerate : total / 2;
     this.check(3, summary.state !== 'succeeded' || failed + canceled <= tolerated, 'The verdict is too kind');
   }

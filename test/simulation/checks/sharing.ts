@@ -1,5 +1,7 @@
 // What batches owe each other. Caps are checked with the invariants, whenever a job is created.
+
 import { HOUR } from '../../../src/core/base/time.ts';
+import { batchIdOf } from '../../../src/core/batch/ids.ts';
 
 /** A job that is deleted while a batch is being prepared may be missed, so only earlier deletions count. */
 export function watchReuse({ clock, azure, records, invariants }) {
@@ -10,7 +12,9 @@ export function watchReuse({ clock, azure, records, invariants }) {
     const reused = records.items(batch).flatMap(({ attempts }) => (attempts[0]?.reusedFrom ? attempts[0].job : []));
     invariants.check('reuse', new Set(reused).size === reused.length, `${batch} gives one job to two items`);
     if (reused.length === 0) return;
-    const gone = azure.jobs().find(({ name, deletedAt }) => reused.includes(name) && deletedAt < startedAt.get(batch));
+    const gone = azure
+      .jobs()
+      .find(({ name, deletedAt }) => reused.includes(name) && deletedAt < startedAt.get(batchIdOf(batch)));
     invariants.check('reuse', !gone, `${batch} reuses ${gone?.name}, which had been deleted`);
   });
 }
@@ -19,7 +23,7 @@ export function watchReuse({ clock, azure, records, invariants }) {
 export function watchAdoption({ records, invariants }, hardships) {
   const resubmitters = new Map();
   records.onStored('pages', ({ items }, _before, key) => {
-    const [, batch] = key.split('/');
+    const batch = batchIdOf(key.split('/')[1]);
     for (const { attempts } of items) {
       const original = attempts[0]?.job;
       if (!invariants.adopted.has(original) || attempts.length < 2 || attempts.at(-1).end) continue;

@@ -35,7 +35,7 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
     const dueAt = at + (promise === 'deadline' ? unnoticedStepMs(batch) : 0);
     for (const job of unnamedJobs(batch).filter(runsOn)) {
       const item = Number(job.body.tags.amlherd_item);
-      if (items && !items.includes(item)) continue;
+      if (items && (!items.includes(item) || (job.body.tags.amlherd_stage ?? 'first') !== 'first')) continue;
       const since = Math.max(dueAt, uncancelableAt(batch), job.createdAt);
       const isLate = clock.now() - since > GRACE_MS;
       invariants.check(promise, !isLate, `${job.name} runs on, and was to stop at ${new Date(at).toISOString()}`);

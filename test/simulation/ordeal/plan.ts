@@ -4,9 +4,11 @@ import { scripts } from '../../support/doubles/azure.ts';
 import { drawHardship } from './hardships.ts';
 import { STORIES } from './stories.ts';
 
-export function ordeal(dice) {
+/** The story of stages is told only when it is asked for. */
+export function ordeal(dice, isOfStages) {
   const { between, chance, pick, rate } = dice;
-  const story = pick(['limits', 'limits', 'limits', ...Object.keys(STORIES)]);
+  const others = Object.keys(STORIES).filter((name) => name !== 'stages');
+  const story = isOfStages ? 'stages' : pick(['limits', 'limits', 'limits', ...others]);
   const { runMinutes, failing = 0, isCapped, mayDamage } = STORIES[story];
   const hardships = Array.from({ length: pick([0, 1, 1, 1, 1, 2]) }, () => drawHardship(dice, mayDamage));
   const mayCrash = chance(0.3);

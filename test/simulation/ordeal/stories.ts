@@ -92,6 +92,21 @@ export const STORIES = {
     },
   },
 
+  /** Retries change what the first stage came to, after the later ones have ended and while they run. */
+  stages: {
+    runMinutes: [1, 6],
+    failing: 0.2,
+    async tell(user, { dice }) {
+      const total = dice.between(2, 5);
+      const metric = dice.chance(0.5) && { metric: STOPPING_EARLY.metric };
+      const id = await user.start(grid('staged', total, { tolerate: 9, ...metric, reuse: dice.chance(0.2) }));
+      for (let round = dice.between(1, 3); round > 0; round--) {
+        await (dice.chance(0.4) ? user.awaitEnd(id) : user.wait(25 * MINUTE));
+        await user.retry(id, dice.chance(0.5) ? someOf(dice, total) : undefined);
+      }
+    },
+  },
+
   /** Finished pages go onto a shelf and orders are forgotten. Then more orders bring the pages back. */
   shelves: {
     runMinutes: [1, 1],

@@ -1,6 +1,7 @@
 // The verbs of a story. Each sends a command as a user would, and tells the checks what the answer has promised.
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
+import { inStages, itemNames } from '../staged.ts';
 
 export function userOf(stage, { stopping, deletion }) {
   const { plan, dice, clock, records, invariants, figures } = stage;
@@ -17,7 +18,8 @@ export function userOf(stage, { stopping, deletion }) {
   }
 
   async function start(document) {
-    const batch = parseBatch({ ...plan.document, ...document });
+    const whole = { ...plan.document, ...document };
+    const batch = parseBatch(plan.isStaged ? inStages(whole) : whole);
     const { value } = await send('start', batch.name, (herd) => herd.start({ batch, key: batch.name }));
     if (value) stopping.started(value.id, document);
     return value?.id;
@@ -39,7 +41,7 @@ export function userOf(stage, { stopping, deletion }) {
 
     async cancel(id, items) {
       const { value } = await send(`cancel ${items ?? 'all'} of`, id, (herd, request) =>
-        herd.cancel(id, { request, items }),
+        herd.cancel(id, { request, items: itemNames(plan.isStaged, items) }),
       );
       if (value) stopping.canceled(id, items);
     },
@@ -48,9 +50,9 @@ export function userOf(stage, { stopping, deletion }) {
       stopping.retried(id);
       for (const item of items ?? []) invariants.rerun.add(item);
       const isAskedFor = ({ number, state }) => items?.includes(number) ?? state !== 'succeeded';
-      const ended = records.head(id)?.end ? records.items(id).filter(isAskedFor) : [];
+      const ended = records.head(id)?.end ? records.firstItems(id).filter(isAskedFor) : [];
       const { value } = await send(`retry ${items ?? 'all'} of`, id, (herd, request) =>
-        herd.retry(id, { request, items }),
+        herd.retry(id, { request, items: itemNames(plan.isStaged, items) }),
       );
       if (value?.state === 'running') deletion.retried(id, ended);
     },

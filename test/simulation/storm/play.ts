@@ -4,6 +4,7 @@ import { instanceId } from '../../../src/core/state/head.ts';
 import { hint } from '../../../src/engine/hint.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { NO_FAULTS, scripts } from '../../support/doubles/azure.ts';
+import { inStages, itemNames } from '../staged.ts';
 import { playGroup } from './group.ts';
 
 /** Far more than the slowest storm needs once its faults have stopped. */
@@ -16,14 +17,15 @@ export async function playStorm(stage) {
   }
   await stage.open(MINUTE);
 
-  const batch = parseBatch(plan.document);
+  const batch = parseBatch(plan.isStaged ? inStages(plan.document) : plan.document);
+  const named = (items) => itemNames(plan.isStaged, items);
   const someItems = () => Array.from({ length: dice.between(1, 3) }, () => dice.between(0, plan.total - 1));
   const COMMANDS = [
     () => (p) => p.herd.start({ batch, key: 'key' }),
     (id, request) => (p) => p.herd.cancel(id, { request }),
     (id, request, items = someItems()) =>
       (p) =>
-        p.herd.cancel(id, { request, items }),
+        p.herd.cancel(id, { request, items: named(items) }),
     (id) => (p) => p.herd.pause(id),
     (id) => (p) => p.herd.resume(id),
     (id, request, items = plan.shape === 'sparse' ? someItems() : undefined) => retry(id, { request, items }),
@@ -39,7 +41,7 @@ export async function playStorm(stage) {
   ];
   function retry(id, request) {
     for (const item of request.items ?? []) invariants.rerun.add(item);
-    return (p) => p.herd.retry(id, request);
+    return (p) => p.herd.retry(id, { ...request, items: named(request.items) });
   }
 
   async function storm() {
@@ -55,11 +57,12 @@ export async function playStorm(stage) {
     }
     if (plan.shape === 'sparse') {
       const items = [...Array(plan.total).keys()].filter(() => dice.chance(1 - 10 / plan.total));
-      await insist((p) => p.herd.cancel(id, { request: 'thin', items }));
+      await insist((p) => p.herd.cancel(id, { request: 'thin', items: named(items) }));
     }
     const group = plan.members > 0 && playGroup({ plan, dice, clock, ledger, invariants, insist });
     const sent = Array.from({ length: plan.commands }, async (_, at) => {
-      await clock.sleep(dice.random() ** 2 * plan.stormMs);
+      // Stages take longer to get to where a retry matters.
+      await clock.sleep(dice.random() ** (plan.isStaged ? 1 : 2) * plan.stormMs);
       figures.commands++;
       await insist(dice.pick(COMMANDS)(id, `command-${at}`));
     });
