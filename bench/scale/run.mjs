@@ -25,6 +25,7 @@ const MEASUREMENTS = {
   'rows-most': ['tables', 'fromDatastore', { tables: 1, count: 1_000_000, width: 100 }],
   'rows-refused-datastore': ['tables', 'fromDatastore', { tables: 1, count: 20_000_000, width: 8 }],
   'rows-refused-file': ['tables', 'refusedFile', {}],
+  burst: ['burst', 'burst', { count: 100_000 }],
   million: ['growth', 'growth', { count: 1_000_000 }],
 };
 
