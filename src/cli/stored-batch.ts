@@ -21,7 +21,12 @@ type Sets = Record<string, string> | undefined;
  * A file as the service will keep it: its code uploaded to where the service runs, and held to the service's rules.
  * With no `wanted`, it is for a template.
  */
-export async function readForService(session: Session, file: string, set: Sets, wanted?: Holes): Promise<Batch> {
+export async function readForService(
+  session: Session,
+  file: string,
+  set: Sets,
+  wanted?: Holes,
+): Promise<{ batch: Batch; holes: Holes }> {
   const { local, isRemote } = session.settings;
   const read = async (holes: Holes): Promise<[Batch, Holes]> => [
     await readBatchFile(session, file, { set, holes }),
@@ -29,7 +34,7 @@ export async function readForService(session: Session, file: string, set: Sets, 
   ];
   const [batch, holes] = await (wanted ? read(wanted) : asTemplate(read));
   const uploaded = await upload(session, batch, local && !isRemote ? SERVICE_WORKSPACE : undefined);
-  return parseBatch(uploaded.batch, { holes });
+  return { batch: parseBatch(uploaded.batch, { holes }), holes };
 }
 
 export interface StarterOptions {
@@ -49,7 +54,7 @@ export const addStarterOptions = (command: Command): Command =>
 export async function submissionOf(session: Session, options: StarterOptions, holes: Holes): Promise<Submission> {
   const { file, template, set } = options;
   if (template !== undefined) return { template, set };
-  if (file !== undefined) return readForService(session, file, set, holes);
+  if (file !== undefined) return (await readForService(session, file, set, holes)).batch;
   throw usage('--template NAME or --file FILE');
 }
 

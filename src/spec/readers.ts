@@ -33,7 +33,10 @@ export const READERS = {
 
   retry(text: string) {
     const { batch, ...rest } = checked(requests.retryBody)(text);
-    return { ...rest, batch: batch === undefined ? undefined : requests.readSubmission(batch) };
+    return {
+      ...rest,
+      batch: batch === undefined ? undefined : requests.readSubmission(batch, undefined, { holes: { dates: true } }),
+    };
   },
 
   withSet(

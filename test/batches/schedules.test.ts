@@ -260,6 +260,24 @@ describe("a slot's date", () => {
     expect((await app.post({ template: 'sales' })).body.remedy).toContain('amlherd schedule run');
   });
 
+  test('reaches every stage, and a corrected retry, but not that of a batch which no schedule started', async () => {
+    const dated = (verb) => ({
+      stages: { one: { job: JOB }, two: { job: { ...JOB, command: `${verb} \${{schedule.date}}` } } },
+    });
+    const { client, clock, finish, azure, run } = await hourly({ batch: dated('old') });
+    const { id } = await finish((await client.schedules.run('hourly', { at: '2029-12-24' })).id);
+    await clock.run(client.retry(id, { items: ['two/0'], batch: dated('new') }));
+    await finish(id);
+    expect(azure.jobs().map(({ body }) => body.command)).toEqual([JOB.command, 'old 2029-12-24', 'new 2029-12-24']);
+
+    const other = await run(items(1));
+    const retry = (batch) => clock.run(client.retry(other.id, { items: [0], batch }));
+    await expect(retry(items(1, { group: '${{schedule.date}}' }))).rejects.toMatchObject({
+      code: 'unknown_placeholder',
+    });
+    await expect(retry(items(1, { notify: 'nobody' }))).rejects.toMatchObject({ code: 'unknown_channel' });
+  });
+
   test.each([
     { job: { ...JOB, command: 'load ${{schedule.day}}' } },
     { job: JOB, matrix: { day: ['${{shedule.date}}'] } },

@@ -244,3 +244,28 @@ test.each([
   expect([status >= 400 && status < 500, text.includes('s3cr3t'), await shown()]).toEqual([true, false, before]);
   expect(text).toContain(words);
 });
+
+describe('a batch with stages', () => {
+  const staged = (command) => ({
+    notify: 'team',
+    retry: 1,
+    stages: { score: { job: { ...JOB, command } }, report: { job: JOB } },
+  });
+
+  test('gets the blobs in its first stage, tells of its failure, and keeps them through a corrected retry', async () => {
+    const script = ({ body }) => (body.command.startsWith('bad') ? scripts.exits(1, 'KeyError: x\n') : {});
+    const { client, deliver, clock, host, batches, finish, channels, azure } = service({ script });
+    await client.triggers.put('score', { prefix: INBOX, batch: staged('bad ${{inputs.path}}') });
+    await deliver([blobCreated('a'), blobCreated('b')], { queue: 'amlherd-blob-events' });
+    await clock.advance(MINUTE).then(() => host.fire('sweeper'));
+    const { id } = await finish((await batches())[0].id);
+    await clock.advance(SECOND);
+    expect(channels.told).toMatchObject([{ data: { state: 'failed', failures: [{ stage: 'score', count: 2 }] } }]);
+
+    await client.templates.put('mended', staged('good ${{inputs.path}}'));
+    await clock.run(client.retry(id, { batch: { template: 'mended' } }));
+    expect(await finish(id)).toMatchObject({ state: 'succeeded', counts: { total: 3 } });
+    const ran = azure.jobs().map(({ body }) => `${body.command.split(' ')[0]} ${body.environmentVariables.PARAM_PATH}`);
+    expect(ran.slice(2).sort()).toEqual(['good a', 'good b', 'python undefined']);
+  });
+});

@@ -56,4 +56,8 @@ test('blobs that land before and after a kill are one batch, whose failure reach
     /^score failed\n1 item, program: ValueError: no header\n2 items: 1 succeeded, 1 failed\n.*api\/dashboard#batch=score-/s,
   );
   expect((await user.amlherd('trigger', 'show', 'score')).stdout).toMatch(/failed +score-\w+ \(2 blobs\)/);
+
+  user.write('src/score.sh', 'true');
+  const [{ batch }] = (await user.json('trigger', 'show', 'score')).firings;
+  expect(await user.json('retry', batch, '--file', 'score.yml')).toMatchObject({ state: 'succeeded', attempts: 3 });
 }, 240_000);

@@ -2,7 +2,6 @@
 import { retryBatch } from '../../batches/control/control.ts';
 import { type DeleteRequest, deleteBatch } from '../../batches/control/delete.ts';
 import { herdOf } from '../../batches/herd.ts';
-import { toBatch } from '../../batches/intake/templates.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { Services } from '../../engine/services.ts';
 import * as f from '../../spec/document/fields.ts';
@@ -68,8 +67,7 @@ export const controlRoutes: Route[] = [
     body: { schema: retryBody, read: (text) => readSent('retry', text) },
     replies: { 202: ['Accepted, with a Location as for a start.', schemas.accepted] },
     async handle({ services, request, params, body }) {
-      const batch = body.batch === undefined ? undefined : await toBatch(services.ledger, body.batch);
-      const retry = { ...body, batch, request: nameOf('retry', request) };
+      const retry = { ...body, request: nameOf('retry', request) };
       return accepted(request, await retryBatch(services, params.id, retry));
     },
   }),

@@ -2,7 +2,7 @@
 
 import { Problem } from '../../core/base/problem.ts';
 import { randomText } from '../../core/base/random.ts';
-import type { Batch } from '../../core/batch/batch.ts';
+import type { Batch, Submission } from '../../core/batch/batch.ts';
 import type { ItemName } from '../../core/batch/ids.ts';
 import * as control from '../../core/loop/control.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -11,12 +11,14 @@ import { refuseIfAdopted } from '../../engine/adopters.ts';
 import { rouse } from '../../engine/driver.ts';
 import { regainTurn, settleGroup } from '../../engine/groups.ts';
 import { findHead, noSuchBatch } from '../../engine/lookup.ts';
+import { checkChannels } from '../../engine/notices.ts';
 import { readWholeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { cancelUnrecorded, pagesWithJobs } from '../../engine/unrecorded-jobs.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { readSent } from '../../spec/read-sent.ts';
 import { digest } from '../../support/digest.ts';
+import { toCorrection } from '../intake/templates.ts';
 import { prepareFix } from './fixes.ts';
 
 export interface CancelRequest {
@@ -28,7 +30,7 @@ export interface CancelRequest {
 
 export interface RetryRequest extends CancelRequest {
   /** Corrected code, settings or values, with local files already uploaded. It must have as many items. */
-  batch?: Batch | undefined;
+  batch?: Submission | undefined;
   /** With no `batch`: corrections to the stored one, as `--set` takes them. */
   set?: Record<string, string> | undefined;
   /** As for a new batch. */
@@ -101,7 +103,10 @@ export async function retryBatch(services: Services, reference: string, request:
   const name = request.request ?? randomText(random, 12);
   const found = await findHead(ledger, reference, services.caller);
   if (found.end) await refuseIfAdopted(ledger, found);
-  const corrected = request.batch ?? (request.set && (await correct(services, found, request.set)));
+  const corrected = request.batch
+    ? await toCorrection(ledger, found, request.batch)
+    : request.set && (await correct(services, found, request.set));
+  if (corrected) checkChannels(services, corrected);
   const fixFor = corrected && (await prepareFix(services, found, corrected, request.content));
   const retried = await command(services, found.id, async (head) => {
     const before = head.opening.number;

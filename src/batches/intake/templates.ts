@@ -1,8 +1,13 @@
 // A template is a stored batch, with its code already uploaded, for senders that have no code and little room.
 
+import { isDeepStrictEqual } from 'node:util';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
-import { DATE, type Given, mapTexts, placeDates } from '../../core/schedules/placing.ts';
+import { SAMPLE_ROWS } from '../../core/schedules/blobs.ts';
+import { starterOf } from '../../core/schedules/firings.ts';
+import { type Given, hasDates, mapTexts, placeDates, takerOfRows } from '../../core/schedules/placing.ts';
+import type { Rows } from '../../core/space/space.ts';
+import { FIRST_REVISION, type Head } from '../../core/state/head.ts';
 import { claimOfKey } from '../../engine/lookup.ts';
 import { readWholeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
@@ -35,12 +40,31 @@ export async function toBatch(ledger: Ledger, submission: Submission, filling: F
   const { dates, rows, holes, onWarning } = filling;
   const isTemplate = 'template' in submission;
   const stored = isTemplate ? (await findTemplate(ledger, submission.template)).batch : submission;
-  if (!isTemplate && !rows && JSON.stringify(dates ? stored : '').search(DATE) < 0) return stored;
+  const withSlot = (batch: Batch): Batch =>
+    dates ? { ...batch, provenance: { ...batch.provenance, slot: dates } } : batch;
+  if (!isTemplate && !rows && !(dates && hasDates(stored))) return withSlot(stored);
   const parts = { stored, set: isTemplate ? submission.set : undefined };
   const placed = dates ? mapTexts(parts, (text) => placeDates(text, dates)) : parts;
   const { batch, warnings } = await readSent('withSet', placed.stored, placed.set, { rows, holes });
   for (const line of warnings) onWarning?.(line);
-  return batch;
+  return withSlot(batch);
+}
+
+/**
+ * What the correction in a retry comes to. If a schedule or a trigger started the batch, that is the stored form again,
+ * and it is given the same dates or rows.
+ */
+export async function toCorrection(ledger: Ledger, { id, key }: Head, sent: Submission): Promise<Batch> {
+  const kind = starterOf(key);
+  const first = kind && (await readWholeSpec(ledger, id, FIRST_REVISION));
+  const dates = first?.provenance?.slot;
+  const own = 'template' in sent ? SAMPLE_ROWS : takerOfRows(sent).rows;
+  const rows = first && kind === 'trigger' && isDeepStrictEqual(own, SAMPLE_ROWS) ? takerOfRows(first).rows : undefined;
+  const batch = await toBatch(ledger, sent, { dates, rows: rows as Rows | undefined });
+  // With no dates to give it, reading it again refuses it, and says where the placeholder is.
+  return !dates && hasDates({ ...batch, rows: undefined })
+    ? (await readSent('withSet', batch, undefined)).batch
+    : batch;
 }
 
 interface SubmissionRequest {

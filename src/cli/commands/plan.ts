@@ -30,7 +30,10 @@ export function define(command: Command, session: Session): void {
     .addOption(nameOption(MAX_NAME_LENGTH))
     .option('--limit <count>', `how many items to show (default: ${ITEMS_SHOWN}; all with --json)`, wholeNumber(0))
     .action(async (_, { set, name, json, limit = json ? Infinity : ITEMS_SHOWN }: Options) => {
-      const batch = named(await readBatchFile(session, fileOf(command), { set, onUnrunnable }), name);
+      const batch = named(
+        await readBatchFile(session, fileOf(command), { set, onUnrunnable, holes: { dates: true } }),
+        name,
+      );
       const uploads = await reportUploads(batch);
       const { total, stages, items, unlisted } = planBatch(batch, { limit });
       if (json) {

@@ -3,12 +3,16 @@ import { allOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { countItems } from '../../core/batch/layout.ts';
+import { hasDates } from '../../core/schedules/placing.ts';
 import type { Template } from '../../ledger/records.ts';
 import { checkName } from '../../spec/requests.ts';
 import { setOption } from '../options.ts';
 import { note, print, printJson, sayWarnings } from '../output.ts';
 import { figure, paint, plural, table } from '../show/text.ts';
 import { readForService } from '../stored-batch.ts';
+
+/** A date in a batch's name is no part of its template's. */
+const DATED = /[-_]?\$\{\{.*?\}\}/g;
 
 interface Options {
   name?: string;
@@ -34,10 +38,12 @@ export function define(command: Command, session: Session): void {
       const { templates } = await (await session.backend()).catalog();
 
       if (file !== undefined) {
-        const batch = await readForService(session, file, set);
-        const template = await templates.put(name ?? batch.name, batch);
-        note([`Published ${template.name}: ${plural(countItems(batch), 'item')}. To start it, send:`]);
-        await (json ? printJson(template) : print([JSON.stringify({ template: template.name })]));
+        const { batch, holes } = await readForService(session, file, set);
+        const template = await templates.put(name ?? batch.name.replace(DATED, '').replace(/^[-_]+/, ''), batch);
+        const starter = hasDates(batch) ? 'schedule' : holes.rows ? 'trigger' : undefined;
+        const how = starter ? `. To use it: amlherd ${starter} set NAME --template ${template.name} ...` : '';
+        note([`Published ${template.name}${how || `: ${plural(countItems(batch), 'item')}. To start it, send:`}`]);
+        await (json ? printJson(template) : print(starter ? [] : [JSON.stringify({ template: template.name })]));
       } else if (unwanted !== undefined) {
         await templates.delete(unwanted);
         await (json ? printJson({ deleted: unwanted }) : print([`Deleted the template ${unwanted}.`]));

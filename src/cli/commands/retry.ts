@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { changedCode, noteSentCode } from '../../client/sent-code.ts';
 import type { Session } from '../../client/session.ts';
 import type { ItemName } from '../../core/batch/ids.ts';
+import { starterOf } from '../../core/schedules/firings.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import { isLocalWorkspace } from '../../hosting/embedded/folders.ts';
 import { followToEnd } from '../following/follow.ts';
@@ -45,12 +46,13 @@ export function define(command: Command, session: Session): void {
 
 async function retryFromFile(
   session: Session,
-  { id, workspace }: Summary,
+  { id, key, workspace }: Summary,
   file: string,
   { items, set }: Options,
 ): Promise<Summary> {
   const { readBatchFile } = await import('../../client/batch-file.ts');
-  const written = await readBatchFile(session, file, { set });
+  const holes = { dates: starterOf(key) === 'schedule', rows: starterOf(key) === 'trigger' };
+  const written = await readBatchFile(session, file, { set, holes });
   const { batch, content } = await upload(session, written, workspace);
   const summary = await (await session.backend()).herd.retry(id, { items, batch, content });
   await noteSentCode(session.settings.home, id, file, written);

@@ -101,6 +101,8 @@ export interface Provenance {
   properties?: Record<string, string>;
   /** For a batch of several jobs: the file that each was read from, or '' for one that is written in the batch. */
   job_files?: string[];
+  /** For a batch that a schedule started: what its dates were, so that a corrected one can have the same. */
+  slot?: { date: string; time: string };
 }
 
 export const SWEEP_VARIABLE = 'AZUREML_SWEEP_';

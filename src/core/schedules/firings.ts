@@ -61,6 +61,10 @@ export interface FiringView {
 export const firingKey = (kind: StarterKind, name: string, slot: number): string =>
   `${kind}/${name.toLowerCase()}/${iso(slot)}`;
 
+/** What started the batch that has this key, if it was not a caller. */
+export const starterOf = (key = ''): StarterKind | undefined =>
+  (['schedule', 'trigger'] as const).find((kind) => key.startsWith(`${kind}/`));
+
 /** `isBusy` is whether the last batch is unfinished. */
 export const slotToStart = ({ paused, pending }: Starter, overlap: string, isBusy: boolean): number | undefined =>
   paused || (isBusy && overlap !== 'allow') ? undefined : pending[0];

@@ -26,14 +26,22 @@ export function mapTexts<T>(value: T, change: (text: string) => string): T {
   return isTree(value) ? (mapValues(value, (each) => mapTexts(each, change)) as T) : value;
 }
 
-/**
- * Puts a trigger's rows in a batch, as it was written or settled, in place of any that it has. With none, takes them out.
- * In a batch with stages they are the first stage's.
- */
-export function withRows<T extends { rows?: unknown; stages?: unknown }>(batch: T, rows: Rows | undefined): T {
+export const hasDates = (batch: object): boolean => JSON.stringify(batch).search(DATE) >= 0;
+
+interface Taker {
+  rows?: unknown;
+  stages?: unknown;
+}
+
+/** The part of a batch, as it was written or settled, that a trigger's rows are for: itself, or its first stage. */
+export function takerOfRows(batch: Taker): Taker {
   const [first] = isTree(batch.stages) ? Object.values(batch.stages) : [];
-  const taker = isTree(first) ? first : batch;
-  if (rows) taker.rows = { ...rows };
-  else delete taker.rows;
+  return isTree(first) ? first : batch;
+}
+
+/** Puts a trigger's rows in a batch, in place of any that it has. With none, takes them out. */
+export function withRows<T extends Taker>(batch: T, rows: Rows | undefined): T {
+  if (rows) takerOfRows(batch).rows = { ...rows };
+  else delete takerOfRows(batch).rows;
   return batch;
 }

@@ -97,7 +97,13 @@ export const batchShape = {
   group: label.optional(),
   notify: notifySchema.optional(),
   provenance: f
-    .options({ experiment: experimentName, tags: labels(50), properties: labels(50), job_files: z.array(f.text) })
+    .options({
+      experiment: experimentName,
+      tags: labels(50),
+      properties: labels(50),
+      job_files: z.array(f.text),
+      slot: f.fields({ date: f.text, time: f.text }),
+    })
     .optional(),
 };
 
