@@ -10,7 +10,7 @@ import { isCanceling, plural } from './words.ts';
 
 export function BatchControls({ overview: seen }: { overview: Overview }): JSX.Element {
   const { summary, isAbandoned } = seen;
-  const { name, state, counts, endedAt } = summary;
+  const { name, state, counts, endedAt, then } = summary;
   const actions: Action[] = [];
   // Pause and Resume are one button, which keeps the focus.
   if (state === 'paused' || isAbandoned) {
@@ -23,7 +23,8 @@ export function BatchControls({ overview: seen }: { overview: Overview }): JSX.E
   } else if (!endedAt && !isCanceling(summary)) actions.push({ verb: 'pause', label: 'Pause', button: 'toggle', seen });
   if (!isCanceling(summary)) actions.push(...retryOf(seen));
   if (!endedAt) {
-    const consequence = `This cancels ${plural(counts.active, 'live job')} and starts no more. Finished items are kept.`;
+    const live = counts.active + Number(then?.state === 'active');
+    const consequence = `This cancels ${plural(live, 'live job')} and starts no more. Finished items are kept.`;
     const label = isCanceling(summary) ? 'Cancel again' : 'Cancel batch';
     actions.push({
       verb: 'cancel',
@@ -52,7 +53,7 @@ function retryOf(seen: Overview): Action[] {
   const count = seen.toRetry?.length ?? counts.failed + counts.canceled;
   const consequence = 'Each item that failed or was canceled gets new jobs, with a fresh budget of attempts.';
   const more = endedAt || seen.toRetry ? '' : ' So does any that fails before you confirm.';
-  if (count > 0) return retry(plural(count, 'item'), consequence + more + knockOn(seen), seen.toRetry);
+  if (count > 0) return retry(plural(count, 'item'), consequence + more + knockOn(seen) + resuming(seen), seen.toRetry);
   if (endedAt && stages && state !== 'succeeded')
     return retry('stages', 'The stages that failed or never had their turn are tried again.');
   return endedAt && then && then.state !== 'succeeded' ? retry('"then"', 'No item runs again.') : [];
@@ -63,6 +64,10 @@ const knockOn = ({ summary }: Overview): string =>
     ? ' Any later stage that depends on a changed result starts afresh, and its live jobs are canceled.'
     : '';
 
+/** Whatever acts on an interrupted batch also drives it. */
+const resuming = ({ isAbandoned }: Overview): string =>
+  isAbandoned ? ' This also resumes the rest of the batch.' : '';
+
 export function ItemControls({ overview: seen, item }: { overview: Overview; item: ItemView }): JSX.Element | null {
   // The `then` job is canceled and retried with its batch.
   if (item.item === THEN_ITEM || isCanceling(seen.summary)) return null;
@@ -71,7 +76,7 @@ export function ItemControls({ overview: seen, item }: { overview: Overview; ite
       ? (['cancel', 'Cancel', 'Any live job of its is canceled. The other items go on.'] as const)
       : (['retry', 'Retry', `It runs again, and the new result takes the place of this one.${knockOn(seen)}`] as const);
   const button = itemInWords(nameOfItem(item));
-  const question = { title: `${word} ${button}?`, consequence };
+  const question = { title: `${word} ${button}?`, consequence: consequence + resuming(seen) };
   return <Controls actions={[{ verb, label: `${word} item`, button, question, items: [nameOfItem(item)], seen }]} />;
 }
 

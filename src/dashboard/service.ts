@@ -65,7 +65,7 @@ export async function call(
     redirect: 'error',
     signal: sending.signal ?? AbortSignal.timeout(TIMEOUT_MS),
   }).catch(silence);
-  if (key === access.get().key) {
+  if (key && key === access.get().key) {
     if (response.status === 401) forgetKey(REFUSALS[source]);
     else source = 'kept';
   }

@@ -79,7 +79,9 @@ function pare(items: Item[]): Item[] {
 }
 
 /** The ends of logs and the outputs' addresses are most of a page. */
-function pareAttempt({ end, ...attempt }: Attempt): Attempt {
+function pareAttempt(attempt: Attempt): Attempt {
+  const { job, revision, target, recordedAt, startedAt, nodes, overrides, stuck, cancel, reusedFrom, end } = attempt;
   const failure = end?.failure && { cause: end.failure.cause, message: '', reason: headline(end.failure) };
-  return { ...attempt, end: end && { at: end.at, failure } };
+  const ending = end && { at: end.at, failure };
+  return { job, revision, target, recordedAt, startedAt, nodes, overrides, stuck, cancel, reusedFrom, end: ending };
 }

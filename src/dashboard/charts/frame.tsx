@@ -20,7 +20,9 @@ export const percent = (share: number): string => `${(share * 100).toFixed(2)}%`
 
 /** As many ticks as have room for their labels, in a width of so many characters. */
 function ticksWithin({ ticks }: FrameProps['across'], characters: number): Tick[] {
-  const all = ticks(Math.max(2, Math.min(8, Math.floor(characters / CHARACTERS_PER_TICK))));
+  const count = Math.max(2, Math.min(8, Math.floor(characters / CHARACTERS_PER_TICK)));
+  // One tick alone gives no scale.
+  const all = ticks(ticks(count).length < 2 ? 2 * count : count);
   const areApart = (a: Tick, b: Tick | undefined): boolean =>
     !b || (b.share - a.share) * characters >= (a.label.length + b.label.length) / 2 + 0.5;
   for (let every = 1; ; every++) {

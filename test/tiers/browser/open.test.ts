@@ -48,6 +48,9 @@ test('looking at an interrupted batch starts nothing, and Resume does', async ()
   await textOf(page.locator('.notice')).toMatch(/No command is running this batch/);
   await page.getByRole('link', { name: 'Item 0', exact: true }).click();
   await textOf(page.locator('dialog pre')).not.toMatch(/^…?$/);
+  await press(page, 'Cancel item');
+  await textOf(page.locator('.question')).toMatch('This also resumes the rest of the batch.');
+  await press(page, 'Go back');
   await press(page, 'Close');
   expect(lines('runs')).toHaveLength(1);
   await press(page, 'Resume');

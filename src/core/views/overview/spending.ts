@@ -6,7 +6,7 @@ import { HOUR } from '../../base/time.ts';
 import type { Head } from '../../state/head.ts';
 import type { Attempt, Item } from '../../state/item.ts';
 import { computeOf } from '../../state/target.ts';
-import { countItemStates, nodeHours } from '../../state/totals.ts';
+import { countItemStates, nodeHours, sumTallies } from '../../state/totals.ts';
 import { type Span, spanOf } from './spans.ts';
 
 /** Fewer items than this say too little about the rest. */
@@ -46,7 +46,7 @@ export function spendingOf(items: Item[], batch: Head, head: Head, now: number):
   const { budget } = batch.policy;
   return {
     targets: [...targets.values()],
-    forecast: head === batch ? forecastOf(items, head, now) : undefined,
+    forecast: head === batch ? forecastOf(items, head) : undefined,
     budget: budget && budget.node_hours + batch.opening.nodeMsBefore / HOUR,
   };
 }
@@ -57,14 +57,13 @@ function hoursOf(attempt: Attempt, now: number): number {
 }
 
 /** Halving has none, since its later trials are made to take longer. */
-function forecastOf(items: Item[], head: Head, now: number): number | undefined {
-  if (head.end || head.halt || head.steering?.resource !== undefined) return undefined;
-  const hours = ({ attempts }: Item): number => sum(attempts, (attempt) => hoursOf(attempt, now));
-  const finished = items.filter(
-    ({ state, attempts }) => /succeeded|failed|stopped/.test(state) && !attempts.at(-1)?.reusedFrom,
-  );
-  if (finished.length < FEWEST_TO_GO_BY) return undefined;
-  const each = sum(finished, hours) / finished.length;
+function forecastOf(items: Item[], head: Head): number | undefined {
+  const { succeeded, failed, stopped, waiting } = countItemStates(head);
+  const finished = succeeded + failed + stopped - sumTallies(head, ({ reused }) => reused);
+  if (head.end || head.halt || head.steering?.resource !== undefined || finished < FEWEST_TO_GO_BY) return undefined;
+  const hours = ({ attempts }: Item): number => sum(attempts, (attempt) => hoursOf(attempt, head.meteredAt));
+  const others = items.filter(({ state }) => state === 'active' || state === 'waiting' || state === 'canceled');
+  const each = Math.max(0, nodeHours(head) - sum(others, hours)) / finished;
   const left = (item: Item): number => (item.state === 'active' ? Math.max(0, each - hours(item)) : 0);
-  return nodeHours(head) + sum(items, left) + each * countItemStates(head).waiting;
+  return nodeHours(head) + sum(others, left) + each * waiting;
 }
