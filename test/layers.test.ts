@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { expect, it } from 'vitest';
 
 /** The folders of `core`, each of which may import those before it. */
-const CORE = 'base space job batch schedules state results attempts admission views loop'
+const CORE = 'base space job batch schedules state results attempts packs admission views loop'
   .split(' ')
   .map((name) => `src/core/${name}`);
 

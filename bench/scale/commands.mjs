@@ -17,7 +17,7 @@ const SLOTS = 4;
 const OWNER = 'bench';
 
 /** The median, in milliseconds. A command that ends otherwise than expected measures nothing, so it throws. */
-function time(folder, command, { runs = 1, status = 0 } = {}) {
+export function time(folder, command, { runs = 1, status = 0 } = {}) {
   // Reading extra certificates would triple the time of `node -e 0`, and so flatter every ratio to it.
   const { NODE_EXTRA_CA_CERTS, ...inherited } = process.env;
   const env = { ...inherited, AMLHERD_HOME: join(folder, 'home'), AMLHERD_OWNER: OWNER, AMLHERD_SLOTS: `${SLOTS}` };

@@ -3,6 +3,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { openSync, readSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
 import { azureOn } from './rig.mjs';
@@ -29,14 +30,18 @@ export function remoteAzure(clock, folder, options) {
   spawn(process.execPath, [...args, JSON.stringify({ ...options, now: clock.now() })], { stdio: 'inherit' }).unref();
   const output = openSync(requests, 'w');
   const pipe = channel(openSync(replies, 'r'), output);
+  let writes = 0;
   async function sendRequest(request) {
     const { method, url, headers, body } = request;
+    if (method !== 'GET' && new URL(url).pathname.startsWith('/subscriptions/')) writes++;
     pipe.write(JSON.stringify({ now: clock.now(), method, url, headers: headers.toJSON(), body }));
     const [head, bodyAsText] = [JSON.parse(pipe.read()), pipe.read()];
     await clock.sleep(head.delayMs);
-    return { request, status: head.status, headers: createHttpHeaders(head.headers), bodyAsText };
+    const readableStreamBody =
+      request.streamResponseStatusCodes?.has(head.status) && Readable.from([Buffer.from(bodyAsText)]);
+    return { request, status: head.status, headers: createHttpHeaders(head.headers), bodyAsText, readableStreamBody };
   }
-  return { ...JSON.parse(pipe.read()), httpClient: { sendRequest } };
+  return { ...JSON.parse(pipe.read()), httpClient: { sendRequest }, writes: () => writes };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

@@ -9,6 +9,7 @@ import { Ledger } from '../../dist/src/ledger/ledger.js';
 import { parseBatch } from '../../dist/src/spec/read-batch.js';
 import { failures, simulatedWorkspace } from '../../dist/test/support/doubles/azure.js';
 import { MemoryStore } from '../../dist/test/support/doubles/memory-store.js';
+import { playwright } from './pack-work.mjs';
 
 export const MINUTE = 60_000;
 export const LAG_MS = 30_000;
@@ -34,17 +35,22 @@ export function fates({ durations, failing = 0 }) {
 }
 
 /** Azure's published buckets, 1 s for a PUT, listings of 50 that lag by 30 s, and 50,000 unrelated jobs. */
-export function azureOn(clock, { stranger = 0, slots, unrelated = 50_000, ...work }) {
-  const fateOf = fates(work);
+export function azureOn(
+  clock,
+  { stranger = 0, slots, unrelated = 50_000, work, script = work && playwright(work), ...jobs },
+) {
+  const fateOf = fates(jobs);
   const azure = simulatedWorkspace({
     clock,
     slots,
     random: seededRandom(1),
     faults: { throttle: true, stranger, latencyMs: 1000, lagMs: LAG_MS, pageSize: 50 },
-    script({ variables }) {
-      const { ms, fails } = fateOf(Number(variables.AMLHERD_ITEM), Number(variables.AMLHERD_ATTEMPT));
-      return { phases: [['Running', ms]], end: fails ? failures.programExit(1) : 'Completed' };
-    },
+    script:
+      script ??
+      (({ variables }) => {
+        const { ms, fails } = fateOf(Number(variables.AMLHERD_ITEM), Number(variables.AMLHERD_ATTEMPT));
+        return { phases: [['Running', ms]], end: fails ? failures.programExit(1) : 'Completed' };
+      }),
   });
   for (let at = 0; at < unrelated; at++) azure.addJob(`unrelated-${at}`);
   return azure;

@@ -66,6 +66,7 @@ const attempt = z.object({
   message: text.optional(),
   reason: text.optional(),
   exitCode: count.optional(),
+  packed: z.object({ files: z.record(text, text), run: text.optional() }).optional(),
   log: text.optional(),
   decision: text.optional(),
   stuck: text.optional(),
@@ -155,6 +156,7 @@ export const summary = z
     refusals: z.array(text).optional(),
     warnings: z.array(text).optional(),
     unaccepted: count.optional(),
+    advice: text.optional(),
     stuck: count.optional(),
     strays: z.array(text).optional(),
     setbacks: z.array(

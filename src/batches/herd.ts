@@ -1,10 +1,11 @@
 import type { LogRange } from '../azureml/results/log-range.ts';
-import type { LogChoice, LogChoices } from '../azureml/results/run-history.ts';
+import { type LogChoice, type LogChoices, orThrow } from '../azureml/results/run-history.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { ItemName } from '../core/batch/ids.ts';
 import { rankNamedIn } from '../core/job/cluster/failed-node.ts';
 import type { Job } from '../core/job/job.ts';
 import { setPaused, type Update, update } from '../core/loop/control.ts';
+import { ITEM_LOG, packedArtifacts } from '../core/packs/protocol.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Attempt } from '../core/state/item.ts';
 import { summarize } from '../core/views/summary.ts';
@@ -63,8 +64,13 @@ export function herdOf(services: Services): Herd {
 async function readLog(services: Services, head: Head, item: ItemName, query: LogQuery): Promise<LogRange> {
   const { attempt: number, from = 0, length = MAX_LOG_BYTES, ...choice } = query;
   const attempt = await attemptWithJob(services, head, item, number);
-  const { history } = await services.connect(head.workspace);
-  return history.log(attempt.job, from, Math.min(length, MAX_LOG_BYTES), choice);
+  const { history, files } = await services.connect(head.workspace);
+  const most = Math.min(length, MAX_LOG_BYTES);
+  // An item that its pack never began has no log, and the job's says why.
+  const isJobs = !attempt.packed || (attempt.end && attempt.startedAt === undefined);
+  return isJobs
+    ? history.log(attempt.job, from, most, choice)
+    : orThrow(await files.range(packedArtifacts(attempt) + ITEM_LOG, from, most));
 }
 
 export async function readLogChoices(
@@ -74,7 +80,8 @@ export async function readLogChoices(
   { attempt: number, step }: Pick<LogQuery, 'attempt' | 'step'>,
 ): Promise<LogChoices> {
   const head = await findHead(services.ledger, batch, services.caller);
-  const { job, end } = await attemptWithJob(services, head, item, number);
+  const { job, end, packed } = await attemptWithJob(services, head, item, number);
+  if (packed) return { steps: [], ranks: [], failed: {} };
   const { history } = await services.connect(head.workspace);
   const { failed, ...choices } = await history.logChoices(job, step);
   const rank = choices.ranks.find((each) => each === rankNamedIn(end?.failure?.message)) ?? failed.rank;

@@ -6,6 +6,7 @@ import { type Downloaded, download, outputsOf } from '../azureml/results/downloa
 import type { StepRun } from '../azureml/results/step-runs.ts';
 import type { Workspace } from '../azureml/workspace.ts';
 import { Problem } from '../core/base/problem.ts';
+import type { AttemptView } from '../core/views/types.ts';
 import { suggest } from '../spec/document/suggest.ts';
 import { clean } from '../support/printable.ts';
 import { openLive } from './output.ts';
@@ -16,15 +17,20 @@ export interface FetchedOutput extends Downloaded {
   folder: string;
 }
 
+/** An attempt's job, and in a pack its own part of that. */
+export type Source = { job: string } & Pick<AttemptView, 'packed'>;
+
 /** Each output gets a folder of its own under `to`. */
-type Fetch = (job: string, to: string) => Promise<FetchedOutput[]>;
+type Fetch = (source: Source, to: string) => Promise<FetchedOutput[]>;
 
 /** It shows how far it has got, until the caller closes the live region. */
 export async function fetcher({ connection, history }: Workspace, only: string | undefined): Promise<Fetch> {
   const draw = await openLive();
   let received = 0;
-  return async (job, to) => {
-    const { outputs, isPipeline } = await outputsOf(connection, job);
+  return async ({ job, packed }, to) => {
+    const { outputs, isPipeline } = packed
+      ? { outputs: packed.files, isPipeline: false }
+      : await outputsOf(connection, job);
     const wanted = choose(outputs, only).map(([name, uri]) => ({ path: [name], uri }));
     if (isPipeline && (only ?? 'artifacts') === 'artifacts') wanted.push(...artifactsOf(await history.allSteps(job)));
     const fetched = [];

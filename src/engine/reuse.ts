@@ -4,7 +4,7 @@ import type { Batch } from '../core/batch/batch.ts';
 import { fileFieldsOf } from '../core/job/file-fields.ts';
 import type { News } from '../core/loop/news.ts';
 import type { Head } from '../core/state/head.ts';
-import type { Attempt, Item } from '../core/state/item.ts';
+import { type Attempt, type Item, workName } from '../core/state/item.ts';
 import { type NotReused, noteNotReused, type WhyNotReused } from '../core/state/not-reused.ts';
 import { countPages } from '../core/state/page.ts';
 import { changePage, newsOf, readPage, readStoredPages } from './pages.ts';
@@ -80,16 +80,17 @@ export async function findReusable(services: Services, head: Head, spec: Batch):
     );
 
   function* matches(items: Item[]): Generator<[Item, Attempt]> {
-    for (const { number, attempts } of items) if (attempts[0]?.reusedFrom) takers.set(attempts[0].job, number);
+    for (const { number, attempts } of items) if (attempts[0]?.reusedFrom) takers.set(workName(attempts[0]), number);
     for (const item of items.filter(isUnstarted)) {
       const wanted = wants.get(item.number);
       if (typeof wanted !== 'object') continue;
       const match = withSameData(wanted).find(
-        ({ attempt: { job } }) =>
-          (remains.get(job) ?? 'whole') === 'whole' && (takers.get(job) ?? item.number) === item.number,
+        ({ attempt }) =>
+          (remains.get(workName(attempt)) ?? 'whole') === 'whole' &&
+          (takers.get(workName(attempt)) ?? item.number) === item.number,
       );
       if (!match) continue;
-      takers.set(match.attempt.job, item.number);
+      takers.set(workName(match.attempt), item.number);
       yield [item, match.attempt];
     }
   }
@@ -105,14 +106,14 @@ export async function findReusable(services: Services, head: Head, spec: Batch):
       }
       for (const [number, wanted] of await stamp(works)) wants.set(number, wanted);
       for (;;) {
-        const unknown = [...matches(items)].flatMap(([, attempt]) => (remains.has(attempt.job) ? [] : attempt));
+        const unknown = [...matches(items)].flatMap(([, attempt]) => (remains.has(workName(attempt)) ? [] : attempt));
         if (unknown.length === 0) return;
         for (const [job, left] of await askRemains(unknown)) remains.set(job, left);
       }
     },
     takeOver(items) {
       for (const [item, { tag: _, ...attempt }] of matches(items)) {
-        if (remains.get(attempt.job) !== 'whole') continue;
+        if (remains.get(workName(attempt)) !== 'whole') continue;
         item.attempts.push({ ...attempt, revision: head.revision });
         item.state = 'succeeded';
       }
@@ -123,7 +124,7 @@ export async function findReusable(services: Services, head: Head, spec: Batch):
       if (typeof wanted === 'string') return wanted;
       const [alike, same] = [earlier.get(wanted.fingerprint), withSameData(wanted)];
       if (alike && same.length === 0) return alike.some(hasKnownData) ? 'changed' : 'unrecorded';
-      return same.map(({ attempt }) => remains.get(attempt.job)).find((left) => left !== 'whole') ?? 'new';
+      return same.map(({ attempt }) => remains.get(workName(attempt))).find((left) => left !== 'whole') ?? 'new';
     },
   };
 }

@@ -1,7 +1,7 @@
 // Finds seats for the attempts that a page is about to record. `core/admission/seats.ts` explains them.
 
 import { factsOf } from '../azureml/jobs/jobs.ts';
-import { type Placement, readyItems } from '../core/admission/grants.ts';
+import { type Placement, type PlannedPack, readyItems } from '../core/admission/grants.ts';
 import { isSeatTaken, type Seating, type SeatRequest, takeSeats } from '../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../core/admission/targets.ts';
 import { MINUTE, SECOND } from '../core/base/time.ts';
@@ -25,6 +25,7 @@ export async function place(
   head: Head,
   number: number,
   { number: grant, slots: room }: Grant,
+  packs?: PlannedPack[],
 ): Promise<Placement | undefined> {
   const { ledger, clock, caps } = services;
   const limited = limitedTargets(head, caps);
@@ -33,9 +34,13 @@ export async function place(
   const spec = await readSpec(ledger, head.id, head.revision);
   const page = await readPage(ledger, head, number);
   const source = sourceOf(ledger, head, spec);
-  const wishes = (page.grant < grant ? readyItems(page, clock.now()) : []).map((item) => {
+  // The members of a pack are alike in where they may run, so the first speaks for all.
+  const ready =
+    packs?.flatMap(({ job, members: [first] }) => (first ? { job, item: first.item } : [])) ??
+    readyItems(page, clock.now()).map((item) => ({ job: nextJobName(head.id, item), item }));
+  const wishes = (page.grant < grant ? ready : []).map(({ job, item }) => {
     const work = source.workOf(item);
-    return { job: nextJobName(head.id, item), wanted: targetsFor(item, 'job' in work ? work.job : undefined, spec) };
+    return { job, wanted: targetsFor(item, 'job' in work ? work.job : undefined, spec) };
   });
   const pauseMs = Math.round(Math.max(shortestPauseMs(head, clock.now()), head.look.pauseMs));
   const targets = new Map<string, Target>();

@@ -7,11 +7,15 @@ import { batchIdOf, jobName } from '../core/batch/ids.ts';
 import { nodeMsOf } from '../core/loop/tally-page.ts';
 import type { Spending } from '../core/loop/unreadable-pages.ts';
 import type { Head } from '../core/state/head.ts';
-import { type Attempt, type Item, isTerminal, liveAttempts } from '../core/state/item.ts';
+import { type Attempt, type Item, isTerminal } from '../core/state/item.ts';
+import { jobsOn, liveJobs, membersByPack, packName } from '../core/state/page-jobs.ts';
 import { pagesWhere } from '../core/state/shelves.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { makePage, readPage } from './pages.ts';
 import type { Services } from './services.ts';
+
+/** A pack that is refused, or finds no seat, leaves a gap in its page's numbers. */
+const MAX_PACK_GAP = 10;
 
 export const pagesWithJobs = (head: Head): number[] =>
   pagesWhere(head, (tally, page) => tally?.live || tally?.unreadable || page in head.grants);
@@ -80,15 +84,24 @@ async function visitJobs(
     }
   };
 
+  /** Which items a lost page's packs hold is not known, so all of them count. */
+  const fetchPacks = async (): Promise<void> => {
+    for (let pack = 1, gaps = 0; gaps < MAX_PACK_GAP; pack++) {
+      gaps = (await fetch(packName(head.id, number, pack), false)) ? 0 : gaps + 1;
+    }
+  };
+
   const page = await readPage(ledger, head, number).catch(skipUnreadable);
   const items = (page ?? (await makePage(ledger, head, number))).items.filter((item) => isWanted(item.number));
+  const members = membersByPack({ items });
+  const packs = page?.packs?.filter((pack) => members.has(pack.attempts[0].job) || items.length === page.items.length);
   await Promise.all(
     page
-      ? liveAttempts(items).map(({ item, attempt }) =>
+      ? liveJobs({ items, packs }).map(({ item, attempt }) =>
           fetch(attempt.job, head.adopts === true && item.attempts.length === 1),
         )
-      : items.map(fetchByName),
+      : [...items.map(fetchByName), head.policy.pack && items.length > 0 && fetchPacks()],
   );
-  const ended = items.flatMap(({ attempts }) => attempts.filter(({ end, reusedFrom }) => end && !reusedFrom));
+  const ended = jobsOn({ items, packs }).filter(({ end, reusedFrom }) => end && !reusedFrom);
   return { ended, trouble };
 }

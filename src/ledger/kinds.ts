@@ -63,7 +63,13 @@ const item = fields<Item>({
   attempts: listOf(attempt),
 });
 
-const page = fields<Page>({ number, items: listOf(item), orders: number, grant: number });
+const page = fields<Page>({
+  number,
+  items: listOf(item),
+  packs: optional(listOf(item)),
+  orders: number,
+  grant: number,
+});
 
 const tally = fields<Tally>({
   version: number,

@@ -2,6 +2,14 @@
 // proves nothing. `seed` is one that catches it.
 export const BREAKS = [
   {
+    invariant: 'packs',
+    what: "give up a pack's items without reading its journal to the end",
+    seed: 1_000_001,
+    file: 'src/core/packs/settle.ts',
+    from: '!status || reading?.isFinal',
+    to: 'true',
+  },
+  {
     invariant: 1,
     what: 'take NotResponding for an end, as the Python SDK does',
     seed: 18,
@@ -150,7 +158,7 @@ export const BREAKS = [
     what: 'give one earlier job to all items that are alike',
     seed: 49,
     file: 'src/engine/reuse.ts',
-    from: '(takers.get(job) ?? item.number) === item.number',
+    from: '(takers.get(workName(attempt)) ?? item.number) === item.number',
     to: 'true',
   },
   {

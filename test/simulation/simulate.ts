@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { dice as newDice } from './dice.ts';
 import { ordeal } from './ordeal/plan.ts';
 import { playOrdeal } from './ordeal/play.ts';
+import { isPacked, withPacks } from './packed.ts';
 import { setStage } from './stage.ts';
 import { storm } from './storm/plan.ts';
 import { playStorm } from './storm/play.ts';
@@ -11,7 +12,8 @@ import { playStorm } from './storm/play.ts';
 export async function simulate(seed) {
   const dice = newDice(seed);
   const [draw, play] = seed % 3 === 0 ? [storm, playStorm] : [ordeal, playOrdeal];
-  const drawn = draw(dice.fork(), seed % 10 === 0);
+  const plain = draw(dice.fork(), seed % 10 === 0);
+  const drawn = isPacked(seed) ? withPacks(plain, newDice(2 * seed)) : plain;
   const plan = seed % 5 === 0 && !/large|typo|sparse/.test(drawn.shape) ? staged(drawn) : drawn;
   const stage = setStage(plan, dice);
   const { azure, clock, ledger, requests, events, invariants, figures } = stage;
@@ -29,6 +31,7 @@ export async function simulate(seed) {
       thenJobs: jobs.filter(({ name }) => /-then-\d+$/.test(name)).length,
       stageJobs: jobs.filter(({ body }) => body.tags.amlherd_stage).length,
       stagesStartedAfresh: stage.records.keys('launches').filter((key) => !key.endsWith('_1')).length,
+      packedRuns: invariants.packed.runs.length,
       troubledJobs: jobs.filter(({ status }) => status !== 'Completed').length,
       requests: total,
       requestFaults: faulted + throttled,

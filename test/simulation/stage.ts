@@ -15,7 +15,10 @@ export function setStage(plan, dice) {
   const store = new MemoryStore();
   const records = new Records(store);
   const lives = dice.fork();
-  const script = () => plan.life(lives, stage.isStormy);
+  const script = (job) => {
+    if (job.pack) invariants.packed.began(job);
+    return plan.life(lives, stage.isStormy);
+  };
   const azure = simulatedWorkspace({ clock, random: dice.fork().random, script });
   const invariants = new Invariants({ azure, records, clock, document: plan.document, cap: plan.cap });
   let isClosed = false;

@@ -42,7 +42,7 @@ export async function resolveReferences(batch: Batch, connection: Connection): P
     return {};
   }
   const references: References =
-    (batch.then ?? batch.stage) ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
+    (batch.then ?? batch.stage ?? batch.pack) ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
   const links = new Links(connection.path, references);
   if (batch.then) jobFields(renderJob(batch.then, {}), links);
   for (const job of knowsParams(batch) ? batch.jobs : []) {

@@ -58,7 +58,11 @@ export async function checkStorage(connection: Connection): Promise<string> {
  * Throws a Problem if the batch will need storage, and storage refuses us. A manifest is written only once every item
  * has been paid for. The right to read proves nothing, so this writes one empty file, always the same.
  */
-export async function checkStorageFor({ then, chunk, stages = {} }: Batch, connection: Connection): Promise<void> {
+export async function checkStorageFor(
+  { then, chunk, pack, stages = {} }: Batch,
+  connection: Connection,
+): Promise<void> {
+  if (pack || Object.values(stages).some((stage) => stage.pack)) await checkStorageForPacks(connection);
   const writes = (stage: Stage): unknown =>
     stage.chunk ?? referencesIn(stage).some(({ what }) => what === 'manifest' || what === 'failures');
   if (!then && !chunk && !Object.values(stages).some(writes)) return;
@@ -69,6 +73,17 @@ export async function checkStorageFor({ then, chunk, stages = {} }: Batch, conne
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     const message = `"${chunk ? 'chunk' : then ? 'then' : 'stages'}" needs to write to the workspace's storage. ${error.message}`;
+    throw new Problem(error.kind, { code: error.code, message, remedy: error.remedy });
+  }
+}
+
+/** Without storage nothing could be learned of packed items, though they would run and be paid for. */
+async function checkStorageForPacks(connection: Connection): Promise<void> {
+  try {
+    await checkStorage(connection);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const message = `"pack" needs to read the workspace's storage. ${error.message}`;
     throw new Problem(error.kind, { code: error.code, message, remedy: error.remedy });
   }
 }
@@ -93,9 +108,9 @@ export async function checkMlflow({ mlflow }: Workspace): Promise<boolean> {
  * A warning, if the batch's metric will be refused to us. Otherwise its owner would learn of it only when a job ends.
  * It is no reason to refuse the batch, since `retry` can read the values later.
  */
-export async function metricRefusal({ metric }: Batch, workspace: Workspace): Promise<string | undefined> {
-  // A file is read from storage, and a log is found through Run History.
-  if (!metric || metric.file) return undefined;
+export async function metricRefusal({ metric, pack }: Batch, workspace: Workspace): Promise<string | undefined> {
+  // A file is read from storage, as a packed item's log is. A job's log is found through Run History.
+  if (!metric || metric.file || (pack && metric.regex)) return undefined;
   try {
     await (metric.regex === undefined ? checkMlflow : checkHistory)(workspace);
     return undefined;

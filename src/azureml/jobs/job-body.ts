@@ -4,7 +4,7 @@ import { MINUTE } from '../../core/base/time.ts';
 import type { Provenance } from '../../core/batch/batch.ts';
 import { batchIdOf, shownNumber } from '../../core/batch/ids.ts';
 import type { Secrets } from '../../core/batch/secrets.ts';
-import type { AzureJob, Data, SparkJob, SweepJob } from '../../core/job/job.ts';
+import type { AzureJob, Data, Job, SparkJob, SweepJob } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
 import { limitToMs } from '../../core/job/render.ts';
 import type { Numeric } from '../../core/job/values.ts';
@@ -57,7 +57,7 @@ export function jobBody(rendered: AzureJob, context: JobContext): JobProperties 
   const outputs = placedOutputs({ ...job, outputs: lasting }, context.name, context.references);
   const body = {
     displayName: job.display_name ?? job.name ?? context.name,
-    experimentName: job.experiment_name ?? provenance?.experiment ?? batch.name,
+    experimentName: experimentOf(job, provenance, batch),
     tags: fillUp({ ...job.tags, ...context.tags }, provenance?.tags),
     ...jobFields(
       { ...job, outputs, properties: fillUp(job.properties, provenance?.properties) },
@@ -73,6 +73,12 @@ export const identityVariables = ({ id, stage }: JobContext['batch'], item: numb
   AMLHERD_ATTEMPT: String(attempt),
   ...(stage && { AMLHERD_STAGE: stage.name }),
 });
+
+export const experimentOf = (
+  job: Job | undefined,
+  provenance: Provenance | undefined,
+  batch: { name: string },
+): string => job?.experiment_name ?? provenance?.experiment ?? batch.name;
 
 /** Azure allows a job this many tags, and as many properties. */
 const MAX_LABELS = 50;

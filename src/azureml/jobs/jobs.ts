@@ -202,7 +202,7 @@ export function factsOf({ name, definition, defaultDatastore }: Found): JobFacts
   };
 }
 
-function isoDurationToMs(text: string): number {
+export function isoDurationToMs(text: string): number {
   const [, ...amounts] = /^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?$/.exec(text) ?? [];
   return [DAY, HOUR, MINUTE, SECOND].reduce((ms, unit, at) => ms + unit * Number(amounts[at] ?? 0), 0);
 }

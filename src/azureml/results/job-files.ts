@@ -1,6 +1,7 @@
 import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { HOUR, MINUTE } from '../../core/base/time.ts';
+import { ITEM_LOG, packedArtifacts } from '../../core/packs/protocol.ts';
 import type { Attempt } from '../../core/state/item.ts';
 import { type BlobFolder, blobCall, within } from '../storage/blob-upload.ts';
 import { openDatastore } from '../storage/datastore.ts';
@@ -8,7 +9,7 @@ import type { Call, Connection } from '../transport/connection.ts';
 import { isFailed } from '../transport/data-planes.ts';
 import { asFailed, type Failed, failed } from '../transport/reply.ts';
 import { artifactsUri } from './artifacts.ts';
-import { logCall } from './log-range.ts';
+import { type LogRange, logCall } from './log-range.ts';
 import { OutputFinder } from './output-places.ts';
 import type { RunHistory } from './run-history.ts';
 
@@ -17,6 +18,8 @@ const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)
 /** A file that can be read from its end. */
 interface JobFile {
   kind: 'file';
+  /** Undefined if there is no such file. */
+  read(from: number, length: number): Promise<LogRange | Failed | undefined>;
   /** The last `length` bytes, and whether they are all. Undefined if there is no such file. */
   tail(length: number): Promise<{ kind: 'text'; text: string; isAll: boolean } | Failed | undefined>;
   /** Whether the file is finished, so that nothing more will be written to it. */
@@ -39,15 +42,25 @@ export class JobFiles {
 
   /** Opens one of a job's files, or without a `path` the job's log. */
   async open(attempt: Attempt, path: string | undefined): Promise<JobFile | Failed> {
-    if (path === undefined) {
+    if (path === undefined && !attempt.packed) {
       const log = await this.#history.findLog(attempt.job);
       if (isFailed(log)) return log;
       return this.#file(log.url ? logCall(log.url) : undefined, log.hasEnded);
     }
+    return this.#at(() => this.#uriOf(attempt, path ?? ITEM_LOG), attempt.status === 'Completed');
+  }
+
+  /** A stretch of a file in a datastore, in one try. A file that is not there reads as empty. */
+  async range(address: string, from: number, length: number): Promise<LogRange | Failed> {
+    const file = await this.#at(async () => address, false);
+    return isFailed(file) ? file : ((await file.read(from, length)) ?? { bytes: Buffer.alloc(0), size: from });
+  }
+
+  async #at(address: () => Promise<string>, isWhole: boolean): Promise<JobFile | Failed> {
     try {
-      const [, name, blob = ''] = DATASTORE_PATH.exec(await this.#uriOf(attempt, path)) ?? [];
+      const [, name, blob = ''] = DATASTORE_PATH.exec(await address()) ?? [];
       const folder = name ? await this.#datastore(name) : undefined;
-      return this.#file(folder && blobCall(within(folder, blob), {}), attempt.status === 'Completed');
+      return this.#file(folder && blobCall(within(folder, blob), {}), isWhole);
     } catch (error) {
       this.#datastores.clear();
       this.#finder = new OutputFinder(this.#connection);
@@ -60,10 +73,10 @@ export class JobFiles {
    * The address of a job's file. A path starts with one of the job's outputs, or else is among the `outputs` and `logs`
    * that Azure keeps of its folder.
    */
-  async #uriOf({ job, end }: Attempt, path: string): Promise<string> {
+  async #uriOf({ job, end, packed }: Attempt, path: string): Promise<string> {
     const [first = '', ...rest] = path.split('/');
     const output = own(end?.outputs, first);
-    if (!output) return artifactsUri(job) + path;
+    if (!output) return (packedArtifacts({ job, packed }) ?? artifactsUri(job)) + path;
     return [(await this.#finder.findOrGuess(output)).replace(/\/$/, ''), ...rest].join('/');
   }
 
@@ -77,10 +90,7 @@ export class JobFiles {
   }
 
   #file(call: Call | undefined, isWhole: boolean): JobFile {
-    const read = async (
-      from: number,
-      length: number,
-    ): Promise<{ bytes: Buffer; size: number } | Failed | undefined> => {
+    const read: JobFile['read'] = async (from, length) => {
       const headers = { ...call?.headers, range: `bytes=${from}-${from + length - 1}` };
       const reply = call && (await this.#connection.send({ ...call, headers, bytes: true, timeoutMs: MINUTE }));
       if (!reply || reply.kind === 'failed') return reply;
@@ -89,7 +99,8 @@ export class JobFiles {
         return reply.status === 404 ? undefined : asFailed(reply);
       }
       const bytes = reply.body as Buffer;
-      return { bytes, size: Number(reply.headers.get('content-range')?.split('/')[1]) || bytes.length };
+      if (reply.status === 200) return { bytes: bytes.subarray(from, from + length), size: bytes.length };
+      return { bytes, size: Number(reply.headers.get('content-range')?.split('/')[1]) || from + bytes.length };
     };
     const tail: JobFile['tail'] = async (length) => {
       // Blob Storage takes no range counted from the end, so the first read also serves to learn the size.
@@ -98,6 +109,6 @@ export class JobFiles {
       if (!range || 'kind' in range) return range;
       return { kind: 'text', text: range.bytes.toString(), isAll: range.size <= range.bytes.length };
     };
-    return { kind: 'file', tail, isWhole };
+    return { kind: 'file', read, tail, isWhole };
   }
 }

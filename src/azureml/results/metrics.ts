@@ -2,13 +2,16 @@
 
 import { stripVTControlCharacters } from 'node:util';
 import pLimit from 'p-limit';
+import { LISTING_LAG_MS } from '../../core/attempts/sighting.ts';
+import { own } from '../../core/base/objects.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Measure } from '../../core/batch/metric.ts';
 import { namedBy, type StepKeys } from '../../core/job/steps.ts';
+import { ITEM_LOG, type Tail } from '../../core/packs/protocol.ts';
 import { valuesIn } from '../../core/results/log-values.ts';
 import type { Series } from '../../core/results/reading.ts';
 import { noSuchStep, ofOneStep } from '../../core/results/step-values.ts';
-import type { Attempt } from '../../core/state/item.ts';
+import { type Attempt, workName } from '../../core/state/item.ts';
 import { compileAside } from '../../support/compile-aside.ts';
 import { takingTurns } from '../../support/take-turns.ts';
 import { type Failed, isDenied, troubleInWords } from '../transport/reply.ts';
@@ -28,8 +31,14 @@ const TAIL_BYTES = { first: 2 ** 18, most: 2 ** 24 };
 /** A measure, and whether all of its values are wanted or only the last. */
 export type Question = Measure & { wantsAll: boolean };
 
+/** The ends of files that came with packs' reports, by `workName` and then by path. */
+export type Tails = ReadonlyMap<string, Record<string, Tail | null>>;
+
+/** In MLflow a job's run has the job's name. A packed item has a run of its own. */
+const runOf = ({ job, packed }: Attempt): string => (packed ? (packed.run ?? `${job}-${packed.item}`) : job);
+
 /**
- * Reads a series for each question, by job. Jobs that there was no time for are left out. With `stepKeys`, any job may
+ * Reads a series for each question, by `workName`. Jobs that there was no time for are left out. With `stepKeys`, any job may
  * be a pipeline.
  */
 export async function readMetrics(
@@ -37,6 +46,7 @@ export async function readMetrics(
   attempts: Attempt[],
   questions: Question[],
   stepKeys?: StepKeys,
+  tails?: Tails,
 ): Promise<Map<string, Series[]>> {
   const lastOnly = questions.filter(({ regex, wantsAll }) => regex === undefined && !wantsAll);
   const searched = lastOnly.length > 0 && attempts.length > FEW_JOBS ? await search(workspace, attempts) : undefined;
@@ -45,20 +55,24 @@ export async function readMetrics(
   const answers = new Map<string, Series[]>();
   await pLimit(JOBS_IN_FLIGHT).map(attempts, async (attempt) => {
     if (clock.now() > notAfter) return;
-    const found = searched?.get(attempt.job);
+    const found = searched?.get(runOf(attempt));
+    // Packed items are too many to ask about singly while the search's index may merely be behind.
+    const isYoung = clock.now() - (attempt.end?.at ?? 0) < LISTING_LAG_MS;
+    if (attempt.packed && searched && !found && isYoung) return;
     let run: MlflowRun | Failed | undefined = lastOnly.every(({ name }) => found?.metrics.has(name))
       ? found
       : undefined;
-    const getRun = async (): Promise<MlflowRun | Failed> => (run ??= await workspace.mlflow.run(attempt.job));
+    const getRun = async (): Promise<MlflowRun | Failed> => (run ??= await workspace.mlflow.run(runOf(attempt)));
     let steps: StepRun[] | Failed | undefined;
     const series: Series[] = [];
     for (const question of questions) {
-      const fromJob = (): Promise<Series> => fromRun(workspace, attempt, question, getRun);
+      const fromJob = (): Promise<Series> =>
+        fromRun(workspace, attempt, question, getRun, tails?.get(workName(attempt)));
       const getSteps = async (): Promise<StepRun[] | Failed> =>
         (steps ??= await workspace.history.steps(attempt.job, stepKeys));
       series.push(await (stepKeys ? fromPipeline(workspace, attempt, question, fromJob, getSteps) : fromJob()));
     }
-    answers.set(attempt.job, series);
+    answers.set(workName(attempt), series);
   });
   return answers;
 }
@@ -67,10 +81,13 @@ function fromRun(
   workspace: Workspace,
   attempt: Attempt,
   question: Question,
-  getRun = (): Promise<MlflowRun | Failed> => workspace.mlflow.run(attempt.job),
+  getRun = (): Promise<MlflowRun | Failed> => workspace.mlflow.run(runOf(attempt)),
+  tails?: Record<string, Tail | null>,
 ): Promise<Series> {
-  const { regex } = question;
-  return regex ? fromText(workspace, attempt, question, regex) : fromMlflow(workspace, attempt, question, getRun);
+  const { regex, file = ITEM_LOG } = question;
+  return regex
+    ? fromText(workspace, attempt, question, regex, own(tails, file))
+    : fromMlflow(workspace, attempt, question, getRun);
 }
 
 /** A pipeline has its outputs, and what its steps log to its run on purpose. All else is on the steps' own runs. */
@@ -83,14 +100,14 @@ async function fromPipeline(
 ): Promise<Series> {
   const { name, regex, file, step: wanted } = question;
   if (file && !/^(outputs|logs|user_logs)\//.test(file)) return fromJob();
-  const own = regex === undefined && wanted === undefined ? await fromJob() : undefined;
-  if (own && own.kind !== 'none') return own;
+  const its = regex === undefined && wanted === undefined ? await fromJob() : undefined;
+  if (its && its.kind !== 'none') return its;
 
   const steps = await getSteps();
   if (!Array.isArray(steps)) return unreadable(name, steps);
   if (steps.length === 0) {
     // Run History may have yet to list the pipeline's steps.
-    const series = own ?? (await fromJob());
+    const series = its ?? (await fromJob());
     return series.kind === 'none' ? { ...series, isWhole: false } : series;
   }
   const chosen = wanted === undefined ? steps : namedBy(wanted, steps);
@@ -105,7 +122,7 @@ async function fromPipeline(
 
 /** Asks MLflow about many jobs at once. Its search needs an experiment's id, which one direct read supplies. */
 async function search({ mlflow }: Workspace, attempts: Attempt[]): Promise<Map<string, MlflowRun> | undefined> {
-  const [first = '', ...others] = attempts.map(({ job }) => job);
+  const [first = '', ...others] = attempts.map(runOf);
   const run = await mlflow.run(first);
   return run.kind === 'run' && run.experiment
     ? (await mlflow.search(run.experiment, others)).set(first, run)
@@ -114,11 +131,11 @@ async function search({ mlflow }: Workspace, attempts: Attempt[]): Promise<Map<s
 
 async function fromMlflow(
   { mlflow }: Workspace,
-  { job }: Attempt,
+  attempt: Attempt,
   { name, wantsAll }: Question,
   getRun: () => Promise<MlflowRun | Failed>,
 ): Promise<Series> {
-  const values = wantsAll ? await mlflow.history(job, name) : [];
+  const values = wantsAll ? await mlflow.history(runOf(attempt), name) : [];
   if (!Array.isArray(values)) return unreadable(name, values);
   if (values.length > 0) return { kind: 'values', values };
 
@@ -133,16 +150,32 @@ async function fromMlflow(
   };
 }
 
-async function fromText({ files }: Workspace, attempt: Attempt, question: Question, regex: string): Promise<Series> {
+/** `reported` is the file's end as a pack's runner saw it, or null if it saw no such file. */
+async function fromText(
+  { files }: Workspace,
+  attempt: Attempt,
+  question: Question,
+  regex: string,
+  reported: Tail | null | undefined,
+): Promise<Series> {
   const { name, file: path, wantsAll } = question;
   const file = await files.open(attempt, path);
   if (file.kind === 'failed') return unreadable(name, file);
   await compileAside(regex);
   const { isWhole } = file;
   const where = path ?? 'the log';
-  for (const length of wantsAll ? [TAIL_BYTES.most] : [TAIL_BYTES.first, TAIL_BYTES.most]) {
-    const tail = await file.tail(length);
-    if (!tail) return { kind: 'none', reason: `The job has no ${path ?? 'log'} to read ${name} from.` };
+  const lengths = wantsAll ? [TAIL_BYTES.most] : [TAIL_BYTES.first, TAIL_BYTES.most];
+  const isEnough = reported === null || (reported && (reported.isAll || !wantsAll));
+  const tries = lengths.map((length) => () => file.tail(length));
+  if (isEnough) tries.unshift(async () => (reported ? { kind: 'text', ...reported } : undefined));
+  for (const readTail of tries) {
+    const tail = await readTail();
+    if (!tail)
+      return {
+        kind: 'none',
+        isWhole: attempt.packed && isWhole,
+        reason: `The job has no ${path ?? 'log'} to read ${name} from.`,
+      };
     if (tail.kind === 'failed') return unreadable(name, tail);
     if (wantsAll && !tail.isAll) break;
     const values = await takingTurns(valuesIn(wholeLines(tail.text, tail.isAll, attempt.end !== undefined), regex));

@@ -12,6 +12,9 @@ import { type LogRange, readRange } from './log-range.ts';
 import { failedStep, logNames, messageOf, type RunDetails, Runs, stepName } from './runs.ts';
 import { type StepRun, stepRunsOf } from './step-runs.ts';
 
+/** No limit is published. */
+const RUNS_PER_CALL = 100;
+
 /** Which of a job's logs is wanted. By default its main one, which stays the same while a reader follows it. */
 export interface LogChoice {
   /** Which process of a job on several nodes, from 0. */
@@ -50,6 +53,19 @@ export class RunHistory {
   async times(job: string): Promise<Pick<Evidence, 'startedAt' | 'endedAt'>> {
     const run = await this.#runs.get(job, this.#once);
     return isFailed(run) ? {} : timesOf(run);
+  }
+
+  /** Which of an experiment's jobs have ended. One try, outside Resource Manager's budget. Undefined if it cannot say. */
+  async ended(experiment: string, jobs: string[]): Promise<string[] | undefined> {
+    const parts = Array.from({ length: Math.ceil(jobs.length / RUNS_PER_CALL) }, (_, at) =>
+      jobs.slice(at * RUNS_PER_CALL, (at + 1) * RUNS_PER_CALL),
+    );
+    const ended: string[] = [];
+    for (const answer of await Promise.all(parts.map((part) => this.#runs.byNames(experiment, part, this.#once)))) {
+      if (isFailed(answer)) return undefined;
+      ended.push(...jobs.filter((job) => isTerminal(answer.runs?.[job]?.status)));
+    }
+    return ended;
   }
 
   /** Up to `length` bytes of one of the job's logs. Empty while it has none. */
@@ -128,7 +144,7 @@ function absent({ status }: RunDetails, message: string, remedy: string): undefi
   return undefined;
 }
 
-function orThrow<T extends object>(answer: T | Failed): T {
+export function orThrow<T extends object>(answer: T | Failed): T {
   if (!isFailed(answer)) return answer;
   throw new Problem('unavailable', {
     code: 'no_log',

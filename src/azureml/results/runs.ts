@@ -8,6 +8,9 @@ import { Artifacts } from './artifacts.ts';
 /** A reply that gives a `continuationToken` for ever must not hold up a poll. */
 const MAX_PAGES_OF_STEPS = 20;
 
+/** An answer in bulk only saves time, so it is not waited for long. */
+const BULK_TIMEOUT_MS = 5000;
+
 interface RunError {
   code?: string | null;
   message?: string | null;
@@ -39,6 +42,10 @@ export interface RunDetails extends Run {
   logFiles?: Record<string, string> | null;
   /** Why we may not look for the logs that Run History leaves out. */
   denial?: Failed;
+}
+
+interface RunsByName {
+  runs?: Record<string, Run | null> | null;
 }
 
 export const errorsOf = (run: Run): RunError[] => flatten(run.error?.error);
@@ -95,6 +102,17 @@ export class Runs {
     if (run.startTimeUtc && !ownLog(logNames(run))) await add('user_logs');
     if (run.status === 'Failed' && logNames(run).length === 0 && !run.denial) await add('system_logs');
     return run;
+  }
+
+  /**
+   * Many runs of one experiment, by name, less those that it does not know. The call is in
+   * `Microsoft.MachineLearningServices.RunHistory/stable/v1.0/run-history.json` of Azure/azure-rest-api-specs.
+   */
+  async byNames(experiment: string, runIds: string[], send: Send): Promise<RunsByName | Failed> {
+    const url = `/experiments/${encodeURIComponent(experiment)}/runs/runIds`;
+    return bodyOf<RunsByName>(
+      await this.#planes.send('history', { method: 'POST', url, body: { runIds }, timeoutMs: BULK_TIMEOUT_MS }, send),
+    );
   }
 
   async steps(job: string, send: Send): Promise<Run[] | Failed> {

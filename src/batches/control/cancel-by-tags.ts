@@ -7,6 +7,7 @@ import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { batchIdOf, isThenId, jobName, parseJobName, shownNumber, thenIdOf } from '../../core/batch/ids.ts';
 import { isTerminal } from '../../core/state/item.ts';
+import { packName, parsePackName } from '../../core/state/page-jobs.ts';
 import type { Clock } from '../../support/clock.ts';
 
 const PAUSE_MS = { first: SECOND / 2, most: 10 * SECOND };
@@ -78,20 +79,25 @@ class Hunt {
       if (reply.kind === 'failed') this.trouble = reply.message;
       else if (!this.jobs.has(reply.name)) this.#note(reply);
     }
-    const firsts = [this.#batch, thenIdOf(this.#batch)].map((id) => jobName(id, 0, 1));
+    const firsts = [
+      ...[this.#batch, thenIdOf(this.#batch)].map((id) => jobName(id, 0, 1)),
+      packName(this.#batch, 0, 1),
+    ];
     const tried = new Set<string>();
     const untried = (name: string): boolean => !this.jobs.has(name) && !tried.has(name) && Boolean(tried.add(name));
     const asked = new Set<string>();
     for (;;) {
       const due = this.live().filter((name) => !asked.has(name) && asked.add(name));
       await Promise.all(due.map((name) => this.#cancel(name)));
-      const names = [...firsts, ...[...this.jobs.values()].flatMap((job) => this.#near(job))].filter(untried);
+      const names = [...firsts, ...[...this.jobs].flatMap(([name, job]) => this.#near(name, job))].filter(untried);
       if (names.length === 0) return;
       await Promise.all(names.map((name) => this.#fetch(name)));
     }
   }
 
-  #near({ run, item, attempt, status, wasAsked }: Known): string[] {
+  #near(name: string, { run, item, attempt, status, wasAsked }: Known): string[] {
+    const pack = parsePackName(name);
+    if (pack) return [packName(run, pack.page, pack.number + 1), packName(run, pack.page + 1, 1)];
     const items = [item - 1, item, item + 1, item + 2].filter((near) => near >= 0);
     const mayBeRetried = status === 'Failed' || (status === 'Canceled' && !wasAsked);
     return [...items.map((near) => jobName(run, near, 1)), ...(mayBeRetried ? [jobName(run, item, attempt + 1)] : [])];
@@ -108,7 +114,8 @@ class Hunt {
     const tags: Definition['tags'] = definition.tags ?? {};
     const [{ batch: run = '', item = 0 } = {}, attempt] = [parseJobName(name), Number(tags.amlherd_attempt)];
     const isNamed = name === jobName(run, item, attempt) && tags.amlherd_item === String(shownNumber(run, item));
-    if (tags.amlherd_batch !== this.#batch || batchIdOf(run) !== this.#batch || !isNamed) return;
+    if (tags.amlherd_batch !== this.#batch || batchIdOf(run) !== this.#batch || !(isNamed || parsePackName(name)))
+      return;
     this.jobs.set(name, { ...this.jobs.get(name), run, item, attempt, status: definition.status ?? undefined });
   }
 

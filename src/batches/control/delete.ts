@@ -3,6 +3,7 @@ import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt } from '../../core/state/item.ts';
+import { jobsOn } from '../../core/state/page-jobs.ts';
 import { findHead, findId } from '../../engine/lookup.ts';
 import { finishRemoval } from '../../engine/removal.ts';
 import type { Services } from '../../engine/services.ts';
@@ -78,9 +79,8 @@ async function ownAttempts(ledger: Ledger, batch: string): Promise<Attempt[]> {
   const attempts = new Map<string, Attempt>();
   for (const id of await ledger.idsWithin(batch)) {
     for (const page of await ledger.pages(id).list()) {
-      const { items = [] } = (await ledger.pages(id).read(page).catch(skipUnreadable)) ?? {};
-      for (const attempt of items.flatMap((item) => item.attempts))
-        if (!attempt.reusedFrom) attempts.set(attempt.job, attempt);
+      const stored = await ledger.pages(id).read(page).catch(skipUnreadable);
+      for (const attempt of stored ? jobsOn(stored) : []) if (!attempt.reusedFrom) attempts.set(attempt.job, attempt);
     }
   }
   return [...attempts.values()];

@@ -12,7 +12,7 @@ import { ITEM_STATES, type ItemState } from '../../core/state/item.ts';
 import { partsIn } from '../../core/views/parts.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
-import { type FetchedOutput, fetcher, toFolderName } from '../fetch-outputs.ts';
+import { type FetchedOutput, fetcher, type Source, toFolderName } from '../fetch-outputs.ts';
 import { batchArgument, itemName, wholeNumber } from '../options.ts';
 import { closeLive, note, print, printJson, warn } from '../output.ts';
 import { bytesToWords, figure, plural, table } from '../show/text.ts';
@@ -60,8 +60,10 @@ export function define(command: Command, session: Session): void {
     });
 }
 
-const jobOf = ({ attempts }: ItemView, attempt?: number): string | null | undefined =>
-  (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job))?.job;
+function sourceOf({ attempts }: ItemView, attempt?: number): Source | undefined {
+  const { job, packed } = (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job)) ?? {};
+  return job ? { job, packed } : undefined;
+}
 
 const nameOf = (item: ItemName): string => (item === THEN_ITEM ? 'then' : String(item));
 
@@ -77,15 +79,16 @@ async function downloadOne(
     throw new Problem('not_found', { code: 'no_job', message: `${id} has no "then" job.`, remedy });
   }
   const view = await backend.herd.item(id, item);
-  const job = jobOf(view, attempt);
-  if (!job) {
+  const source = sourceOf(view, attempt);
+  if (!source) {
     const what = item === THEN_ITEM ? '"then"' : `Item ${item}`;
     const message = `${what} has no job${attempt ? ` for attempt ${attempt}` : ''}, and so no outputs.`;
     const remedy = `\`amlherd status ${id} ${nameOf(item)}\` shows its attempts.`;
     throw new Problem('not_found', { code: 'no_job', message, remedy });
   }
   const fetch = await fetcher(await backend.view(workspace), output);
-  const outputs = await fetch(job, to ?? toFolderName(job));
+  const { job, packed } = source;
+  const outputs = await fetch(source, to ?? toFolderName(packed ? `${job}-item${view.item}` : job));
   closeLive();
   const rows = outputs.map((each) => [clean(each.folder), ...sizeOf([each])]);
   await (json ? printJson({ stage: view.stage, item: view.item, job, outputs }) : print(table(rows)));
@@ -94,11 +97,11 @@ async function downloadOne(
 async function downloadAll(backend: Backend, summary: Summary, options: Options): Promise<void> {
   const { state = 'succeeded', stage, output, to = summary.id, json } = options;
   const { id, then, counts } = (stage !== undefined && partsIn(summary, stage)[0]) || summary;
-  const jobs: Omit<Fetched, 'outputs'>[] = [];
+  const jobs: (Omit<Fetched, 'outputs'> & Source)[] = [];
   for await (const items of pagesOf((cursor) => backend.herd.items(id, { stage, state, cursor }))) {
     for (const view of items) {
-      const job = jobOf(view);
-      if (job) jobs.push({ stage: view.stage, item: view.item, job });
+      const source = sourceOf(view);
+      if (source) jobs.push({ stage: view.stage, item: view.item, ...source });
     }
   }
   if (then?.job && then.state === state) jobs.push({ item: then.item, job: then.job });
@@ -106,10 +109,10 @@ async function downloadAll(backend: Backend, summary: Summary, options: Options)
   const fetch = await fetcher(await backend.view(summary.workspace), output);
   const missed: { item: ItemName; problem: Problem }[] = [];
   const limit = pLimit(PARALLEL_ITEMS);
-  const each = async (found: (typeof jobs)[number]): Promise<Fetched[]> => {
+  const each = async ({ packed, ...found }: (typeof jobs)[number]): Promise<Fetched[]> => {
     const item = nameOfItem(found);
     try {
-      return [{ ...found, outputs: await fetch(found.job, join(to, nameOf(item))) }];
+      return [{ ...found, outputs: await fetch({ job: found.job, packed }, join(to, nameOf(item))) }];
     } catch (problem) {
       // What is wrong with one job takes nothing from the others. Any other trouble would meet them all.
       if (!(problem instanceof Problem && /^(no_job|no_output|download_failed)$/.test(problem.code))) throw problem;

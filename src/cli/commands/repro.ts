@@ -84,7 +84,7 @@ async function repro(session: Session, batch: string, item: ItemName, options: O
   const here = await clientOf(opened);
   const name = await submitHere(here, job, summary, view);
   const failure = await followHere(here, folder, name, outputPrinter(json));
-  const outputs = to === undefined ? undefined : await (await fetcher(here, undefined))(name, to);
+  const outputs = to === undefined ? undefined : await (await fetcher(here, undefined))({ job: name }, to);
   closeLive();
 
   const state = failure ? 'failed' : 'succeeded';

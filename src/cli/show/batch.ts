@@ -96,13 +96,14 @@ export const thenNews = ({ then }: Summary): string[] =>
   then?.state === 'active' ? [`then: ${paintState('active')}`] : [];
 
 /** Whatever explains a wait or an early end. */
-export function remarks({ reason, waitingOn, refusals = [], stuck, strays }: Summary, width: number): string[] {
+export function remarks({ reason, waitingOn, refusals = [], stuck, strays, advice }: Summary, width: number): string[] {
   const said = [
     reason,
     waitingOn && `Waiting on: ${waitingOn}`,
     ...refusals,
     stuck && `${plural(stuck, 'job')} flagged as stuck`,
     strays && `Not confirmed as canceled, and may still be running: ${strays.join(', ')}`,
+    advice,
   ];
   return said.flatMap((remark) => (remark ? wrap(clean(remark), width) : [])).map((line) => paint('yellow', line));
 }

@@ -1,6 +1,7 @@
 // Which pages may start attempts. The grants, the timer and what `status` says all follow from one list of gates.
 
 import { NEVER } from '../base/time.ts';
+import { sizePacks } from '../packs/sizing.ts';
 import type { Head } from '../state/head.ts';
 import { pageLength } from '../state/page.ts';
 import { unshelvedPages } from '../state/shelves.ts';
@@ -9,6 +10,7 @@ import type { Gate, Limit } from './gate.ts';
 import { backoff } from './gates/backoff.ts';
 import { concurrency } from './gates/concurrency.ts';
 import { ending } from './gates/ending.ts';
+import { firstPacks } from './gates/first-packs.ts';
 import { hold } from './gates/hold.ts';
 import { orders } from './gates/orders.ts';
 import { paused } from './gates/paused.ts';
@@ -30,6 +32,7 @@ const GATES: Gate[] = [
   quota,
   seats,
   hold,
+  firstPacks,
   backoff,
 ];
 
@@ -58,6 +61,19 @@ function applicants(head: Head): { shared: Limit[]; pages: Applicant[] } {
   return { shared: limits.get(undefined) ?? [], pages };
 }
 
+/**
+ * Turns what pages want from items into jobs. Items too few to fill a pack wait for those that their page's live packs
+ * may yet return, unless there are slots to spare.
+ */
+function inJobs(head: Head, pages: Applicant[]): Applicant[] {
+  if (!head.policy.pack) return pages;
+  const size = sizePacks(head, head.policy.pack).items;
+  const canWait = ({ page, wanted }: Applicant): number => Number(wanted < size && Boolean(head.tallies[page]?.live));
+  return pages
+    .sort((a, b) => canWait(a) - canWait(b))
+    .map((applicant) => ({ ...applicant, wanted: Math.max(1, Math.floor(applicant.wanted / size)) }));
+}
+
 const roomUnder = (limits: Limit[], now: number): number =>
   Math.min(...limits.map(({ room, until = NEVER }) => (until > now ? room : Infinity)));
 
@@ -67,7 +83,7 @@ const opensAt = (limits: Limit[]): number =>
 export function grantSlots(head: Head, now: number): void {
   const { shared, pages } = applicants(head);
   let free = Math.min(MAX_SLOTS_PER_WAVE, roomUnder(shared, now));
-  for (const { page, wanted, limits } of pages) {
+  for (const { page, wanted, limits } of inJobs(head, pages)) {
     const slots = Math.min(free, wanted, roomUnder(limits, now));
     if (slots <= 0) continue;
     head.grants[page] = { number: ++head.lastGrant, slots };

@@ -2,8 +2,8 @@
 // target, before they record an attempt, so that together they never exceed the limit.
 
 import { batchIdOf, parseJobName } from '../batch/ids.ts';
-import { liveAttempt } from '../state/item.ts';
 import type { Page } from '../state/page.ts';
+import { liveJobs } from '../state/page-jobs.ts';
 import type { Target } from '../state/target.ts';
 
 export interface Seating {
@@ -32,9 +32,8 @@ export interface SeatRequest {
  * A stray loses its seat, or one job that Azure never cancels could hold up every batch for good.
  */
 export function isSeatTaken(page: Page, target: Target, job: string, grant: number): boolean {
-  const item = page.items.find(({ number }) => number === parseJobName(job)?.item);
-  const attempt = item?.state === 'active' ? liveAttempt(item) : undefined;
-  return page.grant < grant || (attempt?.job === job && attempt.target === target);
+  const live = liveJobs(page).find(({ attempt }) => attempt.job === job);
+  return page.grant < grant || (live?.item.state === 'active' && live.attempt.target === target);
 }
 
 /** Gives the jobs that got a seat. */

@@ -4,6 +4,7 @@ import type { Overrides } from '../job/render.ts';
 import type { Exclusion, Matrix, Rows, RowsFile, SearchSettings, StoredRows } from '../space/space.ts';
 import type { EarlyStopping, Metric } from './metric.ts';
 import type { Notify } from './notify.ts';
+import type { PackSettings } from './pack.ts';
 import type { Secrets } from './secrets.ts';
 
 /** Why an attempt did not succeed. `invalid` means that it can never work as written. */
@@ -38,6 +39,8 @@ export interface Batch {
   allow_empty?: boolean;
   /** How many rows each item gets, as a file. */
   chunk?: number;
+  /** Runs many items in each job. */
+  pack?: PackSettings;
   exclude?: Exclusion[];
   search?: SearchSettings;
   concurrency: number;

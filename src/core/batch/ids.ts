@@ -30,9 +30,9 @@ export const shownNumber = (id: string, item: number): number => (isThenId(id) ?
 export const jobName = (id: string, item: number, attempt: number): string =>
   isThenId(id) ? `${batchIdOf(id)}-${THEN}-${attempt}` : `${id}-${item}-${attempt}`;
 
-/** `batch` is the id of a batch or of a run. */
+/** `batch` is the id of a batch or of a run. For a pack, `item` is the first of its page. */
 export function parseJobName(name: string): { batch: string; item: number } | undefined {
-  const [, batch, item] = /^([a-z\d_-]+)-(\d+|then)-\d+$/.exec(name) ?? [];
+  const [, batch, item] = /^([a-z\d_-]+)-(?:pack(?=\d))?(\d+|then)-\d+$/.exec(name) ?? [];
   if (!batch) return undefined;
   return item === THEN ? { batch: thenIdOf(batch), item: 0 } : { batch, item: Number(item) };
 }

@@ -5,6 +5,7 @@ import type { Batch } from '../batch/batch.ts';
 import { jobLabelsOf } from '../batch/job-labels.ts';
 import { countItems } from '../batch/layout.ts';
 import { stepKeysOf } from '../job/steps.ts';
+import { isPackable } from '../packs/advice.ts';
 import { isAdaptive } from '../results/propose.ts';
 import { type Head, type StageState, splitBatch } from '../state/head.ts';
 import { giveOrder } from '../state/orders.ts';
@@ -18,6 +19,7 @@ export const headFieldsOf = (batch: Batch) =>
   ({
     total: countItems(batch),
     adopts: batch.adopt && true,
+    isPackable: isPackable(batch) || undefined,
     jobLabels: jobLabelsOf(batch),
     policy: splitBatch(batch).policy,
     steering: startSteering(batch),

@@ -7,6 +7,7 @@ import { countPages } from '../state/page.ts';
 import { isShelved } from '../state/shelves.ts';
 import type { Tally } from '../state/tally.ts';
 import { sumTallies } from '../state/totals.ts';
+import { restFromGlances } from './glances.ts';
 import { shortestPauseMs } from './polling.ts';
 import { markUnreadable, noteUnrecordedCancels, noteUnrecordedSpending, type Spending } from './unreadable-pages.ts';
 
@@ -31,6 +32,8 @@ export interface Outcome extends Task {
   restMs?: number;
   /** The poll found Azure closed to us altogether, so a cancel would not get through either. */
   isCutOff?: true;
+  /** A glance came to nothing, because Run History or Resource Manager did not answer. */
+  isBlind?: true;
   /** The jobs that were canceled without their page's record, and have yet to end. */
   leftLive?: string[];
   /** What Azure says that the jobs of an unreadable page have spent. */
@@ -46,7 +49,8 @@ export interface News {
 }
 
 export function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: number): void {
-  const progress = (): number => sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders);
+  const progress = (): number =>
+    sumTallies(head, (tally) => tally.jobs + tally.endedJobs + tally.orders + (tally.pace?.items ?? 0));
   const before = progress();
   for (const target of Object.values(head.tallies).flatMap((tally) => tally.busy ?? [])) head.busyAt[target] = now;
   takeInPages(head, pages);
@@ -70,6 +74,7 @@ export function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: n
   delete head.troubles.aggregate;
   for (const { name } of outcomes) delete head.troubles[name];
   for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
+  if (outcomes.some(({ isBlind }) => isBlind)) restFromGlances(head, now);
   schedulePoll(head, outcomes, progress() > before, now);
 }
 

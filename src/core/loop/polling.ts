@@ -11,7 +11,7 @@ import { type Attempt, isTerminal, type Live } from '../state/item.ts';
 const FEW_JOBS = 200;
 
 /** Up to this many live jobs, fetching them all at every poll costs little, and is never behind. */
-const HANDFUL = 20;
+export const HANDFUL = 20;
 
 interface PollContext extends Circumstances {
   /** Counted across the whole batch. */

@@ -12,6 +12,7 @@ import { isOpen, type Tally } from '../state/tally.ts';
 import { countItemStates, slotsTaken } from '../state/totals.ts';
 import { summarize } from '../views/summary.ts';
 import { DRIVER_GRACE_MS, followClock, halt } from './control.ts';
+import { glanceDueAt, planGlance } from './glances.ts';
 import { type News, type Task, takeIn } from './news.ts';
 import { deadlineAt, enforceLimits, failFast, giveUpOnStrays } from './safeguards.ts';
 import { hasCaughtUp, hasOpenItems, hasSettled, isTolerable, mustPrepare } from './settling.ts';
@@ -117,7 +118,7 @@ function tasksOf(head: Head, hinted: number[], now: number): Task[] {
   const visiting = [...new Set([...behind, ...pagesToPoll(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   head.look = { ...head.look, visiting, left: head.look.left.filter((page) => !visiting.includes(page)) };
   const named = pagesWhere(head, (_, page) => hinted.includes(page));
-  const observe = [...new Set([...visiting, ...named])].slice(0, MAX_PAGES_PER_WAVE);
+  const observe = [...new Set([...visiting, ...named, ...planGlance(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   return [
     ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
     ...observe.map((page) => ({ name: 'observe' as const, page })),
@@ -129,7 +130,10 @@ function tasksOf(head: Head, hinted: number[], now: number): Task[] {
 function pagesToPoll(head: Head, now: number): number[] {
   const { look } = head;
   if (look.left.length === 0 && look.at <= now) {
-    look.left = pagesWhere(head, (tally) => tally && needsPolling(tally));
+    look.left = pagesWhere(
+      head,
+      (tally) => tally && needsPolling(tally) && (tally.unread || (tally.lookAt ?? 0) <= now),
+    );
     // In case this poll's outcome never comes back.
     look.at = now + durationToMs(head.policy.poll);
   }
@@ -146,7 +150,7 @@ function nextDueAt(head: Head): number {
     tally.live || needsPolling(tally) ? head.look.at : NEVER,
     tally.unanswered?.at ?? NEVER,
   ]);
-  if (!head.halt) times.push(deadlineAt(head), steerDueAt(head));
+  if (!head.halt) times.push(deadlineAt(head), glanceDueAt(head), steerDueAt(head));
   return Math.min(nextAdmissionAt(head), ...times);
 }
 

@@ -14,7 +14,7 @@ export const mustPrepare = ({ prepared, halt }: Head): boolean => !prepared && !
 
 export function hasOpenItems(head: Head): boolean {
   const { waiting, active } = countItemStates(head);
-  return waiting + active + sumTallies(head, (tally) => tally.unread) > 0 || !hasCaughtUp(head);
+  return waiting + active + sumTallies(head, ({ unread, packs }) => unread || packs) > 0 || !hasCaughtUp(head);
 }
 
 /** Nothing is left to run, to read or to rank. */

@@ -5,6 +5,7 @@ import { compareStandings } from '../results/ranking.ts';
 import type { Head } from '../state/head.ts';
 import { ITEM_STATES } from '../state/item.ts';
 import { concernsOf, pagesBehind } from '../state/orders.ts';
+import { addPaces } from '../state/pack.ts';
 import { pagesOnShelf, type Shelf, shelfOf, unshelvedPages } from '../state/shelves.ts';
 import { isOpen, type Tally } from '../state/tally.ts';
 
@@ -45,6 +46,7 @@ export function shelve(head: Head, first: number, shelf: Shelf, name: string): v
     jobs: sum(tallies, ({ jobs }) => jobs),
     endedJobs: sum(tallies, ({ endedJobs }) => endedJobs),
     nodeMs: sum(tallies, ({ nodeMs }) => nodeMs),
+    pace: addPaces(tallies.map(({ pace }) => pace)),
     reused: total(({ reused }) => reused),
     superseded: total(({ superseded }) => superseded),
     unranked: total(({ unranked }) => unranked),

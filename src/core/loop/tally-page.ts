@@ -5,16 +5,19 @@ import { headline, mask } from '../attempts/causes/headline.ts';
 import { sum } from '../base/objects.ts';
 import { tallyResults } from '../results/steering.ts';
 import type { Setback } from '../state/head.ts';
-import { type Attempt, type Item, isTerminal, liveAttempt, liveAttempts, recentFailures } from '../state/item.ts';
+import { type Attempt, type Item, isTerminal, type Live, liveAttempt, recentFailures } from '../state/item.ts';
+import { addPaces, isPack } from '../state/pack.ts';
 import type { Page } from '../state/page.ts';
+import { jobsOn, liveJobs, membersByPack } from '../state/page-jobs.ts';
 import type { Contest } from '../state/steering.ts';
 import type { Refusals, Tally, ThenTally } from '../state/tally.ts';
 
 export function tallyPage(page: Page, version: number, now: number, contest?: Contest): Tally {
   const counts: Tally['counts'] = {};
   for (const { state } of page.items) counts[state] = (counts[state] ?? 0) + 1;
-  const jobs = page.items.flatMap((item) => item.attempts).filter(({ status, reusedFrom }) => status && !reusedFrom);
-  const live = liveAttempts(page.items);
+  const jobs = jobsOn(page).filter(({ status, reusedFrom }) => status && !reusedFrom);
+  const live = liveJobs(page);
+  const { unsettled, ...ofPacks } = tallyPacks(page, live);
   const strays = live.filter(({ item }) => item.state !== 'active').map(({ attempt }) => attempt.job);
   const running = live.filter(({ attempt }) => attempt.status === 'Running');
   const nodes = sum(live, ({ attempt }) => (attempt.startedAt ? (attempt.nodes ?? 1) : 0));
@@ -28,7 +31,8 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     jobs: jobs.length,
     endedJobs: jobs.filter(({ end, status }) => end || isTerminal(status)).length,
     nodeMs: sum(jobs, (attempt) => nodeMsOf(attempt, now)),
-    live: live.length || undefined,
+    live: live.length + unsettled || undefined,
+    ...ofPacks,
     meter: nodes > 0 ? { at: now, nodes } : undefined,
     running: running.length || undefined,
     busy: running.length > 0 ? [...new Set(running.map(({ attempt }) => attempt.target))] : undefined,
@@ -38,11 +42,25 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     unanswered: earliest(live.flatMap(({ attempt }) => attempt.resend?.at ?? [])),
     startable: earliest(waiting.map(({ readyAt = 0 }) => Math.max(readyAt, crowded?.until ?? 0))),
     quota: waitForQuota(waiting),
-    refusals: refusalsOf(page.items),
+    refusals: refusalsOf([...page.items, ...(page.packs ?? []).filter(liveAttempt)]),
     failing: counts.succeeded ? undefined : waysOfFailing(page.items),
     reused: page.items.filter(({ attempts }) => attempts.at(-1)?.reusedFrom).length || undefined,
     superseded: sum(page.items, successes) - (counts.succeeded ?? 0) || undefined,
     ...(contest && tallyResults(page.items, contest)),
+  };
+}
+
+/** A pack keeps its slot until its journal has been read to the end, so that no more are sent while none can be read. */
+function tallyPacks(page: Page, live: Live[]): Pick<Tally, 'packs' | 'pace' | 'lookAt'> & { unsettled: number } {
+  if (!page.packs) return { unsettled: 0 };
+  const members = membersByPack(page);
+  const unsettled = page.packs.filter(({ attempts: [{ job, end }] }) => end && members.has(job)).length;
+  const looks = live.map(({ item, attempt }) => (isPack(item) && !attempt.cancel && item.lookAt) || 0);
+  return {
+    unsettled,
+    packs: live.filter(({ item }) => isPack(item) && item.state === 'active').length || undefined,
+    pace: addPaces(page.packs.map(({ pace }) => pace)),
+    lookAt: (unsettled === 0 && earliest(looks)?.at) || undefined,
   };
 }
 

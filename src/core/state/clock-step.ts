@@ -42,7 +42,8 @@ export function rewindHead(head: Head, step: ClockStep): void {
 /** An attempt that has ended keeps its times, as it keeps everything. */
 export function rewindPage(page: Page, step: ClockStep): void {
   delete page.crowded;
-  for (const item of page.items) {
+  for (const pack of page.packs ?? []) delete pack.lookAt;
+  for (const item of [...page.items, ...(page.packs ?? [])]) {
     if (item.readyAt !== undefined) item.readyAt = 0;
     setBackFields(item.reading?.provisional, ['since', 'changedAt', 'readAt'], step);
     setBackFields(item.curve, ['readAt'], step);

@@ -20,6 +20,7 @@ export type Policy = Pick<
   | 'budget'
   | 'checkpoint'
   | 'targets'
+  | 'pack'
   | 'notify'
 >;
 
@@ -35,11 +36,25 @@ export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, ke
     budget,
     checkpoint,
     targets,
+    pack,
     notify,
     ...work
   } = contentOf(batch);
   return {
-    policy: { concurrency, retry, tolerate, poll, stuck, fail_fast, deadline, budget, checkpoint, targets, notify },
+    policy: {
+      concurrency,
+      retry,
+      tolerate,
+      poll,
+      stuck,
+      fail_fast,
+      deadline,
+      budget,
+      checkpoint,
+      targets,
+      pack,
+      notify,
+    },
     work,
   };
 }
@@ -123,6 +138,8 @@ export interface PollState {
   visiting: number[];
   /** The pages that the present poll has yet to visit. */
   left: number[];
+  /** When the next glance is due, and the pages that the present wave glances at. `loop/glances.ts` explains them. */
+  glance?: { at: number; pages: number[] };
 }
 
 export const firstPoll = (now: number): PollState => ({ at: now, pauseMs: 0, restUntil: 0, visiting: [], left: [] });
@@ -147,6 +164,8 @@ export interface Head {
   total: number;
   /** The batch's items are jobs that existed before it, so every page must be made before a slot is free. */
   adopts?: true;
+  /** Its jobs, as they were at first, are of the kind that `pack` takes. */
+  isPackable?: true;
   /** Present when the batch has several jobs: what each was called when the batch began. */
   jobLabels?: string[];
   /** What was guessed about rows that came from a datastore: a line each for their encoding, header and units. */

@@ -73,7 +73,24 @@ export interface Attempt {
   end?: End;
   /** The batch whose job this is, where it was taken over after its end. */
   reusedFrom?: string;
+  /** Present if `job` is a pack. The pack's own record then follows the job, and `status` is that of this item alone. */
+  packed?: Packed;
 }
+
+export interface Packed {
+  /** The item's number in the batch that sent the pack. */
+  item: number;
+  /** Where its outputs are, until a successful end takes them over. */
+  outputs?: Record<string, string>;
+  /** Its own MLflow run. */
+  run?: string;
+  /** It was under way when its node was lost. */
+  wasCutOff?: true;
+}
+
+/** Tells the work of one attempt from all other, also within a pack. */
+export const workName = ({ job, packed }: Pick<Attempt, 'job' | 'packed'>): string =>
+  packed ? `${job}/${packed.item}` : job;
 
 export interface Cancel {
   why: 'order' | 'stuck';
@@ -105,6 +122,8 @@ export interface Failure {
   reason?: string;
   /** The quota was used up, which is no fault of the item's. */
   quota?: true;
+  /** Its pack was canceled for another item's sake, so this counts against no budget. */
+  isSpared?: true;
   /**
    * Azure's own set-up failed before the command ran (image, mount, container start), in a way that may or may not
    * pass. Never set for preemption, a lost node or a hardware fault.
@@ -138,7 +157,9 @@ export function lastFailure({ state, attempts }: Item): Failure | undefined {
 
 /** The failures that count against the item's present budgets. */
 export function recentFailures(item: Item): Failure[] {
-  return item.attempts.slice(item.budgetFrom).flatMap(({ end }) => end?.failure ?? []);
+  return item.attempts
+    .slice(item.budgetFrom)
+    .flatMap(({ end }) => (end?.failure && !end.failure.isSpared ? end.failure : []));
 }
 
 /** NotResponding and Paused are not among these, though the Python SDK stops waiting on them: such a job may go on. */

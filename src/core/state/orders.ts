@@ -5,6 +5,7 @@ import { correctItem } from './corrections.ts';
 import type { Head, Order } from './head.ts';
 import { type Item, liveAttempt, stopItem } from './item.ts';
 import { type Page, pageOf } from './page.ts';
+import { forwardCancels } from './page-jobs.ts';
 import { pagesWhere } from './shelves.ts';
 import { isOpen, type Tally } from './tally.ts';
 
@@ -20,6 +21,7 @@ export function catchUp(page: Page, { orders, lastOrder }: Head): void {
     switch (order.kind) {
       case 'cancel':
         for (const item of items) cancelItem(item);
+        forwardCancels(page, !named);
         break;
       case 'retry':
         for (const item of page.items) {

@@ -1,4 +1,5 @@
 import type { Item } from './item.ts';
+import type { Pack } from './pack.ts';
 import type { Target } from './target.ts';
 
 export const PAGE_SIZE = 250;
@@ -7,6 +8,8 @@ export const PAGE_SIZE = 250;
 export interface Page {
   number: number;
   items: Item[];
+  /** The jobs that its items share, oldest first. */
+  packs?: Pack[];
   /** The number of the last order that it carried out. */
   orders: number;
   /** The number of the last grant that it spent. */

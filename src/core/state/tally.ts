@@ -1,6 +1,7 @@
 import type { Cause } from '../batch/batch.ts';
 import type { ItemState } from './item.ts';
 import type { Standing } from './measures.ts';
+import type { Pace } from './pack.ts';
 import type { Target } from './target.ts';
 
 /** A page in figures. The head keeps one for each, and adds them up afresh every time: no count is ever a delta. */
@@ -25,6 +26,11 @@ export interface Tally extends ResultTally {
   /** The targets on which the page's ready items found no seat. */
   crowded?: Target[];
   stuck?: number;
+  /** Live packs that the batch waits for, even once their items have all ended. */
+  packs?: number;
+  pace?: Pace;
+  /** No poll need visit the page's live jobs before this time. */
+  lookAt?: number;
   reused?: number;
   /** Successful attempts whose items were then ordered to run again. */
   superseded?: number;

@@ -5,6 +5,7 @@ import { mapValues } from '../base/objects.ts';
 import { iso, isoIfSet } from '../base/time.ts';
 import type { Cause } from '../batch/batch.ts';
 import { shownNumber } from '../batch/ids.ts';
+import { packedArtifacts } from '../packs/protocol.ts';
 import type { Head } from '../state/head.ts';
 import { type Attempt, type Failure, type Item, lastFailure } from '../state/item.ts';
 import type { Reading } from '../state/measures.ts';
@@ -51,6 +52,7 @@ function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptVie
     stuck,
     revision,
     reusedFrom,
+    packed: viewPacked(attempt),
     params,
     overrides,
     compute: computeOf(attempt.target),
@@ -58,6 +60,12 @@ function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptVie
     startedAt: isoIfSet(startedAt),
     endedAt: isoIfSet(end?.at),
   };
+}
+
+function viewPacked(attempt: Attempt): AttemptView['packed'] {
+  const artifacts = packedArtifacts(attempt);
+  const { packed, end } = attempt;
+  return artifacts ? { files: { ...(end?.outputs ?? packed?.outputs), artifacts }, run: packed?.run } : undefined;
 }
 
 /** How an item's last attempt failed, unless it was told to stop. Failures of one `kind` differ only in numbers and paths. */

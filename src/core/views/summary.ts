@@ -4,10 +4,11 @@ import { whyHeldBack } from '../admission/admission.ts';
 import { own, sum } from '../base/objects.ts';
 import { iso, isoIfSet } from '../base/time.ts';
 import { shownNumber, THEN, THEN_ITEM } from '../batch/ids.ts';
+import { adviseToPack } from '../packs/advice.ts';
 import type { Head, StagePhase, StageState } from '../state/head.ts';
 import { ITEM_STATES, ranWith } from '../state/item.ts';
 import { WHY_NOT_REUSED } from '../state/not-reused.ts';
-import { namedStages, openRuns, resultHeads, shownRun, thenOf } from '../state/stages.ts';
+import { namedStages, openRuns, resultHeads, runsOf, shownRun, thenOf } from '../state/stages.ts';
 import { isOpen, type Refusals } from '../state/tally.ts';
 import { type Counts, countItemStates, countJobs, nodeHours, straysOf, sumTallies } from '../state/totals.ts';
 import { viewLeader } from './item.ts';
@@ -55,6 +56,7 @@ export function summarize(head: Head): Summary {
       undefined,
     refusals: refusalsInWords(tallies.map((tally) => tally.refusals)),
     warnings: warnings.length > 0 ? warnings : undefined,
+    advice: [head, ...runsOf(head)].map(adviseToPack).find(Boolean),
     stuck: sum(tallies, (tally) => tally.stuck) || undefined,
     strays: strays.length > 0 ? strays : undefined,
     setbacks: heads

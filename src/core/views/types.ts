@@ -60,6 +60,8 @@ export interface Summary {
   warnings?: string[];
   /** While submitting meets a fault, such as a quota that is used up: how many active items have no job yet. */
   unaccepted?: number;
+  /** How the batch could be run faster or more cheaply. */
+  advice?: string;
   /** How many live jobs are flagged as stuck. */
   stuck?: number;
   /** Jobs that would not be canceled, and may still be running. */
@@ -142,6 +144,8 @@ export interface AttemptView {
   status: string | null;
   /** The job's page in Azure ML Studio. The command line adds it. */
   studio?: string;
+  /** Present if `job` is a pack: where this attempt's own outputs and `artifacts` are, and its own MLflow run. */
+  packed?: { files: Record<string, string>; run?: string };
   cause?: Cause;
   message?: string;
   /** The one line that says why the attempt failed, where `message` does not. */

@@ -21,6 +21,8 @@ const MAX_MESSAGE_LENGTH = 3000;
 const LOG_FOLDERS = ['user_logs', 'system_logs', 'azureml-logs', 'logs/azureml'];
 const runDataRequest = z.object({ runId: z.string() });
 
+const runIdsRequest = z.object({ runIds: z.string().array() });
+
 const runPath = (rest: string): RegExp => new RegExp(`^/history/v1\\.0/WS(?:/experiments/[^/]+)?/runs/([^/]+)${rest}$`);
 
 /** Run History is the only place that has a job's times, its error and its logs. */
@@ -29,6 +31,9 @@ export function historyRoutes(service: Service): Route[] {
     route('history', 'GET', runPath('/details'), (call, name) => json(details(service, call, known(service, name)))),
     route('history', 'GET', runPath(''), (_call, name) => json(run(service, known(service, name)))),
     route('history', 'GET', runPath('/children'), (call, name) => children(service, call, known(service, name))),
+    route('history', 'POST', /^\/history\/v1\.0\/WS\/experiments\/([^/]+)\/runs\/runIds$/, (call, experiment) =>
+      json(runsByIds(service, experiment, parseBody(call, runIdsRequest).runIds)),
+    ),
     route('history', 'POST', /^\/history\/v1\.0\/WS\/rundata$/, (call) =>
       json({ runMetadata: run(service, known(service, parseBody(call, runDataRequest).runId)) }),
     ),
@@ -37,11 +42,30 @@ export function historyRoutes(service: Service): Route[] {
 
 const asOf = ({ records }: Service, job: Job): number => records.now() - (job.historyLagMs ?? 0);
 
-function known(service: Service, name: string): Job {
+function findRun(service: Service, name: string): Job | undefined {
   const job = service.records.find(name);
-  if (job && job.createdAt <= asOf(service, job)) return job;
-  const error = { code: 'UserError', message: `Run ${name} was not found.`, innerError: { code: 'NotFoundError' } };
-  throw new Refusal(json({ error }, 404));
+  return job && job.createdAt <= asOf(service, job) ? job : undefined;
+}
+
+const notFound = (name: string): object => ({
+  error: { code: 'UserError', message: `Run ${name} was not found.`, innerError: { code: 'NotFoundError' } },
+});
+
+function known(service: Service, name: string): Job {
+  const job = findRun(service, name);
+  if (!job) throw new Refusal(json(notFound(name), 404));
+  return job;
+}
+
+/** A run of another experiment counts as unknown, which is the less helpful of the answers that Azure might give. */
+function runsByIds(service: Service, experiment: string, names: string[]): object {
+  const [runs, errors] = [new Map<string, object>(), new Map<string, object>()];
+  for (const name of names) {
+    const job = findRun(service, name);
+    if (job && experimentOf(job) === experiment) runs.set(name, run(service, job));
+    else errors.set(name, notFound(name));
+  }
+  return { runs: Object.fromEntries(runs), errors: Object.fromEntries(errors) };
 }
 
 function summary(service: Service, job: Job): object {

@@ -6,7 +6,7 @@ import type { Batch } from '../../core/batch/batch.ts';
 import { batchIdOf } from '../../core/batch/ids.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { Head } from '../../core/state/head.ts';
-import type { Attempt } from '../../core/state/item.ts';
+import { type Attempt, workName } from '../../core/state/item.ts';
 import { namedStages } from '../../core/state/stages.ts';
 import { DEFAULT_TARGET } from '../../core/state/target.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -53,7 +53,7 @@ export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Prom
         if (hasData(work)) stamps ??= (await ledger.stamps(id).read(page).catch(skipUnreadable)) ?? {};
         const recorded = stamps?.[stampKey(item, work)] || undefined;
         const ofAddresses = stampOfAddresses(work);
-        const identity = `${attempt.job} ${work.fingerprint} ${recorded ?? ofAddresses}`;
+        const identity = `${workName(attempt)} ${work.fingerprint} ${recorded ?? ofAddresses}`;
         if (known.has(identity)) continue;
         known.add(identity);
         const alike = found.get(work.fingerprint) ?? [];
@@ -89,7 +89,7 @@ const codeOf = (job: Job): string | undefined =>
   'trial' in job ? job.trial.code : 'code' in job ? job.code : undefined;
 
 function asReused(
-  { job, tag, revision, recordedAt, status, startedAt, end, reusedFrom }: Attempt,
+  { job, tag, revision, recordedAt, status, startedAt, end, reusedFrom, packed }: Attempt,
   batch: string,
 ): Attempt {
   return {
@@ -102,5 +102,6 @@ function asReused(
     startedAt,
     end,
     reusedFrom: reusedFrom ?? batch,
+    packed,
   };
 }

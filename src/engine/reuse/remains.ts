@@ -4,12 +4,12 @@ import { OutputFinder } from '../../azureml/results/output-places.ts';
 import { BlobSurvey } from '../../azureml/storage/blob-survey.ts';
 import { asProblem } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
-import type { Attempt } from '../../core/state/item.ts';
+import { type Attempt, workName } from '../../core/state/item.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 
 export type Remains = 'whole' | 'job_gone' | 'output_gone';
 
-/** Gives a function that says, by job name, what is left of each attempt's job. */
+/** Gives a function that says, by `workName`, what is left of each attempt's job. */
 export function remainsIn(
   workspace: Workspace,
   ledger: Ledger,
@@ -20,10 +20,11 @@ export function remainsIn(
 
   return async (attempts) => {
     const existing = await existingJobs(workspace, ledger, attempts);
-    const remainsOf = async ({ job, end }: Attempt): Promise<[string, Remains]> => {
-      if (!existing.has(job)) return [job, 'job_gone'];
+    const remainsOf = async (attempt: Attempt): Promise<[string, Remains]> => {
+      const { job, end } = attempt;
+      if (!existing.has(job)) return [workName(attempt), 'job_gone'];
       const outputs = await Promise.all(Object.values(end?.outputs ?? {}).map(isThere));
-      return [job, outputs.includes(false) ? 'output_gone' : 'whole'];
+      return [workName(attempt), outputs.includes(false) ? 'output_gone' : 'whole'];
     };
     return new Map(await Promise.all(attempts.map(remainsOf)));
   };
@@ -46,7 +47,7 @@ async function existingJobs({ jobs }: Workspace, ledger: Ledger, attempts: Attem
   }
   const found = new Set<string>();
   await Promise.all(
-    attempts.map(async ({ job }) => {
+    [...new Set(attempts.map(({ job }) => job))].map(async (job) => {
       const reply = listed.has(job) ? undefined : await jobs.get(job, true);
       if (reply?.kind === 'failed') throw asProblem(reply);
       if (reply?.kind !== 'missing') found.add(job);

@@ -1,11 +1,11 @@
 // The second half of a page's poll: read the metrics of jobs that have ended, and the curves of those that run.
-import { readMetrics } from '../../azureml/results/metrics.ts';
+import { readMetrics, type Tails } from '../../azureml/results/metrics.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { isStoppable } from '../../core/results/decisions.ts';
 import { applyRead, isReadDue, measuresOf, type Series, unread } from '../../core/results/reading.ts';
 import { marksOf } from '../../core/results/stopping.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Live, liveAttempts } from '../../core/state/item.ts';
+import { type Live, liveAttempts, workName } from '../../core/state/item.ts';
 import type { Page } from '../../core/state/page.ts';
 import type { Steering } from '../../core/state/steering.ts';
 import { sumTallies } from '../../core/state/totals.ts';
@@ -21,6 +21,7 @@ export async function measure(
   workspace: Workspace,
   head: Head,
   page: Page,
+  tails: Tails,
 ): Promise<string | undefined> {
   const { ledger, clock } = services;
   const { steering } = head;
@@ -45,13 +46,14 @@ export async function measure(
     attemptsOf(ended),
     stopping ? [curve, ...questions.slice(1)] : questions,
     stepKeys,
+    tails,
   );
   const curves = await readMetrics(workspace, attemptsOf(running), [curve], stepKeys);
 
   const now = clock.now();
   await changePage(ledger, head, page.number, ({ items }) => {
     for (const entry of unread(items)) {
-      const found = results.get(entry.attempt.job);
+      const found = results.get(workName(entry.attempt));
       if (found && entry.item.state === 'succeeded') noteCurve(entry, found[0], steering, now);
       if (found) applyRead(entry, found, metric, now, isLast);
     }

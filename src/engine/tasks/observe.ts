@@ -1,6 +1,7 @@
 // One poll of a page: ask Azure about its live jobs, store what follows, and send the cancels that are due.
 
 import pLimit from 'p-limit';
+import { experimentOf } from '../../azureml/jobs/job-body.ts';
 import { type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { asFailed, cutsOff, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
@@ -17,15 +18,20 @@ import {
 import { SECOND } from '../../core/base/time.ts';
 import { parseJobName } from '../../core/batch/ids.ts';
 import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
+import { planLooks } from '../../core/packs/looking.ts';
+import { settlePacks } from '../../core/packs/settle.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Attempt, type Live, liveAttempts } from '../../core/state/item.ts';
+import type { Attempt, Live } from '../../core/state/item.ts';
 import { canceledByName } from '../../core/state/orders.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
+import { liveJobs } from '../../core/state/page-jobs.ts';
 import { sumTallies } from '../../core/state/totals.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
 import type { Clock } from '../../support/clock.ts';
+import { readJournals, tailsIn } from '../packing.ts';
 import { changeAttempts, changePage, readPage } from '../pages.ts';
+import { readSpec } from '../revisions.ts';
 import type { Services } from '../services.ts';
 import { cancelUnrecorded, meterUnrecorded } from '../unrecorded-jobs.ts';
 import { measure } from './measure.ts';
@@ -61,29 +67,45 @@ async function pollPage(services: Services, head: Head, number: number): Promise
   const workspace = await services.connect(head.workspace);
   const { reads, writes } = workspace.connection.pacers;
   const hinted = await takeHints(ledger, head, number);
-  const { items } = await readPage(ledger, head, number);
-  const liveJobs = sumTallies(head, (tally) => tally.live);
+  const before = await readPage(ledger, head, number);
+  const isGlance = head.look.glance?.pages.includes(number);
+  const ended = isGlance ? await glance(ledger, workspace, head, before) : [];
+  for (const job of ended ?? []) hinted.add(job);
   const isPoll = head.look.visiting.includes(number);
-  const live = liveAttempts(items).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
+  const live = liveJobs(before).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
   const circumstances = circumstancesOf(head);
-  const questions = planPoll(live, { ...circumstances, liveJobs, hinted, now: clock.now() });
+  const questions = planPoll(live, {
+    ...circumstances,
+    liveJobs: sumTallies(head, (tally) => tally.live),
+    hinted,
+    now: clock.now(),
+  });
   const { sightings, replies } = await ask(workspace, questions, clock);
+  const journals = await readJournals(workspace, before, sightings);
 
   let cancels: string[] = [];
   const page = await changeAttempts(services, head, number, (page) => {
-    for (const live of liveAttempts(page.items)) {
+    for (const live of liveJobs(page)) {
       const sighting = sightings.get(live.attempt.job);
       if (sighting) applySighting(live, sighting, circumstances);
     }
+    settlePacks(page, journals.readings, circumstances, clock.now());
+    if (page.packs) planLooks(page, head, clock.now());
     const limit = Math.max(MIN_CANCELS, writes.spare(CANCEL_FOR_MS));
-    cancels = claimCancels(liveAttempts(page.items), limit, clock.now(), random);
+    cancels = claimCancels(liveJobs(page), limit, clock.now(), random);
   });
   await sendCancels(services, workspace, head, page, cancels);
-  const unreadable = await measure(services, workspace, head, page);
+  const unreadable = await measure(services, workspace, head, page, tailsIn(journals));
   // Resting for four times the refill leaves most of the read budget to others.
   const restMs = isPoll ? Math.round(4 * reads.refillMs) : undefined;
+  const isBlind = isGlance && (!ended || troubleIn(replies) !== undefined);
   const isCutOff = replies.length > 0 && replies.every((reply) => reply.kind === 'failed' && cutsOff(reply));
-  return { trouble: troubleIn(replies) ?? unreadable, restMs, ...(isCutOff && { isCutOff }) };
+  return {
+    trouble: troubleIn(replies) ?? troubleIn(journals.failures) ?? unreadable,
+    restMs,
+    ...(isCutOff && { isCutOff }),
+    ...(isBlind && { isBlind }),
+  };
 }
 
 /** What Azure says against a cancel is stored with the attempt, so that a job that runs on has its reason beside it. */
@@ -101,14 +123,28 @@ async function sendCancels(
       refusals.set(job, reply.kind === 'accepted' ? undefined : troubleInWords(asFailed(reply)));
     }),
   );
-  const changed = ({ items }: Page): Live[] =>
-    liveAttempts(items).filter(
+  const changed = (latest: Page): Live[] =>
+    liveJobs(latest).filter(
       ({ attempt: { job, cancel } }) => refusals.has(job) && refusals.get(job) !== cancel?.refusal,
     );
   if (changed(page).length === 0) return;
   await changePage(ledger, head, page.number, (latest) => {
     for (const { attempt } of changed(latest)) if (attempt.cancel) attempt.cancel.refusal = refusals.get(attempt.job);
   });
+}
+
+/** The page's jobs that Run History shows as ended. Undefined if it does not answer. */
+async function glance(ledger: Ledger, { history }: Workspace, head: Head, page: Page): Promise<string[] | undefined> {
+  const { jobs, provenance } = await readSpec(ledger, head.id, head.revision);
+  const byExperiment = new Map<string, string[]>();
+  for (const { item, attempt } of liveJobs(page)) {
+    const experiment = experimentOf(jobs[item.template], provenance, head);
+    // An experiment for each item would take a request for each.
+    if (attempt.status && !experiment.includes('${{'))
+      byExperiment.set(experiment, [...(byExperiment.get(experiment) ?? []), attempt.job]);
+  }
+  const answers = await Promise.all([...byExperiment].map(([experiment, names]) => history.ended(experiment, names)));
+  return answers.every((answer) => answer !== undefined) ? answers.flat() : undefined;
 }
 
 /** The hints are removed before the poll, so that an event that comes during it brings another. */

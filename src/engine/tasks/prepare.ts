@@ -14,6 +14,7 @@ import { partsOf } from '../../core/batch/stages.ts';
 import { halt } from '../../core/loop/control.ts';
 import { takeInPages } from '../../core/loop/news.ts';
 import type { Head } from '../../core/state/head.ts';
+import { parsePackName } from '../../core/state/page-jobs.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AdoptedJob, ResolvedSource } from '../../ledger/records.ts';
 import { batchMistakes } from '../../spec/batch/batch-checks.ts';
@@ -94,6 +95,15 @@ async function list(
 
 /** The jobs that an adoption takes over. Those of another unfinished batch are refused: both would resubmit them. */
 async function adopt(ledger: Ledger, found: Found[], adopter?: string): Promise<AdoptedJob[]> {
+  const pack = found.find((job) => batchOf(job) && parsePackName(job.name));
+  if (pack) {
+    const message = `${pack.name} is a pack, whose status says nothing of its items. It cannot be adopted.`;
+    throw new Problem('invalid', {
+      code: 'adopts_pack',
+      message,
+      remedy: `Retry its batch, ${batchOf(pack)}, or name the other jobs.`,
+    });
+  }
   await refuseJobsInUse(ledger, new Map(found.map((job) => [job.name, batchOf(job)])), adopter);
   return found.map((job) => ({ job: job.name, status: factsOf(job).status, params: literalInputs(job.definition) }));
 }

@@ -1,34 +1,22 @@
 // Record an attempt, then PUT it until Azure answers. That order is what makes one job of each attempt.
 
-import { rerunBody } from '../../azureml/jobs/adoption.ts';
-import { identityVariables, jobBody } from '../../azureml/jobs/job-body.ts';
-import {
-  actsAsUser,
-  batchOf,
-  type Found,
-  factsOf,
-  identityTags,
-  isNameTaken,
-  labelTags,
-} from '../../azureml/jobs/jobs.ts';
+import { batchOf, type Found, factsOf, isNameTaken } from '../../azureml/jobs/jobs.ts';
 import { type Failed, failed, mayLand, type Refused } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { spendGrant } from '../../core/admission/grants.ts';
-import { overridesOf } from '../../core/admission/targets.ts';
 import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
 import { type Answer, applyAnswer } from '../../core/attempts/sighting.ts';
-import { Problem } from '../../core/base/problem.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
-import type { Batch } from '../../core/batch/batch.ts';
-import { batchIdOf, shownNumber } from '../../core/batch/ids.ts';
-import { renderJob } from '../../core/job/render.ts';
+import { batchIdOf } from '../../core/batch/ids.ts';
+import { settlePacks } from '../../core/packs/settle.ts';
 import type { Head } from '../../core/state/head.ts';
-import { type Failure, type Live, liveAttempts } from '../../core/state/item.ts';
+import type { Live } from '../../core/state/item.ts';
+import { liveJobs } from '../../core/state/page-jobs.ts';
+import { Bodies, invalid, type Refusal } from '../bodies.ts';
+import { planPacks } from '../packing.ts';
 import { changeAttempts, changePage } from '../pages.ts';
-import { readSpec } from '../revisions.ts';
 import { place, regainSeat } from '../seating.ts';
 import type { Services } from '../services.ts';
-import { sourceOf } from '../sources.ts';
 import { type Report, troubleIn } from './task.ts';
 
 /** An attempt, once recorded, must become a job even if its batch is canceled. So few are recorded ahead of time. */
@@ -41,12 +29,7 @@ const SEND_WINDOW_MS = MINUTE;
 /** A name that stays taken with no job behind it is that of a deleted one. These tries take a quarter of an hour. */
 const MAX_TAKEN_TRIES = 25;
 
-type Result = Found | Failed | { kind: 'refused'; failure: Failure };
-
-interface Revision {
-  spec: Batch;
-  references: Record<string, string>;
-}
+type Result = Found | Failed | Refusal;
 
 export async function submit(services: Services, head: Head, number: number): Promise<Report> {
   const { ledger, clock, random } = services;
@@ -55,23 +38,21 @@ export async function submit(services: Services, head: Head, number: number): Pr
   const limit = Math.max(MIN_PUTS, workspace.connection.pacers.writes.spare(SUBMIT_FOR_MS));
   const granted = head.grants[number];
   const grant = granted && { ...granted, slots: Math.min(granted.slots, limit) };
-  const placement = grant && (await place(services, head, number, grant));
+  const bodies = new Bodies(services, workspace, head);
+  const packs = grant && (await planPacks(services, head, number, grant, bodies));
+  const placement = grant && (await place(services, head, number, grant, packs));
   const page = await changePage(ledger, head, number, (page) => {
-    if (grant) spendGrant(page, head, grant, clock.now(), placement);
+    if (grant) spendGrant(page, head, grant, clock.now(), { placement, packs });
   });
 
-  const due = liveAttempts(page.items).filter(({ attempt }) => attempt.resend && attempt.resend.at <= clock.now());
-  const revisions = new Map<string, Revision>();
-  for (const name of new Set(due.map(({ attempt }) => attempt.revision))) {
-    const references = (await ledger.references(head.id).read(name)) ?? {};
-    revisions.set(name, { spec: await readSpec(ledger, head.id, name), references });
-  }
+  const due = liveJobs(page).filter(({ attempt }) => attempt.resend && attempt.resend.at <= clock.now());
+  for (const { attempt } of due) await bodies.load(attempt.revision);
 
   const answers = new Map<string, Answer>();
   const results = await Promise.all(
     due.slice(0, limit).map(async (live) => {
       const body = (await regainSeat(services, head, live.attempt))
-        ? await bodyOf(services, workspace, head, live, revisions.get(live.attempt.revision) as Revision)
+        ? await bodies.of(live, page)
         : failed('throttled', `A free slot on ${live.attempt.target}`);
       const result = 'properties' in body ? await put(workspace, head, live, body.properties, notAfter) : body;
       answers.set(live.attempt.job, toAnswer(result, clock.now()));
@@ -81,10 +62,12 @@ export async function submit(services: Services, head: Head, number: number): Pr
 
   if (answers.size === 0) return {};
   await changeAttempts(services, head, number, (page) => {
-    for (const live of liveAttempts(page.items)) {
+    const circumstances = circumstancesOf(head);
+    for (const live of liveJobs(page)) {
       const answer = answers.get(live.attempt.job);
-      if (answer) applyAnswer(live, answer, circumstancesOf(head), random);
+      if (answer) applyAnswer(live, answer, circumstances, random);
     }
+    settlePacks(page, new Map(), circumstances, clock.now());
   });
   return { trouble: troubleIn(results) };
 }
@@ -108,69 +91,8 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
   return { kind: 'refused', failure: { cause: 'infrastructure', message: `Someone else's job has the name ${job}.` } };
 }
 
-function refusal(reply: { kind: string; message: string }): Result {
-  return {
-    kind: 'refused',
-    failure: { cause: reply.kind === 'failed' ? 'canceled' : 'invalid', message: reply.message },
-  };
-}
-
-async function bodyOf(
-  { ledger, isService }: Services,
-  { connection, jobs }: Workspace,
-  head: Head,
-  { item, attempt }: Live,
-  { spec, references }: Revision,
-): Promise<{ properties: object } | Result> {
-  const number = item.attempts.length;
-  const overrides = overridesOf(attempt, spec);
-  const tags = {
-    ...identityTags(batchIdOf(head.id), shownNumber(head.id, item.number), number),
-    ...labelTags(head),
-    ...(attempt.tag && { [attempt.tag]: '1' }),
-  };
-  const work = sourceOf(ledger, head, spec).workOf(item);
-  if ('rerun' in work) {
-    const name = work.rerun;
-    const original = await jobs.get(name);
-    if (original.kind === 'failed') return original;
-    if (original.kind === 'missing') return refusal({ kind: 'refused', message: `The adopted job ${name} is gone.` });
-    if (isService && actsAsUser(JSON.stringify(original.definition))) {
-      const message = `${name} has "user_identity", so it would run as the service. Adopt it without the service.`;
-      return refusal({ kind: 'refused', message });
-    }
-    const variables = identityVariables(head, item.number, number);
-    return {
-      properties: rerunBody(original, {
-        name: attempt.job,
-        workspacePath: connection.path,
-        tags,
-        variables,
-        overrides,
-      }),
-    };
-  }
-  try {
-    const properties = jobBody(renderJob(work.job, item.params, overrides), {
-      workspacePath: connection.path,
-      references,
-      name: attempt.job,
-      batch: head,
-      item: item.number,
-      attempt: number,
-      params: { ...item.params, ...overrides?.params },
-      tags,
-      checkpoint: work.checkpoint,
-      outdated: item.attempts.filter(({ params }) => params).length,
-      secrets: spec.secrets,
-      provenance: spec.provenance,
-    });
-    return { properties };
-  } catch (error) {
-    if (error instanceof Problem) return refusal({ kind: 'refused', message: `${error.message} ${error.remedy}` });
-    throw error;
-  }
-}
+const refusal = ({ kind, message }: Refused | Failed): Refusal =>
+  kind === 'failed' ? { kind: 'refused', failure: { cause: 'canceled', message } } : invalid(message);
 
 function toAnswer(result: Result, at: number): Answer {
   switch (result.kind) {

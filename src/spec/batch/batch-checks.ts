@@ -13,6 +13,7 @@ import { rowsMistakes } from '../rows/checks.ts';
 import { paramFileMistakes } from '../space/param-files.ts';
 import { spaceMistakes } from '../space/space-checks.ts';
 import { metricMistakes } from './metric-checks.ts';
+import { packMistakes } from './pack-checks.ts';
 import { secretMistakes } from './secret-checks.ts';
 import { stageMistakes } from './stage-checks.ts';
 import { thenMistakes } from './then-checks.ts';
@@ -27,6 +28,7 @@ export function* batchMistakes(batch: Batch): Generator<Mistake> {
   yield* sourceMistakes(batch);
   yield* checkpointMistakes(batch);
   yield* targetMistakes(batch);
+  yield* packMistakes(batch);
   yield* secretMistakes(batch);
   yield* thenMistakes(batch);
   // The rest is checked once the rows have been read, which is still before any job is submitted.

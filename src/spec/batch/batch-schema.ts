@@ -9,6 +9,7 @@ import { jobSchema } from '../job/job-schema.ts';
 import { excludeSchema, matrixSchema, paramValue, rowsSchema, searchSchema } from '../space/space-schema.ts';
 import { earlyStoppingSchema, metricSchema } from './metric-schema.ts';
 import { notifySchema } from './notify-schema.ts';
+import { packSchema } from './pack-checks.ts';
 
 /** The name starts batch ids and job names, and is part of a tag's key, which Azure limits to 100 characters. */
 export const MAX_NAME_LENGTH = 60;
@@ -77,6 +78,7 @@ export const batchShape = {
   rows: rowsSchema.optional(),
   allow_empty: f.flag.optional(),
   chunk: f.whole(1).optional(),
+  pack: packSchema.optional(),
   exclude: excludeSchema.optional(),
   search: searchSchema.optional(),
   concurrency: f.whole(1).default(DEFAULTS.concurrency),

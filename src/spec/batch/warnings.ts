@@ -10,12 +10,22 @@ import { quote } from '../document/places.ts';
 import { nearest, suggest } from '../document/suggest.ts';
 import { PIPELINE_SETTINGS } from '../job/job-schema.ts';
 import { looseName } from '../rows/column-names.ts';
+import { packWarnings } from './pack-checks.ts';
 import { sharedOutputMistakes } from './then-checks.ts';
 
 /** What a valid batch says that may not have the effect that was meant, a line for each. */
 export const warningsOf = (batch: Batch): string[] =>
   partsOf(batch).flatMap((part) =>
-    [unusedClusterSettings, unknownSettings, strayVariables, missedInputs, misspeltKeys, rereadValues, sharedOutputs]
+    [
+      unusedClusterSettings,
+      unknownSettings,
+      strayVariables,
+      missedInputs,
+      misspeltKeys,
+      rereadValues,
+      sharedOutputs,
+      packWarnings,
+    ]
       .flatMap((find) => [...find(part)])
       .map((warning) => (part.stage ? `Stage ${part.stage.name}: ${warning}` : warning)),
   );

@@ -5,7 +5,9 @@ import { parseJobName } from '../../../src/core/batch/ids.ts';
 import { resultHeads } from '../../../src/core/state/stages.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
 import { artifactsOf, MAIN_LOG } from '../../../src/emulator/model/locations.ts';
+import { isPackJob } from '../../support/doubles/simulated-pack.ts';
 import { isLive } from './jobs.ts';
+import { lastReport, PackedItems } from './packs.ts';
 import { Stages } from './stages.ts';
 import { ThenJobs } from './then-jobs.ts';
 
@@ -18,6 +20,7 @@ export class Invariants {
   isDeleting = false;
   /** Jobs that the batch was told to adopt. */
   adopted = new Set();
+  packed;
   #records;
   /** By batch: the numbers of the retries that its head has ever held. */
   #retries = new Map();
@@ -34,6 +37,7 @@ export class Invariants {
     this.#azure = azure;
     this.#clock = clock;
     this.#records = records;
+    this.packed = new PackedItems(this, azure, records);
     this.#merges = new ThenJobs(this, records);
     this.#stages = new Stages(this, records, azure);
     this.allowed = { concurrency: document.concurrency, ...document.retry, cap, targets: document.targets };
@@ -59,7 +63,8 @@ export class Invariants {
   #created(job) {
     const { amlherd_batch: batch, amlherd_item: number } = job.body.tags;
     const item = this.#records.itemOf(job);
-    const attempt = item?.attempts.find(({ job: name }) => name === job.name);
+    const isPack = isPackJob(job.body);
+    const attempt = isPack ? this.packed.attemptOf(job) : item?.attempts.find(({ job: name }) => name === job.name);
     if (this.#records.get(`tombstones/${batch}`)?.jobs.includes(job.name)) return;
 
     const ours = this.#azure
@@ -67,7 +72,8 @@ export class Invariants {
       .filter((other) => other !== job && (other.body.tags?.amlherd_batch === batch || this.adopted.has(other.name)));
     const isOfRun = (name) => parseJobName(name)?.batch === parseJobName(job.name).batch;
     const siblings = ours.filter(
-      ({ name, body }) => (body.tags?.amlherd_item === number && isOfRun(name)) || name === item?.attempts[0]?.job,
+      ({ name, body }) =>
+        !isPack && ((body.tags?.amlherd_item === number && isOfRun(name)) || name === item?.attempts[0]?.job),
     );
     const twin = siblings.find(isLive);
     this.check(2, attempt, `${job.name} was created, and the ledger does not know of it`);
@@ -122,8 +128,8 @@ export class Invariants {
     this.check(3, Object.values(states).reduce((a, b) => a + b) === total, 'The counts do not add up');
   }
 
-  #pageChanged({ items }, before) {
-    for (const { state, attempts } of items)
+  #pageChanged({ items, packs = [] }, before) {
+    for (const { state, attempts } of [...items, ...packs].filter(({ attempts }) => !attempts.at(-1)?.packed))
       if (state !== 'active' && attempts.at(-1)?.cancel) this.#strays.add(attempts.at(-1).job);
     for (const { job, status, end } of items.flatMap(({ attempts }) => attempts.at(-1) ?? [])) {
       // The workspace refuses none of these jobs as written. Only the original of an adopted one can be gone.
@@ -169,7 +175,10 @@ export class Invariants {
       );
     this.check(2, !running, `${running?.name} is still ${running?.status}, and the batch does not say so`);
     for (const { state, attempts } of items.filter(({ state }) => state === 'succeeded')) {
-      const job = this.#azure.jobs().find(({ name, status }) => name === attempts.at(-1).job && status === 'Completed');
+      const { job: its, packed } = attempts.at(-1);
+      const hasSucceeded = ({ status }) =>
+        packed ? lastReport(this.#azure, its, packed.item)?.exitCode === 0 : status === 'Completed';
+      const job = this.#azure.jobs().find((job) => job.name === its && hasSucceeded(job));
       this.check(3, job, `${attempts.at(-1).job} counts as ${state}, and did not complete`);
       this.check(6, !job || this.#isOurs(job), `${job?.name} is not ours, and was taken for ours`);
     }
@@ -187,6 +196,7 @@ export class Invariants {
       const isRight = head.steering.resource || (summary.best?.metric ?? Infinity) === best;
       this.check(3, isRight, `The head says that ${summary.best?.metric} is best, the pages ${best}`);
     }
+    this.packed.checkEnd(batch);
     this.#merges.checkEnd(head, summary, events, this.#azure.jobs());
     this.#stages.checkEnd(head, summary);
     if (summary.stages) return;

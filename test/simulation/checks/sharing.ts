@@ -2,6 +2,7 @@
 
 import { HOUR } from '../../../src/core/base/time.ts';
 import { batchIdOf } from '../../../src/core/batch/ids.ts';
+import { workName } from '../../../src/core/state/item.ts';
 
 /** A job that is deleted while a batch is being prepared may be missed, so only earlier deletions count. */
 export function watchReuse({ clock, azure, records, invariants }) {
@@ -9,12 +10,18 @@ export function watchReuse({ clock, azure, records, invariants }) {
   records.onStored('heads', ({ id }) => startedAt.set(id, startedAt.get(id) ?? clock.now()));
   records.onStored('pages', (_page, _before, key) => {
     const [, batch] = key.split('/');
-    const reused = records.items(batch).flatMap(({ attempts }) => (attempts[0]?.reusedFrom ? attempts[0].job : []));
-    invariants.check('reuse', new Set(reused).size === reused.length, `${batch} gives one job to two items`);
+    const reused = records.items(batch).flatMap(({ attempts }) => (attempts[0]?.reusedFrom ? attempts[0] : []));
+    invariants.check(
+      'reuse',
+      new Set(reused.map(workName)).size === reused.length,
+      `${batch} gives one job to two items`,
+    );
     if (reused.length === 0) return;
     const gone = azure
       .jobs()
-      .find(({ name, deletedAt }) => reused.includes(name) && deletedAt < startedAt.get(batchIdOf(batch)));
+      .find(
+        ({ name, deletedAt }) => reused.some(({ job }) => job === name) && deletedAt < startedAt.get(batchIdOf(batch)),
+      );
     invariants.check('reuse', !gone, `${batch} reuses ${gone?.name}, which had been deleted`);
   });
 }

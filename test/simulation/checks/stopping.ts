@@ -2,7 +2,9 @@
 import { sum } from '../../../src/core/base/objects.ts';
 import { durationToMs, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
+import { isPackJob } from '../../support/doubles/simulated-pack.ts';
 import { jobsOf, runsOn } from './jobs.ts';
+import { itemsOf, mayYetRun } from './packs.ts';
 
 /** From when a job should stop, and can be canceled, until Azure has its cancel. Three polls of five minutes. */
 export const GRACE_MS = 15 * MINUTE;
@@ -31,11 +33,14 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
     return jobsOf(azure, batch).filter(({ name }) => !strays.includes(name));
   }
 
+  /** A pack need not stop for an item that it has finished, or handed back. */
+  const isStillIn = ({ name, body }, item) => !isPackJob(body) || mayYetRun(azure, name, item);
+
   function checkDuty({ promise, batch, at, items }) {
     const dueAt = at + (promise === 'deadline' ? unnoticedStepMs(batch) : 0);
     for (const job of unnamedJobs(batch).filter(runsOn)) {
-      const item = Number(job.body.tags.amlherd_item);
-      if (items && (!items.includes(item) || (job.body.tags.amlherd_stage ?? 'first') !== 'first')) continue;
+      const isNamed = (item) => items.includes(item) && isStillIn(job, item);
+      if (items && (!itemsOf(job).some(isNamed) || (job.body.tags.amlherd_stage ?? 'first') !== 'first')) continue;
       const since = Math.max(dueAt, uncancelableAt(batch), job.createdAt);
       const isLate = clock.now() - since > GRACE_MS;
       invariants.check(promise, !isLate, `${job.name} runs on, and was to stop at ${new Date(at).toISOString()}`);

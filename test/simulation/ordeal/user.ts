@@ -1,6 +1,8 @@
 // The verbs of a story. Each sends a command as a user would, and tells the checks what the answer has promised.
+
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
+import { packed } from '../packed.ts';
 import { inStages, itemNames } from '../staged.ts';
 
 export function userOf(stage, { stopping, deletion }) {
@@ -18,7 +20,7 @@ export function userOf(stage, { stopping, deletion }) {
   }
 
   async function start(document) {
-    const whole = { ...plan.document, ...document };
+    const whole = packed({ ...plan.document, ...document }, plan.pack);
     const batch = parseBatch(plan.isStaged ? inStages(whole) : whole);
     const { value } = await send('start', batch.name, (herd) => herd.start({ batch, key: batch.name }));
     if (value) stopping.started(value.id, document);

@@ -52,7 +52,8 @@ export async function playStorm(stage) {
     const rival = plan.cap && parseBatch({ ...plan.document, name: 'rival', matrix: { n: [1, 2, 3] } });
     if (rival) await insist((p) => p.herd.start({ batch: rival, key: 'rival' }));
     if (plan.hasSquatter) {
-      const name = `${id}-${dice.between(0, Math.min(plan.total - 1, 3))}-${dice.between(1, 2)}`;
+      const item = dice.between(0, Math.min(plan.total - 1, 3));
+      const name = `${id}-${plan.pack ? 'pack0' : item}-${dice.between(1, 2)}`;
       if (!azure.job(name)) azure.addJob(name, { command: 'squat' }, dice.pick([scripts.stuck('Preparing'), {}]));
     }
     if (plan.shape === 'sparse') {

@@ -38,8 +38,10 @@ export interface StepScript extends Pick<Script, 'log' | 'metrics' | 'steps'> {
 export interface ScriptedJob {
   name: string;
   body: JobBody;
-  /** Its `environmentVariables`. */
+  /** Its `environmentVariables`. A pack's job is shown none, and then each of its items is shown as a job of its own. */
   variables: Record<string, string | null>;
+  /** For an item in a pack: the name of the pack's job. */
+  pack?: string;
 }
 
 export type Playwright = (job: ScriptedJob) => Script;

@@ -8,6 +8,7 @@ import type { Service } from '../../../src/emulator/model/service.ts';
 import { guidOf } from '../../../src/emulator/model/signatures.ts';
 import type { Agenda } from './agenda.ts';
 import { type Phase, type Playwright, phasesOf, type Script, scripts } from './scripts.ts';
+import { isPackJob, SimulatedPack } from './simulated-pack.ts';
 
 const CANCEL_MS = 5 * SECOND;
 const MAX_LOG_UPDATES = 20;
@@ -23,9 +24,18 @@ interface Play {
   job: Job;
   script: Script;
   phases: Phase[];
+  /** Which phase the job is in. */
+  index?: number;
+  /** Present while the runner of a pack is at work. */
+  pack?: SimulatedPack | undefined;
 }
 
-/** Plays each job's script on the agenda. A job takes a slot when it first runs, and keeps it until it ends. */
+/**
+ * Plays each job's script on the agenda. A job takes a slot when it first runs, and keeps it until it ends.
+ *
+ * A pack's script is that of its node. The job runs for as long as its items take, unless the script fails it or
+ * queues it again before that.
+ */
 export class SimulatedRunner implements Runner {
   readonly #service: Service;
   readonly #agenda: Agenda;
@@ -58,7 +68,7 @@ export class SimulatedRunner implements Runner {
   }
 
   #scriptFor({ name, body }: Job): Script {
-    const variables = (body.jobType === 'Command' && body.environmentVariables) || {};
+    const variables = (body.jobType === 'Command' && !isPackJob(body) && body.environmentVariables) || {};
     const fault = drawFault(JOB_FAULTS, this.#service.faults, this.#service.random);
     return fault ? FAULT_SCRIPTS[fault] : this.#playwright({ name, body, variables });
   }
@@ -80,10 +90,30 @@ export class SimulatedRunner implements Runner {
       this.#beginRunning(play, phases.slice(index, phases.findLastIndex(([later]) => later === 'Running') + 1));
     }
     this.#service.records.advance(job, status);
+    play.index = index;
+    if (isPackJob(job.body) && this.#runPack(play, index)) return;
     this.#agenda.after(ms, () => {
       const isHalted = job.status === 'CancelRequested' && status !== 'CancelRequested' && !script.outrunsCancel;
-      if (this.#live.has(job) && !isHalted) this.#enter(play, index + 1);
+      if (this.#live.has(job) && !isHalted && play.index === index) this.#enter(play, index + 1);
     });
+  }
+
+  /** Says whether it is the runner that will end this phase. */
+  #runPack(play: Play, index: number): boolean {
+    const { job, script, phases } = play;
+    const status = phases[index]?.[0];
+    const last = phases.findLastIndex(([each]) => each === 'Running');
+    if (status === 'Queued' || status === 'Finalizing') stopPack(play);
+    if (status === 'Running' && !play.pack) {
+      play.pack = new SimulatedPack(this.#service, this.#agenda, this.#playwright, job, (ending) => {
+        stopPack(play);
+        play.script = { ...script, end: ending };
+        if (ending !== 'Completed') this.#finish(play, ending);
+        else if (job.status !== 'CancelRequested' || script.outrunsCancel) this.#enter(play, last + 1);
+      });
+      play.pack.start();
+    }
+    return index === last && (script.end ?? 'Completed') === 'Completed';
   }
 
   #beginRunning(play: Play, running: Phase[]): void {
@@ -121,8 +151,10 @@ export class SimulatedRunner implements Runner {
     this.#agenda.after(script.metricsLagMs ?? 0, () => records.record({ type: 'log', name: job.name, metrics }));
   }
 
-  #finish({ job, script }: Play, ending: Ending | 'vanished'): void {
+  #finish(play: Play, ending: Ending | 'vanished'): void {
+    const { job, script } = play;
     if (!this.#live.delete(job)) return;
+    stopPack(play);
     const { records } = this.#service;
     if (script.log && job.startedAt === undefined && ending !== 'Canceled') this.#writeLog(job, script.log);
     this.#runSteps(job, script.steps, script);
@@ -154,4 +186,9 @@ export class SimulatedRunner implements Runner {
     this.#waiting.delete(job);
     resume();
   }
+}
+
+function stopPack(play: Play): void {
+  play.pack?.kill();
+  play.pack = undefined;
 }
