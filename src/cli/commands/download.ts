@@ -125,13 +125,13 @@ async function downloadAll(backend: Backend, summary: Summary, options: Options)
   if (fetched.length === 0 && missed[0]) throw missed[0].problem;
 
   const size = sizeOf(fetched.flatMap(({ outputs }) => outputs));
-  await (json ? printJson(fetched) : print(table([[clean(to), plural(fetched.length, 'job'), ...size]])));
+  await (json ? printJson(fetched) : print(table([[clean(to), plural(fetched.length, 'item'), ...size]])));
   const others = counts.total - counts[state];
   if (others > 0) note([`Left out: ${plural(others, 'item')} in a state other than ${state}. --state chooses.`]);
   for (const { item, problem } of missed) warn(`${itemInWords(item)}: ${problem.message}`);
   const lost = missed.filter(({ problem }) => problem.code !== 'no_output').length;
   if (lost === 0) return;
-  const message = `The outputs of ${figure(lost)} of ${plural(jobs.length, 'job')} could not be fetched.`;
+  const message = `The outputs of ${figure(lost)} of ${plural(jobs.length, 'item')} could not be fetched.`;
   throw new Problem('unavailable', { code: 'download_failed', message, remedy: 'The others are whole.' });
 }
 
