@@ -27,6 +27,17 @@ const INHERITED = /^(PATH|HOME|TMPDIR|TEMP|SystemRoot|LD_LIBRARY_PATH|NODE_OPTIO
  * Gives `url` and `key` for HTTP, the durable `client`, the `invocations` that the engine has made, a `log`, and `kill`.
  */
 export async function startEngine(settings, app = inject('bundle')) {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await startOnce(settings, app);
+    } catch (error) {
+      // The extension looks for a free port and binds it later, so engines that start together can choose the same one.
+      if (tries === 4 || !error.message.includes('address already in use')) throw error;
+    }
+  }
+}
+
+async function startOnce(settings, app) {
   const key = randomUUID();
   const overrides = Object.entries(INTERVALS).map(([name, value]) => [`AzureWebJobs__extensions__${name}`, value]);
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
