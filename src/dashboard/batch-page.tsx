@@ -15,7 +15,7 @@ import { LeaderboardCard } from './leaderboard/card.tsx';
 import { Badge, countEnded, Loading, Trouble } from './parts.tsx';
 import { linkTo, linkWith, place, wholeNumber } from './place.ts';
 import { pathOf } from './service.ts';
-import { Reuse, Targets } from './spending.tsx';
+import { Packs, Reuse, Targets } from './spending.tsx';
 import { StageHeading, Stages } from './stages.tsx';
 import { unanswered, useLive } from './use-live.ts';
 import { figure, moment, plural, stateOf } from './words.ts';
@@ -89,6 +89,7 @@ function Items({ whole }: { whole: Overview }): JSX.Element {
       <Failures failures={overview.failures} />
       <div class="pair">
         <Targets overview={overview} />
+        <Packs overview={overview} />
         <Reuse overview={overview} />
       </div>
       <div class="pair">
@@ -107,7 +108,7 @@ function Items({ whole }: { whole: Overview }): JSX.Element {
 }
 
 function noticesOf({ summary, stage, isAbandoned }: Overview): string[] {
-  const { reason, waitingOn, refusals = [], warnings = [], stuck, strays, then } = summary;
+  const { reason, waitingOn, refusals = [], warnings = [], advice, stuck, strays, then } = summary;
   const { unranked } = partsIn(summary, stage)[0] ?? summary;
   return [
     isAbandoned &&
@@ -117,6 +118,7 @@ function noticesOf({ summary, stage, isAbandoned }: Overview): string[] {
     !isAbandoned && waitingOn && `Waiting on: ${waitingOn}`,
     ...refusals,
     ...warnings,
+    advice,
     stuck && `${plural(stuck, 'live job')} flagged as stuck.`,
     strays &&
       `${plural(strays.length, 'job')} would not be canceled, and may still run: ${strays.slice(0, 5).join(', ')}`,

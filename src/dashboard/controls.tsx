@@ -10,7 +10,7 @@ import { isCanceling, plural } from './words.ts';
 
 export function BatchControls({ overview: seen }: { overview: Overview }): JSX.Element {
   const { summary, isAbandoned } = seen;
-  const { name, state, counts, endedAt, then } = summary;
+  const { name, state, endedAt } = summary;
   const actions: Action[] = [];
   // Pause and Resume are one button, which keeps the focus.
   if (state === 'paused' || isAbandoned) {
@@ -23,8 +23,7 @@ export function BatchControls({ overview: seen }: { overview: Overview }): JSX.E
   } else if (!endedAt && !isCanceling(summary)) actions.push({ verb: 'pause', label: 'Pause', button: 'toggle', seen });
   if (!isCanceling(summary)) actions.push(...retryOf(seen));
   if (!endedAt) {
-    const live = counts.active + Number(then?.state === 'active');
-    const consequence = `This cancels ${plural(live, 'live job')} and starts no more. Finished items are kept.`;
+    const consequence = `This cancels ${plural(seen.liveJobs, 'live job')} and starts no more. Finished items are kept.`;
     const label = isCanceling(summary) ? 'Cancel again' : 'Cancel batch';
     actions.push({
       verb: 'cancel',
@@ -71,9 +70,13 @@ const resuming = ({ isAbandoned }: Overview): string =>
 export function ItemControls({ overview: seen, item }: { overview: Overview; item: ItemView }): JSX.Element | null {
   // The `then` job is canceled and retried with its batch.
   if (item.item === THEN_ITEM || isCanceling(seen.summary)) return null;
+  const ending =
+    item.state === 'active' && item.attempts.at(-1)?.packed
+      ? "Its pack may be canceled with it. The pack's other unfinished items then start again, and spend no retry."
+      : 'Any live job of its is canceled. The other items go on.';
   const [verb, word, consequence] =
     item.state === 'waiting' || item.state === 'active'
-      ? (['cancel', 'Cancel', 'Any live job of its is canceled. The other items go on.'] as const)
+      ? (['cancel', 'Cancel', ending] as const)
       : (['retry', 'Retry', `It runs again, and the new result takes the place of this one.${knockOn(seen)}`] as const);
   const button = itemInWords(nameOfItem(item));
   const question = { title: `${word} ${button}?`, consequence: consequence + resuming(seen) };

@@ -126,7 +126,7 @@ function Attempt({ overview: { summary, studio, at }, item, attempt, number }: A
       </header>
       <p class="muted">
         {job && <span class="code">{job}</span>}
-        {job && ' · '}
+        {job && (attempt.packed ? ', a pack · ' : ' · ')}
         {factsOf(attempt, at)}
       </p>
       {(message ?? stuck) && <p class="message">{message ?? stuck}</p>}

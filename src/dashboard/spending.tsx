@@ -1,41 +1,73 @@
-// Where a batch's jobs ran, and which it was spared.
-import type { JSX } from 'preact';
+// Where a batch's jobs ran, what they carried, and which it was spared.
+import type { ComponentChildren, JSX } from 'preact';
 import type { Overview } from '../core/views/overview/overview.ts';
-import { Card, ItemLinks } from './parts.tsx';
+import { Badge, Card, ItemLinks } from './parts.tsx';
 import { linkToOnly } from './place.ts';
-import { figure, plural, roughly } from './words.ts';
+import { figure, lasting, plural, roughly, someOf } from './words.ts';
 
 export function Targets({ overview: { targets } }: { overview: Overview }): JSX.Element | null {
   if (targets.length === 0) return null;
   return (
-    <Card title="Targets" aside="Attempts on each">
-      <div class="scroll">
-        <table>
-          <thead>
-            <tr>
-              {['Compute', 'Live', 'Succeeded', 'Failed', 'Node-hours'].map((heading) => (
-                <th key={heading}>{heading}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {targets.map(({ compute, slots, running, succeeded, failed, nodeHours }) => (
-              <tr key={compute}>
-                <td>
-                  <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
-                </td>
-                <td>
-                  {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
-                </td>
-                <td>{figure(succeeded)}</td>
-                <td class={failed > 0 ? 'bad' : undefined}>{figure(failed)}</td>
-                <td>{roughly(nodeHours)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+    <Card title="Targets" aside="Jobs on each">
+      <Table headings={['Compute', 'Live', 'Succeeded', 'Failed', 'Node-hours']}>
+        {targets.map(({ compute, slots, running, succeeded, failed, nodeHours }) => (
+          <tr key={compute}>
+            <td>
+              <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
+            </td>
+            <td>
+              {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
+            </td>
+            <td>{figure(succeeded)}</td>
+            <td class={failed > 0 ? 'bad' : undefined}>{figure(failed)}</td>
+            <td>{roughly(nodeHours)}</td>
+          </tr>
+        ))}
+      </Table>
     </Card>
+  );
+}
+
+export function Packs({ overview: { packs, summary } }: { overview: Overview }): JSX.Element | null {
+  if (packs.of === 0) return null;
+  return (
+    <Card title="Packs" aside={`${someOf(packs.shown.length, packs.of, 'job')}, live and latest first`}>
+      <Table headings={['Job', 'Items sent', 'State', 'Queued', 'Ran for']}>
+        {packs.shown.map(({ job, size, outcome, reason, submittedAt, startedAt, endedAt }) => (
+          <tr key={job}>
+            <td>
+              <a class="code" href={linkToOnly({ where: `pack=${job}` })} title={job}>
+                {job.replace(summary.id, '…')}
+              </a>
+            </td>
+            <td>{figure(size)}</td>
+            <td>
+              <Badge state={outcome === 'running' && startedAt === endedAt ? 'queued' : outcome} />
+              <span class="muted reason">{reason}</span>
+            </td>
+            <td>{lasting(startedAt - submittedAt)}</td>
+            <td>{endedAt > startedAt && lasting(endedAt - startedAt)}</td>
+          </tr>
+        ))}
+      </Table>
+    </Card>
+  );
+}
+
+function Table({ headings, children }: { headings: string[]; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="scroll">
+      <table>
+        <thead>
+          <tr>
+            {headings.map((heading) => (
+              <th key={heading}>{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
   );
 }
 

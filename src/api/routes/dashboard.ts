@@ -52,6 +52,8 @@ const overview = z.object({
   stage: text.optional(),
   at: whole,
   toRetry: z.array(z.union([whole, text])).optional(),
+  liveJobs: whole,
+  packs: sampleOf(span.extend({ job: text, size: whole, reason: text.optional() })),
   studio: text.optional(),
   history: z.array(z.record(z.enum(['at', ...PHASES]), whole)),
   timeline: sampleOf(z.object({ item: whole, spans: z.array(span) })),

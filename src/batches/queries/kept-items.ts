@@ -4,10 +4,10 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { headline } from '../../core/attempts/causes/headline.ts';
 import type { Head } from '../../core/state/head.ts';
-import type { Attempt, Item } from '../../core/state/item.ts';
-import { countPages } from '../../core/state/page.ts';
+import type { Attempt } from '../../core/state/item.ts';
+import { countPages, type Page } from '../../core/state/page.ts';
 import { talliedPages, tallyOf } from '../../core/state/shelves.ts';
-import { type Field, fieldOf } from '../../core/views/overview/entries.ts';
+import { type Content, type Field, fieldOf } from '../../core/views/overview/entries.ts';
 import { MOST_CURVES } from '../../core/views/overview/plots.ts';
 import { sample } from '../../core/views/overview/sample.ts';
 import { readPage } from '../../engine/pages.ts';
@@ -18,9 +18,9 @@ export const READS_AT_ONCE = 16;
 const PAGES_KEPT = 1000;
 
 interface Kept {
-  pages: Map<number, { stamp: string; items: Promise<Item[]> }>;
+  pages: Map<number, { stamp: string; content: Promise<Content> }>;
   /** The ranking of all the items, and the pages that it was made from. */
-  whole?: { pages: Item[][]; field: Field };
+  whole?: { pages: Content[]; field: Field };
 }
 const keptBy = new WeakMap<Ledger, LRUCache<string, Kept>>();
 
@@ -30,7 +30,7 @@ export async function readAllItems(ledger: Ledger, head: Head): Promise<Field> {
   const numbers = Array.from({ length: countPages(head.total) }, (_, page) => page);
   const pages = await readPages(ledger, head, kept, numbers);
   if (kept.whole?.pages.length !== pages.length || pages.some((page, at) => page !== kept.whole?.pages[at])) {
-    kept.whole = { pages, field: fieldOf(pages.flat(), head.steering) };
+    kept.whole = { pages, field: fieldOf(pages, head.steering) };
   }
   return kept.whole.field;
 }
@@ -39,19 +39,19 @@ export async function readAllItems(ledger: Ledger, head: Head): Promise<Field> {
 export async function readBegunItems(ledger: Ledger, head: Head): Promise<Field> {
   const numbers = talliedPages(head);
   if (head.steering?.metric.mean_over || numbers.length === countPages(head.total)) return readAllItems(ledger, head);
-  return fieldOf((await readPages(ledger, head, keptOf(ledger, head.id), numbers)).flat(), head.steering);
+  return fieldOf(await readPages(ledger, head, keptOf(ledger, head.id), numbers), head.steering);
 }
 
-function readPages(ledger: Ledger, head: Head, { pages }: Kept, numbers: number[]): Promise<Item[][]> {
+function readPages(ledger: Ledger, head: Head, { pages }: Kept, numbers: number[]): Promise<Content[]> {
   const limit = pLimit(READS_AT_ONCE);
-  const read = (number: number): Promise<Item[]> => {
+  const read = (number: number): Promise<Content> => {
     const stamp = `${tallyOf(head, number)?.shelf ?? tallyOf(head, number)?.version} ${head.lastOrder} ${head.revision} ${head.prepared}`;
     const known = pages.get(number);
-    if (known?.stamp === stamp) return known.items;
-    const items = limit(async () => pare((await readPage(ledger, head, number)).items));
-    pages.set(number, { stamp, items });
-    items.catch(() => pages.delete(number));
-    return items;
+    if (known?.stamp === stamp) return known.content;
+    const content = limit(async () => pare(await readPage(ledger, head, number)));
+    pages.set(number, { stamp, content });
+    content.catch(() => pages.delete(number));
+    return content;
   };
   return Promise.all(numbers.map(read));
 }
@@ -68,20 +68,26 @@ function keptOf(ledger: Ledger, id: string): Kept {
 const sizeCalculation = ({ pages }: Kept): number => Math.min(pages.size + 1, PAGES_KEPT);
 
 /** A curve keeps its marks only if it is in its page's sample, as it must be to be in the batch's. */
-function pare(items: Item[]): Item[] {
+function pare({ items, packs = [] }: Page): Content {
   const withCurves = items.filter(({ curve }) => curve);
   const drawn = new Set(sample(withCurves, MOST_CURVES));
-  return items.map((item) => {
+  const pared = items.map((item) => {
     const { number, params, template, state, attempts, undecided, reading } = item;
     const curve = !item.curve || drawn.has(item) ? item.curve : { ...item.curve, marks: [] };
     return { number, params, template, state, attempts: attempts.map(pareAttempt), undecided, reading, curve };
   });
+  return { items: pared, packs: packs.map(({ attempts: [job], size }) => ({ ...pareAttempt(job), size })) };
 }
 
 /** The ends of logs and the outputs' addresses are most of a page. */
 function pareAttempt(attempt: Attempt): Attempt {
-  const { job, revision, target, recordedAt, startedAt, nodes, overrides, stuck, cancel, reusedFrom, end } = attempt;
-  const failure = end?.failure && { cause: end.failure.cause, message: '', reason: headline(end.failure) };
-  const ending = end && { at: end.at, failure };
-  return { job, revision, target, recordedAt, startedAt, nodes, overrides, stuck, cancel, reusedFrom, end: ending };
+  const { job, revision, target, recordedAt, startedAt, nodes, overrides, stuck, cancel, reusedFrom } = attempt;
+  const failure = attempt.end?.failure && {
+    cause: attempt.end.failure.cause,
+    message: '',
+    reason: headline(attempt.end.failure),
+  };
+  const end = attempt.end && { at: attempt.end.at, failure };
+  const packed = attempt.packed && { item: attempt.packed.item };
+  return { job, revision, target, recordedAt, startedAt, nodes, overrides, stuck, cancel, reusedFrom, packed, end };
 }

@@ -164,3 +164,25 @@ test('schedules and triggers show how each firing went, skipped slots too, withi
   await card(page, 'Schedules').getByRole('link').last().click();
   await textOf(page.locator('h1')).toMatch('failed');
 });
+
+test('packs are listed and lead to their items, and targets and a cancel count jobs and not items', async () => {
+  const script = ({ variables: { AMLHERD_ITEM: item } }) =>
+    item ? { phases: [['Running', 20 * MINUTE]], log: `I am ${item}\n` } : {};
+  const app = service({ script });
+  const targets = [{ compute: 'azureml:a100', slots: 2 }];
+  const id = await app.start(items(24, { pack: { items: 4, parallel: 4 }, targets, poll: '1m' }));
+  await app.until(id, ({ counts }) => counts.succeeded === 8 && counts.active === 8);
+  await app.clock.advance(5 * MINUTE);
+  const page = await visit((await serve(app))({ batch: id }));
+  await textOf(card(page, 'Packs').locator('.badge')).toBe('running\nrunning\nsucceeded\nsucceeded');
+  await textOf(card(page, 'Targets')).toMatch(/a100\s+2 of 2\s+2\s+0\s+0\.[89]/);
+  await textOf(card(page, 'Progress')).toMatch(/heading for about 2\.0/);
+  await press(page, 'Cancel batch');
+  await textOf(page.getByRole('dialog')).toMatch('This cancels 2 live jobs');
+  await press(page, 'Go back');
+  await card(page, 'Packs').getByRole('link', { name: '…-pack0-2' }).click();
+  await column(page, 'Item').toEqual(['4', '5', '6', '7']);
+  await picture(page, 'packs');
+  await page.getByRole('link', { name: 'Item 5', exact: true }).click();
+  await textOf(page.locator('.log')).toMatch('I am 5');
+});

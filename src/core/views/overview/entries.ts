@@ -3,7 +3,7 @@ import { sum } from '../../base/objects.ts';
 import type { Params } from '../../base/params.ts';
 import { canWin, Ranking, standingOf } from '../../results/ranking.ts';
 import { metricOf } from '../../results/reading.ts';
-import { type Item, ranWith } from '../../state/item.ts';
+import { type Attempt, type Item, ranWith } from '../../state/item.ts';
 import type { Contest, Folds } from '../../state/steering.ts';
 
 export interface Entry {
@@ -17,17 +17,24 @@ export interface Entry {
   group?: Folds | undefined;
 }
 
-/** Items in their order, and their entries best first. */
-export interface Field {
+/** A page's items, and the job of each of its packs with the number of items that it was sent. */
+export interface Content {
   items: Item[];
+  packs: (Attempt & { size: number })[];
+}
+
+/** What some pages hold, and their entries best first. */
+export interface Field extends Content {
   readonly entries: Entry[];
 }
 
-/** They are ranked only if that is asked for, and then once. */
-export function fieldOf(items: Item[], contest: Contest | undefined): Field {
+/** The items are ranked only if that is asked for, and then once. */
+export function fieldOf(pages: Content[], contest: Contest | undefined): Field {
+  const items = pages.flatMap((page) => page.items);
   let entries: Entry[] | undefined;
   return {
     items,
+    packs: pages.flatMap((page) => page.packs),
     get entries() {
       entries ??= entriesOf(items, contest);
       return entries;

@@ -23,6 +23,7 @@ const factsOf = ({ jobLabels }: Names): Record<string, (item: Item) => Value> =>
   attempts: ({ attempts }) => attempts.length,
   job: ({ template }) => jobLabels?.[template],
   compute: ({ attempts }) => computeOf(attempts.at(-1)?.target ?? ''),
+  pack: ({ attempts }) => attempts.findLast(({ packed }) => packed)?.job,
   reused: ({ attempts }) => (attempts.at(-1)?.reusedFrom ? 'yes' : 'no'),
 });
 

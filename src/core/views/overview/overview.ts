@@ -1,10 +1,12 @@
 // All that the dashboard draws of one batch. Its size has a bound, whatever the batch's.
 
+import { sum } from '../../base/objects.ts';
 import { SECOND } from '../../base/time.ts';
 import type { ItemName } from '../../batch/ids.ts';
 import type { Head } from '../../state/head.ts';
 import type { Item } from '../../state/item.ts';
-import { countItemStates } from '../../state/totals.ts';
+import { runsOf } from '../../state/stages.ts';
+import { countItemStates, sumTallies } from '../../state/totals.ts';
 import { groupFailure } from '../item.ts';
 import { summarize } from '../summary.ts';
 import type { FailureGroup, Summary } from '../types.ts';
@@ -15,11 +17,19 @@ import { type Sample, sample } from './sample.ts';
 import { type Span, spanOf } from './spans.ts';
 import { type Spending, spendingOf } from './spending.ts';
 
-const MOST = { lanes: 60, spansInLane: 12, failureGroups: 20 };
+const MOST = { lanes: 60, spansInLane: 12, failureGroups: 20, packs: 10 };
 
 export interface Lane {
   item: number;
   spans: Span[];
+}
+
+export interface PackView extends Span {
+  job: string;
+  /** How many items it was sent. It may have handed some back. */
+  size: number;
+  /** Why the job itself failed. */
+  reason?: string | undefined;
 }
 
 /** In a batch with stages, the charts, targets and failures are those of one. */
@@ -34,6 +44,10 @@ export interface Overview extends Plots, Spending {
   lastOrder: number;
   /** While more items may yet fail: those that a retry would run now, unless there are very many. */
   toRetry?: ItemName[] | undefined;
+  /** How many jobs a cancel of the batch would end. */
+  liveJobs: number;
+  /** The live packs, and then the latest. */
+  packs: Sample<PackView>;
   /** The address of Azure ML Studio. */
   studio?: string | undefined;
   history: Moment[];
@@ -76,12 +90,30 @@ export function overviewOf(batch: Head, head: Head, field: Field, now: number): 
     summary: summarize(batch),
     at: now,
     lastOrder: batch.lastOrder,
+    liveJobs: sum([batch, ...runsOf(batch)], (each) => sumTallies(each, ({ live }) => live)),
+    packs: packsOf(field, period.to),
     history: historyOf(tried, countItemStates(head), period),
     timeline: { of: tried.length, shown: sample(tried, MOST.lanes).map(laneOf) },
     ...plotsOf(head.steering ? field.entries : [], head),
-    ...spendingOf(tried, batch, head, period.to),
+    ...spendingOf({ items: tried, packs: field.packs }, batch, head, period.to),
     failures: failuresOf(tried),
   };
+}
+
+function packsOf({ packs }: Field, now: number): Overview['packs'] {
+  const latest = packs.toSorted(
+    (a, b) => Number(Boolean(a.end)) - Number(Boolean(b.end)) || b.recordedAt - a.recordedAt,
+  );
+  const shown = latest.slice(0, MOST.packs).map((pack) => {
+    const span = spanOf(pack, now);
+    return {
+      ...span,
+      job: pack.job,
+      size: pack.size,
+      reason: span.outcome === 'failed' ? pack.end?.failure?.reason : undefined,
+    };
+  });
+  return { of: packs.length, shown };
 }
 
 function failuresOf(items: Item[]): Overview['failures'] {

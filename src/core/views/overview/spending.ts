@@ -7,12 +7,13 @@ import type { Head } from '../../state/head.ts';
 import type { Attempt, Item } from '../../state/item.ts';
 import { computeOf } from '../../state/target.ts';
 import { countItemStates, nodeHours, sumTallies } from '../../state/totals.ts';
+import type { Content } from './entries.ts';
 import { type Span, spanOf } from './spans.ts';
 
 /** Fewer items than this say too little about the rest. */
 const FEWEST_TO_GO_BY = 3;
 
-/** How a compute's attempts stand, by outcome. Those that count as `running` include the queued. */
+/** How a compute's jobs stand, by outcome. Those that count as `running` include the queued. */
 export interface TargetUse extends Record<Span['outcome'], number> {
   compute: string;
   slots?: number | undefined;
@@ -28,25 +29,25 @@ export interface Spending {
   budget?: number | undefined;
 }
 
-/** `items` are those of `head`, which is the batch's own or a stage's. What later stages will take is unknown. */
-export function spendingOf(items: Item[], batch: Head, head: Head, now: number): Spending {
+/** The content is that of `head`, which is the batch's own or a stage's. What later stages will take is unknown. */
+export function spendingOf({ items, packs }: Content, batch: Head, head: Head, now: number): Spending {
   const unused = { running: 0, succeeded: 0, failed: 0, canceled: 0, nodeHours: 0 };
   const targets = new Map<string, TargetUse>();
   for (const [compute, { slots }] of limitedTargets(head)) targets.set(compute, { compute, slots, ...unused });
-  for (const { attempts } of items) {
-    for (const attempt of attempts) {
-      const compute = computeOf(attempt.target);
-      if (!compute || attempt.reusedFrom) continue;
-      const use = targets.get(compute) ?? { compute, ...unused };
-      use[spanOf(attempt, now).outcome]++;
-      use.nodeHours += hoursOf(attempt, now);
-      targets.set(compute, use);
-    }
-  }
+  const count = (job: Attempt): void => {
+    const compute = computeOf(job.target);
+    if (!compute || job.reusedFrom || job.packed) return;
+    const use = targets.get(compute) ?? { compute, ...unused };
+    use[spanOf(job, now).outcome]++;
+    use.nodeHours += hoursOf(job, now);
+    targets.set(compute, use);
+  };
+  for (const { attempts } of items) attempts.forEach(count);
+  packs.forEach(count);
   const { budget } = batch.policy;
   return {
     targets: [...targets.values()],
-    forecast: head === batch ? forecastOf(items, head) : undefined,
+    forecast: head === batch ? forecastOf({ items, packs }, head) : undefined,
     budget: budget && budget.node_hours + batch.opening.nodeMsBefore / HOUR,
   };
 }
@@ -57,11 +58,15 @@ function hoursOf(attempt: Attempt, now: number): number {
 }
 
 /** Halving has none, since its later trials are made to take longer. */
-function forecastOf(items: Item[], head: Head): number | undefined {
+function forecastOf({ items, packs }: Content, head: Head): number | undefined {
   const { succeeded, failed, stopped, waiting } = countItemStates(head);
   const finished = succeeded + failed + stopped - sumTallies(head, ({ reused }) => reused);
   if (head.end || head.halt || head.steering?.resource !== undefined || finished < FEWEST_TO_GO_BY) return undefined;
-  const hours = ({ attempts }: Item): number => sum(attempts, (attempt) => hoursOf(attempt, head.meteredAt));
+  const ran = ({ attempts }: Item): number =>
+    sum(attempts, (each) => (each.reusedFrom ? 0 : hoursOf(each, head.meteredAt)));
+  // Packed items share a node, so each is charged in proportion to its time.
+  const rate = packs.length > 0 ? nodeHours(head) / (sum(items, ran) || 1) : 1;
+  const hours = (item: Item): number => rate * ran(item);
   const others = items.filter(({ state }) => state === 'active' || state === 'waiting' || state === 'canceled');
   const each = Math.max(0, nodeHours(head) - sum(others, hours)) / finished;
   const left = (item: Item): number => (item.state === 'active' ? Math.max(0, each - hours(item)) : 0);
