@@ -133,10 +133,18 @@ describe('when a pack is cut short', () => {
     expect(causesOf(await run(items(3, { pack: 3 })))).toEqual(['ok', 'canceled', 'canceled']);
   });
 
-  it('before it begins anything, a fault that lasts ends the batch all the same', async () => {
-    const { run, runs } = packWorld({ node: () => scripts.imagePull() });
-    const batch = await run(items(2, { pack: 2 }));
+  it.each([
+    ['a broken image', scripts.imagePull()],
+    ['preemption', { phases: [], end: failures.preempted }],
+  ])('before it begins anything, %s that lasts ends the batch all the same', async (_, life) => {
+    const { run, runs } = packWorld({ node: () => life });
+    const batch = await run(items(2, { pack: 2, retry: { interruptions: 1 } }));
     expect([batch.counts.failed, runs]).toEqual([2, []]);
+  });
+
+  it('before it begins anything, a preemption that passes costs no item an attempt', async () => {
+    const { run } = packWorld({ node: (n) => (n < 3 ? { phases: [], end: failures.preempted } : {}) });
+    expect(causesOf(await run(items(2, { pack: 2 })))).toEqual(['ok', 'ok']);
   });
 
   it('while its journal cannot be read, nothing is sent again, and the batch says why it waits', async () => {

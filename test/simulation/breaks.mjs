@@ -4,7 +4,7 @@ export const BREAKS = [
   {
     invariant: 'packs',
     what: "give up a pack's items without reading its journal to the end",
-    seed: 1_000_001,
+    seed: 1_000_037,
     file: 'src/core/packs/settle.ts',
     from: '!status || reading?.isFinal',
     to: 'true',

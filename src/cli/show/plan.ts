@@ -6,6 +6,7 @@ import type { Batch } from '../../core/batch/batch.ts';
 import { nameOfItem } from '../../core/batch/ids.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { axesOf, unlisted, unreadRows } from '../../core/batch/layout.ts';
+import type { PackSettings } from '../../core/batch/pack.ts';
 import { isStageRows } from '../../core/batch/stage-references.ts';
 import { previewStage } from '../../core/batch/stages.ts';
 import type { PlannedPipeline } from '../../core/job/steps.ts';
@@ -51,10 +52,17 @@ export function planLines(batch: Batch, total: number): string[] {
   ]);
   return [
     `${paint('bold', name)}: ${what}`,
-    `${figure(concurrency)} at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
+    `${figure(concurrency)} ${batch.pack ? 'jobs ' : ''}at a time, ${plural(retry.attempts, 'attempt')} each, tolerating ${tolerate} failed`,
+    ...(batch.pack ? [packLine(batch.pack)] : []),
     ...indent(table([...jobs, ...axes, ...secrets, ...targets])),
     ...(batch.then ? [`then one ${batch.then.type} job, on a manifest of what succeeded`] : []),
   ];
+}
+
+function packLine({ items, parallel, gpus }: PackSettings): string {
+  const size = items === 'auto' ? 'sized by how long items take' : `of up to ${plural(items, 'item')}`;
+  const lanes = parallel ?? (gpus ? 'as many as fit' : 1);
+  return `in packs ${size}, running ${lanes} at a time${gpus ? ` with ${plural(gpus, 'GPU')} each` : ''}`;
 }
 
 /** The graph, and then a paragraph for each stage. */

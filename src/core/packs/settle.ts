@@ -21,6 +21,9 @@ import { type Ended, ITEM_LOG, type Report } from './protocol.ts';
 /** How long a journal is waited for that lacks what a completed job must have written, or that holds up a cancel. */
 const JOURNAL_WAIT_MS = 2 * MINUTE;
 
+/** How many packs with one first item may lose their nodes before they begin anything, at no cost to that item. */
+const FREE_LOSSES = 3;
+
 /** The reports between two places in a pack's journal. */
 export interface JournalReading {
   from: number;
@@ -49,7 +52,7 @@ export function settlePacks(
     if (reading) takeReports(pack, members, reading, circumstances, now);
 
     if (!end) giveUpOnStray(pack, left());
-    else if (!status || reading?.isFinal) release(pack, left(), end, circumstances, now);
+    else if (!status || reading?.isFinal) release(page, pack, left(), end, circumstances, now);
     else if (now - end.at >= JOURNAL_WAIT_MS) {
       for (const member of left()) if (member.item.stopAs) finish(member, now, CANCELED, circumstances);
     }
@@ -119,7 +122,7 @@ function failureIn({ attempt }: Live, { exitCode, limitMs, trouble, log: text }:
 }
 
 /** Deals with the members that the job has left without an end. */
-function release(pack: Pack, members: Live[], end: End, circumstances: Circumstances, now: number): void {
+function release(page: Page, pack: Pack, members: Live[], end: End, circumstances: Circumstances, now: number): void {
   const [job] = pack.attempts;
   const { failure } = end;
   const failAll = (why: Failure): void => {
@@ -136,8 +139,7 @@ function release(pack: Pack, members: Live[], end: End, circumstances: Circumsta
     failAll(failure);
     return;
   }
-  // Somebody must answer for a job that began nothing, or a fault that lasts would have such jobs sent for ever.
-  const bearer = pack.hasBegun || isOurCancel ? undefined : members.find(({ attempt }) => !attempt.cancel);
+  const bearer = !isOurCancel && needsBearer(page, pack, failure) && members.find(({ attempt }) => !attempt.cancel);
   for (const member of members) {
     if (member === bearer) finish(member, end.at, failure, circumstances, end.refusal);
     else if (!hasBegun(member)) withdraw(member);
@@ -145,6 +147,18 @@ function release(pack: Pack, members: Live[], end: End, circumstances: Circumsta
     else if (member.attempt.cancel) finish(member, end.at, CANCELED, circumstances);
     else spare(member, end.at);
   }
+}
+
+/**
+ * Somebody must answer for a job that began nothing, or a fault that lasts would have such jobs sent for ever. The loss
+ * of a node seldom lasts, so that is let pass a few times.
+ */
+function needsBearer({ packs = [] }: Page, pack: Pack, { cause, setUp, quota }: Failure): boolean {
+  if (pack.hasBegun) return false;
+  const isNodeLost = cause === 'preempted' || (cause === 'infrastructure' && !setUp && !quota);
+  return (
+    !isNodeLost || packs.filter(({ number, hasBegun }) => number === pack.number && !hasBegun).length > FREE_LOSSES
+  );
 }
 
 /** Which of several items brought a node down, if any did, is not known. */
