@@ -2,7 +2,7 @@
 // main.parameters.json names the variable that sets each parameter.
 targetScope = 'subscription'
 
-import { areCaps, areChannels, areTags, channelVariable, idOf, isDays, pairsOf, placeOf } from 'settings.bicep'
+import { areCaps, areChannels, arePrices, areTags, channelVariable, idOf, isDays, pairsOf, placeOf } from 'settings.bicep'
 
 @description('Tells this deployment from others.')
 @minLength(1)
@@ -26,6 +26,12 @@ param workspaceSubscriptionId string = ''
 
 @description('The most jobs that all batches together may have on a compute, as for AMLHERD_CAPS.')
 param caps string = ''
+
+@description('What a node of each compute costs for an hour, as for AMLHERD_PRICES.')
+param prices string = ''
+
+@description('The currency of those prices, as for AMLHERD_CURRENCY.')
+param currency string = ''
 
 @description('How long finished batches are kept, in days, such as 90d. Without it they are kept for ever.')
 param keep string = ''
@@ -110,6 +116,8 @@ var isBlobSource = empty(blobEventsSourceId) || contains(blobEventsSourceId, '/s
 var mistakes = filter(
   [
     areCaps(caps) ? '' : 'AMLHERD_CAPS: write each as COMPUTE=JOBS, with commas between: gpu=16,cpu=200.'
+    arePrices(prices) ? '' : 'AMLHERD_PRICES: write each as COMPUTE=PRICE, with commas between: a100=3.67,cpu=0.19.'
+    length(currency) == 0 || length(currency) == 3 ? '' : 'AMLHERD_CURRENCY: write its code, such as EUR.'
     empty(keep) || isDays(keep) ? '' : 'AMLHERD_KEEP: write whole days, as in 90d.'
     empty(publicUrl) || startsWith(publicUrl, 'https://') ? '' : 'AMLHERD_PUBLIC_URL: give an https address.'
     areTags(tags) ? '' : 'AMLHERD_TAGS: write each as NAME=VALUE, with commas between.'
@@ -207,6 +215,8 @@ module app 'app.bicep' = {
       AMLHERD_RESOURCE_GROUP: workspace.resourceGroup
       AMLHERD_WORKSPACE: workspace.name
       AMLHERD_CAPS: caps
+      AMLHERD_PRICES: prices
+      AMLHERD_CURRENCY: currency
       AMLHERD_KEEP: keep
       AMLHERD_NOTIFY: defaultChannel
       AMLHERD_PUBLIC_URL: publicUrl

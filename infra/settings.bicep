@@ -23,6 +23,12 @@ func areTags(list string) bool => empty(filter(pairsOf(list, ','), tag => empty(
 func areCaps(list string) bool =>
   empty(filter(pairsOf(list, ','), cap => !isName(replace(cap.name, 'azureml:', '')) || !isCount(cap.value)))
 
+func isPrice(parts string[]) bool => length(parts) <= 2 && empty(filter(parts, part => empty(part) || !isCount('1${part}')))
+
+@export()
+func arePrices(list string) bool =>
+  empty(filter(pairsOf(list, ','), each => !isName(replace(each.name, 'azureml:', '')) || !isPrice(split(each.value, '.'))))
+
 @export()
 func isDays(text string) bool => endsWith(text, 'd') && isCount(take(text, length(text) - 1))
 

@@ -123,6 +123,7 @@ export function createClient(options: ClientOptions): Client {
     check: (body) => json({ method: 'POST', path: ['workspace', 'check'], body, isRepeatable: true }),
     get: (batch) => get(['batches', batch]),
     list: (query) => list(['batches'], query),
+    usage: (query) => get(['usage'], query),
     items: (batch, query) => list(['batches', batch, 'items'], query),
     item: (batch, name) => get(...itemRoute(batch, name)),
     job: (batch, name) => get(...itemRoute(batch, name, 'job')),

@@ -9,7 +9,15 @@ import { FIRING_STATES } from '../core/schedules/firings.ts';
 import { OVERLAPS, type ScheduleView } from '../core/schedules/schedule.ts';
 import { TRIGGER_OVERLAPS, type TriggerView } from '../core/schedules/trigger.ts';
 import { ITEM_STATES } from '../core/state/item.ts';
-import { BATCH_STATES, type FailureGroup, type ItemView, STAGE_STATES, type Summary } from '../core/views/types.ts';
+import {
+  BATCH_STATES,
+  type FailureGroup,
+  type ItemView,
+  STAGE_STATES,
+  type Summary,
+  TARGET_STATES,
+  type Usage,
+} from '../core/views/types.ts';
 import type { Template } from '../ledger/records.ts';
 import { templateUse } from '../spec/requests.ts';
 
@@ -37,6 +45,7 @@ const compute = z.object({
   minNodes: count.optional(),
   maxNodes: count.optional(),
   pastQuota: count.optional(),
+  leftOut: text.optional(),
 }) satisfies z.ZodType<Compute>;
 
 export const check = z.object({ computes: z.array(compute) }).meta({ id: 'Check' });
@@ -74,6 +83,8 @@ const attempt = z.object({
   reusedFrom: text.optional(),
   params: texts.optional(),
   compute: text.optional(),
+  price: z.number().optional(),
+  cost: value,
   submittedAt: time,
   startedAt: time.optional(),
   endedAt: time.optional(),
@@ -110,6 +121,23 @@ const figures = {
   unranked: z.object({ count, example: text }).optional(),
   reused: count.optional(),
 };
+
+const target = z.object({
+  compute: text,
+  slots: count,
+  state: z.enum(TARGET_STATES),
+  reason: text.optional(),
+  until: time.optional(),
+  live: count,
+  jobs: count,
+  nodeHours: z.number(),
+  price: z.number().optional(),
+  cost: value,
+});
+
+export const usage = z
+  .object({ key: text, nodeHours: z.number(), cost: value, currency: text.optional() })
+  .meta({ id: 'Usage' }) satisfies z.ZodType<Usage>;
 
 const stage = z.object({
   name: text,
@@ -151,6 +179,12 @@ export const summary = z
     concurrency: count,
     tolerate: z.union([count, z.templateLiteral([z.number(), '%'])]),
     nodeHours: z.number(),
+    cost: value,
+    currency: text.optional(),
+    wastedCost: z.number().optional(),
+    projectedCost: z.number().optional(),
+    isCostPartial: z.boolean().optional(),
+    targets: z.array(target).optional(),
     reason: text.optional(),
     waitingOn: text.optional(),
     refusals: z.array(text).optional(),

@@ -12,7 +12,7 @@ import type { Settings } from '../client/settings.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
-import { computeName } from '../core/job/render.ts';
+import { computeName } from '../core/job/compute-name.ts';
 import { upFrom } from '../settings/files.ts';
 import type { Values } from '../settings/setting.ts';
 import { systemClock } from '../support/clock.ts';

@@ -33,6 +33,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     entry('logs', "print an item's log", () => import('./commands/logs.ts')),
     entry('download', 'fetch the outputs of an item, or of all', () => import('./commands/download.ts')),
     entry('repro', 'run one item again on this machine, storing nothing', () => import('./commands/repro.ts')),
+    entry('usage', 'add up node-hours and cost', () => import('./commands/usage.ts')),
     entry('open', 'open the dashboard in a browser', () => import('./commands/open.ts')),
   ],
   Control: [

@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import type { SettingFlags } from '../client/settings.ts';
 import { Problem } from '../core/base/problem.ts';
-import { durationToMs } from '../core/base/time.ts';
+import { durationToMs, sinceToMs } from '../core/base/time.ts';
 import { type ItemName, nameOfItem, THEN_ITEM } from '../core/batch/ids.ts';
 import type { Mounts } from '../emulator/runner/mounts.ts';
 
@@ -154,4 +154,9 @@ export interface FollowOptions {
   detach?: boolean;
   stream?: boolean;
   web?: boolean;
+}
+
+export function checkSince(text: string): string {
+  if (!Number.isNaN(sinceToMs(text, 0))) return text;
+  throw new InvalidArgumentError('Give a duration such as 7d, a day such as 2026-03-29, or a time with its zone.');
 }

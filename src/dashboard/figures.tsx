@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { moneyInWords } from '../core/batch/prices.ts';
 import { type ItemState, ranWith } from '../core/state/item.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import { partsIn } from '../core/views/parts.ts';
@@ -31,6 +32,7 @@ export function Figures({ overview }: { overview: Overview }): JSX.Element {
             {outlook.filter(Boolean).join(', ')}
           </span>
         </Figure>
+        <Cost summary={summary} />
         <Best overview={overview} />
       </dl>
       <ProgressBar counts={counts} />
@@ -67,6 +69,21 @@ function Figure({ name, value, kind, children }: FigureProps): JSX.Element {
         {value} <small>{children}</small>
       </dd>
     </div>
+  );
+}
+
+function Cost({ summary }: { summary: Overview['summary'] }): JSX.Element | null {
+  const { cost, currency, wastedCost, projectedCost, isCostPartial } = summary;
+  if (cost === null) return null;
+  const remarks = [
+    isCostPartial && 'or more',
+    projectedCost && `heading for about ${moneyInWords(projectedCost)}`,
+    wastedCost && `${moneyInWords(wastedCost)} on failures`,
+  ];
+  return (
+    <Figure name={`Estimated cost, ${currency}`} value={moneyInWords(cost)}>
+      {remarks.filter(Boolean).join(', ')}
+    </Figure>
   );
 }
 

@@ -1,29 +1,45 @@
 // Where a batch's jobs ran, what they carried, and which it was spared.
 import type { ComponentChildren, JSX } from 'preact';
+import { moneyInWords } from '../core/batch/prices.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
 import { Badge, Card, ItemLinks } from './parts.tsx';
 import { linkToOnly } from './place.ts';
 import { figure, lasting, plural, roughly, someOf } from './words.ts';
 
-export function Targets({ overview: { targets } }: { overview: Overview }): JSX.Element | null {
+export function Targets({ overview: { targets, summary } }: { overview: Overview }): JSX.Element | null {
   if (targets.length === 0) return null;
+  const { currency } = summary;
+  const shown = targets.map((use) => ({
+    ...use,
+    target: summary.targets?.find(({ compute }) => compute === use.compute),
+  }));
   return (
     <Card title="Targets" aside="Jobs on each">
-      <Table headings={['Compute', 'Live', 'Succeeded', 'Failed', 'Node-hours']}>
-        {targets.map(({ compute, slots, running, succeeded, failed, nodeHours }) => (
+      <Table headings={['Compute', 'State', 'Live', 'Succeeded', 'Failed', 'Node-hours', 'Estimated cost']}>
+        {shown.map(({ compute, target, slots, running, succeeded, failed, nodeHours }) => (
           <tr key={compute}>
             <td>
               <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
             </td>
+<td class={target?.reason ? 'bad' : undefined}>{target?.state.replace('_', ' ')}</td>
             <td>
               {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
             </td>
             <td>{figure(succeeded)}</td>
             <td class={failed > 0 ? 'bad' : undefined}>{figure(failed)}</td>
             <td>{roughly(nodeHours)}</td>
+<td>{typeof target?.cost === 'number' ? moneyInWords(target.cost, currency) : <span class="muted">unknown</span>}</td>
           </tr>
         ))}
       </Table>
+      {summary.targets?.map(
+        ({ compute, reason }) =>
+          reason && (
+            <p key={compute} class="muted">
+              {compute}: {reason}
+            </p>
+          ),
+      )}
     </Card>
   );
 }

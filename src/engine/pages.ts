@@ -3,14 +3,17 @@
 import { batchIdOf, isThenId, shownNumber } from '../core/batch/ids.ts';
 import type { News } from '../core/loop/news.ts';
 import { setbacksOf, tallyPage, tallyThen } from '../core/loop/tally-page.ts';
+import { tallySigns } from '../core/loop/tally-targets.ts';
 import type { Head } from '../core/state/head.ts';
 import { type Item, type Live, liveAttempts } from '../core/state/item.ts';
 import { catchUp } from '../core/state/orders.ts';
 import { PAGE_SIZE, type Page, pageLength } from '../core/state/page.ts';
+import { targetOn } from '../core/state/targets.ts';
 import { THEN_PAGE_1, thenPageFromFormat1 } from '../ledger/format-1.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Versioned } from '../ledger/table.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
+import { setPrices } from './pricing.ts';
 import { readSpec } from './revisions.ts';
 import type { Services } from './services.ts';
 import { sourceOf } from './sources.ts';
@@ -47,7 +50,7 @@ export async function makePage(ledger: Ledger, head: Head, number: number): Prom
 
 /** Does what `changePage` does, and logs what became of the live attempts once that is stored. */
 export async function changeAttempts(
-  { ledger, log }: Services,
+  { ledger, log, prices }: Services,
   head: Head,
   number: number,
   change: (page: Page) => void,
@@ -55,7 +58,9 @@ export async function changeAttempts(
   let before: (Live & { status: string | undefined })[] = [];
   const page = await changePage(ledger, head, number, (page) => {
     before = liveAttempts(page.items).map((live) => ({ ...live, status: live.attempt.status }));
+    const attempts = liveAttempts([...page.items, ...(page.packs ?? [])]).map(({ attempt }) => attempt);
     change(page);
+    setPrices({ prices }, head, page, attempts);
   });
   for (const { item, attempt, status: earlier } of before) {
     const { job, status, end } = attempt;
@@ -80,11 +85,13 @@ export async function readStoredPages(ledger: Ledger, batch: string, numbers: nu
   return stored.flatMap((record) => record ?? []);
 }
 
-export function newsOf(stored: Versioned<Page>[], { id, steering }: Head, now: number): News['pages'] {
+export function newsOf(stored: Versioned<Page>[], { id, steering, policy }: Head, now: number): News['pages'] {
+  const targets = policy.targets?.map(({ compute }) => targetOn(compute));
   return stored.map(({ value: page, version }) => ({
     number: page.number,
     tally: {
       ...tallyPage(page, version, now, steering),
+      ...(targets && { signs: tallySigns(page, targets, now) }),
       ...(isThenId(id) && { then: tallyThen(page.items[0] as Item) }),
     },
     setbacks: setbacksOf(page),

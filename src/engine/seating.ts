@@ -12,6 +12,7 @@ import type { Grant, Head } from '../core/state/head.ts';
 import { type Attempt, isTerminal, nextJobName } from '../core/state/item.ts';
 import { type Page, pageOf } from '../core/state/page.ts';
 import { DEFAULT_TARGET, type Target } from '../core/state/target.ts';
+import { choiceOf } from '../core/state/targets.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { digest } from '../support/digest.ts';
 import { readPage } from './pages.ts';
@@ -28,7 +29,7 @@ export async function place(
   packs?: PlannedPack[],
 ): Promise<Placement | undefined> {
   const { ledger, clock, caps } = services;
-  const limited = limitedTargets(head, caps);
+  const limited = limitedTargets(head, clock.now(), caps);
   if (limited.size === 0 || head.paused) return undefined;
 
   const spec = await readSpec(ledger, head.id, head.revision);
@@ -40,7 +41,7 @@ export async function place(
     readyItems(page, clock.now()).map((item) => ({ job: nextJobName(head.id, item), item }));
   const wishes = (page.grant < grant ? ready : []).map(({ job, item }) => {
     const work = source.workOf(item);
-    return { job, wanted: targetsFor(item, 'job' in work ? work.job : undefined, spec) };
+    return { job, wanted: targetsFor(item, 'job' in work ? work.job : undefined, spec, choiceOf(head)) };
   });
   const pauseMs = Math.round(Math.max(shortestPauseMs(head, clock.now()), head.look.pauseMs));
   const targets = new Map<string, Target>();
@@ -48,7 +49,7 @@ export async function place(
   for (const [target, limits] of limited) {
     const unplaced = wishes.filter(({ job, wanted }) => !targets.has(job) && wanted.includes(target));
     const jobs = unplaced.slice(0, room - targets.size).map(({ job }) => job);
-    if (jobs.length === 0) continue;
+    if (jobs.length === 0 || limits.slots === 0) continue;
     const request = {
       batch: batchIdOf(head.id),
       grant,
@@ -71,7 +72,7 @@ export async function regainSeat(
   head: Head,
   { job, target, recordedAt }: Attempt,
 ): Promise<boolean> {
-  const limits = limitedTargets(head, services.caps).get(target);
+  const limits = limitedTargets({ ...head, health: undefined }, 0, services.caps).get(target);
   const now = services.clock.now();
   if (!limits || now - recordedAt < DRIVER_GRACE_MS) return true;
   const request = { batch: batchIdOf(head.id), grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };

@@ -2,6 +2,7 @@ import type { Workspace } from '../azureml/workspace.ts';
 import type { Random } from '../core/base/random.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
+import type { PriceList } from '../core/batch/prices.ts';
 import type { Head } from '../core/state/head.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Clock } from '../support/clock.ts';
@@ -16,6 +17,8 @@ export interface Services {
   /** Who is asking: the owner of new batches, and the one whose batch `@latest` is. */
   caller?: string | undefined;
   /** Where new batches run. Throws a Problem if none is named. */
+  /** The operator's, from `AMLHERD_PRICES`. */
+  prices?: PriceList | undefined;
   defaultWorkspace(): WorkspaceId;
   connect(workspace: WorkspaceId): Promise<Workspace>;
   /** The address of Azure ML Studio, which depends on the cloud. */

@@ -4,12 +4,12 @@ import { batchOf, type Found, factsOf } from '../azureml/jobs/jobs.ts';
 import { asProblem, type Failed } from '../azureml/transport/reply.ts';
 import { sum } from '../core/base/objects.ts';
 import { batchIdOf, jobName } from '../core/batch/ids.ts';
-import { nodeMsOf } from '../core/loop/tally-page.ts';
 import type { Spending } from '../core/loop/unreadable-pages.ts';
 import type { Head } from '../core/state/head.ts';
 import { type Attempt, type Item, isTerminal } from '../core/state/item.ts';
 import { jobsOn, liveJobs, membersByPack, packName } from '../core/state/page-jobs.ts';
 import { pagesWhere } from '../core/state/shelves.ts';
+import { nodeMsOf } from '../core/state/use.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { makePage, readPage } from './pages.ts';
 import type { Services } from './services.ts';
@@ -79,7 +79,7 @@ async function visitJobs(
   /** A job's name follows from its item and attempt, so the jobs of a lost page can be found. A refused one leaves a gap. */
   const fetchByName = async ({ number, attempts }: Item): Promise<void> => {
     for (const { job } of attempts) await fetch(job, true);
-    for (let attempt = attempts.length + 1, gaps = 0; gaps < 2; attempt++) {
+    for (let attempt = attempts.length + 1, gaps = 0; gaps < 2 + (head.policy.targets?.length ?? 0); attempt++) {
       gaps = (await fetch(jobName(head.id, number, attempt), false)) ? 0 : gaps + 1;
     }
   };

@@ -4,6 +4,7 @@ import { studioOf } from '../azureml/studio.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem } from '../core/base/problem.ts';
 import { parseKeep } from '../core/batch/keep.ts';
+import { parsePrices } from '../core/batch/prices.ts';
 import { QUEUES, type Services } from '../engine/services.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { BlobStore } from '../ledger/stores/blob-store.ts';
@@ -25,6 +26,7 @@ export function servicesFromSettings(variables: Variables): Services {
     clock: systemClock,
     random: secureRandom,
     caps: parseCaps(variables.AMLHERD_CAPS),
+    prices: parsePrices(variables),
     keepMs: parseKeep(variables.AMLHERD_KEEP),
     defaultWorkspace: () => workspaceNamedBy(variables),
     connect: connector(variables),

@@ -77,6 +77,8 @@ export const VARIABLES: Record<string, Variable[]> = {
     ),
     variable('AMLHERD_OWNER', 'Your name as [an owner](owners-and-groups.md#owners). The default is your user name'),
     variable('AMLHERD_CAPS', '[The most live jobs](computes.md#caps) on each compute, across batches'),
+    variable('AMLHERD_PRICES', '[What a node costs](cost.md#prices) for an hour, on each compute'),
+    variable('AMLHERD_CURRENCY', 'The currency of those prices, and of those in batch files. The default is USD'),
   ],
   'Being told': [
     variable(

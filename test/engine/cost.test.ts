@@ -1,71 +1,122 @@
-// What a command and a round cost follows what is open, and not what has ever been done.
-import { expect, it } from 'vitest';
-import { MINUTE } from '../../src/core/base/time.ts';
-import { PAGE_SIZE } from '../../src/core/state/page.ts';
-import { SHELF_PAGES } from '../../src/core/state/shelves.ts';
-import { brief, byAttempt, damage, items, world } from '../support/world.ts';
+import { describe, expect, test } from 'vitest';
+import { priceOfAnHour } from '../../src/batches/intake/plan.ts';
+import { HOUR, MINUTE } from '../../src/core/base/time.ts';
+import { parsePrices, pricingOf } from '../../src/core/batch/prices.ts';
+import { parseBatch } from '../../src/spec/read-batch.ts';
+import { scripts } from '../support/doubles/azure.ts';
+import { byAttempt, items, JOB, world } from '../support/world.ts';
 
-const range = (from, to) => Array.from({ length: to - from }, (_, at) => from + at);
+const lasting = (ms, script = {}) => ({ ...script, phases: [['Running', ms]] });
+const hourLong = (options) => world({ script: () => lasting(HOUR), ...options });
+const polled = (count, more) => items(count, { poll: '1m', ...more });
+const near = (amount) => expect.toSatisfy((value) => Math.abs(value - amount) <= 0.04 * amount);
 
-/** The keys under `prefix` that one of the store's methods is called with from now on. */
-function watch(store, method, prefix) {
-  const [call, keys] = [store[method].bind(store), new Set()];
-  store[method] = (key, ...rest) => {
-    if (key.startsWith(prefix)) keys.add(key);
-    return call(key, ...rest);
-  };
-  return keys;
-}
-
-/** Two shelves and a bit, of which only a few items have run. */
-async function mostlyCanceled() {
-  const total = (2 * SHELF_PAGES + 3) * PAGE_SIZE;
-  const here = world({ script: brief(byAttempt(({ item }) => ({ metrics: { loss: Math.abs(item - 9000) } }))) });
-  const id = await here.start(items(total, { metric: { name: 'loss', goal: 'minimize' } }));
-  await here.herd.cancel(id, { items: range(0, total).filter((item) => item % 2000 !== 0) });
-  const summary = await here.finish(id);
-  return { ...here, id, total, summary };
-}
-
-it('keeps neither old orders nor finished pages in the head, and still knows every figure', async () => {
-  const { id, total, summary, store, herd } = await mostlyCanceled();
-  expect(summary).toMatchObject({
-    attempts: 9,
-    counts: { total, succeeded: 9, canceled: total - 9 },
-    best: { item: 8000 },
+describe('a price', () => {
+  test("comes from the target, then from the operator, and then from Azure's estimate for the tier", async () => {
+    const computes = {
+      own: {},
+      listed: {},
+      plain: {},
+      spot: { vmSize: 'STANDARD_NC6S_V3', vmPriority: 'LowPriority' },
+    };
+    const w = hourLong({ computes, quota: { standardDSv2Family: 99 }, prices: 'own=9,listed=2' });
+    const targets = Object.keys(computes).map((compute) => ({
+      compute,
+      slots: 1,
+      ...(compute === 'own' && { price: 4 }),
+    }));
+    const { items: ran, ...summary } = await w.run(polled(4, { targets }));
+    expect(ran.map(({ attempts }) => attempts[0].price)).toEqual([4, 2, 0.25, 0.6]);
+    expect(summary).toMatchObject({ cost: near(6.85), currency: 'USD', wastedCost: 0 });
+    expect(summary.targets[0]).toMatchObject({ compute: 'own', state: 'well', jobs: 1, cost: near(4) });
   });
-  const { orders, tallies } = JSON.parse((await store.read(`heads/${id}`)).text).value;
-  expect([orders, Object.keys(tallies).length]).toEqual([[], 5]);
-  expect((await herd.items(id, { state: 'succeeded' })).value).toHaveLength(9);
+
+  test('that is unknown is never shown as 0, and a budget in money is refused', async () => {
+    const w = hourLong({ prices: 'other=1' });
+    const {
+      cost,
+      items: [item],
+    } = await w.run(polled(1));
+    expect([cost, item.attempts[0].cost]).toEqual([null, null]);
+    expect((await w.herd.usage()).value).toMatchObject([{ nodeHours: near(1), cost: null }]);
+    await expect(w.start(polled(1, { budget: { cost: 5 } }))).rejects.toMatchObject({
+      code: 'no_price',
+      place: 'budget.cost',
+    });
+  });
+
+  test("stays with its attempt when the operator's changes", async () => {
+    const w = hourLong({ prices: 'cpu=1' });
+    const { id } = await w.run(polled(1));
+    w.services.prices.prices.cpu = 3;
+    await w.herd.retry(id, { items: [0] });
+    expect((await w.finish(id)).cost).toEqual(near(4));
+  });
+
+  test('in another currency than the rest counts as unknown', () => {
+    const machines = new Map([
+      ['a', { price: 2, currency: 'EUR' }],
+      ['b', undefined],
+    ]);
+    expect(pricingOf(machines, { b: 1 }, parsePrices({}))).toMatchObject({ currency: 'USD', unknown: ['a'] });
+    expect(pricingOf(machines, { b: 1 }, parsePrices({ AMLHERD_CURRENCY: 'eur' }))).toMatchObject({
+      prices: { a: 2, b: 1 },
+    });
+    expect(() => parsePrices({ AMLHERD_PRICES: 'a100=3,67' })).toThrow('"67" is no price');
+  });
 });
 
-it.each([false, true])('visits one page to retry one item (its shelf is damaged: %s)', async (isDamaged) => {
-  const { id, total, store, herd, finish } = await mostlyCanceled();
-  for (const name of isDamaged ? await store.list(`shelves/${id}`) : []) await damage(store, `shelves/${id}/${name}`);
-  const [read, written] = [watch(store, 'read', 'pages/'), watch(store, 'write', 'pages/')];
-  await herd.retry(id, { items: [9001] });
-  await finish(id);
+describe('the cost', () => {
+  test('counts every node, says what failures wasted, and where a running batch is heading', async () => {
+    const script = byAttempt(({ item, attempt }) => lasting(HOUR, item === 0 && attempt === 1 ? scripts.exits(1) : {}));
+    const w = world({ script, prices: 'cpu=1' });
+    const id = await w.start(polled(4, { job: { ...JOB, resources: { instance_count: 2 } }, concurrency: 1 }));
+    expect(await w.until(id, ({ counts }) => counts.succeeded === 2)).toMatchObject({ projectedCost: near(12) });
+    expect(await w.finish(id)).toMatchObject({ cost: near(10), wastedCost: near(2), projectedCost: undefined });
+    expect(w.events[0].data.cost).toEqual(near(10));
+  });
 
-  expect(await herd.get(id)).toMatchObject({ counts: { succeeded: 10, canceled: total - 10 }, best: { item: 9001 } });
-  expect([...written]).toEqual([`pages/${id}/36`]);
-  // The others hold the leaders.
-  if (!isDamaged) expect(read.size).toBeLessThanOrEqual(6);
-});
+  test('is said to be partial for a pipeline', async () => {
+    const job = { type: 'pipeline', settings: { default_compute: 'azureml:cpu' }, jobs: { one: JOB } };
+    expect(await hourLong({ prices: 'cpu=1' }).run({ job })).toMatchObject({ cost: near(1), isCostPartial: true });
+  });
 
-it('counts a request once, however many have come since', async () => {
-  const { run, herd, finish } = world({ script: brief() });
-  const { id } = await run(items(1));
-  for (const request of ['a', 'b', 'c', 'a', 'b', 'c'])
-    await herd.retry(id, { request, items: [0] }).then(() => finish(id));
-  expect((await herd.get(id)).attempts).toBe(4);
-});
+  test('ends the batch at its budget, within a poll, and over all stages', async () => {
+    const w = hourLong({ prices: 'cpu=6' });
+    const summary = await w.run({
+      poll: '1m',
+      budget: { cost: 9 },
+      stages: { a: { job: JOB }, b: { job: JOB }, c: { job: JOB } },
+    });
+    expect(summary).toMatchObject({
+      state: 'failed',
+      reason: 'The budget of 9.00 USD is spent, by estimate.',
+      attempts: 2,
+    });
+    expect(summary.cost - 9).toBeLessThan((6 * 3 * MINUTE) / HOUR);
+  });
 
-it('lists the running batches without reading those that have ended', async () => {
-  const { run, start, herd, store, clock } = world();
-  for (const name of ['a', 'b', 'c']) await run(items(1, { name }));
-  await clock.advance(MINUTE);
-  const id = await start(items(1));
-  const read = watch(store, 'read', 'heads/');
-  expect((await herd.list({ state: 'running' })).value).toMatchObject([{ id }]);
-  expect([...read]).toEqual([`heads/${id}`]);
+  test('adds up by owner, name or compute, for the batches started since some time', async () => {
+    const w = hourLong({ prices: 'cpu=1,gpu=10' });
+    await w.run(polled(2, { name: 'old' }));
+    await w.clock.advance(48 * HOUR);
+    await w.run(polled(1, { name: 'new', job: { ...JOB, compute: 'azureml:gpu' } }));
+    const usage = async (query) => (await w.herd.usage(query)).value.map(({ key, cost }) => [key, Math.round(cost)]);
+    expect(await usage({})).toEqual([['anonymous', 12]]);
+    expect(await usage({ by: 'compute' })).toEqual([
+      ['cpu', 2],
+      ['gpu', 10],
+    ]);
+    expect(await usage({ by: 'name', since: '1d' })).toEqual([['new', 10]]);
+  });
+
+  test('of an hour is planned from the slots that would be filled', () => {
+    const targets = [
+      { compute: 'a', slots: 2, price: 3 },
+      { compute: 'b', slots: 9 },
+    ];
+    const hour = (count, prices) =>
+      priceOfAnHour(parseBatch(items(count, { targets })), parsePrices({ AMLHERD_PRICES: prices }));
+    expect([hour(2), hour(5), hour(5, 'b=0.5')]).toEqual([6, undefined, 7.5]);
+  });
 });

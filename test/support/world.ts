@@ -4,6 +4,7 @@ import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
 import { seededRandom } from '../../src/core/base/random.ts';
 import { DAY, SECOND } from '../../src/core/base/time.ts';
+import { parsePrices } from '../../src/core/batch/prices.ts';
 import { isFinished } from '../../src/core/views/types.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
@@ -42,9 +43,9 @@ export const brief =
 
 /**
  * The whole app on a virtual clock: the real functions, ledger and Azure client, against a simulated workspace.
- * `options` go to the workspace, apart from `seed`, `host` and `caps`.
+ * `options` go to the workspace, apart from `seed`, `host`, `caps` and `prices`.
  */
-export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {}) {
+export function world({ seed = 1, host: hostOptions = {}, caps, prices, ...options } = {}) {
   const clock = new VirtualClock();
   const random = seededRandom(seed);
   const azure = simulatedWorkspace({ clock, random: seededRandom(seed + 1), ...options });
@@ -79,6 +80,7 @@ export function world({ seed = 1, host: hostOptions = {}, caps, ...options } = {
     clock: machine,
     random,
     caps: new Map(Object.entries(caps ?? {})),
+    prices: parsePrices({ AMLHERD_PRICES: prices }),
     defaultWorkspace: () => id,
     connect: async () => workspace,
     channels,

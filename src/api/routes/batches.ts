@@ -7,6 +7,7 @@ import { herdOf } from '../../batches/herd.ts';
 import { checkIn } from '../../batches/intake/check-and-upload.ts';
 import { startSubmission, toBatch } from '../../batches/intake/templates.ts';
 import type { BatchQuery, ItemQuery } from '../../batches/queries/query.ts';
+import { USAGE_KEYS, type UsageQuery } from '../../batches/queries/usage.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { nameOfItem } from '../../core/batch/ids.ts';
 import { ITEM_STATES } from '../../core/state/item.ts';
@@ -157,6 +158,14 @@ export const batchRoutes: Route[] = [
     params: batchParams,
     replies: { 200: ['The largest group first.', schemas.listOf(schemas.failureGroup)] },
     handle: async ({ services, params }) => Response.json({ value: await herdOf(services).failures(params.id) }),
+  }),
+  route({
+    at: 'GET /usage',
+    name: 'getUsage',
+    summary: 'Node-hours and estimated cost, by owner, name or compute, of the batches started since some time.',
+    query: { by: f.oneOf(...USAGE_KEYS), since } satisfies ShapeOf<UsageQuery>,
+    replies: { 200: ['The most node-hours first.', schemas.listOf(schemas.usage)] },
+    handle: async ({ services, request, query }) => listReply(request, await herdOf(services).usage(query)),
   }),
   route({
     at: 'GET /workspace',

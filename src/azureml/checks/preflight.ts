@@ -7,16 +7,19 @@ import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { itemAt, knowsParams } from '../../core/batch/layout.ts';
+import { type Estimate, machineName } from '../../core/batch/prices.ts';
 import { partsOf } from '../../core/batch/stages.ts';
+import { computeName } from '../../core/job/compute-name.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job, Step } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
-import { computeName, renderJob } from '../../core/job/render.ts';
+import { renderJob } from '../../core/job/render.ts';
 import { DATASTORE_PATH } from '../../core/space/space.ts';
+import { targetOn } from '../../core/state/targets.ts';
 import { tellingParams, varying } from '../assets/references.ts';
 import type { Connection } from '../transport/connection.ts';
 import { isMissing, type Reply } from '../transport/reply.ts';
-import { checkQuota, type Machines, tooSmallQuotaIn } from './quota.ts';
+import { checkQuota, estimateFor, type Machines, type Region, readRegion, tooSmallQuotaIn } from './quota.ts';
 
 /**
  * The most assets that are looked up. A batch may name other data for every item, and beyond this many, a missing asset
@@ -46,24 +49,39 @@ export interface Compute {
   maxNodes?: number | undefined;
   /** A quota too small for the job, in cores, that the cluster once met. The quota may have been raised since. */
   pastQuota?: number | undefined;
+  /** Present for one of several targets that has no quota for the job: why it will not be used. */
+  leftOut?: string | undefined;
+}
+
+export interface Survey {
+  computes: Compute[];
+  /** The machines that the batch may use, each with Azure's estimate if it gives one. */
+  machines: Map<string, Estimate | undefined>;
 }
 
 /** A compute as Azure shows it, with the nodes that a job needs of it. */
 type Checked = Compute & Machines;
 
 /** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
-export async function preflight(batch: Batch, connection: Connection): Promise<Compute[]> {
+export const preflight = async (batch: Batch, connection: Connection): Promise<Compute[]> =>
+  (await survey(batch, connection)).computes;
+
+/** Makes the same checks, and gives all that they found. */
+export async function survey(batch: Batch, connection: Connection): Promise<Survey> {
   if (batch.stages) {
-    const found: Compute[] = [];
-    for (const part of partsOf(batch)) found.push(...(await preflight(part, connection)));
-    return [...new Map(found.map((compute) => [compute.name, compute])).values()];
+    const found: Survey[] = [];
+    for (const part of partsOf(batch)) found.push(await survey(part, connection));
+    const computes = new Map(found.flatMap(({ computes }) => computes).map((compute) => [compute.name, compute]));
+    return { computes: [...computes.values()], machines: new Map(found.flatMap(({ machines }) => [...machines])) };
   }
+  const machines: Survey['machines'] = new Map();
   const largest = new Map<string, Machines>();
   const assets = new Map<string, string>();
   for (const job of tellingJobs(batch)) {
-    for (const machines of demandsOf(job)) {
-      const key = machines.cluster ?? `${machines.vmSize} ${machines.isSpot}`;
-      if (machines.nodes > (largest.get(key)?.nodes ?? 0)) largest.set(key, machines);
+    const demands = [...demandsOf(job)];
+    for (const demand of demands.length > 0 ? demands : [{}]) machines.set(machineName(demand), undefined);
+    for (const demand of demands) {
+      if (demand.nodes > (largest.get(machineName(demand))?.nodes ?? 0)) largest.set(machineName(demand), demand);
     }
     for (const [url, reference] of [...assetsOf(job), ...datastoresOf(job)]) assets.set(url, reference);
     if (largest.size + assets.size >= MAX_LOOKUPS) break;
@@ -74,23 +92,48 @@ export async function preflight(batch: Batch, connection: Connection): Promise<C
   );
   const computes = found.flatMap((compute) => compute ?? []);
   await limit.map(assets, ([url, reference]) => checkAsset(connection, url, reference)).finally(limit.clearQueue);
-  const isShown = await fitsQuota(connection, [
-    ...computes,
-    ...[...largest.values()].filter(({ cluster }) => !cluster),
-  ]);
-  return computes.map(({ name, vmSize, isSpot, minNodes, maxNodes, pastQuota }) => ({
-    name,
-    vmSize,
-    isSpot,
-    minNodes,
-    maxNodes,
-    pastQuota: isShown ? undefined : pastQuota,
-  }));
+  const wanted = [...computes, ...[...largest.values()].filter(({ cluster }) => !cluster)];
+  const region = await readRegion(connection, wanted, (url) => lookUp(connection, url));
+  for (const each of wanted) machines.set(machineName(each), estimateFor(region, each));
+  const leftOut = targetsWithoutQuota(batch, region, computes);
+  const isShown = checkQuota(
+    region,
+    wanted.filter((each) => !leftOut.has(each)),
+  );
+  const describe = (compute: Checked): Compute => {
+    const { name, vmSize, isSpot, minNodes, maxNodes, pastQuota } = compute;
+    return {
+      name,
+      vmSize,
+      isSpot,
+      minNodes,
+      maxNodes,
+      pastQuota: isShown ? undefined : pastQuota,
+      leftOut: leftOut.get(compute),
+    };
+  };
+  return { computes: computes.map(describe), machines };
+}
+
+/** The targets that can be done without, with why each has no quota. If none has any, that is the batch's mistake. */
+function targetsWithoutQuota({ targets = [] }: Batch, region: Region, computes: Checked[]): Map<Machines, string> {
+  const lacking = new Map<Machines, string>();
+  for (const compute of computes.filter(({ name }) =>
+    targets.some((each) => targetOn(each.compute) === targetOn(name)),
+  )) {
+    try {
+      checkQuota(region, [compute]);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      lacking.set(compute, error.message);
+    }
+  }
+  return lacking.size < targets.length ? lacking : new Map();
 }
 
 /** Throws a Problem if a job could never start. False if Azure would not show the limits. */
-export const fitsQuota = (connection: Connection, wanted: Machines[]): Promise<boolean> =>
-  checkQuota(connection, wanted, (url) => lookUp(connection, url));
+export const fitsQuota = async (connection: Connection, wanted: Machines[]): Promise<boolean> =>
+  checkQuota(await readRegion(connection, wanted, (url) => lookUp(connection, url)), wanted);
 
 /** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
 function* tellingJobs(batch: Batch): Generator<Job> {

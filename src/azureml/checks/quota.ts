@@ -1,6 +1,7 @@
 // Whether the quota can ever hold a job. Cores that are merely in use are no obstacle, so only the limits count.
 import { z } from 'zod';
 import { Problem } from '../../core/base/problem.ts';
+import type { Estimate } from '../../core/batch/prices.ts';
 import type { Connection } from '../transport/connection.ts';
 import type { Reply } from '../transport/reply.ts';
 
@@ -29,22 +30,35 @@ const usage = z.object({
   name: z.object({ value: z.string() }),
   limit: z.number(),
 });
-const size = z.object({ name: z.string(), family: z.string(), vCPUs: z.number() });
+const prices = z.object({
+  billingCurrency: z.string(),
+  unitOfMeasure: z.literal('OneHour'),
+  values: z.array(z.object({ retailPrice: z.number(), osType: z.string(), vmTier: z.string() })),
+});
+const size = z.object({
+  name: z.string(),
+  family: z.string(),
+  vCPUs: z.number(),
+  estimatedVMPrices: prices.optional().catch(undefined),
+});
 
 type Usage = z.infer<typeof usage>;
 
 const ASK_FOR_MORE =
   'Choose another size or fewer nodes, or ask for quota: https://learn.microsoft.com/azure/machine-learning/how-to-manage-quotas';
 
-/**
- * Throws a Problem for the first machines that no quota can hold. Says whether Azure showed the limits of them all:
- * they lie outside the workspace, where the AzureML Data Scientist role may not look.
- */
-export async function checkQuota(
+/** The quotas and the sizes of a workspace's region. */
+export interface Region {
+  usages: Usage[];
+  sizes: z.infer<typeof size>[];
+}
+
+/** Either list may be empty: they lie outside the workspace, where the AzureML Data Scientist role may not look. */
+export async function readRegion(
   connection: Connection,
   wanted: Machines[],
   lookUp: (url: string) => Promise<Reply>,
-): Promise<boolean> {
+): Promise<Region> {
   const read = async <T>(url: string, schema: z.ZodType<T>): Promise<T | undefined> => {
     const reply = await lookUp(url);
     return reply.kind === 'accepted' ? schema.safeParse(reply.body).data : undefined;
@@ -55,8 +69,23 @@ export async function checkQuota(
   const list = async <T>(name: string, row: z.ZodType<T>): Promise<T[]> =>
     (region && (await read(`${base}/${encodeURIComponent(region)}/${name}?api-version=2024-10-01`, listOf(row)))) || [];
   const usages = (await list('usages', usage)).filter((row) => bindsWorkspace(row, connection.path));
-  const sizes = usages.length > 0 ? await list('vmSizes', size) : [];
+  return { usages, sizes: await list('vmSizes', size) };
+}
 
+/**
+ * Azure's list price for one such node with Linux
+ * (https://learn.microsoft.com/rest/api/azureml/virtual-machine-sizes/list). A price of 0 means that it has none.
+ */
+export function estimateFor({ sizes }: Region, { vmSize = '', isSpot }: Machines): Estimate | undefined {
+  const listed = sizes.find(({ name }) => plain(name) === plain(vmSize))?.estimatedVMPrices;
+  const tiers = isSpot ? /^(spot|lowpriority)$/i : /^standard$/i;
+  const found = listed?.values.filter(({ osType, vmTier }) => /^linux$/i.test(osType) && tiers.test(vmTier)) ?? [];
+  const price = Math.max(0, ...found.map(({ retailPrice }) => retailPrice));
+  return listed && price > 0 ? { price, currency: listed.billingCurrency } : undefined;
+}
+
+/** Throws a Problem for the first machines that no quota can hold. Says whether Azure showed the limits of them all. */
+export function checkQuota({ usages, sizes }: Region, wanted: Machines[]): boolean {
   let isAllShown = true;
   for (const machines of wanted) {
     const { family, vCPUs } = sizes.find(({ name }) => plain(name) === plain(machines.vmSize ?? '')) ?? {};

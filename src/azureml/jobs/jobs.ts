@@ -2,6 +2,8 @@ import { quotaIn } from '../../core/attempts/causes/quota.ts';
 import type { JobFacts } from '../../core/attempts/sighting.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/base/time.ts';
 import { batchIdOf } from '../../core/batch/ids.ts';
+import { machineName } from '../../core/batch/prices.ts';
+import { computeName } from '../../core/job/compute-name.ts';
 import type { Head } from '../../core/state/head.ts';
 import {
   DATASTORE_MACRO,
@@ -21,8 +23,10 @@ export interface Definition {
   tags?: Record<string, string | null> | null;
   inputs?: Record<string, { jobInputType?: string; value?: string | null } | null> | null;
   outputs?: Record<string, { uri?: string | null } | null> | null;
-  settings?: { default_datastore?: string | null } | null;
-  resources?: { instanceCount?: number | null } | null;
+  computeId?: string | null;
+  queueSettings?: { jobTier?: string | null } | null;
+  settings?: { default_datastore?: string | null; default_compute?: string | null } | null;
+  resources?: { instanceCount?: number | null; instanceType?: string | null } | null;
   limits?: { timeout?: string | null } | null;
   [field: string]: unknown;
 }
@@ -184,7 +188,7 @@ function readJob(name: string, reply: Reply): Found | Refused | Failed {
 }
 
 export function factsOf({ name, definition, defaultDatastore }: Found): JobFacts {
-  const { status, resources, limits, outputs, settings } = definition;
+  const { jobType, status, computeId, queueSettings, resources, limits, outputs, settings } = definition;
   const default_datastore = datastoreNamedBy(settings?.default_datastore) ?? defaultDatastore;
   const named = Object.entries(outputs ?? {}).filter(([output]) => output !== 'default');
   const places = named.map(([output, at]) => [
@@ -197,6 +201,12 @@ export function factsOf({ name, definition, defaultDatastore }: Found): JobFacts
   return {
     status: status ?? 'Unknown',
     nodes: nodes > 1 ? nodes : undefined,
+    machine: machineName({
+      cluster: computeName(settings?.default_compute || computeId || undefined),
+      vmSize: resources?.instanceType ?? undefined,
+      isSpot: queueSettings?.jobTier === 'Spot',
+    }),
+    isPartial: (jobType && jobType !== 'Command') || undefined,
     limitMs: isoDurationToMs(limits?.timeout ?? '') || undefined,
     outputs: places.length > 0 ? Object.fromEntries(places) : undefined,
   };

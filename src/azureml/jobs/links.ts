@@ -1,7 +1,7 @@
 import { own } from '../../core/base/objects.ts';
+import { computeName } from '../../core/job/compute-name.ts';
 import { isLocal } from '../../core/job/file-fields.ts';
 import type { Component, InlineEnvironment } from '../../core/job/job.ts';
-import { computeName } from '../../core/job/render.ts';
 import { hashJson } from '../../support/digest.ts';
 
 /** The ids that only the workspace could give, each under the placeholder that stands for it until then. */

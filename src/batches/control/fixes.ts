@@ -1,13 +1,14 @@
 // Makes a corrected batch ready for a retry. It is checked in full before it is ordered, so a bad one changes nothing.
 
 import { resolveReferences } from '../../azureml/assets/references.ts';
-import { preflight } from '../../azureml/checks/preflight.ts';
+import { survey } from '../../azureml/checks/preflight.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { type Batch, contentOf } from '../../core/batch/batch.ts';
 import type { Fix } from '../../core/loop/control.ts';
 import { headFieldsOf } from '../../core/loop/launching.ts';
 import { type Head, splitBatch } from '../../core/state/head.ts';
 import { namedStages, shownRun } from '../../core/state/stages.ts';
+import { priceBatch } from '../../engine/pricing.ts';
 import { asResolved, partOf, withAllRows, writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { digest } from '../../support/digest.ts';
@@ -27,7 +28,7 @@ export async function prepareFix(
 
   const batch = await whole(head.id);
   const corrections = await findCorrections(ledger, head, batch);
-  await preflight(batch, connection);
+  const pricing = priceBatch(services, batch, await survey(batch, connection), head.pricing);
   const references = await resolveReferences(batch, connection);
   const revision = digest(batch, references).slice(0, 8);
   await writeSpec(ledger, head.id, revision, batch);
@@ -40,7 +41,7 @@ export async function prepareFix(
       await ledger.references(run.id).create(revision, await resolveReferences(part, connection));
     }
     const { policy, stage } = headFieldsOf(part);
-    return { revision, policy, stage, content: '', corrections };
+    return { revision, policy, stage, pricing, content: '', corrections };
   }
 
   /** A run with no results to keep starts afresh if it cannot follow the fix. */
@@ -61,6 +62,7 @@ export async function prepareFix(
   return async (latest) => ({
     revision,
     policy: splitBatch(batch).policy,
+    pricing,
     content: content ?? digest(contentOf(sent), head.workspace),
     corrections: latest.revision === head.revision ? corrections : await findCorrections(ledger, latest, batch),
     runs: await fixRuns(latest),

@@ -32,6 +32,8 @@ export async function checkAndUpload(workspace: Workspace, batch: Batch, options
   await workspace.check();
   const computes = await preflight(batch, workspace.connection).catch((error) => throwWithLine(batch, error));
   options.onChecked?.(computes);
+  for (const { name, leftOut } of computes)
+    if (leftOut) options.onWarning?.(`The target ${name} is left out. ${leftOut}`);
   if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
   if (!options.runsElsewhere && options.onWarning) {
     await warnOfRows(workspace.connection, batch, options.onWarning);

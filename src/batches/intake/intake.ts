@@ -13,6 +13,7 @@ import { ensureDriven } from '../../engine/driver.ts';
 import { drawTurn, settleGroup } from '../../engine/groups.ts';
 import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, noSuchBatch, unfinishedNamed } from '../../engine/lookup.ts';
 import { checkChannels } from '../../engine/notices.ts';
+import { hasCostBudget, priceBatch } from '../../engine/pricing.ts';
 import { createHead } from '../../engine/removal.ts';
 import { writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
@@ -41,6 +42,7 @@ export async function startBatch(services: Services, request: StartRequest): Pro
   const { batch, key, resume } = request;
   checkChannels(services, batch);
   services.vet?.(batch, draft.workspace);
+  if (hasCostBudget(batch)) await checkPrices(services, batch, draft);
   const started =
     key === undefined && resume
       ? await resumeOrCreate(services, draft, batch)
@@ -48,6 +50,16 @@ export async function startBatch(services: Services, request: StartRequest): Pro
   await settleGroup(services, started.head);
   await ensureDriven(services, started.head);
   return started;
+}
+
+/** Only the app knows its own prices. Whatever else is wrong, or cannot be found out now, is left for the batch to find. */
+async function checkPrices(services: Services, batch: Batch, { workspace }: Head): Promise<void> {
+  const { survey } = await import('../../azureml/checks/preflight.ts');
+  const found = await services
+    .connect(workspace)
+    .then(async (connected) => connected.check().then(() => survey(batch, connected.connection)))
+    .catch(() => undefined);
+  if (found) priceBatch(services, batch, found);
 }
 
 /** Each step can be the last: until the claim is written the sweeper clears up, and from then on it carries on. */

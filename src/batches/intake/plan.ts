@@ -1,18 +1,20 @@
 import { type JobProperties, jobBody } from '../../azureml/jobs/job-body.ts';
 import { DEFAULT_DATASTORE_KEY } from '../../azureml/results/output-places.ts';
-import { sum } from '../../core/base/objects.ts';
+import { own, sum } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../../core/batch/layout.ts';
+import { machineName, type PriceList } from '../../core/batch/prices.ts';
 import { isStageRows, referencesIn } from '../../core/batch/stage-references.ts';
 import { previewStage } from '../../core/batch/stages.ts';
 import { type Cluster, describeCluster } from '../../core/job/cluster/cluster.ts';
 import { fillParams } from '../../core/job/fill.ts';
-import { withParams } from '../../core/job/params.ts';
-import { renderJob } from '../../core/job/render.ts';
+import { paramsIn, withParams } from '../../core/job/params.ts';
+import { demandsOf, renderJob } from '../../core/job/render.ts';
 import { describePipeline, type PlannedPipeline } from '../../core/job/steps.ts';
 import { UNLISTED } from '../../core/space/axis.ts';
+import { targetOn } from '../../core/state/targets.ts';
 
 export interface PlannedItem {
   stage?: string | undefined;
@@ -123,4 +125,23 @@ function planItems(sent: Batch, { limit = Infinity, workspacePath = '<workspace>
     ...(addresses.length > 0 && { unlisted: addresses }),
     items: { [Symbol.iterator]: items, toJSON: () => [...items()] },
   };
+}
+
+/** What an hour costs with as many jobs live as can be, by the prices that need no workspace. Undefined if one is unknown. */
+export function priceOfAnHour(batch: Batch, operator: PriceList): number | undefined {
+  const [job] = batch.jobs;
+  if (job?.type !== 'command' && job?.type !== 'cluster') return undefined;
+  const { nodes, compute } = demandsOf(renderJob(job, {}));
+  const places = batch.targets?.length
+    ? batch.targets
+    : [{ compute: compute ?? machineName({}), slots: Infinity, price: undefined }];
+  const isUniform =
+    batch.jobs.length === 1 && paramsIn(JSON.stringify([job.compute, job.resources, Object(job).spec])).length === 0;
+  let [left, hourly] = [Math.min(batch.concurrency, countItems(batch) || Infinity), 0];
+  for (const { compute, slots, price = own(operator.prices, targetOn(compute)) } of places) {
+    if (left > 0 && (price === undefined || !isUniform)) return undefined;
+    hourly += Math.min(left, slots) * nodes * (price ?? 0);
+    left -= Math.min(left, slots);
+  }
+  return hourly;
 }

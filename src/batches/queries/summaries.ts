@@ -3,7 +3,7 @@
 
 import { sinceToMs } from '../../core/base/time.ts';
 import { summarize } from '../../core/views/summary.ts';
-import { type FailureGroup, isFinished, type Summary } from '../../core/views/types.ts';
+import { type FailureGroup, isFinished, type Summary, type Usage } from '../../core/views/types.ts';
 import { groupFailures } from '../../engine/failures.ts';
 import {
   claimOfKey,
@@ -18,17 +18,20 @@ import {
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Clock, systemClock } from '../../support/clock.ts';
 import { type BatchQuery, Gathering, type Slice } from './query.ts';
+import { readUsage, type UsageQuery } from './usage.ts';
 
 export interface Summaries {
   get(batch: string): Promise<Summary>;
   list(query?: BatchQuery): Promise<Slice<Summary>>;
   failures(batch: string): Promise<FailureGroup[]>;
+  usage(query?: UsageQuery): Promise<Slice<Usage>>;
 }
 
 export function summariesOf(ledger: Ledger, caller?: string, clock = systemClock): Summaries {
   return {
     get: (batch) => findHead(ledger, batch, caller).then(summarize),
     list: (query = {}) => listBatches(ledger, clock, query),
+    usage: (query = {}) => readUsage(ledger, query, clock.now()),
     failures: async (batch) => groupFailures(ledger, await findHead(ledger, batch, caller)),
   };
 }

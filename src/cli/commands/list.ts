@@ -1,10 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { pagesOf } from '../../client/pages.ts';
 import type { Session } from '../../client/session.ts';
-import { msToWords, sinceToMs } from '../../core/base/time.ts';
+import { msToWords } from '../../core/base/time.ts';
 import { BATCH_STATES, type BatchState, type Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
-import { wholeNumber } from '../options.ts';
+import { checkSince, wholeNumber } from '../options.ts';
 import { note, print, printJsonArray, sayWarnings, widthOf } from '../output.ts';
 import { countDone, elapsed, paintState } from '../show/batch.ts';
 import { figure, fit, paint, table } from '../show/text.ts';
@@ -45,11 +45,6 @@ export function define(command: Command, session: Session): void {
       await print(table(rows).map((line) => fit(line, widthOf(process.stdout))));
       if (summaries.length > limit) note(['There are older batches, which --limit shows.']);
     });
-}
-
-function checkSince(text: string): string {
-  if (!Number.isNaN(sinceToMs(text, 0))) return text;
-  throw new InvalidArgumentError('Give a duration such as 7d, a day such as 2026-03-29, or a time with its zone.');
 }
 
 function rowOf(summary: Summary): string[] {

@@ -1,10 +1,13 @@
 import type { Command } from 'commander';
 import { reportUploads } from '../../azureml/assets/upload-report.ts';
-import { type PlannedItem, planBatch } from '../../batches/intake/plan.ts';
+import { type PlannedItem, planBatch, priceOfAnHour } from '../../batches/intake/plan.ts';
 import { readBatchFile } from '../../client/batch-file.ts';
 import type { Session } from '../../client/session.ts';
 import { sum } from '../../core/base/objects.ts';
 import type { Problem } from '../../core/base/problem.ts';
+import { moneyInWords, parsePrices } from '../../core/batch/prices.ts';
+import { partsOf } from '../../core/batch/stages.ts';
+import { tidyMoney } from '../../core/views/money.ts';
 import { MAX_NAME_LENGTH } from '../../spec/batch/batch-schema.ts';
 import { addFileArgument, fileOf, named, nameOption } from '../az-habits.ts';
 import { setOption, wholeNumber } from '../options.ts';
@@ -36,9 +39,14 @@ export function define(command: Command, session: Session): void {
       );
       const uploads = await reportUploads(batch);
       const { total, stages, items, unlisted } = planBatch(batch, { limit });
+      const prices = parsePrices(session.settings.variables);
+      const hourly = partsOf(batch).flatMap((part) => {
+        const price = tidyMoney(priceOfAnHour(part, prices) ?? null);
+        return price === null ? [] : { stage: part.stage?.name, price, currency: prices.currency };
+      });
       if (json) {
         await write(
-          `{"total":${total},${unlisted ? `"unlisted":${toJson(unlisted)},` : ''}${stages ? `"stages":${toJson(stages)},` : ''}"uploads":${toJson(uploads)},"items":`,
+          `{"total":${total},${unlisted ? `"unlisted":${toJson(unlisted)},` : ''}${stages ? `"stages":${toJson(stages)},` : ''}${hourly[0] ? `"hourly":${toJson(hourly)},` : ''}"uploads":${toJson(uploads)},"items":`,
         );
         await printJsonArray(inPages(items));
         await write('}\n');
@@ -46,7 +54,13 @@ export function define(command: Command, session: Session): void {
         const shown = uploads.slice(0, UPLOADS_SHOWN).map(uploadLines);
         const others = uploads.length - shown.length;
         if (others > 0) shown.push([paint('dim', `and ${figure(others)} more to upload, which --json lists.`)]);
-        await print(paragraphs(...(stages ? stagedPlanLines(batch, stages) : [planLines(batch, total)]), ...shown));
+        await print(
+          paragraphs(
+            ...(stages ? stagedPlanLines(batch, stages) : [planLines(batch, total)]),
+            hourly.map(hourlyLine),
+            ...shown,
+          ),
+        );
         for (const page of inPages(items)) await print(page.flatMap((item) => ['', ...plannedItemLines(item)]));
         const unshown = sum<{ total: number }>(stages ?? [{ total }], ({ total }) => Math.max(0, total - limit));
         const rest = `and ${figure(unshown)} more. --limit shows more, and --json the whole of each job.`;
@@ -57,6 +71,17 @@ export function define(command: Command, session: Session): void {
       }
     });
 }
+
+const hourlyLine = ({
+  stage,
+  price,
+  currency,
+}: {
+  stage: string | undefined;
+  price: number;
+  currency: string;
+}): string =>
+  `An hour${stage ? ` of ${stage}` : ''} at full concurrency costs an estimated ${moneyInWords(price, currency)}.`;
 
 const onUnrunnable = ({ place, message, remedy }: Problem): void =>
   warn(`${place}: \`run\` would refuse this. ${message} ${remedy}`);

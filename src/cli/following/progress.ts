@@ -14,6 +14,7 @@ import {
   thenNews,
   titleLine,
 } from '../show/batch.ts';
+import { costLines, targetLines, targetNews } from '../show/cost.ts';
 import { leaderLines, leaderNews } from '../show/leaders.ts';
 import { stageLines, stageNews } from '../show/stages.ts';
 import { figure, timeOfDay } from '../show/text.ts';
@@ -36,6 +37,8 @@ export async function openProgress(first: Summary, began: number): Promise<Progr
       countsLine(summary),
       ...stageLines(summary, width),
       ...thenNews(summary),
+      ...costLines(summary, width - 1),
+      ...targetLines(summary, width),
       ...remarks(summary, width - 1),
       ...setbacks,
       ...leaderLines(partsIn(summary).findLast(({ best }) => best) ?? summary, width),
@@ -55,6 +58,7 @@ function plainProgress(first: Summary, began: number, timeLeft: Estimate): Progr
       ...remarks(summary, Infinity),
       ...partsIn(summary).flatMap(leaderNews),
       ...stageNews(summary),
+      ...targetNews(summary),
       ...thenNews(summary),
     ];
     const left = timeLeft(summary, now);

@@ -13,6 +13,7 @@ import {
   thenLines,
   titleLine,
 } from './batch.ts';
+import { costLines, targetLines } from './cost.ts';
 import { leaderLines } from './leaders.ts';
 import { stageLines } from './stages.ts';
 import { fit, indent, paint, paragraphs } from './text.ts';
@@ -42,10 +43,12 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
       countsLine(summary) + tolerated,
       ...stageLines(summary, width),
       ...thenLines(summary, width),
+      ...costLines(summary, width),
       ...remarks(summary, width),
       ...(summary.warnings ?? []).map((line) => `${paint('yellow', 'warning:')} ${clean(line)}`),
     ],
     retries.length > 0 ? [paint('bold', 'Latest retries'), ...retryLines] : [],
+    targetLines(summary, width),
     notReusedLines(summary, width),
     failureLines(groups, width),
     ...partsIn(summary).map((part) => leaderLines(part, width)),

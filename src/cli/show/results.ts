@@ -1,10 +1,12 @@
 // Items as rows: of a table for a terminal, of Markdown, and of CSV.
 
 import { headline } from '../../core/attempts/causes/headline.ts';
-import { own } from '../../core/base/objects.ts';
+import { own, sum } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
+import { moneyInWords } from '../../core/batch/prices.ts';
 import { type ItemState, ranWith } from '../../core/state/item.ts';
+import { tidyMoney } from '../../core/views/money.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import type { Configuration } from '../groups.ts';
@@ -17,6 +19,8 @@ import { uncolored } from './text.ts';
 /** An item, with what `results` works out about its last attempt. */
 export interface Result extends ItemView {
   seconds?: number | undefined;
+  /** Of all its attempts. */
+  cost?: number | null;
   studio?: string | undefined;
 }
 
@@ -42,6 +46,9 @@ export function toResult(item: ItemView, now: number): Result {
   return {
     ...item,
     seconds: ms === undefined ? undefined : Math.max(0, ms) / SECOND,
+    cost: item.attempts.some(({ cost }) => cost === null)
+      ? null
+      : tidyMoney(sum(item.attempts, ({ cost }) => cost ?? 0)),
     studio: last?.studio,
   };
 }
@@ -70,7 +77,7 @@ export function remarkOn({ attempts, state, noMetric }: Result): string | undefi
   return state === 'succeeded' ? noMetric : (last?.status ?? undefined);
 }
 
-export function columnsForPeople({ metric }: Summary, names: Names, withLinks: boolean): Column<Result>[] {
+export function columnsForPeople({ metric, currency }: Summary, names: Names, withLinks: boolean): Column<Result>[] {
   const param = (name: string) => (result: Result) => {
     const [written, used] = [own(result.params, name), own(ranWith(result), name)];
     return [...new Set([written, used])].flatMap((value) => (value === undefined ? [] : showValue(value))).join('→');
@@ -86,6 +93,7 @@ export function columnsForPeople({ metric }: Summary, names: Names, withLinks: b
     ...names.params.map((name): Column<Result> => [clean(name), param(name), 'long']),
     ['ATTEMPTS', ({ attempts }) => String(attempts.length)],
     ['TIME', time],
+    currency !== undefined && [`EST. ${currency}`, ({ cost }) => (typeof cost === 'number' ? moneyInWords(cost) : '')],
     withLinks && ['STUDIO', ({ studio }) => studio ?? ''],
     ['OUTPUT OR CAUSE', (result) => clean(remarkOn(result) ?? Object.values(result.outputs).map(nearby).join(' '))],
   ]);
@@ -125,6 +133,7 @@ export const columnsForPrograms = (summary: Summary, names: Names): Column<Resul
     field('outputs', ({ outputs }) => Object.values(outputs).join(' ')),
     field('studio', ({ studio }) => studio),
     field('remark', remarkOn),
+    ...(summary.currency ? [field<Result>('estimated_cost', ({ cost }) => cost)] : []),
   ]);
 
 export const groupColumnsForPrograms = (summary: Summary, names: Names): Column<Configuration>[] =>

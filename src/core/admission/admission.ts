@@ -17,6 +17,7 @@ import { paused } from './gates/paused.ts';
 import { quota } from './gates/quota.ts';
 import { seats } from './gates/seats.ts';
 import { strict } from './gates/strict.ts';
+import { targets } from './gates/targets.ts';
 import { unanswered } from './gates/unanswered.ts';
 import { unreadable } from './gates/unreadable.ts';
 
@@ -29,6 +30,7 @@ const GATES: Gate[] = [
   orders,
   concurrency,
   unanswered,
+  targets,
   quota,
   seats,
   hold,

@@ -56,7 +56,7 @@ export function spendGrant(
   page.grant = grant.number;
   if (head.paused) return;
 
-  for (const item of startable(page)) if (isOutOfAttempts(item, head.policy)) item.state = 'failed';
+  for (const item of startable(page)) if (isOutOfAttempts(item, head)) item.state = 'failed';
   page.crowded = placement?.crowded;
   const isPlaced = (job: string): boolean => placement?.targets.has(job) ?? true;
   let recorded = jobsOn(page).length;

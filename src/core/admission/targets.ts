@@ -1,15 +1,15 @@
 // What the name of a target stands for: which an item may use, what each allows, and how a job is sent there.
 
+import { faultsOn, isTargetsFault } from '../attempts/retry-policy.ts';
 import { workspacePath } from '../base/workspace-id.ts';
 import type { Batch } from '../batch/batch.ts';
 import type { Job } from '../job/job.ts';
-import { computeName, demandsOf, type Overrides, renderJob } from '../job/render.ts';
+import { demandsOf, type Overrides, renderJob } from '../job/render.ts';
 import type { Head } from '../state/head.ts';
-import type { Attempt, Item } from '../state/item.ts';
+import { type Attempt, type Item, recentFailures } from '../state/item.ts';
 import type { Target } from '../state/target.ts';
-
-/** Azure's resource names ignore case. */
-export const targetOn = (compute: string): Target => (computeName(compute) ?? compute).toLowerCase();
+import { type Choice, targetOn } from '../state/targets.ts';
+import { slotsWhileUnwell } from './health.ts';
 
 /** The same for every batch that shares the target, so that they share its seats. */
 export const identityOf = ({ workspace }: Head, target: Target): string[] => [
@@ -24,25 +24,31 @@ interface TargetLimits {
 }
 
 /** The targets that have a limit: the batch's own in its order of preference, and then the operator's. */
-export function limitedTargets({ policy }: Head, caps = new Map<Target, number>()): Map<Target, TargetLimits> {
-  const slots = new Map(policy.targets?.map(({ compute, slots }) => [targetOn(compute), slots]));
+export function limitedTargets(head: Head, now: number, caps = new Map<Target, number>()): Map<Target, TargetLimits> {
+  const slots = new Map(head.policy.targets?.map(({ compute, slots }) => [targetOn(compute), slots]));
   const limitsOf = (target: Target): TargetLimits => ({
-    slots: slots.get(target) ?? Infinity,
+    slots: Math.min(slots.get(target) ?? Infinity, slotsWhileUnwell(head, target, now)),
     cap: caps.get(target) ?? Infinity,
   });
   return new Map([...slots.keys(), ...caps.keys()].map((target) => [target, limitsOf(target)]));
 }
 
 /** Where an item's next attempt may run, in order of preference. Empty if that is no named compute. */
-export function targetsFor(item: Item, job: Job | undefined, { targets = [] }: Batch): Target[] {
+export function targetsFor(item: Item, job: Job | undefined, { targets = [] }: Batch, choice?: Choice): Target[] {
   if (targets.length === 0 || item.overrides?.compute || !job) {
     const compute = job && demandsOf(renderJob(job, item.corrected ?? item.params, item.overrides)).compute;
     return compute ? [targetOn(compute)] : [];
   }
-  const names = targets.map(({ compute }) => targetOn(compute));
+  if (!choice) return targets.map(({ compute }) => targetOn(compute));
   const last = item.attempts.at(-1);
-  const mustMove = /^(stuck|preempted)$/.test(last?.end?.failure?.cause ?? '') && names.length > 1;
-  return names.filter((name) => !mustMove || name !== last?.target);
+  const hasMoved = last?.cancel?.why === 'move' && choice.well.some((name) => name !== last.target);
+  if (hasMoved) return choice.well.filter((name) => name !== last.target);
+  // An item that has met a target's fault goes where it has met the fewest, so it is given up only once it has tried all.
+  const counts = faultsOn(item, choice);
+  const fewest = Math.min(...counts.values());
+  return recentFailures(item).some(isTargetsFault)
+    ? [...counts.keys()].filter((name) => counts.get(name) === fewest)
+    : choice.all;
 }
 
 /** How an attempt's job differs from the one that was written: by its target, and by any retry rule. */

@@ -7,8 +7,11 @@ import type { Cause, Rule } from '../batch/batch.ts';
 import type { Overrides } from '../job/render.ts';
 import type { Head, Policy } from '../state/head.ts';
 import { type Attempt, type End, type Failure, type Item, recentFailures } from '../state/item.ts';
+import type { Target } from '../state/target.ts';
+import { type Choice, choiceOf } from '../state/targets.ts';
 import { sumTallies } from '../state/totals.ts';
 import { headline, mask } from './causes/headline.ts';
+import { quotaIn } from './causes/quota.ts';
 
 const MAX_BACKOFF_MS = 15 * MINUTE;
 
@@ -33,6 +36,7 @@ export interface Circumstances {
   busyAt: Head['busyAt'];
   /** Whether any item has succeeded, which shows that Azure can set up the batch's jobs. */
   hasSucceeded: boolean;
+  choice?: Choice | undefined;
 }
 
 export function circumstancesOf(head: Head): Circumstances {
@@ -40,6 +44,7 @@ export function circumstancesOf(head: Head): Circumstances {
     policy: head.policy,
     busyAt: head.busyAt,
     hasSucceeded: sumTallies(head, ({ counts }) => counts.succeeded) > 0,
+    choice: choiceOf(head),
   };
 }
 
@@ -51,6 +56,20 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances
   if (!end.failure) {
     item.state = 'succeeded';
     return;
+  }
+  const { choice } = circumstances;
+  const hasElsewhere =
+    choice && [...faultsOn(item, choice)].some(([name, count]) => name !== attempt.target && count === 0);
+  // A quota that is too small says nothing of the next target's.
+  if (hasElsewhere && end.failure.cause === 'invalid' && quotaIn(end.failure.message)) {
+    Object.assign(end.failure, { cause: 'infrastructure', quota: true });
+  }
+  if (attempt.cancel?.why === 'move' && end.failure.cause === 'canceled') {
+    end.failure = {
+      cause: 'canceled',
+      message: 'Canceled while it was queued, to run on an idle target.',
+      isSpared: true,
+    };
   }
   const decision = decide(item, attempt, end.failure, circumstances);
   if (item.stopAs && (decision.retry || end.failure.cause === 'canceled')) {
@@ -71,24 +90,57 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances
 }
 
 /** Whether the item's own failures have used up `attempts`, which an update may have lowered while it waited. */
-export function isOutOfAttempts(item: Item, { retry }: Policy): boolean {
-  return spent(item).attempts >= retry.attempts;
+export function isOutOfAttempts(item: Item, head: Head): boolean {
+  return spent(item, choiceOf(head)).attempts >= head.policy.retry.attempts;
 }
 
-function spent(item: Item): { attempts: number; interruptions: number; quota: number } {
+/** Whether the job might have succeeded elsewhere. */
+export const isTargetsFault = ({ cause, isSpared }: Failure): boolean =>
+  !isSpared && (cause === 'preempted' || cause === 'infrastructure' || cause === 'stuck');
+
+/** How many such faults the item has met on each target that is well, or on each of all if none is. */
+export function faultsOn({ attempts, budgetFrom }: Item, { all, well }: Choice): Map<Target, number> {
+  const met = attempts.slice(budgetFrom).filter(({ end }) => end?.failure && isTargetsFault(end.failure));
+  return new Map(
+    (well.length > 0 ? well : all).map((name) => [name, met.filter(({ target }) => target === name).length]),
+  );
+}
+
+/**
+ * With several targets, a target's fault counts against the item only as often as it has met one on every target that is
+ * well. So an unwell target spends no retries, and an item that brings down any node is still given up.
+ */
+function chargedFailures(item: Item, choice: Choice | undefined): Failure[] {
   const failures = recentFailures(item);
+  if (!choice || item.overrides?.compute) return failures;
+  const isShared = (failure: Failure): boolean => isTargetsFault(failure) && !failure.quota;
+  const shared = failures.filter(isShared);
+  const spared = shared.slice(0, Math.max(0, shared.length - Math.min(...faultsOn(item, choice).values())));
+  return failures.filter((failure) => !spared.includes(failure));
+}
+
+function spent(item: Item, choice: Choice | undefined): { attempts: number; interruptions: number; quota: number } {
+  const failures = chargedFailures(item, choice);
   const quota = failures.filter((failure) => failure.quota).length;
   const interruptions = failures.filter(({ cause }) => TREATMENT[cause] === 'interruption').length - quota;
   return { attempts: failures.length - interruptions - quota, interruptions, quota };
 }
 
-function decide(item: Item, attempt: Attempt, failure: Failure, { policy, hasSucceeded }: Circumstances): Decision {
+function decide(
+  item: Item,
+  attempt: Attempt,
+  failure: Failure,
+  { policy, hasSucceeded, choice }: Circumstances,
+): Decision {
   const { retry } = policy;
-  const used = spent(item);
+  const used = spent(item, choice);
+  const canMove = !item.overrides?.compute && choice?.well.some((name) => name !== attempt.target);
   const pauseMs = (failures: number): number =>
     backoffMs(failures, durationToMs(retry.backoff), MAX_BACKOFF_MS, seededRandom(item.number * 64 + failures));
 
+  if (failure.isSpared) return { retry: true, why: 'retrying on an idle target', pauseMs: 0 };
   if (recentFailures(item).length === 0) return { retry: true, why: 'retrying, as ordered', pauseMs: 0 };
+  if (failure.quota && canMove) return { retry: true, why: 'retrying on another target', pauseMs: 0 };
   if (failure.quota) return { retry: true, why: 'waiting for quota', pauseMs: pauseMs(used.quota) };
 
   const ruleAt = retry.rules.findIndex((rule) => matches(rule, failure));
@@ -104,6 +156,8 @@ function decide(item: Item, attempt: Attempt, failure: Failure, { policy, hasSuc
     if (!hasSucceeded && !changed && setUpFailuresLike(failure, item) >= Math.max(2, retry.attempts)) {
       return { retry: false, why: 'its set-up fails the same way each time' };
     }
+    if (used.interruptions === 0)
+      return { retry: true, why: `retrying on another target${changed}`, pauseMs: 0, overrides };
     const pause = pauseMs(used.interruptions);
     return { retry: true, why: `retrying in ${msToWords(pause)}${changed} (${tally})`, pauseMs: pause, overrides };
   }

@@ -29,6 +29,8 @@ const VANISHED_AFTER = { count: 3, ms: 2 * MINUTE };
 export interface JobFacts {
   status: string;
   nodes?: number;
+  machine?: string;
+  isPartial?: true | undefined;
   limitMs?: number;
   outputs?: Record<string, string>;
 }
@@ -49,6 +51,7 @@ export function applyAnswer(live: Live, answer: Answer, circumstances: Circumsta
     // An earlier PUT landed long ago. The next poll takes its status, since that also asks what the job has spent.
     delete attempt.resend;
     attempt.status = 'NotStarted';
+    if (!attempt.target) attempt.machine = answer.job.machine;
   } else if (answer.kind === 'seen') {
     applySighting(live, answer, circumstances);
   } else if (answer.kind === 'refused') {
@@ -90,6 +93,8 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
     delete attempt.missing;
   }
   attempt.nodes ??= job.nodes;
+  attempt.isPartial ??= job.isPartial;
+  if (!attempt.target) attempt.machine ??= job.machine;
   attempt.limitMs ??= job.limitMs;
 
   if (isTerminal(job.status)) conclude(live, { ...sighting, at: endedAt }, circumstances);
@@ -158,9 +163,11 @@ function noteMissing({ item, attempt }: Live, at: number, circumstances: Circums
 function judgeProgress(live: Live, circumstances: Circumstances, now: number): void {
   const { attempt } = live;
   const { stuck } = circumstances.policy;
-  if (!attempt.cancel && isOverdue(attempt, circumstances, now)) {
+  if ((attempt.cancel?.why ?? 'move') === 'move' && isOverdue(attempt, circumstances, now)) {
     attempt.stuck ??= `The job was ${attempt.status} for ${msToWords(now - (attempt.statusAt ?? now))}.`;
-    if (attempt.status === 'CancelRequested') {
+    if (attempt.status === 'CancelRequested' && attempt.cancel) {
+      attempt.cancel.why = 'stuck';
+    } else if (attempt.status === 'CancelRequested') {
       // Someone else asked for this cancel, and it has already had its time to work.
       live.item.stopAs = 'canceled';
       attempt.cancel = { why: 'order', sends: 0, nextAt: now, firstSentAt: attempt.statusAt };
@@ -176,7 +183,7 @@ function giveUpIfOverdue({ item, attempt }: Live, stuck: StuckPolicy, now: numbe
 }
 
 export function isCancelOverdue({ cancel }: Attempt, stuck: StuckPolicy, now: number): boolean {
-  return now - (cancel?.firstSentAt ?? now) >= durationToMs(stuck.cancel_requested);
+  return cancel?.why !== 'move' && now - (cancel?.firstSentAt ?? now) >= durationToMs(stuck.cancel_requested);
 }
 
 const STUCK_LIMITS: Record<string, Exclude<keyof StuckPolicy, 'action'>> = {
@@ -203,7 +210,9 @@ export function isOverdue(attempt: Attempt, { policy, busyAt }: Circumstances, n
 /** Picks the jobs to send a cancel for now, and notes when to send it again: a cancel can fail, or be ignored. */
 export function claimCancels(live: Live[], limit: number, now: number, random: Random): string[] {
   const due = live.flatMap(({ attempt: { job, status, cancel } }) =>
-    cancel && cancel.nextAt <= now && status && !isTerminal(status) ? [{ job, status, cancel }] : [],
+    cancel && cancel.nextAt <= now && status && !isTerminal(status) && (cancel.why !== 'move' || status === 'Queued')
+      ? [{ job, status, cancel }]
+      : [],
   );
   due.sort((a, b) => a.cancel.sends - b.cancel.sends);
   return due.slice(0, limit).map(({ job, status, cancel }) => {

@@ -45,7 +45,7 @@ export interface Batch {
   search?: SearchSettings;
   concurrency: number;
   /** The computes to spread items over, in order of preference, each with the most attempts live on it. */
-  targets?: { compute: string; slots: number }[];
+  targets?: { compute: string; slots: number; price?: number }[];
   retry: RetryPolicy;
   /** Failed items that still count as success: a count, or a share such as `5%`. */
   tolerate: number | `${number}%`;
@@ -54,7 +54,7 @@ export interface Batch {
   /** Whether to hold submissions, and then fail early, when the first items all fail alike. */
   fail_fast: boolean | 'strict';
   deadline?: Duration;
-  budget?: { node_hours: number };
+  budget?: { node_hours?: number; cost?: number };
   /** The outputs that keep one path across all attempts of an item. */
   checkpoint?: string[];
   secrets?: Secrets;

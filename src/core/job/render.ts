@@ -3,6 +3,7 @@
 import type { Params } from '../base/params.ts';
 import { type Duration, durationToMs, SECOND } from '../base/time.ts';
 import { compileCluster } from './cluster/compile.ts';
+import { computeName } from './compute-name.ts';
 import { fileFieldsOf } from './file-fields.ts';
 import { fillParams } from './fill.ts';
 import type { AzureJob, ClusterJob, CommandJob, Job, Step, SweepJob } from './job.ts';
@@ -74,8 +75,3 @@ export function demandsOf(job: Job): JobDemands {
 
 /** A time limit is in seconds, unless a parameter filled it with a duration. NaN for a binding. */
 export const limitToMs = (limit: Numeric): number => Number(limit) * SECOND || durationToMs(String(limit));
-
-export function computeName(compute: string | undefined): string | undefined {
-  const name = compute?.replace(/^.*[:/]/, '');
-  return name === 'serverless' ? undefined : name;
-}

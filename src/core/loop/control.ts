@@ -10,6 +10,7 @@ import { firstPoll, type Halt, type Head, type StageState } from '../state/head.
 import { giveOrder } from '../state/orders.ts';
 import { isSealed, locateItem, namedStages, openRuns } from '../state/stages.ts';
 import { countItemStates, nodeMs } from '../state/totals.ts';
+import { knownCost } from '../state/use.ts';
 import { stagesShort, updatePhases } from './stages.ts';
 
 /** How long past its appointed time a driver may be silent. A lost activity is delivered again after five minutes. */
@@ -72,7 +73,7 @@ export function update(head: Head, { concurrency, tolerate, attempts }: Update):
 }
 
 /** Corrected code, settings or values, already prepared. */
-export interface Fix extends Pick<Head, 'revision' | 'policy' | 'content' | 'stage'> {
+export interface Fix extends Pick<Head, 'revision' | 'policy' | 'content' | 'stage' | 'pricing'> {
   corrections?: Corrections | undefined;
   /** The same for each run of a stage, by its id. A run that has none here is to start afresh. */
   runs?: Record<string, Fix>;
@@ -122,7 +123,14 @@ export function reopen(head: Head, now: number): Head {
   if (!head.end && !head.halt) return head;
   followClock(head, now);
   if (head.end) head.look = firstPoll(now);
-  head.opening = { number: head.opening.number + (head.end ? 1 : 0), at: now, nodeMsBefore: nodeMs(head) };
+  head.opening = {
+    number: head.opening.number + (head.end ? 1 : 0),
+    at: now,
+    nodeMsBefore: nodeMs(head),
+    costBefore: knownCost(head) || undefined,
+  };
+  // Whoever retries may have seen to the quota.
+  delete head.health;
   delete head.end;
   delete head.halt;
   return head;

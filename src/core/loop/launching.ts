@@ -12,6 +12,7 @@ import { giveOrder } from '../state/orders.ts';
 import { newRun, newThenRun } from '../state/stages.ts';
 import type { Steering } from '../state/steering.ts';
 import { countJobs, nodeMs, straysOf } from '../state/totals.ts';
+import { addUses, useOf } from '../state/use.ts';
 import { reopen } from './control.ts';
 
 /** The fields of a head that follow from what it runs. */
@@ -53,6 +54,7 @@ export function startRun(head: Head, stage: StageState, id: string, batch: Batch
       jobs: past.jobs + countJobs(run),
       nodeMs: past.nodeMs + nodeMs(run),
       strays: [...past.strays, ...straysOf(run)],
+      use: addUses([stage.past?.use ?? {}, useOf(run)].flatMap(Object.entries)),
     };
   }
   stage.run = { ...newRun(head, id, now), ...headFieldsOf(batch) };
@@ -70,7 +72,7 @@ export function offerThen(head: Head, stage: StageState, params: Params, now: nu
     corrections: { 0: params },
     revised: run.revision !== head.revision || undefined,
   });
-  run.revision = head.revision;
+  Object.assign(run, { revision: head.revision, pricing: head.pricing });
   delete run.tallies[0]?.then;
   head.troubles = {};
 }

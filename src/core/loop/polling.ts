@@ -54,7 +54,7 @@ function needsFreshNews({ item, attempt }: Live, context: PollContext): boolean 
   const { liveJobs, hinted, now, policy } = context;
   if (liveJobs <= HANDFUL || hinted.has(attempt.job) || attempt.missing || isTerminal(attempt.status)) return true;
   if (liveJobs <= FEW_JOBS && (attempt.cancel || now - attempt.recordedAt < LISTING_LAG_MS)) return true;
-  if (!attempt.stuck && !attempt.cancel && isOverdue(attempt, context, now)) return true;
+  if (!attempt.stuck && (attempt.cancel?.why ?? 'move') === 'move' && isOverdue(attempt, context, now)) return true;
   if (item.state === 'active' && isCancelOverdue(attempt, policy.stuck, now)) return true;
   // A listing may also stay wrong. This check costs the batch about one read a second, whatever its size.
   const trustMs = Math.min(Math.max(liveJobs * SECOND, 2 * MINUTE), 2 * HOUR);

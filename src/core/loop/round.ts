@@ -1,6 +1,8 @@
 // One turn of a batch's loop, decided from its head alone: take in what the last wave found, then choose the next.
 
 import { grantSlots, nextAdmissionAt } from '../admission/admission.ts';
+import { judgeTargets } from '../admission/health.ts';
+import { planMoves } from '../admission/moves.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, MINUTE, NEVER } from '../base/time.ts';
 import { steerDueAt } from '../results/steering.ts';
@@ -76,6 +78,7 @@ function roomFor(head: Head, inTurn: Head[], at: number): number {
 function applySafeguards(head: Head, now: number): void {
   enforceLimits(head, now);
   if (mustPrepare(head)) return;
+  judgeTargets(head, now);
   if (!isSealed(head) && hasCaughtUp(head)) {
     forgetOrders(head);
     failFast(head, countItemStates(head));
@@ -114,6 +117,7 @@ function tasksOf(head: Head, hinted: number[], now: number): Task[] {
 
   const behind = pagesBehind(head);
   grantSlots(head, now);
+  head.moves = planMoves(head, now);
   const submit = pagesWhere(head, (tally, page) => page in head.grants || (tally?.unanswered?.at ?? NEVER) <= now);
   const visiting = [...new Set([...behind, ...pagesToPoll(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   head.look = { ...head.look, visiting, left: head.look.left.filter((page) => !visiting.includes(page)) };

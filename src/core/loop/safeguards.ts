@@ -3,10 +3,12 @@
 import { isPastTolerance } from '../admission/gates/strict.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, HOUR } from '../base/time.ts';
+import { moneyInWords } from '../batch/prices.ts';
 import type { Head } from '../state/head.ts';
 import { giveOrder } from '../state/orders.ts';
 import { isSealed, openRuns } from '../state/stages.ts';
 import { type Counts, countItemStates, nodeHours, straysOf, sumTallies, toleratedItems } from '../state/totals.ts';
+import { UNKNOWN_MACHINE, useOf } from '../state/use.ts';
 import { halt } from './control.ts';
 import { hasCaughtUp } from './settling.ts';
 
@@ -26,8 +28,19 @@ export function enforceLimits(head: Head, now: number): void {
   const spent = nodeHours(head) - head.opening.nodeMsBefore / HOUR;
   if (now >= deadlineAt(head)) {
     halt(head, { reason: `The deadline of ${deadline} passed.` });
-  } else if (budget && spent >= budget.node_hours) {
+  } else if (budget?.node_hours && spent >= budget.node_hours) {
     halt(head, { reason: `The budget of ${budget.node_hours} node-hours is spent.` });
+  } else if (budget?.cost) {
+    const uses = Object.entries(useOf(head));
+    const [unpriced] = uses.find(([machine, use]) => use.unpriced && machine !== UNKNOWN_MACHINE) ?? [];
+    const money = moneyInWords(budget.cost, head.pricing?.currency);
+    if (sum(uses, ([, { cost }]) => cost) - (head.opening.costBefore ?? 0) >= budget.cost) {
+      halt(head, { reason: `The budget of ${money} is spent, by estimate.` });
+    } else if (unpriced && head.opening.number === 1) {
+      halt(head, {
+        reason: `A job runs on ${unpriced}, which has no price, so the budget of ${money} cannot be kept.`,
+      });
+    }
   }
 }
 

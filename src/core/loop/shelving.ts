@@ -8,6 +8,7 @@ import { concernsOf, pagesBehind } from '../state/orders.ts';
 import { addPaces } from '../state/pack.ts';
 import { pagesOnShelf, type Shelf, shelfOf, unshelvedPages } from '../state/shelves.ts';
 import { isOpen, type Tally } from '../state/tally.ts';
+import { addUses } from '../state/use.ts';
 
 /** The runs of finished pages, each under its first page. */
 export function shelvesToFill(head: Head): [first: number, shelf: Shelf][] {
@@ -47,6 +48,7 @@ export function shelve(head: Head, first: number, shelf: Shelf, name: string): v
     endedJobs: sum(tallies, ({ endedJobs }) => endedJobs),
     nodeMs: sum(tallies, ({ nodeMs }) => nodeMs),
     pace: addPaces(tallies.map(({ pace }) => pace)),
+    use: addUses(tallies.flatMap(({ use = {} }) => Object.entries(use))),
     reused: total(({ reused }) => reused),
     superseded: total(({ superseded }) => superseded),
     unranked: total(({ unranked }) => unranked),

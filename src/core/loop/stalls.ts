@@ -5,6 +5,7 @@ import { MINUTE, NEVER } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
 import { openRuns, runsOf } from '../state/stages.ts';
 import { isOpen, type Tally } from '../state/tally.ts';
+import { choiceOf } from '../state/targets.ts';
 import { summarize } from '../views/summary.ts';
 
 const PATIENCE_MS = 15 * MINUTE;
@@ -31,6 +32,7 @@ const talliesOf = (heads: Head[]): Tally[] => heads.flatMap(({ tallies }) => Obj
 const hasFault = (head: Head): boolean =>
   headsOf(head).some(({ troubles }) => Object.keys(troubles).some((task) => task !== 'announce')) ||
   talliesOf(headsOf(head)).some((tally) => tally.unreadable && isOpen(tally)) ||
+  (!head.paused && !isAtWork(head) && headsOf(head).some((each) => choiceOf(each)?.well.length === 0)) ||
   isOutOfQuota(head);
 
 const succeeded = (head: Head): number => sum(talliesOf([head, ...runsOf(head)]), (tally) => tally.counts.succeeded);

@@ -5,12 +5,14 @@ import { headline, mask } from '../attempts/causes/headline.ts';
 import { sum } from '../base/objects.ts';
 import { tallyResults } from '../results/steering.ts';
 import type { Setback } from '../state/head.ts';
-import { type Attempt, type Item, isTerminal, type Live, liveAttempt, recentFailures } from '../state/item.ts';
+import { type Item, isTerminal, type Live, liveAttempt, recentFailures } from '../state/item.ts';
 import { addPaces, isPack } from '../state/pack.ts';
 import type { Page } from '../state/page.ts';
 import { jobsOn, liveJobs, membersByPack } from '../state/page-jobs.ts';
 import type { Contest } from '../state/steering.ts';
 import type { Refusals, Tally, ThenTally } from '../state/tally.ts';
+import { nodeMsOf } from '../state/use.ts';
+import { tallyUse } from './tally-targets.ts';
 
 export function tallyPage(page: Page, version: number, now: number, contest?: Contest): Tally {
   const counts: Tally['counts'] = {};
@@ -34,6 +36,7 @@ export function tallyPage(page: Page, version: number, now: number, contest?: Co
     live: live.length + unsettled || undefined,
     ...ofPacks,
     meter: nodes > 0 ? { at: now, nodes } : undefined,
+    ...tallyUse(page, jobs, now),
     running: running.length || undefined,
     busy: running.length > 0 ? [...new Set(running.map(({ attempt }) => attempt.target))] : undefined,
     crowded: crowded?.targets,
@@ -63,9 +66,6 @@ function tallyPacks(page: Page, live: Live[]): Pick<Tally, 'packs' | 'pace' | 'l
     lookAt: (unsettled === 0 && earliest(looks)?.at) || undefined,
   };
 }
-
-export const nodeMsOf = ({ startedAt, end, nodes = 1 }: Attempt, now: number): number =>
-  startedAt ? ((end?.at ?? now) - startedAt) * nodes : 0;
 
 const successes = ({ attempts }: Item): number => attempts.filter(({ end }) => end && !end.failure).length;
 

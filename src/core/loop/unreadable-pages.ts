@@ -30,6 +30,8 @@ export function markUnreadable(head: Head, page: number, problem: string, now: n
     // The grant may have been spent, so its slots stay taken.
     live: live + granted || undefined,
     meter: known?.meter,
+    use: known?.use,
+    rate: known?.rate,
     then: known?.then,
     strays: known?.strays,
     unreadable: known?.unreadable ?? { problem, quietAt: granted || known?.unanswered ? now + LANDING_MS : now },

@@ -30,6 +30,10 @@ export function rewindHead(head: Head, step: ClockStep): void {
   head.opening.at -= step.ms;
   head.meteredAt -= step.ms;
   setBackFields(head.stall, ['since'], step);
+  for (const health of Object.values(head.health ?? {})) {
+    setBackFields(health, ['since'], step);
+    setBackFields(health.fault, ['until'], step);
+  }
   head.look = firstPoll(step.at);
   if (head.steering) head.steering.done.restUntil = 0;
   setBackFields(head.busyAt, Object.keys(head.busyAt), step);

@@ -1,11 +1,12 @@
 import type { WorkspaceId } from '../base/workspace-id.ts';
 import { type Batch, type Cause, contentOf, type StageMark } from '../batch/batch.ts';
 import { batchIdOf } from '../batch/ids.ts';
+import type { Pricing } from '../batch/prices.ts';
 import type { Corrections } from './corrections.ts';
 import type { NotReused } from './not-reused.ts';
 import type { Steering } from './steering.ts';
-import type { Tally } from './tally.ts';
-import type { Target } from './target.ts';
+import type { Tally, Use } from './tally.ts';
+import type { Health, Target } from './target.ts';
 
 /** The settings that steer a batch, as opposed to those that say what it runs. They can change in flight. */
 export type Policy = Pick<
@@ -192,6 +193,7 @@ export interface Head {
     number: number;
     at: number;
     nodeMsBefore: number;
+    costBefore?: number;
     /** With `fail_fast: strict`: how many items had failed or been canceled before, and were not retried. */
     lostBefore?: number;
   };
@@ -225,6 +227,11 @@ export interface Head {
   meteredAt: number;
   /** When the batch last had a job running on each target. Until then its queued jobs only waited their turn. */
   busyAt: Record<Target, number>;
+  /** By target, for those that have been unwell. */
+  health?: Record<Target, Health> | undefined;
+  /** Leave for one page to move so many queued jobs to idle targets. Each round sets it anew. */
+  moves?: { page: number; count: number; to: Target[] } | undefined;
+  pricing?: Pricing | undefined;
   troubles: Partial<Record<TaskName | 'aggregate', string>>;
   /** The latest few setbacks, oldest first. */
   setbacks: Setback[];
@@ -252,7 +259,7 @@ export interface StageState {
   /** A digest of what the run was given. */
   inputs?: string | undefined;
   /** What is left to count of the runs that gave way to a later one. */
-  past?: { jobs: number; nodeMs: number; strays: string[] };
+  past?: { jobs: number; nodeMs: number; strays: string[]; use?: Record<string, Use> };
 }
 
 export interface Judgement {

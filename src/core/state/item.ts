@@ -63,6 +63,12 @@ export interface Attempt {
   fetchedAt?: number;
   startedAt?: number;
   nodes?: number;
+  /** What its job ran on, where `target` does not say. */
+  machine?: string | undefined;
+  /** For a node and an hour, as it stood when the job was made. An item in a pack has its share of the pack's. */
+  price?: number | undefined;
+  /** Its job has steps or trials, whose nodes are not counted. */
+  isPartial?: true | undefined;
   limitMs?: number;
   /** How many times in a row Azure has answered 404 for the job. */
   missing?: { count: number; since: number };
@@ -93,7 +99,8 @@ export const workName = ({ job, packed }: Pick<Attempt, 'job' | 'packed'>): stri
   packed ? `${job}/${packed.item}` : job;
 
 export interface Cancel {
-  why: 'order' | 'stuck';
+  /** A `move` takes a queued job to an idle target. It is given up, at no harm to the item, if the job starts first. */
+  why: 'order' | 'stuck' | 'move';
   sends: number;
   firstSentAt?: number;
   nextAt: number;
@@ -122,7 +129,7 @@ export interface Failure {
   reason?: string;
   /** The quota was used up, which is no fault of the item's. */
   quota?: true;
-  /** Its pack was canceled for another item's sake, so this counts against no budget. */
+  /** Its job was canceled to move it, or for the sake of another item in its pack, so this counts against no budget. */
   isSpared?: true;
   /**
    * Azure's own set-up failed before the command ran (image, mount, container start), in a way that may or may not
@@ -180,5 +187,6 @@ export function stopItem(item: Item, as: 'canceled' | 'stopped'): void {
   const attempt = liveAttempt(item);
   if (!attempt) return;
   item.stopAs = as;
+  if (attempt.cancel?.why === 'move') delete attempt.cancel;
   attempt.cancel ??= { why: 'order', sends: 0, nextAt: 0 };
 }

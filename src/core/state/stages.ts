@@ -66,7 +66,7 @@ export function locateForLooking(batch: Head, name: ItemName): { head: Head; num
 
 /** What a run has in common with its batch. */
 export function newRun(batch: Head, id: string, now: number): Head {
-  const { name, owner, group, workspace, revision, policy, driver } = batch;
+  const { name, owner, group, workspace, revision, policy, pricing, driver } = batch;
   return {
     ...untouchedHead(now),
     id,
@@ -76,6 +76,7 @@ export function newRun(batch: Head, id: string, now: number): Head {
     workspace,
     revision,
     policy,
+    pricing,
     driver,
     content: '',
     token: '',

@@ -2,7 +2,7 @@ import type { Cause } from '../batch/batch.ts';
 import type { ItemState } from './item.ts';
 import type { Standing } from './measures.ts';
 import type { Pace } from './pack.ts';
-import type { Target } from './target.ts';
+import type { Signs, Target } from './target.ts';
 
 /** A page in figures. The head keeps one for each, and adds them up afresh every time: no count is ever a delta. */
 export interface Tally extends ResultTally {
@@ -20,6 +20,12 @@ export interface Tally extends ResultTally {
   live?: number;
   /** `nodeMs` was true at this time, and grows with so many nodes at work. */
   meter?: { at: number; nodes: number };
+  /** By machine. */
+  use?: Record<string, Use> | undefined;
+  /** What an hour of one of the nodes at work costs, on average. */
+  rate?: number | undefined;
+  /** By target, in a batch that has several. */
+  signs?: Record<Target, Signs> | undefined;
   running?: number;
   /** The targets on which the page has running jobs. */
   busy?: Target[];
@@ -48,6 +54,19 @@ export interface Tally extends ResultTally {
   unreadable?: Unreadable;
   /** While none has succeeded: how many items have failed in each way, and one example. */
   failing?: { kind: string; count: number; example: string }[];
+}
+
+/** What some jobs have used of one machine. */
+export interface Use {
+  jobs?: number;
+  nodeMs?: number;
+  /** Of the jobs that have a price: of all, of those that are live, and of the attempts that failed. */
+  cost?: number;
+  ofLive?: number;
+  wasted?: number;
+  /** How many jobs have no price, and how many may have used more nodes than were counted. */
+  unpriced?: number;
+  partial?: number;
 }
 
 /** A page's part in the ranking. */

@@ -11,6 +11,8 @@ import { type Attempt, type Failure, type Item, lastFailure } from '../state/ite
 import type { Reading } from '../state/measures.ts';
 import type { Leader } from '../state/steering.ts';
 import { computeOf } from '../state/target.ts';
+import { costOf } from '../state/use.ts';
+import { tidyMoney } from './money.ts';
 import type { AttemptView, FailureGroup, ItemView } from './types.ts';
 
 export function viewItem(item: Item, { id, stage, jobLabels }: Pick<Head, 'id' | 'stage' | 'jobLabels'>): ItemView {
@@ -56,6 +58,8 @@ function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptVie
     params,
     overrides,
     compute: computeOf(attempt.target),
+    price: attempt.price,
+    cost: tidyMoney(costOf(attempt, attempt.fetchedAt ?? attempt.startedAt ?? 0)),
     submittedAt: iso(recordedAt),
     startedAt: isoIfSet(startedAt),
     endedAt: isoIfSet(end?.at),
@@ -71,7 +75,7 @@ function viewPacked(attempt: Attempt): AttemptView['packed'] {
 /** How an item's last attempt failed, unless it was told to stop. Failures of one `kind` differ only in numbers and paths. */
 export function failureOf(item: Item): { cause: Cause; message: string; kind: string } | undefined {
   const failure = lastFailure(item);
-  if (!failure || item.state === 'stopped' || item.attempts.at(-1)?.cancel?.why === 'order') return undefined;
+  if (!failure || item.state === 'stopped' || item.attempts.at(-1)?.cancel?.why.match(/order|move/)) return undefined;
   const message = headline(failure);
   return { cause: failure.cause, message, kind: `${failure.cause} ${mask(message)}` };
 }

@@ -5,6 +5,7 @@ import { redact } from '../base/redact.ts';
 import { msToWords } from '../base/time.ts';
 import { nameOfItem } from '../batch/ids.ts';
 import { ITEM_STATES } from '../state/item.ts';
+import { moneyLine } from './money.ts';
 import { partsIn } from './parts.ts';
 import { type FailureGroup, isFinished, type Summary } from './types.ts';
 
@@ -63,7 +64,8 @@ function newsOf(news: BatchNews): Message {
 
 const VERBS = { succeeded: 'succeeded', failed: 'failed', canceled: 'was canceled' };
 
-const costOf = ({ nodeHours }: Summary): string => `${figure(nodeHours)} node-hours`;
+const costOf = (summary: Summary): string =>
+  [`${figure(summary.nodeHours)} node-hours`, moneyLine(summary)].filter(Boolean).join(', ');
 
 const figure = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 2 });
 

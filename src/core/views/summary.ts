@@ -12,6 +12,7 @@ import { namedStages, openRuns, resultHeads, runsOf, shownRun, thenOf } from '..
 import { isOpen, type Refusals } from '../state/tally.ts';
 import { type Counts, countItemStates, countJobs, nodeHours, straysOf, sumTallies } from '../state/totals.ts';
 import { viewLeader } from './item.ts';
+import { viewMoney, viewTargets } from './money.ts';
 import type { SetbackView, StageView, Summary, ThenView } from './types.ts';
 
 const SETBACKS_SHOWN = 20;
@@ -48,6 +49,8 @@ export function summarize(head: Head): Summary {
     concurrency: head.policy.concurrency,
     tolerate: head.policy.tolerate,
     nodeHours: Number(nodeHours(head).toFixed(4)),
+    ...viewMoney(head),
+    targets: viewTargets(head),
     reason:
       head.halt?.reason ?? (failed ? `The stage ${failed.name} failed. ${failed.reason ?? ''}`.trim() : undefined),
     waitingOn: head.end ? undefined : [head, ...openRuns(head)].map(waitingOn).find(Boolean),

@@ -16,7 +16,7 @@ export type BatchState = 'running' | 'paused' | Verdict;
 export const isFinished = (state: BatchState): state is Verdict => state !== 'running' && state !== 'paused';
 
 /** A batch at a glance. Times are ISO 8601, in UTC. */
-export interface Summary {
+export interface Summary extends Money {
   id: string;
   name: string;
   key?: string;
@@ -50,6 +50,7 @@ export interface Summary {
   concurrency: number;
   tolerate: Batch['tolerate'];
   nodeHours: number;
+  targets?: TargetView[] | undefined;
   /** Why the batch is being, or was, ended early. */
   reason?: string;
   /** What is holding the batch up. */
@@ -68,6 +69,45 @@ export interface Summary {
   strays?: string[];
   /** The latest attempts that did not succeed, oldest first. */
   setbacks: SetbackView[];
+}
+
+/** Every figure is an estimate. */
+export interface Money {
+  /** Null where a price is unknown, and then the other fields are absent. */
+  cost: number | null;
+  currency?: string | undefined;
+  /** What the attempts that failed have cost. */
+  wastedCost?: number | undefined;
+  /** While it runs: what it will have cost, if the open items fare as the ended ones did. Stages count once they begin. */
+  projectedCost?: number | undefined;
+  /** Some jobs have steps or trials, and each counts as one node. */
+  isCostPartial?: boolean | undefined;
+}
+
+export const TARGET_STATES = ['well', 'resting', 'probing', 'left_out'] as const;
+
+export interface TargetView {
+  compute: string;
+  slots: number;
+  state: (typeof TARGET_STATES)[number];
+  /** Why it is not well, and until when it rests. */
+  reason?: string | undefined;
+  until?: string | undefined;
+  /** How many jobs it has now, and has had in all. */
+  live: number;
+  jobs: number;
+  nodeHours: number;
+  price?: number | undefined;
+  cost: number | null;
+}
+
+/** What the batches of one owner or name, or the jobs on one compute, have used. */
+export interface Usage {
+  key: string;
+  nodeHours: number;
+  /** Null where a price is unknown, or the currencies differ. */
+  cost: number | null;
+  currency?: string | undefined;
 }
 
 export interface SetbackView {
@@ -165,6 +205,10 @@ export interface AttemptView {
   overrides?: Overrides;
   /** The compute that the attempt ran on, if that is one of the batch's targets or has a cap. */
   compute?: string;
+  /** For a node and an hour. */
+  price?: number | undefined;
+  /** An estimate, in the batch's currency. It is null where the price is unknown, and 0 for a job that was reused. */
+  cost: number | null;
   submittedAt: string;
   startedAt?: string;
   endedAt?: string;

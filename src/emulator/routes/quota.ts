@@ -5,9 +5,20 @@ import type { Service } from '../model/service.ts';
 const PROVIDER = 'Microsoft.MachineLearningServices';
 const SUBSCRIPTION = `/subscriptions/${WORKSPACE.subscriptionId}`;
 
+/** Made-up prices in Azure's form, which lists each system and tier in no order. */
+const priced = (price: number): object => ({
+  billingCurrency: 'USD',
+  unitOfMeasure: 'OneHour',
+  values: [
+    { retailPrice: 2 * price, osType: 'Windows', vmTier: 'Standard' },
+    { retailPrice: price / 5, osType: 'Linux', vmTier: 'LowPriority' },
+    { retailPrice: price, osType: 'Linux', vmTier: 'Standard' },
+  ],
+});
+
 const SIZES = [
-  { name: 'Standard_DS3_v2', family: 'standardDSv2Family', vCPUs: 4, gpus: 0 },
-  { name: 'Standard_NC6s_v3', family: 'standardNCSv3Family', vCPUs: 6, gpus: 1 },
+  { name: 'Standard_DS3_v2', family: 'standardDSv2Family', vCPUs: 4, gpus: 0, estimatedVMPrices: priced(0.25) },
+  { name: 'Standard_NC6s_v3', family: 'standardNCSv3Family', vCPUs: 6, gpus: 1, estimatedVMPrices: priced(3) },
   { name: 'Standard_NC24ads_A100_v4', family: 'StandardNCADSA100v4Family', vCPUs: 24, gpus: 1 },
 ];
 

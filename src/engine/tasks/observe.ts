@@ -5,6 +5,7 @@ import { experimentOf } from '../../azureml/jobs/job-body.ts';
 import { type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { asFailed, cutsOff, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import { isMovable, jobsToMove } from '../../core/admission/moves.ts';
 import type { Evidence } from '../../core/attempts/diagnose.ts';
 import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
 import {
@@ -71,6 +72,10 @@ async function pollPage(services: Services, head: Head, number: number): Promise
   const isGlance = head.look.glance?.pages.includes(number);
   const ended = isGlance ? await glance(ledger, workspace, head, before) : [];
   for (const job of ended ?? []) hinted.add(job);
+  // Only a job that has just been fetched by name is surely still queued. Others may fill a capped target unseen.
+  const isCapped = head.moves?.to.some((target) => services.caps?.has(target));
+  const toMove = new Set(isCapped ? [] : jobsToMove(before, head, clock.now()).map(({ attempt }) => attempt.job));
+  for (const job of toMove) hinted.add(job);
   const isPoll = head.look.visiting.includes(number);
   const live = liveJobs(before).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
   const circumstances = circumstancesOf(head);
@@ -88,6 +93,9 @@ async function pollPage(services: Services, head: Head, number: number): Promise
     for (const live of liveJobs(page)) {
       const sighting = sightings.get(live.attempt.job);
       if (sighting) applySighting(live, sighting, circumstances);
+      if (sighting?.kind === 'seen' && toMove.has(live.attempt.job) && isMovable(live)) {
+        live.attempt.cancel = { why: 'move', sends: 0, nextAt: 0 };
+      }
     }
     settlePacks(page, journals.readings, circumstances, clock.now());
     if (page.packs) planLooks(page, head, clock.now());

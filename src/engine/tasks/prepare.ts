@@ -2,11 +2,12 @@
 
 import { resolveReferences } from '../../azureml/assets/references.ts';
 import { checkStorageFor } from '../../azureml/checks/access.ts';
-import { preflight } from '../../azureml/checks/preflight.ts';
+import { survey } from '../../azureml/checks/preflight.ts';
 import { findJobs, literalInputs } from '../../azureml/jobs/adoption.ts';
 import { batchOf, type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { listFiles } from '../../azureml/storage/list-files.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import { leftOut } from '../../core/admission/health.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/layout.ts';
@@ -15,6 +16,7 @@ import { halt } from '../../core/loop/control.ts';
 import { takeInPages } from '../../core/loop/news.ts';
 import type { Head } from '../../core/state/head.ts';
 import { parsePackName } from '../../core/state/page-jobs.ts';
+import { targetOn } from '../../core/state/targets.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AdoptedJob, ResolvedSource } from '../../ledger/records.ts';
 import { batchMistakes } from '../../spec/batch/batch-checks.ts';
@@ -24,6 +26,7 @@ import { chooseFiles } from '../../spec/space/file-filter.ts';
 import { joinAdopters, refuseJobsInUse } from '../adopters.ts';
 import { inheritTrials } from '../earlier-trials.ts';
 import { unfinishedNamed } from '../lookup.ts';
+import { priceBatch } from '../pricing.ts';
 import { reuseJobs } from '../reuse.ts';
 import { readWholeSpec, withResolved, writeResolved } from '../revisions.ts';
 import { fetchRows, writeChunks } from '../rows.ts';
@@ -56,14 +59,21 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     if (resolved?.jobs) await joinAdopters(ledger, head, resolved.jobs, services.clock.now());
     if (warnings.length > 0) await settle((latest) => Object.assign(latest, { warnings }));
     const spec = resolved ? withResolved(sent, resolved) : sent;
-    await preflight(spec, workspace.connection);
+    const found = await survey(spec, workspace.connection);
+    const pricing = priceBatch(services, spec, found, head.pricing);
+    const unusable = found.computes.flatMap(({ name, leftOut: why }) =>
+      why ? [[targetOn(name), leftOut(why, head.roundAt)]] : [],
+    );
+    const health = unusable.length > 0 ? Object.fromEntries(unusable) : undefined;
     await checkStorageFor(spec, workspace.connection);
     await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
     await writeChunks(workspace.connection, head.id, spec);
     const total = resolved?.jobs?.length ?? countItems(spec);
     await inheritTrials(services, { ...head, total }, spec);
     const { pages, notReused } = await reuseJobs(services, { ...head, total }, spec);
-    await settle((latest) => takeInPages(Object.assign(latest, { prepared: true, total, notReused }), pages));
+    await settle((latest) =>
+      takeInPages(Object.assign(latest, { prepared: true, total, notReused, pricing, health }), pages),
+    );
   } catch (error) {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
     await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));

@@ -12,6 +12,7 @@ import { settlePacks } from '../../core/packs/settle.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Live } from '../../core/state/item.ts';
 import { liveJobs } from '../../core/state/page-jobs.ts';
+import { choiceOf } from '../../core/state/targets.ts';
 import { Bodies, invalid, type Refusal } from '../bodies.ts';
 import { planPacks } from '../packing.ts';
 import { changeAttempts, changePage } from '../pages.ts';
@@ -76,8 +77,8 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
   const { job, resend, cancel } = live.attempt;
   const failures = resend?.failures ?? 0;
   const reply = await workspace.jobs.put(job, body, failures, notAfter);
-  // A job that is no longer wanted need not wait for quota, unless an earlier PUT may yet land.
-  const isUnwanted = cancel && notAfter - (resend?.doubtAt ?? 0) > 3 * SEND_WINDOW_MS;
+  // A job that is no longer wanted, or can go elsewhere, need not wait for quota, unless an earlier PUT may yet land.
+  const isUnwanted = (cancel ?? choiceOf(head)) && notAfter - (resend?.doubtAt ?? 0) > 3 * SEND_WINDOW_MS;
   if (reply.kind === 'failed' && !(isUnwanted && reply.why === 'quota')) return reply;
 
   // An earlier PUT may have landed unseen, and Azure may refuse the very same body the second time.
@@ -85,6 +86,9 @@ async function put(workspace: Workspace, head: Head, live: Live, body: object, n
   if (found.kind === 'failed') return found;
   if (found.kind === 'missing' && reply.kind === 'refused' && isNameTaken(reply) && failures < MAX_TAKEN_TRIES) {
     return failed('server', `Azure has the job ${job}, and does not show it yet`);
+  }
+  if (found.kind === 'missing' && reply.kind === 'failed' && !cancel) {
+    return { kind: 'refused', failure: { cause: 'infrastructure', quota: true, message: reply.message } };
   }
   if (found.kind === 'missing') return refusal(reply as Refused | Failed);
   if (batchOf(found) === batchIdOf(head.id)) return found;

@@ -16,6 +16,7 @@ import { parseCaps } from '../../core/admission/caps.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { parseKeep } from '../../core/batch/keep.ts';
+import { parsePrices } from '../../core/batch/prices.ts';
 import type { Job } from '../../core/job/job.ts';
 import { isFinished, type Summary } from '../../core/views/types.ts';
 import type { Mounts } from '../../emulator/runner/mounts.ts';
@@ -83,6 +84,7 @@ export class Embedded {
       clock: systemClock,
       random: secureRandom,
       caps: parseCaps(variables.AMLHERD_CAPS),
+      prices: parsePrices(variables),
       keepMs: parseKeep(variables.AMLHERD_KEEP),
       defaultWorkspace: () => workspaceNamedBy(variables),
       connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),

@@ -1,10 +1,10 @@
-import { targetOn } from '../../core/admission/targets.ts';
 import { own, textsIn } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
 import { referencesIn } from '../../core/batch/stage-references.ts';
 import { previewStage } from '../../core/batch/stages.ts';
 import { demandsOf, takesTimeLimit } from '../../core/job/render.ts';
+import { targetOn } from '../../core/state/targets.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { DECIMAL } from '../document/scalars.ts';
 import { suggest } from '../document/suggest.ts';

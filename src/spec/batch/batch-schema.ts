@@ -82,14 +82,25 @@ export const batchShape = {
   exclude: excludeSchema.optional(),
   search: searchSchema.optional(),
   concurrency: f.whole(1).default(DEFAULTS.concurrency),
-  targets: f.listOf(f.fields({ compute, slots: f.whole(1) })).optional(),
+  targets: f
+    .listOf(
+      f.fields({
+        compute,
+        slots: f.whole(1),
+        price: f.number.refine((price) => price >= 0, 'a number, 0 or more').optional(),
+      }),
+    )
+    .optional(),
   retry: retry.prefault({}),
   tolerate: tolerate.default(DEFAULTS.tolerate),
   poll: f.timeSpan.default(DEFAULTS.poll),
   stuck: stuck.prefault({}),
   fail_fast: z.union([f.flag, f.oneOf('strict')], 'true, false or strict').default(DEFAULTS.fail_fast),
   deadline: f.timeSpan.optional(),
-  budget: f.fields({ node_hours: f.positive }).optional(),
+  budget: f
+    .options({ node_hours: f.positive, cost: f.positive })
+    .refine((limits) => Object.keys(limits).length > 0, 'a map with "node_hours" or "cost"')
+    .optional(),
   checkpoint: f.listOf(f.filledText).optional(),
   secrets: f.mapOf(f.text).optional(),
   metric: metricSchema.optional(),

@@ -92,7 +92,10 @@ export class Invariants {
     const hadBrokenGpu = ({ name }) => /ECC/.test(this.#azure.blob(`${artifactsOf(name)}/${MAIN_LOG}`) ?? '');
     const exits = siblings.filter((other) => other.failure?.exitCode && !hadBrokenGpu(other)).length;
     const counted = siblings.filter(({ failure }) => !/quota/i.test(failure?.message ?? '')).length;
-    const isWithin = exits < budgets * attempts && counted < budgets * (attempts + interruptions);
+    // An item may meet as many faults on each target, and be moved once.
+    const places = this.allowed.targets?.length;
+    const most = places ? places * (attempts + interruptions + 1) + 1 : attempts + interruptions;
+    const isWithin = exits < budgets * attempts && counted < budgets * most;
     this.check(3, isWithin, `${job.name} exceeds its item's budget`);
   }
 

@@ -380,6 +380,11 @@ describe('a mistyped setting', () => {
         'gpu=1.5',
       ],
     ],
+    [
+      'arePrices',
+      (text) => ({ AMLHERD_PRICES: text }),
+      ['', 'a=3.67, cpu=0.19', 'a=3', 'a=3,67', 'a=', 'a=$3', 'a=1.2.3'],
+    ],
     ['isDays', (text) => ({ AMLHERD_KEEP: text }), ['1d', '90d', '0d', '90', 'd', '-1d', '9 0d']],
     [
       'areChannels',
