@@ -1,6 +1,7 @@
 // Gives items the earlier jobs that did the very same work, and says why the others must run.
 
 import type { Batch } from '../core/batch/batch.ts';
+import { assetsOf } from '../core/job/assets.ts';
 import { fileFieldsOf } from '../core/job/file-fields.ts';
 import type { News } from '../core/loop/news.ts';
 import type { Head } from '../core/state/head.ts';
@@ -61,14 +62,15 @@ const allNew = ({ total }: Head): NotReused => ({
 export async function findReusable(services: Services, head: Head, spec: Batch): Promise<Reusable | undefined> {
   if (!spec.reuse) return undefined;
   const { ledger } = services;
+  const workspace = await services.connect(head.workspace);
+  const { path } = workspace.connection;
   // These are read before any data is listed, so each of them had ended by then.
-  const earlier = await earlierJobs(ledger, head, spec);
+  const earlier = await earlierJobs(ledger, path, head, spec);
   const readsData = spec.jobs.some((job) => [...fileFieldsOf(job)].some(({ kind }) => kind === 'data'));
   if (earlier.size === 0 && !readsData) return undefined;
   const revision = { spec, references: (await ledger.references(head.id).read(head.revision)) ?? {} };
-  const workspace = await services.connect(head.workspace);
   const stamp = stamperOf(workspace.connection, ledger.stamps(head.id));
-  const askRemains = remainsIn(workspace, ledger);
+  const askRemains = remainsIn(workspace, ledger, head.stage && head.total === 1 ? spec.jobs.flatMap(assetsOf) : []);
   const remains = new Map<string, Remains>();
   // Two items that are alike are meant as two runs, so each job goes to one item.
   const takers = new Map<string, number>();
@@ -100,7 +102,7 @@ export async function findReusable(services: Services, head: Head, spec: Batch):
       const works: [Item, Work][] = [];
       wants = new Map();
       for (const item of items.filter(isUnstarted)) {
-        const work = workOf(head, revision, item);
+        const work = workOf(path, revision, item);
         if (typeof work === 'string') wants.set(item.number, work);
         else works.push([item, work]);
       }

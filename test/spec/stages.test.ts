@@ -44,6 +44,7 @@ describe('a batch with stages', () => {
       9,
       /one result/,
     ],
+    ['a condition on an address', [FIT, 'when: stages.search.failures = 0'], 9, /is an address/],
     ['a condition on nothing', [FIT, 'when: auc > 0.9'], 9, /Begin with a result/],
     [
       'a result in a rule',

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { stringify } from 'yaml';
-import { z } from 'zod';
 import { textsIn } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
@@ -19,17 +18,15 @@ import { componentSpec } from '../jobs/pipeline-body.ts';
 import { camelKeys, spell } from '../jobs/wire.ts';
 import { DEFAULT_DATASTORE_KEY, defaultDatastore } from '../results/output-places.ts';
 import { putBlob, within } from '../storage/blob-upload.ts';
-import { ask, readReply } from '../transport/ask.ts';
+import { ask } from '../transport/ask.ts';
 import type { Connection } from '../transport/connection.ts';
 import { asset, ensureCode, registerCode } from './code-asset.ts';
 import { createMissingDataset } from './dataset.ts';
+import { latestVersion } from './latest.ts';
 
 /** The references are stored with the batch, and each takes a call to make. */
 const MAX_REFERENCES = 2000;
 const PARALLEL_CALLS = 8;
-
-/** A page of versions may be empty and still link to another. After this many empty pages, the listing is given up. */
-const MAX_EMPTY_PAGES = 50;
 
 /**
  * Looks up each `@latest` and registers each inline environment and component, once, so that every item of a revision
@@ -157,26 +154,9 @@ function environmentProperties(environment: InlineEnvironment): object {
   };
 }
 
-const versionsPage = z.object({ value: z.array(asset).nullish(), nextLink: z.string().nullish() });
-
-/** Finds an asset's latest version. Latest means newest created, as it does to azure-ai-ml: versions are free text. */
 async function findLatest(connection: Connection, collection: string, name: string): Promise<string> {
-  const url = `/${collection}/${encodeURIComponent(name)}/versions`;
-  let reply = await connection.call({ url, query: { $orderBy: 'createdtime desc', $top: '1' } });
-  for (let pages = 1; reply.status !== 404; pages++) {
-    const { value, nextLink } = readReply(reply, versionsPage, `list the versions of ${name}`);
-    if (value?.[0]) return value[0].id;
-    if (!nextLink) break;
-    if (pages === MAX_EMPTY_PAGES) {
-      const message = `Azure's listing of the versions of ${name} goes on from page to page, and shows none.`;
-      throw new Problem('unavailable', {
-        code: 'server',
-        message,
-        remedy: `Name a version, as azureml:${name}:VERSION.`,
-      });
-    }
-    reply = await connection.call({ url: nextLink });
-  }
+  const latest = await latestVersion(connection, collection, name);
+  if (latest) return latest.id;
   throw new Problem('invalid', {
     code: 'missing_asset',
     place: `azureml:${name}@latest`,

@@ -2,14 +2,17 @@
 
 import { resolveReferences } from '../../azureml/assets/references.ts';
 import { survey } from '../../azureml/checks/preflight.ts';
+import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { type Batch, contentOf } from '../../core/batch/batch.ts';
+import { type Batch, contentOf, type Stage } from '../../core/batch/batch.ts';
+import { isStageRows, referencesIn } from '../../core/batch/stage-references.ts';
 import type { Fix } from '../../core/loop/control.ts';
 import { headFieldsOf } from '../../core/loop/launching.ts';
 import { type Head, splitBatch } from '../../core/state/head.ts';
 import { namedStages, shownRun } from '../../core/state/stages.ts';
+import { countItemStates } from '../../core/state/totals.ts';
 import { priceBatch } from '../../engine/pricing.ts';
-import { asResolved, partOf, withAllRows, writeSpec } from '../../engine/revisions.ts';
+import { asResolved, partOf, readSpec, withAllRows, writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
 import { digest } from '../../support/digest.ts';
 import { findCorrections } from './corrections.ts';
@@ -47,9 +50,11 @@ export async function prepareFix(
   /** A run with no results to keep starts afresh if it cannot follow the fix. */
   async function fixRuns(latest: Head): Promise<Fix['runs']> {
     const runs: Fix['runs'] = {};
+    const stored = await readSpec(ledger, latest.id, latest.revision);
     for (const stage of namedStages(latest)) {
       const { run } = stage;
       if (!run?.prepared) continue;
+      if (shownRun(stage) && countItemStates(run).succeeded > 0) checkSameSources(stored, sent, stage.name);
       try {
         runs[run.id] = await fixRun(run);
       } catch (error) {
@@ -66,5 +71,20 @@ export async function prepareFix(
     content: content ?? digest(contentOf(sent), head.workspace),
     corrections: latest.revision === head.revision ? corrections : await findCorrections(ledger, latest, batch),
     runs: await fixRuns(latest),
+  });
+}
+
+/** A stage that draws on other results starts afresh, which would pay again for each item that has succeeded. */
+function checkSameSources(stored: Batch, sent: Batch, name: string): void {
+  const sourcesIn = ({ stages }: Batch): string => {
+    const stage = own(stages, name) as Stage;
+    const references = new Set(referencesIn(stage).map((reference) => reference.name));
+    return digest([...references].sort(), isStageRows(stage.rows) && stage.rows);
+  };
+  if (sourcesIn(stored) === sourcesIn(sent)) return;
+  throw new Problem('invalid', {
+    code: 'other_items',
+    message: `The stage ${name} would draw on other results than before, and so run again the items that have succeeded.`,
+    remedy: 'Leave its references as they were, and write any new value itself. Or run this as a new batch.',
   });
 }

@@ -42,7 +42,7 @@ export function define(command: Command, session: Session): void {
         const template = await templates.put(name ?? batch.name.replace(DATED, '').replace(/^[-_]+/, ''), batch);
         const starter = hasDates(batch) ? 'schedule' : holes.rows ? 'trigger' : undefined;
         const how = starter ? `. To use it: amlherd ${starter} set NAME --template ${template.name} ...` : '';
-        note([`Published ${template.name}${how || `: ${plural(countItems(batch), 'item')}. To start it, send:`}`]);
+        note([`Published ${template.name}${how || `: ${sizeOf(batch)}. To start it, send:`}`]);
         await (json ? printJson(template) : print(starter ? [] : [JSON.stringify({ template: template.name })]));
       } else if (unwanted !== undefined) {
         await templates.delete(unwanted);
@@ -56,7 +56,11 @@ export function define(command: Command, session: Session): void {
 
 async function show(templates: Template[]): Promise<void> {
   if (templates.length === 0) return note(['No templates. `amlherd publish FILE` stores one.']);
-  const rows = templates.map(({ name, batch, publishedAt }) => [name, figure(countItems(batch)), publishedAt]);
+  const rows = templates.map(({ name, batch, publishedAt }) => [
+    name,
+    batch.stages ? sizeOf(batch) : figure(countItems(batch)),
+    publishedAt,
+  ]);
   await print(table([['TEMPLATE', 'ITEMS', 'PUBLISHED'].map((heading) => paint('dim', heading)), ...rows]));
 }
 
@@ -64,3 +68,6 @@ function unclear(): Problem {
   const remedy = 'Give either a FILE, or --list, or --delete NAME.';
   return new Problem('invalid', { code: 'bad_usage', message: 'It is unclear what to publish.', remedy });
 }
+
+const sizeOf = (batch: Template['batch']): string =>
+  batch.stages ? plural(Object.keys(batch.stages).length, 'stage') : plural(countItems(batch), 'item');

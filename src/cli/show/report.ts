@@ -33,7 +33,9 @@ export function reportLines(summary: Summary, groups: FailureGroup[], options: R
   const { state, counts, tolerate, setbacks } = summary;
   const bar = isFinished(state) ? [] : [barLine(counts, width)];
   const isTolerated = state === 'succeeded' && counts.failed + counts.canceled > 0;
-  const tolerated = isTolerated ? ` (within the tolerance of ${tolerate})` : '';
+  const tolerated = isTolerated
+    ? ` (within ${summary.stages ? "each stage's tolerance" : `the tolerance of ${tolerate}`})`
+    : '';
   const retries = withRetries ? setbacks.filter(({ decision }) => /^(retrying|waiting)/.test(decision)) : [];
   const retryLines = indent(retries.slice(-RETRIES_SHOWN).map(setbackLine)).map((line) => fit(line, width));
   return paragraphs(

@@ -1,8 +1,8 @@
 // A stage is a batch of its own, made of what it says, the defaults above it, and what earlier stages gave it.
 
-import { mapValues, own } from '../base/objects.ts';
+import { own } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
-import { fileFieldsOf } from '../job/file-fields.ts';
+import { fieldsReading } from '../job/assets.ts';
 import type { Job } from '../job/job.ts';
 import { inOneFolder, PARAM } from '../job/params.ts';
 import type { Rows, StoredRows } from '../space/space.ts';
@@ -98,19 +98,9 @@ export const partsOf = (batch: Batch): Batch[] =>
     : [batch];
 
 /** An asset that one of the stages registers need not exist before that stage has run. */
-function withoutFutureAssets({ stages }: Batch, preview: Batch): Batch {
-  const registered = Object.values(mapValues(stages, ({ jobs }) => jobs.flatMap(registeredBy))).flat();
+function withoutFutureAssets({ stages = {} }: Batch, preview: Batch): Batch {
   const jobs = structuredClone(preview.jobs);
-  for (const { kind, holder, key } of jobs.flatMap((job) => [...fileFieldsOf(job)])) {
-    const [, asset = ''] = /^azureml:([^/:@]+)[:@]/.exec(String(holder[key])) ?? [];
-    if (kind === 'data' && registered.includes(asset)) holder[key] = standIn(asset);
-  }
+  const producers = Object.values(stages).flatMap((stage) => stage.jobs);
+  for (const { holder, key, asset } of fieldsReading(jobs, producers)) holder[key] = standIn(asset);
   return { ...preview, jobs };
 }
-
-type Producer = Pick<Job, 'outputs'> & { jobs?: Record<string, Producer> };
-
-const registeredBy = ({ outputs = {}, jobs = {} }: Producer): string[] => [
-  ...Object.values(outputs).flatMap((output) => (typeof output === 'object' && output.name) || []),
-  ...Object.values(jobs).flatMap(registeredBy),
-];

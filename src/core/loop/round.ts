@@ -102,6 +102,8 @@ function advanceStages(head: Head, now: number): void {
       if (!run || run.end) continue;
       const reason = UNWANTED[phase];
       if (reason && !run.halt) halt(run, { reason, verdict: 'canceled' });
+      // Its deadline runs only while its items may start.
+      if (phase === 'waiting' || phase === 'due') run.opening.at = now;
       applySafeguards(run, now);
       if (!hasSettled(run)) continue;
       end(run, now);

@@ -26,7 +26,12 @@ export interface EarlierJob {
 }
 
 /** Gives the earlier jobs by fingerprint. A record that cannot be read only means fewer jobs to choose from. */
-export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Promise<Map<string, EarlierJob[]>> {
+export async function earlierJobs(
+  ledger: Ledger,
+  path: string,
+  head: Head,
+  spec: Batch,
+): Promise<Map<string, EarlierJob[]>> {
   const found = new Map<string, EarlierJob[]>();
   const codes = new Set(spec.jobs.map(codeOf));
   // A job that has been reused is in several batches, and counts once.
@@ -48,7 +53,7 @@ export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Prom
       for (const item of (await ledger.pages(id).read(page).catch(skipUnreadable))?.items ?? []) {
         const attempt = item.state === 'succeeded' ? item.attempts.at(-1) : undefined;
         const revision = attempt && revisions.get(attempt.revision);
-        const work = revision && workOf(head, revision, item, attempt.overrides);
+        const work = revision && workOf(path, revision, item, attempt.overrides);
         if (!attempt || typeof work !== 'object') continue;
         if (hasData(work)) stamps ??= (await ledger.stamps(id).read(page).catch(skipUnreadable)) ?? {};
         const recorded = stamps?.[stampKey(item, work)] || undefined;
@@ -66,18 +71,21 @@ export async function earlierJobs(ledger: Ledger, head: Head, spec: Batch): Prom
 }
 
 /**
- * The batches of the same workspace, newest first, each as the runs of its stages if it has any. Of a stage's own batch
- * only its own earlier runs count, since two stages that are alike are meant as two runs.
+ * The batches of the same workspace, newest first, each as the runs of its stages if it has any. A stage draws only on
+ * stages of its own name, since two that are alike are meant as two runs. Its own earlier runs count only if the stages
+ * that it needs and takes nothing from have not run since: that is why it started afresh.
  */
 export async function* earlierIds(ledger: Ledger, head: Head): AsyncGenerator<string> {
+  const launchOf = (run: string) => ledger.launches(batchIdOf(run)).read(run).catch(skipUnreadable);
+  const ours = head.stage && (await launchOf(head.id));
   for (const id of (await listBatchIds(ledger)).filter((id) => id !== head.id).slice(0, MOST.batches)) {
     const other = await ledger.heads.read(id).catch(skipUnreadable);
     if (!other || workspacePath(other.workspace) !== workspacePath(head.workspace)) continue;
     if (namedStages(other).length === 0) yield id;
     for (const run of other.stages ? (await ledger.launches(id).list()).reverse() : []) {
-      const isOwn = id === batchIdOf(head.id);
-      const stage = isOwn ? (await ledger.launches(id).read(run).catch(skipUnreadable))?.stage : undefined;
-      if (!isOwn || (run !== head.id && stage === head.stage?.name)) yield run;
+      const theirs = ours && (await launchOf(run));
+      const isOutdated = id === batchIdOf(head.id) && theirs?.after !== ours?.after;
+      if (run !== head.id && theirs?.stage === ours?.stage && !isOutdated) yield run;
     }
   }
 }

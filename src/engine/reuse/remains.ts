@@ -1,18 +1,21 @@
 // Asks Azure what is left of earlier jobs. The ledger is not told when a job or its outputs are deleted.
 
+import { latestVersion } from '../../azureml/assets/latest.ts';
 import { OutputFinder } from '../../azureml/results/output-places.ts';
 import { BlobSurvey } from '../../azureml/storage/blob-survey.ts';
 import { asProblem } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import type { Registered } from '../../core/job/assets.ts';
 import { type Attempt, workName } from '../../core/state/item.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 
-export type Remains = 'whole' | 'job_gone' | 'output_gone';
+export type Remains = 'whole' | 'job_gone' | 'output_gone' | 'superseded';
 
-/** Gives a function that says, by `workName`, what is left of each attempt's job. */
+/** Gives a function that says, by `workName`, what is left of each attempt's job. `assets` must still be that job's. */
 export function remainsIn(
   workspace: Workspace,
   ledger: Ledger,
+  assets: Registered[],
 ): (attempts: Attempt[]) => Promise<Map<string, Remains>> {
   const finder = new OutputFinder(workspace.connection);
   const survey = new BlobSurvey(workspace.connection, ({ etag }) => etag);
@@ -24,10 +27,21 @@ export function remainsIn(
       const { job, end } = attempt;
       if (!existing.has(job)) return [workName(attempt), 'job_gone'];
       const outputs = await Promise.all(Object.values(end?.outputs ?? {}).map(isThere));
-      return [workName(attempt), outputs.includes(false) ? 'output_gone' : 'whole'];
+      if (outputs.includes(false)) return [workName(attempt), 'output_gone'];
+      const areLatest = await Promise.all(assets.map((asset) => asset.version ?? madeLatest(workspace, job, asset)));
+      return [workName(attempt), areLatest.includes(false) ? 'superseded' : 'whole'];
     };
     return new Map(await Promise.all(attempts.map(remainsOf)));
   };
+}
+
+/** A later stage's `@latest` must be this job's. A version names its job in its `jobName`, or else in its address. */
+async function madeLatest({ connection }: Workspace, job: string, { collection, name }: Registered): Promise<boolean> {
+  const text = JSON.stringify((await latestVersion(connection, collection, name)) ?? null);
+  return text
+    .split(job)
+    .slice(1)
+    .some((rest) => !/^\d/.test(rest));
 }
 
 /** Azure may show a datastore's path with the workspace before it. */

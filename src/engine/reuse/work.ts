@@ -2,14 +2,12 @@
 
 import { jobFields } from '../../azureml/jobs/job-body.ts';
 import { digestOfFields, Links, type References } from '../../azureml/jobs/links.ts';
-import { workspacePath } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import { fillText } from '../../core/job/fill.ts';
 import { withParams } from '../../core/job/params.ts';
 import { type Overrides, renderJob } from '../../core/job/render.ts';
 import { type Data, dataOf, withoutUploadHash } from '../../core/results/sameness.ts';
-import type { Head } from '../../core/state/head.ts';
 import type { Item } from '../../core/state/item.ts';
 import type { WhyNotReused } from '../../core/state/not-reused.ts';
 import { digest } from '../../support/digest.ts';
@@ -26,7 +24,7 @@ export interface Work extends Data {
 
 /** The fingerprint is what Azure is sent, less what only says where it runs, for how long at most, and what it is called. */
 export function workOf(
-  head: Head,
+  workspacePath: string,
   { spec, references }: Revision,
   item: Item,
   overrides?: Overrides,
@@ -39,7 +37,7 @@ export function workOf(
   if (spec.stage && !/from_item/i.test(JSON.stringify(job))) delete params['from.item'];
   const data = dataOf(job, params, spec);
   if (typeof data === 'string') return data;
-  const fields = jobFields(withParams(job, params, {}), new Links(workspacePath(head.workspace), references));
+  const fields = jobFields(withParams(job, params, {}), new Links(workspacePath, references));
   const { description: _text, properties: _notes, computeId: _compute, queueSettings: _tier, limits, ...sent } = fields;
   const work = data.uploaded.length > 0 ? withoutHashes(sent, data.uploaded) : sent;
   // A command that names its item's number does other work as another item.

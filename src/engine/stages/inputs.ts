@@ -1,10 +1,12 @@
 // Gathers what a stage is given by the stages before it.
 
 import { holds } from '../../core/base/condition.ts';
+import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
-import type { Stage } from '../../core/batch/batch.ts';
+import type { Batch, Stage } from '../../core/batch/batch.ts';
 import { listPath } from '../../core/batch/given-files.ts';
-import { isStageRows, parseWhen, readReference, referencesIn } from '../../core/batch/stage-references.ts';
+import { ancestorsOf, isStageRows, parseWhen, readReference, referencesIn } from '../../core/batch/stage-references.ts';
+import { fieldsReading } from '../../core/job/assets.ts';
 import type { Launch } from '../../ledger/records.ts';
 import { digest } from '../../support/digest.ts';
 import { writeList } from './lists.ts';
@@ -32,7 +34,8 @@ export async function whyGated({ when = '' }: Stage, resultsOf: ResultsOf): Prom
  * `inputs` is a digest of all that the stage draws on, and of no more, so that a retry which changes none of it leaves the
  * stage alone. Of a stage that it needs and takes nothing from, it is taken to draw on every result.
  */
-export async function gatherInputs(name: string, stage: Stage, resultsOf: ResultsOf): Promise<Launch> {
+export async function gatherInputs({ stages }: Batch, name: string, resultsOf: ResultsOf): Promise<Launch> {
+  const stage = own(stages, name) as Stage;
   const references = referencesIn(stage);
   const values: Launch['values'] = {};
   const jobs: (string | undefined)[] = [];
@@ -44,8 +47,12 @@ export async function gatherInputs(name: string, stage: Stage, resultsOf: Result
   }
   const source = isStageRows(stage.rows) ? stage.rows : undefined;
   const ofSource = source && (await resultsOf(source.stage));
-  const rows = await ofSource?.rows(source?.top);
-  if (source?.top === undefined) jobs.push(await ofSource?.digest());
+  const { rows, madeBy } = (await ofSource?.rows(source?.top)) ?? {};
+  jobs.push(madeBy);
+  for (const ancestor of ancestorsOf((each) => own(stages, each)?.needs, name)) {
+    const [field] = fieldsReading(stage.jobs, own(stages, ancestor)?.jobs ?? []);
+    if (field) jobs.push(await (await resultsOf(ancestor)).digest());
+  }
 
   const others: string[] = [];
   for (const need of stage.needs) {

@@ -82,28 +82,16 @@ export class Results {
   /** Changes whenever the jobs that succeeded do, and not when a later batch reuses them all. */
   async digest(): Promise<string> {
     const hash = createHash('sha256');
-    for await (const items of this.pages()) {
-      hash.update(
-        items.map(({ state, attempts }) => (state === 'succeeded' ? `${attempts.at(-1)?.job} ` : '')).join(''),
-      );
-    }
+    for await (const items of this.pages()) hash.update(jobsOf(items));
     return hash.digest('hex');
   }
 
-  /** A row for each succeeded item, best first. With `mean_over`, the first of a configuration's items stands for it. */
-  async rows(top = Infinity): Promise<Rows> {
+  /** A row for each of the items of `#choose`, and a digest of the jobs that the rows come from. */
+  async rows(top?: number): Promise<{ rows: Rows; madeBy: string }> {
     const ranking = this.head.steering && new Ranking(this.head.steering);
-    const [succeeded, params] = [new Set<number>(), new Set(paramNames(this.#spec))];
-    for await (const items of this.pages()) {
-      for (const item of items) {
-        ranking?.add(item);
-        if (item.state === 'succeeded') succeeded.add(item.number);
-        if (this.#spec.adopt) for (const name of Object.keys(item.params)) params.add(name);
-      }
-    }
-    const order = ranking?.firstOfEach((number) => succeeded.has(number)) ?? [...succeeded];
-    const places = new Map(order.slice(0, top).map((number, place) => [number, place]));
-    const columns = rowColumns(this.#spec, [...params]);
+    const { numbers, params } = await this.#choose(ranking, top);
+    const places = new Map(numbers.map((number, place) => [number, place]));
+    const columns = rowColumns(this.#spec, params);
     const lines = new Array<string>(places.size);
     const addRow = async (item: Item): Promise<void> => {
       const known = await this.#describe({ item, group: ranking?.groupOf(item) }, true);
@@ -112,8 +100,44 @@ export class Results {
       );
       lines[places.get(item.number) ?? 0] = JSON.stringify(cells);
     };
-    for await (const items of this.pages())
-      await Promise.all(items.filter(({ number }) => places.has(number)).map(addRow));
-    return { columns, lines: lines.join('\n') };
+    const hash = createHash('sha256');
+    for await (const items of this.pages()) {
+      const chosen = items.filter(({ number }) => places.has(number));
+      hash.update(jobsOf(chosen));
+      await Promise.all(chosen.map(addRow));
+    }
+    return { rows: { columns, lines: lines.join('\n') }, madeBy: hash.digest('hex') };
+  }
+
+  /**
+   * The succeeded items, best first, or with `top` the best of those that can win. One item stands for a configuration:
+   * the first of its folds, at the highest rung that it reached.
+   */
+  async #choose(
+    ranking: Ranking | undefined,
+    top: number | undefined,
+  ): Promise<{ numbers: number[]; params: string[] }> {
+    const { resource, metric } = this.head.steering ?? {};
+    const [succeeded, params] = [new Map<number, string | number>(), new Set(paramNames(this.#spec))];
+    const isOfConfiguration = ([name]: [string, string]): boolean =>
+      name !== resource && !metric?.mean_over?.includes(name);
+    for await (const items of this.pages()) {
+      for (const item of items) {
+        ranking?.add(item);
+        if (this.#spec.adopt) for (const name of Object.keys(item.params)) params.add(name);
+        if (item.state !== 'succeeded') continue;
+        const configuration =
+          resource && JSON.stringify([item.template, Object.entries(item.params).filter(isOfConfiguration)]);
+        succeeded.set(item.number, configuration ?? item.number);
+      }
+    }
+    const order = top ? ranking?.leaders(Infinity) : ranking?.firstOfEach((number) => succeeded.has(number));
+    const firsts = new Map<unknown, number>();
+    for (const number of order ?? succeeded.keys())
+      if (!firsts.has(succeeded.get(number))) firsts.set(succeeded.get(number), number);
+    return { numbers: [...firsts.values()].slice(0, top), params: [...params] };
   }
 }
+
+const jobsOf = (items: Item[]): string =>
+  items.map(({ state, attempts }) => (state === 'succeeded' ? `${attempts.at(-1)?.job} ` : '')).join('');

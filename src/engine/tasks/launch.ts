@@ -68,7 +68,7 @@ async function planStage(
   const written = own(spec.stages, due.name) as Stage;
   const reason = await whyGated(written, resultsOf);
   if (reason) return (_head, _stage, judge) => judge({ refusal: { phase: 'gated', reason } });
-  const given = await gatherInputs(due.name, written, resultsOf);
+  const given = await gatherInputs(spec, due.name, resultsOf);
   const { inputs } = given;
   // A run that has other inputs must end before the next begins.
   if (due.run && (due.inputs === inputs || !due.run.end)) return (_head, _stage, judge) => judge({ inputs });

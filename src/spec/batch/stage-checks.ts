@@ -27,6 +27,13 @@ export function* stageMistakes(batch: Batch, name: string): Generator<Mistake> {
   const stage = own(batch.stages, name) as Stage;
   const when = stage.when === undefined ? undefined : parseWhen(stage.when);
   if (typeof when === 'string') return yield wrong(['when'], `${quote(stage.when ?? '')} is no comparison.`, when);
+  if (when && /^(manifest|failures|(best\.)?outputs\.)/.test(readReference(when.name).what)) {
+    return yield wrong(
+      ['when'],
+      `${quote(when.name)} is an address, not a value.`,
+      'Compare best.metric or best.params.NAME.',
+    );
+  }
 
   const ancestors = ancestorsOf((each) => own(batch.stages, each)?.needs, name);
   const references = [...referencesIn(stage), ...(when ? [{ ...readReference(when.name), path: ['when'] }] : [])];
@@ -74,7 +81,8 @@ function* resultMistakes(batch: Batch, { name, stage, what }: Reference, path: P
   }
   const count = isUnlisted(source) ? 1 : countItems(source);
   if (what.startsWith('outputs.') && count > 1) {
-    const remedy = `Use stages.${stage}.best.${what} or stages.${stage}.manifest, or write rows: {stage: ${stage}}.`;
+    const best = source.metric ? `stages.${stage}.best.${what} or ` : '';
+    const remedy = `Use ${best}stages.${stage}.manifest, or write rows: {stage: ${stage}}.`;
     yield wrong(path, `The stage ${quote(stage)} has several items, each with outputs of its own.`, remedy);
   }
 }

@@ -8,6 +8,10 @@ import { JOB } from '../../support/world.ts';
 import { reading, running, STORE, search, stagedWorld, states, WRITES } from './support.ts';
 
 const retrain = (more) => ({ job: running('python fit.py ${{stages.search.best.params.n}}', WRITES), ...more });
+const MODEL = { type: 'custom_model', name: 'winner' };
+const use = {
+  job: running('python use.py', { inputs: { model: { type: 'custom_model', path: 'azureml:winner@latest' } } }),
+};
 const score = { job: reading('${{stages.retrain.outputs.out}}') };
 
 describe('a retry of a batch with stages', () => {
@@ -34,6 +38,38 @@ describe('a retry of a batch with stages', () => {
     const { id } = await w.run({ stages: { a: { job: JOB }, b: { job: JOB }, c: { job: JOB } } });
     expect(await w.retry(id, { items: ['b/0'] })).toMatchObject({ state: 'succeeded', attempts: 5 });
     expect(w.jobsOf('c')).toHaveLength(2);
+  });
+
+  test('runs again a stage that reads an asset, or the top rows, of a job that ran again', async () => {
+    const w = stagedWorld();
+    const fixed = { outputs: { out: { type: 'uri_folder', path: `${STORE}/fixed/` }, model: MODEL } };
+    const fit = search({ job: running('python fit.py', fixed), matrix: { n: [1] } });
+    const byAsset = { job: { ...use.job, command: 'python use.py ${{stages.fit.best.metric}}' } };
+    const byRows = { needs: ['fit'], job: JOB, rows: { stage: 'fit', top: 1 } };
+    const { id } = await w.run({ stages: { fit, byAsset, byRows } });
+    await w.retry(id, { items: ['fit/0'] });
+    expect([w.jobsOf('byAsset').length, w.jobsOf('byRows').length]).toEqual([2, 2]);
+  });
+
+  test("does not count the wait for an earlier stage towards a stage's deadline", async () => {
+    const w = stagedWorld({
+      fails: /^search\/0#1|^retrain\/0#1/,
+      script: (attempt) =>
+        attempt === 'search/0#2' ? { ...scripts.completes(5 * HOUR), log: 'score=0\n' } : undefined,
+    });
+    const { id } = await w.run({ stages: { search: search({ tolerate: 1 }), retrain: retrain({ deadline: '1h' }) } });
+    expect((await w.retry(id)).state).toBe('succeeded');
+  });
+
+  test('refuses a correction that would start afresh a stage with succeeded items', async () => {
+    const w = stagedWorld({ fails: /^b\/1#1/ });
+    const document = (command) => ({
+      retry: 1,
+      stages: { a: search(), b: { job: running(command), matrix: { x: [1, 2] } } },
+    });
+    const { id } = await w.run(document('python b.py'));
+    const batch = parseBatch(document('python b.py ${{stages.a.best.metric}}'));
+    await expect(w.clock.run(w.herd.retry(id, { batch }))).rejects.toThrow(/stage b would draw on other results/);
   });
 
   test('cancels a stage that is running on old results, and starts it again only once its jobs have ended', async () => {
@@ -112,6 +148,40 @@ describe('reuse through stages', () => {
     await w.write(`${STORE}/sales/b`, '2');
     expect(await jobsOfNextRun()).toEqual([1, 1, 1, 1]);
     expect(await w.lines(w.jobsOf('merge').at(-1).body.inputs.it.uri)).toHaveLength(3);
+  });
+
+  test('runs a stage that registers a model, unless the latest version is its own', async () => {
+    const w = stagedWorld();
+    const { connection } = await w.services.connect();
+    const container = await w.clock.run(openDatastore(connection, 'workspaceblobstore'));
+    w.azure.hooks.onCreate = ({ name }) =>
+      putBlob(connection, within(container, `azureml/${name}/model/m`), Buffer.from('x'));
+    const runWith = async (lr) => {
+      const fit = { job: running(`python fit.py ${lr}`, { outputs: { model: MODEL } }) };
+      return (await w.run({ reuse: true, stages: { fit, use } })).stages.map(({ attempts }) => attempts);
+    };
+    expect([await runWith(1), await runWith(1), await runWith(2), await runWith(1)]).toEqual([
+      [1, 1],
+      [0, 0],
+      [1, 1],
+      [1, 1],
+    ]);
+  });
+
+  test('gives a stage only the jobs of stages of its own name', async () => {
+    const w = stagedWorld();
+    await w.run({ reuse: true, stages: { a: { job: JOB } } });
+    const { stages } = await w.run({ reuse: true, stages: { a: { job: JOB }, b: { needs: [], job: JOB } } });
+    expect(stages.map(({ attempts }) => attempts)).toEqual([0, 1]);
+  });
+
+  test('does not give a stage its own outdated job, after a retry of one that it needs', async () => {
+    const w = stagedWorld({ fails: /^a\/1#1/ });
+    await w.write(`${STORE}/data`, '1');
+    const a = { job: JOB, matrix: { n: [1, 2] }, tolerate: 1 };
+    const { id } = await w.run({ reuse: true, stages: { a, b: { job: reading(`${STORE}/data`) } } });
+    await w.retry(id);
+    expect(w.jobsOf('b')).toHaveLength(2);
   });
 
   test("takes no account of a row's place in the earlier stage", async () => {

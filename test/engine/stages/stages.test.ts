@@ -135,6 +135,26 @@ describe('rows from a stage', () => {
     expect(w.jobsOf('again')[0].body.inputs.it.uri).toBe(`${from(2)}x`);
   });
 
+  test('are each configuration at its highest rung, with halving', async () => {
+    const w = stagedWorld();
+    const halving = search({
+      job: JOB,
+      matrix: { n: [1, 2, 3] },
+      search: { method: 'halving', resource: 'epochs', max: 3 },
+    });
+    const { items } = await w.run({ stages: { halving, again: one({ rows: { stage: 'halving', top: 2 } }) } });
+    expect(items.slice(-2).map(({ params: { n, epochs } }) => [n, epochs])).toEqual([
+      ['3', '3'],
+      ['2', '1'],
+    ]);
+  });
+
+  test('are, with top, only items that have a value of the metric', async () => {
+    const w = stagedWorld({ script: (attempt) => (/^search\/[01]/.test(attempt) ? { log: 'nothing' } : undefined) });
+    await w.run({ stages: { search: search(), again: one({ rows: { stage: 'search', top: 2 } }) } });
+    expect(w.jobsOf('again')).toHaveLength(1);
+  });
+
   test('are its configurations, with mean_over', async () => {
     const w = stagedWorld();
     const folded = search({ job: JOB, matrix: { n: [1, 2], fold: [0, 1] }, metric: { ...SCORE, mean_over: ['fold'] } });
