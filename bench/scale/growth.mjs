@@ -41,9 +41,13 @@ const withOutput = ({ job, ...rest }) => ({
   },
 });
 
-/** A stage whose every item is a row of the next, and as its baseline a plain batch of the same job. */
+/** A stage whose every item is a row of the next, and as baselines plain batches with the items of each of the two. */
 const SHAPES = {
   withOutput,
+  withAddress({ matrix, ...plain }) {
+    const address = 'azureml://datastores/workspaceblobstore/paths/out/batch-000000-000000-abcdef--first_1-50000-1/';
+    return { ...withOutput(plain), matrix: { ...matrix, from_item: ['50000'], from_outputs_out: [address] } };
+  },
   staged(plain) {
     const { concurrency, ...first } = withOutput(plain);
     return { concurrency, stages: { first, second: { job: first.job, rows: { stage: 'first' } } } };
