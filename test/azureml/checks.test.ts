@@ -55,7 +55,7 @@ describe('before anything is spent', () => {
     const { computes, requests } = await check({ ...batch, matrix: { ...batch.matrix, on: ['cpu', 'gpu'] } });
     expect(computes).toMatchObject([{ name: 'cpu' }, { name: 'gpu', vmSize: 'NC6', minNodes: 0, maxNodes: 2 }]);
     expect(requests.filter(({ url }) => url.pathname.includes('/computes/'))).toHaveLength(2);
-    expect(requests).toHaveLength(5);
+    expect(requests).toHaveLength(6);
   });
 
   it.each([

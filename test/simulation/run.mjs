@@ -12,6 +12,9 @@ import { Worker } from 'node:worker_threads';
 import { BREAKS } from './breaks.mjs';
 import { bundle } from './bundle.mjs';
 
+/** A seed takes under a second, so one that takes this long has met an endless loop. */
+const ENDLESS_MS = 120_000;
+
 const text = { type: 'string' };
 const { values } = parseArgs({
   options: {
@@ -42,8 +45,8 @@ async function runSeeds(file, seeds, take) {
     while (!isDone && next < seeds.length) {
       const seed = seeds[next++];
       worker.postMessage({ seed, explain: Boolean(values.seed), record: values.record });
-      const [result] = await once(worker, 'message').catch((error) => {
-        throw new Error(`Seed ${seed} crashed`, { cause: error });
+      const [result] = await once(worker, 'message', { signal: AbortSignal.timeout(ENDLESS_MS) }).catch((error) => {
+        throw new Error(`Seed ${seed} crashed, or does not end`, { cause: error });
       });
       isDone = take(result) || isDone;
     }

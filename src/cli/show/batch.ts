@@ -119,8 +119,13 @@ const someItems = (count: number, items: number[], stage?: string): string =>
 
 export function notReusedLines({ notReused }: Summary, width: number): string[] {
   if (!notReused) return [];
-  const lines = notReused.flatMap(({ reason, message, count, items, stage }) => [
-    `${figure(count)} × ${clean(reason)}  ${paint('dim', someItems(count, items, stage))}`,
+  const lines = [...new Set(notReused.map(({ message }) => message))].flatMap((message) => [
+    ...notReused
+      .filter((group) => group.message === message)
+      .map(
+        ({ reason, count, items, stage }) =>
+          `${figure(count)} × ${clean(reason)}  ${paint('dim', someItems(count, items, stage))}`,
+      ),
     ...indent(wrap(clean(message), width - 4)),
   ]);
   return [paint('bold', 'Not reused, by reason'), ...indent(lines)];

@@ -17,7 +17,7 @@ import {
   type Sighting,
 } from '../../core/attempts/sighting.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { parseJobName } from '../../core/batch/ids.ts';
+import { isRunId, parseJobName } from '../../core/batch/ids.ts';
 import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
 import { planLooks } from '../../core/packs/looking.ts';
 import { settlePacks } from '../../core/packs/settle.ts';
@@ -52,7 +52,8 @@ export async function observe(services: Services, head: Head, number: number): P
   } catch (error) {
     const named = canceledByName(head);
     if (!head.halt && named.size > 0) await cancelUnrecorded(services, head, [number], (item) => named.has(item));
-    if (!head.halt && head.policy.budget && isUnreadable(error)) {
+    // A stage's jobs may count towards a budget of the whole batch.
+    if (!head.halt && (head.policy.budget || isRunId(head.id)) && isUnreadable(error)) {
       return { spending: await meterUnrecorded(services, head, number), restMs: 0 };
     }
     if (!head.halt) throw error;

@@ -81,7 +81,11 @@ export class Stages {
       const [item] = this.#succeeded(runOf(name));
       if (name === 'each') {
         const rows = this.#records.items(runOf(name).id).map(({ params }) => params['from.item']);
-        const now = this.#succeeded(runOf('first')).map(({ number }) => String(number));
+        // With halving, a point's last item to succeed is of its highest rung, and stands for it.
+        const pointOf = ({ number, params: { epochs, ...point } }) => (epochs ? JSON.stringify(point) : number);
+        const now = [
+          ...new Map(this.#succeeded(runOf('first')).map((item) => [pointOf(item), String(item.number)])).values(),
+        ];
         if (rows.length === runOf(name).total) isSame(name, rows.sort(), now.sort());
       }
       if (name === 'winner' && item) isSame(name, wordGiven(item), stages[0].best.attempts.at(-1).job);
