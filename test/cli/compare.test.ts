@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { compare } from '../../src/cli/compare.ts';
+import { compare } from '../../src/cli/results/compare.ts';
 import { chooseColumns, shortener } from '../../src/cli/show/columns.ts';
 import { lengthOf } from '../../src/cli/show/text.ts';
 

@@ -2,7 +2,7 @@
 
 import type { Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
-import { CHANGES, type Change, type Compared, type Comparison } from '../compare.ts';
+import { CHANGES, type Change, type Compared, type Comparison } from '../results/compare.ts';
 import { type Column, field, present } from './columns.ts';
 import { showValue } from './item.ts';
 import { showNumber } from './leaders.ts';

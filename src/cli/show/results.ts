@@ -9,7 +9,7 @@ import { type ItemState, ranWith } from '../../core/state/item.ts';
 import { tidyMoney } from '../../core/views/money.ts';
 import type { ItemView, Summary } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
-import type { Configuration } from '../groups.ts';
+import type { Configuration } from '../results/groups.ts';
 import { paintState } from './batch.ts';
 import { type Column, field, present } from './columns.ts';
 import { showValue } from './item.ts';

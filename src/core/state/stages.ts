@@ -55,7 +55,11 @@ export function locateItem(batch: Head, name: ItemName): { head: Head; number: n
     ? `${whose} are numbered from 0 to ${head.total - 1}.`
     : `${stage ?? 'It'} has no items yet.`;
   const remedy = first && stage === undefined ? `Name an item as STAGE/N, such as ${first.name}/0.` : numbering;
-  throw new Problem('not_found', { code: 'no_such_item', message: `${batch.id} has no item ${name}.`, remedy });
+  throw new Problem('not_found', {
+    code: 'no_such_item',
+    message: `${batch.id} has no ${name === THEN_ITEM ? '"then" job' : `item ${name}`}.`,
+    remedy,
+  });
 }
 
 /** Like `locateItem`, for looking: the `then` job can be looked at too, even before its turn. */

@@ -65,7 +65,9 @@ const MACROS = ['name', 'output_name', 'default_datastore'];
 function* strayPlaceholders(text: string, path: Path): Generator<Mistake> {
   for (const [placeholder, first = '', rest] of text.matchAll(/\$\{\{\s*(\w+)(?:\.([\w.-]*))?\s*\}\}/g)) {
     if ((rest === undefined ? MACROS : SCOPES).includes(first)) continue;
-    const remedy = `Write \${{params.${rest ?? first}}} for a parameter, or \${{inputs.${rest ?? first}}} for an input.`;
+    const remedy = /^(best|stages?)$/.test(first)
+      ? 'A stage names a result as ${{stages.NAME.best.metric}}, and a "then" job as ${{best.metric}}.'
+      : `Write \${{params.${rest ?? first}}} for a parameter, or \${{inputs.${rest ?? first}}} for an input.`;
     yield { path, code: 'unknown_placeholder', message: `${quote(placeholder)} means nothing to Azure.`, remedy };
   }
 }

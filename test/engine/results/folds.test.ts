@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { configurationsIn } from '../../../src/cli/groups.ts';
+import { configurationsIn } from '../../../src/cli/results/groups.ts';
 import { contentOf } from '../../../src/core/batch/batch.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { batchOf, paramsOf } from '../../core/space/support.ts';

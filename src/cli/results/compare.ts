@@ -1,10 +1,10 @@
 // `results --compare`: two batches' rows, joined by their parameters.
 
-import { own } from '../core/base/objects.ts';
-import type { Params } from '../core/base/params.ts';
-import { Problem } from '../core/base/problem.ts';
-import type { ItemState } from '../core/state/item.ts';
-import type { Summary } from '../core/views/types.ts';
+import { own } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
+import { Problem } from '../../core/base/problem.ts';
+import type { ItemState } from '../../core/state/item.ts';
+import type { Summary } from '../../core/views/types.ts';
 
 /** In the order in which they are shown: bad news first. */
 export const CHANGES = [

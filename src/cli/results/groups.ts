@@ -1,9 +1,9 @@
 // `results --groups`: a ranking's folds, gathered into the configurations that they repeat.
 
-import { mapValues, own } from '../core/base/objects.ts';
-import type { Params } from '../core/base/params.ts';
-import { type ItemState, ranWith } from '../core/state/item.ts';
-import type { ItemView } from '../core/views/types.ts';
+import { mapValues, own } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
+import { type ItemState, ranWith } from '../../core/state/item.ts';
+import type { ItemView } from '../../core/views/types.ts';
 
 /**
  * A group of folds as one row. Its `item` is that of its first fold, and its `metric` and `also` are means. The shape
