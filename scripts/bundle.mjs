@@ -23,12 +23,22 @@ function keepTogether(modules) {
   return { name: 'keep-together', setup };
 }
 
-function bundle(entryPoints, outdir, options) {
+/** `z` holds its messages in every language, which no bundler can see to be unused. */
+const englishOnly = {
+  name: 'english-only',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
+function bundle(entryPoints, outdir, { plugins = [], ...options }) {
   rmSync(outdir, { recursive: true, force: true });
   return build({
     entryPoints,
     outdir,
     ...options,
+    plugins: [englishOnly, ...plugins],
     bundle: true,
     platform: 'node',
     format: 'esm',

@@ -21,14 +21,20 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
             <td>
               <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
             </td>
-<td class={target?.reason ? 'bad' : undefined}>{target?.state.replace('_', ' ')}</td>
+            <td class={target?.reason ? 'bad' : undefined}>{target?.state.replace('_', ' ')}</td>
             <td>
               {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
             </td>
             <td>{figure(succeeded)}</td>
             <td class={failed > 0 ? 'bad' : undefined}>{figure(failed)}</td>
             <td>{roughly(nodeHours)}</td>
-<td>{typeof target?.cost === 'number' ? moneyInWords(target.cost, currency) : <span class="muted">unknown</span>}</td>
+            <td>
+              {typeof target?.cost === 'number' ? (
+                moneyInWords(target.cost, currency)
+              ) : (
+                <span class="muted">unknown</span>
+              )}
+            </td>
           </tr>
         ))}
       </Table>

@@ -144,4 +144,8 @@ export const JOB_VARIABLES: Variable[] = [
     "For amlherd's own use, in fetching [`secrets`](secrets.md). They hold no secret, and the command does not see them",
   ),
   variable('AMLHERD_LAUNCHER AMLHERD_ROLES AMLHERD_TF_MAIN', "For amlherd's own use, in launching a cluster"),
+  variable(
+    'AMLHERD_PACK_RUNNER AMLHERD_PACK_ORDER_<N>',
+    "For amlherd's own use, in starting a [pack](packs.md). Its items do not see them",
+  ),
 ];

@@ -29,8 +29,8 @@ it('finds a variable in each way that the source reads one', () => {
 });
 
 it('lists every variable that the source reads or gives to a job', () => {
-  // This one ends a here-document.
-  const known = [...LISTED.map((name) => name.replace(/<.*/, '')), 'AMLHERD_COMMAND'];
+  // These two end here-documents.
+  const known = [...LISTED.map((name) => name.replace(/<.*/, '')), 'AMLHERD_COMMAND', 'AMLHERD_MOUNTS'];
   const used = new Set(SOURCE.flatMap(variablesIn));
   expect([...used].filter((name) => !known.includes(name))).toEqual([]);
 });
