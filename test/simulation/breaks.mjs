@@ -227,6 +227,7 @@ export const BREAKS = [
   },
   {
     invariant: 'early',
+    seed: 5,
     what: 'start a stage once its need has begun',
     file: 'src/core/loop/stages.ts',
     from: "needs.some((need) => need !== 'succeeded')",
@@ -234,6 +235,7 @@ export const BREAKS = [
   },
   {
     invariant: 'twice',
+    seed: 315,
     what: 'start a stage afresh though its inputs are the same',
     file: 'src/engine/tasks/launch.ts',
     from: 'due.inputs === inputs ||',
@@ -241,6 +243,7 @@ export const BREAKS = [
   },
   {
     invariant: 'stale',
+    seed: 80,
     what: 'let a stage stand when one that it needs is retried',
     file: 'src/core/loop/stages.ts',
     from: '.${run?.opening.number}',

@@ -8,6 +8,9 @@ import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { app, orchestrationsOf } from '../support/app.ts';
 
+/** Of a node and an hour. */
+export const PRICE = 3;
+
 const never = () => new Promise(() => {});
 
 function fullDisk() {
@@ -61,6 +64,7 @@ export function startProcess({ plan, clock: trueClock, machine, dice, azure, sto
     ledger,
     clock,
     random: dice.random,
+    prices: { currency: 'USD', prices: { gpu: PRICE } },
     caps: new Map(plan.cap && [['gpu', plan.cap]]),
     mayDrive: async ({ id }) => !machine.abandoned.has(id),
     defaultWorkspace: () => azure.id,

@@ -1,8 +1,10 @@
 // A cancel, a deadline and a budget stop the spending, by the workspace's clock and the workspace's node-hours.
+
 import { sum } from '../../../src/core/base/objects.ts';
 import { durationToMs, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
 import { isPackJob } from '../../support/doubles/simulated-pack.ts';
+import { PRICE } from '../process.ts';
 import { jobsOf, runsOn } from './jobs.ts';
 import { itemsOf, mayYetRun } from './packs.ts';
 
@@ -65,7 +67,7 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
   return {
     started(batch, { deadline, budget }) {
       if (deadline) owe('deadline', batch, clock.now() + durationToMs(deadline));
-      if (budget) budgets.set(batch, budget.node_hours);
+      if (budget) budgets.set(batch, budget.node_hours ?? budget.cost / PRICE);
     },
     canceled: (batch, items) => owe('cancel', batch, clock.now(), items),
     superseded: (batch) => owe('group', batch, clock.now()),

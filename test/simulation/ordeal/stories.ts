@@ -1,10 +1,13 @@
 // What users do in an ordeal. Each story is told with the verbs of `user.ts`, and says how long its jobs run.
 import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { scripts } from '../../support/doubles/azure.ts';
+import { PRICE } from '../process.ts';
 
 const job = { command: 'python train.py', environment: 'azureml:env:1', compute: 'azureml:gpu' };
 const grid = (name, total, more) => ({ name, job, matrix: { n: { from: 1, to: total, step: 1 } }, ...more });
 const someOf = ({ between }, total) => Array.from({ length: between(1, 3) }, () => between(0, total - 1));
+
+const budgetOf = (hours, isInMoney) => (isInMoney ? { cost: hours * PRICE } : { node_hours: hours });
 
 const STOPPING_EARLY = { metric: { name: 'loss', goal: 'minimize' }, early_stopping: { type: 'median_stopping' } };
 
@@ -16,7 +19,7 @@ export const STORIES = {
       const total = dice.between(1, 9);
       const limit = dice.pick([
         { deadline: `${dice.between(5, 40)}m` },
-        { budget: { node_hours: dice.pick([0.2, 1]) } },
+        { budget: budgetOf(dice.pick([0.2, 1]), total % 2 === 1) },
         { group: 'nightly' },
         undefined,
       ]);
