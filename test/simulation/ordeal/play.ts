@@ -40,7 +40,8 @@ export async function playOrdeal(stage) {
   const markersOf = (id) => records.all('unfinished').filter(({ batch }) => batch === id);
 
   let isTold = false;
-  const told = Promise.all([story.tell(user, stage), ...plan.hardships.map((each) => hardships.inflict(each))]);
+  const telling = story.tell(user, stage);
+  const told = Promise.all([telling, ...plan.hardships.map((each) => hardships.inflict(each, telling))]);
   void told.then(() => {
     isTold = true;
   });
@@ -66,9 +67,11 @@ class Hardships {
   }
 
   /** Resolves once the hardship is over, or has been watched for long enough. */
-  async inflict(drawn) {
+  async inflict(drawn, telling) {
     const { clock, plan, figures, note } = this.#stage;
-    const victim = await this.#victim;
+    // Crashes may keep a story from ever starting a batch.
+    const victim = await Promise.race([this.#victim, telling]);
+    if (!victim) return;
     await clock.sleep(drawn.afterMs);
     const hardship = { ...drawn, victim, from: clock.now(), until: Infinity };
     this.#begun.push(Object.assign(hardship, await HARDSHIPS[drawn.kind](this.#stage, drawn, victim)));
