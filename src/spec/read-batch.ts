@@ -22,7 +22,7 @@ import { unrunnableMistakes } from './cluster/cluster-checks.ts';
 import { copyValue } from './document/document.ts';
 import { explain } from './document/explain.ts';
 import { dropLocalCompute, passOverSlips } from './document/leniency.ts';
-import { type Mistake, origins, problemAt, type Warn } from './document/places.ts';
+import { type Mistake, origins, problemAt, type Warn, wrong } from './document/places.ts';
 import { readBatchText } from './document/read-text.ts';
 import { withDatasets } from './job/datasets.ts';
 import { withComponents } from './job/inline-steps.ts';
@@ -117,9 +117,17 @@ export function settleSent(
     refuseLocalSpace(part);
   }
   const batch = settle(written);
+  if (rows || holes?.rows) throwFirst(written, samplingMistakes(batch));
   check(batch, written);
   throwFirst(written, userIdentityMistakes(batch));
   return reopen(holes?.rows ? withRows(batch, undefined) : batch);
+}
+
+function* samplingMistakes(batch: Batch): Generator<Mistake> {
+  const [name, { search }] = Object.entries(batch.stages ?? {})[0] ?? [undefined, batch];
+  if (!search || (search.method === 'grid' && search.count === undefined)) return;
+  const path = name ? ['stages', name, 'search'] : ['search'];
+  yield wrong(path, "A search would leave out some of a trigger's blobs.", 'Remove it, or search in a later stage.');
 }
 
 function settle(written: Tree, defaults?: JobDefaults): Batch {

@@ -208,6 +208,23 @@ describe('loses and doubles no blob', () => {
   });
 });
 
+test('goes on once a new pattern leaves out the blob whose name had it refused', async () => {
+  const batch = { ...BATCH, job: { ...JOB, command: "cat <<'END'\n${{params.path}}\nEND" } };
+  const { put, land, sweepAfter, rows, shown } = await withTrigger({ batch });
+  await land(blobCreated('a.csv'), blobCreated('Report (1).csv'));
+  await sweepAfter();
+  expect((await shown()).firings).toMatchObject([{ state: 'refused' }]);
+  await put({ pattern: ['*.csv', '!Report*'] });
+  await sweepAfter();
+  expect(await rows()).toEqual([['a.csv 0x1']]);
+});
+
+test('refuses a batch whose search would leave blobs out', async () => {
+  const { put } = await withTrigger();
+  const batch = { ...BATCH, matrix: { lr: [1, 2] }, search: { method: 'random', count: 2 } };
+  expect((await put({ batch })).status).toBe(400);
+});
+
 test('forgets its blobs when it is deleted', async () => {
   const { land, sweepAfter, rows, client, put, store } = await withTrigger();
   await land(blobCreated('a')).then(() => sweepAfter());

@@ -7,6 +7,8 @@ import { mapValues, own, sum } from '../../core/base/objects.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import { PACK_OUTPUT } from '../../core/batch/pack.ts';
 import { CANNOT, WRONG } from '../../core/batch/secrets.ts';
+import { throughVariables } from '../../core/job/paths-in-commands.ts';
+import { isPlainWord } from '../../core/job/shell.ts';
 import { type ItemOrder, packFolder, type RunnerOrder } from '../../core/packs/protocol.ts';
 import { isoDurationToMs } from '../jobs/jobs.ts';
 import { isoDuration } from '../jobs/wire.ts';
@@ -112,8 +114,12 @@ function orderOf({ item, name, body }: Member, common: Texts, mounts: Texts): It
     [...text.matchAll(INPUT_OR_OUTPUT)].every(([, side, key = '']) =>
       Object.hasOwn((side === 'inputs' ? { ...shared.inputs, ...literals } : body.outputs) ?? {}, key),
     );
+  const outputs = mapValues(mounts, (mount, output) => placeOf(body, output).slice(mount.length));
+  const oddlyPlaced = Object.entries(outputs).flatMap(([output, place]) =>
+    place && !isPlainWord(place) ? output : [],
+  );
   // This is what Azure does to a command: it drops `$[[…]]` unless its inputs are given, and quotes nothing.
-  const command = body.command
+  const command = throughVariables(body.command, 'output', oddlyPlaced)
     .replace(/\$\[\[(.*?)\]\]/gs, (_, optional: string) => (isGiven(optional) ? optional : ''))
     .replace(
       INPUT_OR_OUTPUT,
@@ -128,7 +134,7 @@ function orderOf({ item, name, body }: Member, common: Texts, mounts: Texts): It
     name,
     command,
     variables: Object.fromEntries(variables),
-    outputs: mapValues(mounts, (mount, output) => placeOf(body, output).slice(mount.length)),
+    outputs,
     limitMs: isoDurationToMs(body.limits?.timeout ?? '') || undefined,
   };
 }

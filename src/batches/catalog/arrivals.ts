@@ -51,10 +51,15 @@ export function readArrivalName(name: string): { at: number; count: number } {
   return { at, count };
 }
 
-function matching({ trigger: { prefix, pattern } }: TriggerState, blobs: NewBlob[]): Landed[] {
-  const patterns = pattern && ignore({ ignorecase: false, allowRelativePaths: true }).add(pattern);
-  return blobs.flatMap((blob) => {
-    const path = pathBelow(prefix, blob);
-    return path === undefined || (patterns && !(path && patterns.ignores(path))) ? [] : { ...blob, path };
+function matching(state: TriggerState, blobs: NewBlob[]): Landed[] {
+  const below = blobs.flatMap((blob) => {
+    const path = pathBelow(state.trigger.prefix, blob);
+    return path === undefined ? [] : { ...blob, path };
   });
+  return fittingPattern(state, below);
+}
+
+export function fittingPattern({ trigger: { pattern } }: TriggerState, blobs: Landed[]): Landed[] {
+  const patterns = pattern && ignore({ ignorecase: false, allowRelativePaths: true }).add(pattern);
+  return patterns ? blobs.filter(({ path }) => path && patterns.ignores(path)) : blobs;
 }

@@ -16,7 +16,7 @@ import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Gathering } from '../../ledger/records.ts';
 import { digest } from '../../support/digest.ts';
-import { readArrivalName } from './arrivals.ts';
+import { fittingPattern, readArrivalName } from './arrivals.ts';
 import { fire, type Source, startSlot } from './firing.ts';
 
 const REMEMBER_MS = 7 * DAY;
@@ -58,7 +58,8 @@ async function startGathering(
   // A sweeper that is far behind may have written the gathering anew after its slot was done, with the next one's blobs.
   if (!(await isPending(ledger, name, slot))) return undefined;
 
-  const blobs = latestOf(gathering.blobs);
+  // A blob whose name has the gathering refused can be left out by a new pattern.
+  const blobs = latestOf(fittingPattern(state, gathering.blobs));
   const key = firingKey('trigger', name, slot);
   const head = blobs[0] && (await startSlot(services, 'trigger', key, state.trigger.batch, { rows: rowsOf(blobs) }));
   const now = clock.now();

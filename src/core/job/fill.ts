@@ -5,6 +5,7 @@ import { mapValues, own } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import type { Data, Job, Step } from './job.ts';
 import { hasVariables, INPUT, inputName, isCommand, PARAM, paramsIn, variableName } from './params.ts';
+import { throughVariables } from './paths-in-commands.ts';
 import { expansion, fits, goesAsItIs, isPlainWord, type ShellContext } from './shell.ts';
 import { contextsIn, WORD_ONLY } from './shell-parser.ts';
 
@@ -20,7 +21,8 @@ export function fillParams<T extends Job>(source: T, params: Params): T {
   const fill = (value: unknown, path: string[]): unknown => {
     if (typeof value === 'string') {
       const isRewritten = isCommand(path) && hasVariables(source, path);
-      return isRewritten ? fillCommand(source, { text: value, path }, params) : fillText(value, params);
+      if (!isRewritten) return fillText(value, params);
+      return fillCommand(source, { text: throughVariables(value, 'input', oddlyNamed(source, params)), path }, params);
     }
     if (Array.isArray(value)) return value.map((each) => fill(each, [...path, '']));
     if (typeof value !== 'object' || value === null) return value;
@@ -51,6 +53,14 @@ const carriesUnsafe = (job: Job, input: unknown, params: Params): boolean =>
   job.type !== 'pipeline' &&
   typeof input === 'string' &&
   paramsIn(input).some((name) => !isPlainWord(own(params, name) ?? ''));
+
+/** The data inputs whose paths get a value that a shell would take for syntax. A pipeline's steps have other inputs. */
+function oddlyNamed({ type, inputs = {} }: Job, params: Params): string[] {
+  const isOdd = (param: string): boolean => !isPlainWord(own(params, param) || 'absent');
+  return Object.entries(type === 'pipeline' ? {} : inputs).flatMap(([name, input]) =>
+    typeof input === 'object' && [name, ...paramsIn(input.path ?? '')].some(isOdd) ? name : [],
+  );
+}
 
 interface CommandField {
   text: string;

@@ -13,7 +13,7 @@ import { withVault } from './vault.ts';
 
 /** The variables that hold amlherd's own secrets. They are kept from jobs, which would not see them in Azure either. */
 const SECRETS =
-  /^(AMLHERD_(ARM_TOKEN|KEY|LEDGER|SECRET_.*|NOTIFY(_.*)?|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
+  /^(AMLHERD_(ARM_TOKEN|CHANNELS|KEY|LEDGER|SECRET_.*|NOTIFY(_.*)?|CLIENT_SECRET)|HIML_\w+_PASSWORD|AzureWebJobsStorage(__.*)?|AZURE_CLIENT_(SECRET|CERTIFICATE_PASSWORD)|APPLICATION_KEY|ACTIONS_ID_TOKEN_\w+)$/i;
 const PLACEHOLDER = /\$\{\{\s*((?:inputs|outputs)\.\w+)\s*\}\}/g;
 
 export const withoutSecrets = (variables: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
