@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { checkIn } from '../../src/batches/intake/check-and-upload.ts';
 import { planBatch } from '../../src/batches/intake/plan.ts';
 import { previewStage } from '../../src/core/batch/stages.ts';
+import { warningsOf } from '../../src/spec/batch/warnings.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { world } from '../support/world.ts';
 
@@ -23,6 +24,14 @@ const withSecond = (...lines) =>
 const FIT = `job: ${job('fit')}`;
 
 describe('a batch with stages', () => {
+  test('warns that rows from a stage cannot share a pack if each mounts an output of its own', () => {
+    const inputs = ', inputs: {it: {type: uri_folder, path: "${{params.from.outputs.out}}"}}';
+    const warnings = (more) =>
+      warningsOf(parseBatch(withSecond('rows: {stage: search}', 'pack: 5', `job: ${job('fit', more)}`)));
+    expect(warnings(inputs)).toEqual([expect.stringMatching(/^Stage second: .*the input "it" cannot share a job/)]);
+    expect(warnings('')).toEqual([]);
+  });
+
   test.each([
     ['a circle', [FIT, 'needs: [second]'], 9, /needs itself/],
     ['an unknown need', [FIT, 'needs: [serach]'], 9, /No stage is named "serach".*search/s],

@@ -9,7 +9,7 @@
 # An item is begun only once the journal says so, and so never twice: when Azure restarts the job in place, the journal
 # tells what is left. `test/support/doubles/simulated-pack.ts` is this program's twin, and one suite tests both.
 
-import base64, json, os, re, shutil, signal, subprocess, tempfile, threading, time, zlib
+import base64, contextlib, glob, json, os, re, shutil, signal, subprocess, tempfile, threading, time, zlib
 
 WORK = ".amlherd-items"
 SHELL = [shutil.which("bash"), "--norc"] if shutil.which("bash") else ["/bin/sh"]
@@ -101,9 +101,16 @@ def kill(send, pid):
         return False
 
 def kill_session(leader):  # Programs such as `timeout` leave their process group, but not their session.
-    kill(os.killpg, leader)
+    found = []
     for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else []):
-        kill(lambda pid, number: os.getsid(pid) == leader and os.kill(pid, number), int(pid))
+        with contextlib.suppress(OSError):
+            if os.getsid(int(pid)) == leader:
+                found.append(int(pid))
+    for pid in found:  # A launcher may give its workers sessions of their own.
+        for path in glob.glob("/proc/%d/task/*/children" % pid):
+            with contextlib.suppress(OSError), open(path) as file:
+                found += [child for child in map(int, file.read().split()) if child not in found]
+    return any([kill(os.killpg, leader)] + [kill(os.kill, pid) for pid in found])
 
 def start_watchdog():  # It is told each item's session, and kills those that are left when we die, in whatever way.
     reader, writer = os.pipe()
@@ -145,7 +152,7 @@ def close_run(run, has_succeeded):
 def copy_files(source, target):
     for name in os.listdir(source):
         path = os.path.join(source, name)
-        if os.path.isdir(path) and name != WORK:
+        if os.path.isdir(path) and name != WORK and not os.path.islink(path):
             os.makedirs(os.path.join(target, name), exist_ok=True)
             copy_files(path, os.path.join(target, name))
         elif os.path.isfile(path):
@@ -173,8 +180,7 @@ def execute(item, command, report, **launch):
     report.update(ms=int((time.monotonic() - began) * 1000), exitCode=status if status >= 0 else 128 - status)
     if limit:
         limit.cancel()
-    if kill(os.killpg, child.pid):  # What it left behind may hold files open.
-        kill_session(child.pid)
+    if kill_session(child.pid):  # What it left behind may hold files open.
         time.sleep(0.2)
     os.write(watchdog, b"%d\n" % child.pid)
     if limit and status == -signal.SIGKILL and report["ms"] >= item["limitMs"]:

@@ -3,9 +3,11 @@
 import { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { countItems, itemAt, knowsParams } from '../../core/batch/layout.ts';
+import { countItems, isUnlisted, itemAt, knowsParams, paramNames } from '../../core/batch/layout.ts';
 import { PACK_OUTPUT, type PackSettings } from '../../core/batch/pack.ts';
+import { isReference } from '../../core/batch/stage-references.ts';
 import type { Data, Job } from '../../core/job/job.ts';
+import { paramsIn } from '../../core/job/params.ts';
 import { renderJob } from '../../core/job/render.ts';
 import { PAGE_SIZE } from '../../core/state/page.ts';
 import * as f from '../document/fields.ts';
@@ -101,19 +103,34 @@ function sharedParts(job: Job): Record<string, unknown> {
   };
 }
 
-/** Judged by the first page, since a pack's items all come from one. */
 export function* packWarnings(batch: Batch): Generator<string> {
   const { pack } = batch;
-  if (!pack || !knowsParams(batch)) return;
+  if (!pack) return;
   if (Number(pack.items) > PAGE_SIZE) yield `A pack holds at most ${PAGE_SIZE} items, so "pack" counts as that.`;
-  const parts = Array.from({ length: Math.min(PAGE_SIZE, countItems(batch)) }, (_, item) => itemAt(batch, item))
-    .filter(({ undecided }) => !undecided)
-    .map(({ template, params }) => sharedParts(renderJob(batch.jobs[template] as Job, params)));
-  const countKinds = (values: unknown[]): number => new Set(values.map((value) => JSON.stringify(value))).size;
-  if (parts.length < 2 || countKinds(parts) <= parts.length / 2) return;
-  const differing = Object.keys(parts[0] ?? {}).filter((name) => countKinds(parts.map((each) => each[name])) > 1);
+  const areKnown = knowsParams(batch) && !isUnlisted(batch) && !paramNames(batch).includes('from.item');
+  const differing = areKnown ? differingParts(batch) : placedParts(batch);
+  if (!differing) return;
   const remedy = differing.some((name) => name.startsWith('the input'))
     ? 'Mount their folder as one input, and give each item the name of its file as a parameter.'
     : 'Run a batch for each kind, or remove "pack".';
   yield `Items that differ in ${differing.join(' or ') || 'their mounts'} cannot share a job, so "pack" gains little. ${remedy}`;
+}
+
+/** Judged by the first page, since a pack's items all come from one. Undefined if most items can share a job. */
+function differingParts(batch: Batch): string[] | undefined {
+  const parts = Array.from({ length: Math.min(PAGE_SIZE, countItems(batch)) }, (_, item) => itemAt(batch, item))
+    .filter(({ undecided }) => !undecided)
+    .map(({ template, params }) => sharedParts(renderJob(batch.jobs[template] as Job, params)));
+  const countKinds = (values: unknown[]): number => new Set(values.map((value) => JSON.stringify(value))).size;
+  if (parts.length < 2 || countKinds(parts) <= parts.length / 2) return undefined;
+  return Object.keys(parts[0] ?? {}).filter((name) => countKinds(parts.map((each) => each[name])) > 1);
+}
+
+/** Where the items come from a datastore or a stage, all that is known is which parts take their values. */
+function placedParts({ jobs }: Batch): string[] | undefined {
+  const isPlaced = (part: unknown): boolean => paramsIn(JSON.stringify(part) ?? '').some((name) => !isReference(name));
+  const placed = jobs.flatMap((job) =>
+    Object.entries(sharedParts(job)).flatMap(([name, part]) => (isPlaced(part) ? name : [])),
+  );
+  return placed.length > 0 ? [...new Set(placed)] : undefined;
 }

@@ -1,7 +1,7 @@
 // The runner of packs under real processes: alone, and then through the command line.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
@@ -70,6 +70,34 @@ describe('the real runner', () => {
     ).start();
     await realNode(bodyOf([does.take(1500)])).start();
     expect(['left', 'orphan'].filter((name) => existsSync(join(marks, name)))).toEqual([]);
+  });
+
+  it("ends a worker in a session of its own at the item's time limit, and one that left its group", async () => {
+    const marks = scratch({});
+    const mark = (name) => `sh -c 'sleep 1; touch "$MARKS/${name}"'`;
+    const deeds = [
+      { command: `setsid -w ${mark('worker')}; true`, limits: { timeout: 'PT0.4S' } },
+      { command: `timeout 9 ${mark('left')} & sleep 0.2` },
+      does.take(1500),
+    ];
+    await realNode(bodyOf(deeds), {}, { MARKS: marks }).start();
+    expect(['worker', 'left'].filter((name) => existsSync(join(marks, name)))).toEqual([]);
+  });
+
+  it("keeps an item's outputs without following a link to a folder", async () => {
+    const node = realNode(bodyOf([{ command: 'echo kept > outputs/a; ln -s . outputs/latest' }]));
+    await node.start();
+    expect([node.read('0/outputs/a'), node.read('0/outputs/latest/a')]).toEqual(['kept\n', '']);
+  });
+
+  it('writes to an output whose path a shell would take for syntax', async () => {
+    const deeds = ['a b', 'c;d'].map((name) => ({
+      command: 'echo fine > ${{outputs.out}}/it && cat ${{outputs.out}}/it',
+      outputs: { out: { jobOutputType: 'uri_folder', uri: `azureml://datastores/store/paths/${name}/` } },
+    }));
+    const node = realNode(bodyOf(deeds));
+    await node.start();
+    expect([node.logOf(0), node.logOf(1)]).toEqual(['fine\n', 'fine\n']);
   });
 
   it('goes on after a line that a lost node left unfinished', async () => {
@@ -146,4 +174,14 @@ describe('a packed batch on this machine', () => {
       ['succeeded', undefined],
     ]);
   });
+});
+
+it('the example scores its files in a few jobs', async () => {
+  const here = project();
+  cpSync('examples/many-files', here.path('.'), { recursive: true, filter: (path) => !path.endsWith('/reviews') });
+  execFileSync(process.execPath, [here.path('write-reviews.mjs')]);
+  for (let review = 101; review <= 5000; review++) rmSync(here.path(`reviews/${review}.txt`));
+  const summary = await here.json('run', 'batch.yml', '--local', '--set', 'matrix.review.to=100');
+  expect(summary).toMatchObject({ counts: { succeeded: 100 }, best: { metric: expect.any(Number) } });
+  expect(summary.attempts).toBeLessThan(25);
 });
