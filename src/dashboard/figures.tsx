@@ -32,7 +32,7 @@ export function Figures({ overview }: { overview: Overview }): JSX.Element {
             {outlook.filter(Boolean).join(', ')}
           </span>
         </Figure>
-        <Cost summary={summary} />
+        <Cost overview={overview} />
         <Best overview={overview} />
       </dl>
       <ProgressBar counts={counts} />
@@ -72,17 +72,20 @@ function Figure({ name, value, kind, children }: FigureProps): JSX.Element {
   );
 }
 
-function Cost({ summary }: { summary: Overview['summary'] }): JSX.Element | null {
+function Cost({ overview: { summary, costBudget } }: { overview: Overview }): JSX.Element | null {
   const { cost, currency, wastedCost, projectedCost, isCostPartial } = summary;
   if (cost === null) return null;
   const remarks = [
     isCostPartial && 'or more',
     projectedCost && `heading for about ${moneyInWords(projectedCost)}`,
-    wastedCost && `${moneyInWords(wastedCost)} on failures`,
+    costBudget && `budget ${moneyInWords(costBudget)}`,
+    wastedCost && `failures took ${moneyInWords(wastedCost)}`,
   ];
   return (
     <Figure name={`Estimated cost, ${currency}`} value={moneyInWords(cost)}>
-      {remarks.filter(Boolean).join(', ')}
+      <span class={costBudget && (projectedCost ?? cost) > costBudget ? 'bad' : undefined}>
+        {remarks.filter(Boolean).join(', ')}
+      </span>
     </Figure>
   );
 }

@@ -2,9 +2,10 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { moneyInWords } from '../core/batch/prices.ts';
 import type { Overview } from '../core/views/overview/overview.ts';
+import type { Summary, TargetView } from '../core/views/types.ts';
 import { Badge, Card, ItemLinks } from './parts.tsx';
 import { linkToOnly } from './place.ts';
-import { figure, lasting, plural, roughly, someOf } from './words.ts';
+import { figure, lasting, moment, plural, roughly, someOf } from './words.ts';
 
 export function Targets({ overview: { targets, summary } }: { overview: Overview }): JSX.Element | null {
   if (targets.length === 0) return null;
@@ -15,40 +16,38 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
   }));
   return (
     <Card title="Targets" aside="Jobs on each">
-      <Table headings={['Compute', 'State', 'Live', 'Succeeded', 'Failed', 'Node-hours', 'Estimated cost']}>
-        {shown.map(({ compute, target, slots, running, succeeded, failed, nodeHours }) => (
+      <Table headings={['Compute', 'State', 'Estimated cost', 'Live', 'Succeeded', 'Failed', 'Node-hours']}>
+        {shown.map(({ compute, target, slots, running, succeeded, failed, nodeHours, cost }) => (
           <tr key={compute}>
             <td>
               <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
             </td>
-            <td class={target?.reason ? 'bad' : undefined}>{target?.state.replace('_', ' ')}</td>
+            <td class={target?.reason ? 'bad' : undefined}>{target && healthOf(target, summary)}</td>
+            <td>{cost === null ? <span class="muted">unknown</span> : moneyInWords(cost, currency)}</td>
             <td>
               {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
             </td>
             <td>{figure(succeeded)}</td>
             <td class={failed > 0 ? 'bad' : undefined}>{figure(failed)}</td>
             <td>{roughly(nodeHours)}</td>
-            <td>
-              {typeof target?.cost === 'number' ? (
-                moneyInWords(target.cost, currency)
-              ) : (
-                <span class="muted">unknown</span>
-              )}
-            </td>
           </tr>
         ))}
       </Table>
       {summary.targets?.map(
-        ({ compute, reason }) =>
+        ({ compute, reason, until }) =>
           reason && (
             <p key={compute} class="muted">
-              {compute}: {reason}
+              {compute}: {reason} {until && !summary.endedAt && `It rests until ${moment(until)}.`}
             </p>
           ),
       )}
     </Card>
   );
 }
+
+/** Once the batch has ended, nothing rests or is probed. */
+const healthOf = ({ state }: TargetView, { endedAt }: Summary): string =>
+  endedAt && (state === 'resting' || state === 'probing') ? 'was unwell' : state.replace('_', ' ');
 
 export function Packs({ overview: { packs, summary } }: { overview: Overview }): JSX.Element | null {
   if (packs.of === 0) return null;

@@ -37,6 +37,7 @@ const target = z.object({
   failed: whole,
   canceled: whole,
   nodeHours: number,
+  cost: number.nullable(),
 });
 
 const outlook = z.object({
@@ -63,6 +64,7 @@ const overview = z.object({
   targets: z.array(target),
   forecast: number.optional(),
   budget: number.optional(),
+  costBudget: number.optional(),
   failures: sampleOf(schemas.failureGroup.extend({ kind: text })),
 }) satisfies z.ZodType<Overview>;
 

@@ -42,6 +42,8 @@ function costLeft(head: Head): number {
   const [cost, ofLive] = [sum(uses, ({ cost }) => cost), sum(uses, ({ ofLive }) => ofLive)];
   const ran = succeeded + failed + stopped - sumTallies(head, ({ reused }) => reused);
   if (waiting + active === 0) return 0;
+  // Halving's later trials are made to take longer.
+  if (head.steering?.resource !== undefined) return Number.NaN;
   return ran > 0 ? Math.max(0, ((cost - ofLive) / ran) * (waiting + active) - ofLive) : Number.NaN;
 }
 

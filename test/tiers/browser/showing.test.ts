@@ -127,7 +127,7 @@ test('each target has its figures, and the node-hours say where they are heading
   const id = await app.start(items(20, { targets, budget: { node_hours: 15 }, poll: '1m' }));
   await app.until(id, ({ counts }) => counts.succeeded === 5 && counts.active === 5);
   const page = await visit((await serve(app))({ batch: id }));
-  await textOf(card(page, 'Targets')).toMatch(/a100\s+3 of 3\s+3\s+0\s+3.*v100\s+2 of 2\s+2\s+0\s+2/s);
+  await textOf(card(page, 'Targets')).toMatch(/a100\s+well\s.*3 of 3\s+3\s+0\s+3.*v100\s+well\s.*2 of 2\s+2\s+0\s+2/s);
   await textOf(card(page, 'Progress').locator('.bad')).toMatch(/^heading for about (19\.\d|20(\.\d)?), budget 15$/);
   await picture(page, 'targets');
   await page.getByRole('link', { name: 'v100' }).click();
@@ -175,7 +175,7 @@ test('packs are listed and lead to their items, and targets and a cancel count j
   await app.clock.advance(5 * MINUTE);
   const page = await visit((await serve(app))({ batch: id }));
   await textOf(card(page, 'Packs').locator('.badge')).toBe('running\nrunning\nsucceeded\nsucceeded');
-  await textOf(card(page, 'Targets')).toMatch(/a100\s+2 of 2\s+2\s+0\s+0\.[89]/);
+  await textOf(card(page, 'Targets')).toMatch(/a100\s+well\s.*2 of 2\s+2\s+0\s+0\.[89]/s);
   await textOf(card(page, 'Progress')).toMatch(/heading for about 2\.0/);
   await press(page, 'Cancel batch');
   await textOf(page.getByRole('dialog')).toMatch('This cancels 2 live jobs');

@@ -1,12 +1,14 @@
 // Where a batch's jobs ran, and how many node-hours it is heading for.
 
 import { limitedTargets } from '../../admission/targets.ts';
-import { sum } from '../../base/objects.ts';
+import { own, sum } from '../../base/objects.ts';
 import { HOUR } from '../../base/time.ts';
 import type { Head } from '../../state/head.ts';
 import type { Attempt, Item } from '../../state/item.ts';
 import { computeOf } from '../../state/target.ts';
 import { countItemStates, nodeHours, sumTallies } from '../../state/totals.ts';
+import { useOf } from '../../state/use.ts';
+import { costOfUses } from '../money.ts';
 import type { Content } from './entries.ts';
 import { type Span, spanOf } from './spans.ts';
 
@@ -18,6 +20,8 @@ export interface TargetUse extends Record<Span['outcome'], number> {
   compute: string;
   slots?: number | undefined;
   nodeHours: number;
+  /** Null where its price is unknown. */
+  cost: number | null;
 }
 
 export interface Spending {
@@ -27,12 +31,14 @@ export interface Spending {
   forecast?: number | undefined;
   /** The node-hours at which it will be ended. */
   budget?: number | undefined;
+  /** The cost at which it will be ended. */
+  costBudget?: number | undefined;
 }
 
 /** The content is that of `head`, which is the batch's own or a stage's. What later stages will take is unknown. */
 export function spendingOf({ items, packs }: Content, batch: Head, head: Head, now: number): Spending {
   const unused = { running: 0, succeeded: 0, failed: 0, canceled: 0, nodeHours: 0 };
-  const targets = new Map<string, TargetUse>();
+  const targets = new Map<string, Omit<TargetUse, 'cost'>>();
   for (const [compute, { slots }] of limitedTargets({ ...head, health: undefined }, now))
     targets.set(compute, { compute, slots, ...unused });
   const count = (job: Attempt): void => {
@@ -40,16 +46,20 @@ export function spendingOf({ items, packs }: Content, batch: Head, head: Head, n
     if (!compute || job.reusedFrom || job.packed) return;
     const use = targets.get(compute) ?? { compute, ...unused };
     use[spanOf(job, now).outcome]++;
-    use.nodeHours += hoursOf(job, now);
+    use.nodeHours += hoursOf(job, head.meteredAt);
     targets.set(compute, use);
   };
   for (const { attempts } of items) attempts.forEach(count);
   packs.forEach(count);
   const { budget } = batch.policy;
+  const uses = useOf(head);
+  const costOn = (compute: string): number | null =>
+    own(head.pricing?.prices, compute) === undefined ? null : costOfUses([own(uses, compute) ?? {}]);
   return {
-    targets: [...targets.values()],
+    targets: [...targets.values()].map((use) => ({ ...use, cost: costOn(use.compute) })),
     forecast: head === batch ? forecastOf({ items, packs }, head) : undefined,
     budget: budget?.node_hours && budget.node_hours + batch.opening.nodeMsBefore / HOUR,
+    costBudget: budget?.cost && budget.cost + (batch.opening.costBefore ?? 0),
   };
 }
 
