@@ -8,7 +8,7 @@ import { tendNotices } from '../engine/notices.ts';
 import { createHead } from '../engine/removal.ts';
 import type { Services } from '../engine/services.ts';
 import { keepLimits } from '../engine/tasks/aggregate.ts';
-import { batchOfMarker } from '../ledger/ledger.ts';
+import { batchOfMarker, markerName } from '../ledger/ledger.ts';
 import type { Marker, Tombstone } from '../ledger/records.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
 import { fireTrigger } from './catalog/gatherings.ts';
@@ -75,7 +75,8 @@ function withinScope(tombstone: Tombstone, { inUse, isClosed }: Scope): Tombston
 }
 
 /** Gives whether the marker is still needed. */
-async function tendBatch(services: Services, { batch, opening, claim, at }: Marker): Promise<boolean> {
+async function tendBatch(services: Services, marker: Marker): Promise<boolean> {
+  const { batch, opening, claim, at, overdueAt } = marker;
   const { ledger, clock } = services;
   let head = await ledger.heads.read(batch);
   const claimed = !head && claim ? (await ledger.claims.read(claim))?.head : undefined;
@@ -92,6 +93,16 @@ async function tendBatch(services: Services, { batch, opening, claim, at }: Mark
     return true;
   }
   if (clock.now() - at < ABANDONED_AFTER_MS) return true;
-  if (!head) await ledger.clearContents(batch);
+  if (head) return false;
+  // A clock that has just been set forward makes a start that is under way look old, so a later sweep must find it so too.
+  if (overdueAt === undefined && at > 0) {
+    await ledger.markers.update(
+      markerName(batch, opening),
+      (latest) => latest && { ...latest, overdueAt: clock.now() },
+    );
+    return true;
+  }
+  if (Math.abs(clock.now() - (overdueAt ?? 0)) < MINUTE) return true;
+  await ledger.clearContents(batch);
   return false;
 }

@@ -17,6 +17,8 @@ export interface Marker {
   opening: number;
   claim?: string;
   at: number;
+  /** When the sweeper first found it old, and its batch with no head. */
+  overdueAt?: number;
 }
 
 /** What a deleted batch leaves behind for as long as one of its PUTs could still land. */

@@ -179,6 +179,23 @@ describe('the sweeper', () => {
     expect((await host.client.getStatus(`${id}.2`)).name).toBe('batch');
   });
 
+  it('clears up after a start that died, but only once a second sweep has found it overdue', async () => {
+    const { start, store, services, clock } = world();
+    const write = store.write.bind(store);
+    store.write = (key, ...rest) =>
+      key.startsWith('heads/') ? Promise.reject(new Error('died')) : write(key, ...rest);
+    await expect(start(items(2))).rejects.toThrow('died');
+    const [marker] = await services.ledger.markers.list();
+    const { batch } = await services.ledger.markers.read(marker);
+    const specsAfterSweep = async (ms) => {
+      await clock.advance(ms);
+      await clock.run(runSweeper(services));
+      return (await services.ledger.specs(batch).list()).length;
+    };
+    expect([await specsAfterSweep(60 * MINUTE), await specsAfterSweep(MINUTE)]).toEqual([1, 0]);
+    expect(await services.ledger.markers.list()).toEqual([]);
+  });
+
   it('replaces one that is running but silent', async () => {
     let calls = 0;
     const aroundActivity = (_, run) => (++calls === 6 ? new Promise(() => {}) : run());

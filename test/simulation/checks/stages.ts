@@ -84,7 +84,11 @@ export class Stages {
         // With halving, a point's last item to succeed is of its highest rung, and stands for it.
         const pointOf = ({ number, params: { epochs, ...point } }) => (epochs ? JSON.stringify(point) : number);
         const now = [
-          ...new Map(this.#succeeded(runOf('first')).map((item) => [pointOf(item), String(item.number)])).values(),
+          ...new Map(
+            this.#succeeded(runOf('first'))
+              .sort((a, b) => a.number - b.number)
+              .map((item) => [pointOf(item), String(item.number)]),
+          ).values(),
         ];
         if (rows.length === runOf(name).total) isSame(name, rows.sort(), now.sort());
       }
