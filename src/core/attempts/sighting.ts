@@ -82,7 +82,14 @@ export function applySighting(live: Live, sighting: Sighting, circumstances: Cir
   const isOutdated = trueAsOf < (attempt.fetchedAt ?? 0) || isTerminal(attempt.status);
   if (isOutdated && !isTerminal(job.status)) return;
 
-  const times = hasRunUnwatched(attempt, sighting) ? sighting.evidence : undefined;
+  const isUnwatched = hasRunUnwatched(attempt, sighting);
+  // Once the status is taken, the hours before it are lost to the budget, so Run History is given another poll to answer.
+  if (isUnwatched && !sighting.evidence && !attempt.cancel && !attempt.isUntimed) {
+    attempt.isUntimed = true;
+    return;
+  }
+  delete attempt.isUntimed;
+  const times = isUnwatched ? sighting.evidence : undefined;
   const endedAt = Math.min(at, Math.max(newsAt(attempt), times?.endedAt ?? at));
   if (times?.startedAt) attempt.startedAt ??= Math.min(endedAt, Math.max(newsAt(attempt), times.startedAt));
   if (job.status !== attempt.status) changeStatus(attempt, job.status, endedAt, circumstances.policy);

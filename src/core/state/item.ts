@@ -72,6 +72,8 @@ export interface Attempt {
   limitMs?: number;
   /** How many times in a row Azure has answered 404 for the job. */
   missing?: { count: number; since: number };
+  /** It has run unwatched, and Run History did not say when. */
+  isUntimed?: true;
   /** Why the job counts as stuck. */
   stuck?: string;
   /** Stored before the cancel is sent: Azure reports our cancels, a person's and a time limit all as `Canceled`. */

@@ -4,6 +4,8 @@ import { parseJobName } from '../../../src/core/batch/ids.ts';
 import { containerOf, DEFAULT_DATASTORE } from '../../../src/emulator/model/locations.ts';
 import { isLive } from './jobs.ts';
 
+const hasValue = ({ reading }) => Number(typeof reading?.value === 'number');
+
 export class Stages {
   /** By the id of a run: what the stages that it needs had come to when it began. */
   #startedOn = new Map();
@@ -81,12 +83,12 @@ export class Stages {
       const [item] = this.#succeeded(runOf(name));
       if (name === 'each') {
         const rows = this.#records.items(runOf(name).id).map(({ params }) => params['from.item']);
-        // With halving, a point's last item to succeed is of its highest rung, and stands for it.
+        // With halving, a point's highest rung with a value stands for it.
         const pointOf = ({ number, params: { epochs, ...point } }) => (epochs ? JSON.stringify(point) : number);
         const now = [
           ...new Map(
             this.#succeeded(runOf('first'))
-              .sort((a, b) => a.number - b.number)
+              .sort((a, b) => hasValue(a) - hasValue(b) || (hasValue(a) ? a.number - b.number : b.number - a.number))
               .map((item) => [pointOf(item), String(item.number)]),
           ).values(),
         ];
