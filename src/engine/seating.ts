@@ -11,6 +11,7 @@ import { shortestPauseMs } from '../core/loop/polling.ts';
 import type { Grant, Head } from '../core/state/head.ts';
 import { type Attempt, isTerminal, nextJobName } from '../core/state/item.ts';
 import { type Page, pageOf } from '../core/state/page.ts';
+import { jobsOn } from '../core/state/page-jobs.ts';
 import { DEFAULT_TARGET, type Target } from '../core/state/target.ts';
 import { choiceOf } from '../core/state/targets.ts';
 import { skipUnreadable } from '../ledger/unreadable.ts';
@@ -125,7 +126,9 @@ async function freeSeats(
     // With no page, the batch is just about to make it.
     else if (!head || (page && !isSeatTaken(page, target, job, grant))) delete seating.seats[job];
     else if (head !== asker && clock.now() > head.driver.dueAt - DRIVER_GRACE_MS + LATE_MS) {
-      unwatched.push({ job, isAbandoned: clock.now() > head.driver.dueAt });
+      // An attempt this young would be sent with no second look at its seat: see `regainSeat`.
+      const { recordedAt = 0 } = (page && jobsOn(page).find((attempt) => attempt.job === job)) ?? {};
+      unwatched.push({ job, isAbandoned: clock.now() > Math.max(head.driver.dueAt, recordedAt + DRIVER_GRACE_MS) });
     }
   }
 
