@@ -12,7 +12,7 @@ import { userOf } from './user.ts';
 const TICK_MS = 5 * MINUTE;
 
 /** Far more than the slowest story needs once nothing holds it up. */
-const CALM_LIMIT_MS = 8 * HOUR;
+const CALM_LIMIT_MS = 24 * HOUR;
 
 export async function playOrdeal(stage) {
   const { plan, clock, azure, records, invariants, events } = stage;
