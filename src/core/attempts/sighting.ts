@@ -4,8 +4,8 @@ import { own } from '../base/objects.ts';
 import { backoffMs, type Random } from '../base/random.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from '../base/time.ts';
 import type { StuckPolicy } from '../batch/batch.ts';
-import type { Policy } from '../state/head.ts';
 import { type Attempt, type Failure, isTerminal, type Live } from '../state/item.ts';
+import type { Policy } from '../state/policy.ts';
 import { diagnose, type Evidence } from './diagnose.ts';
 import { type Circumstances, endAttempt } from './retry-policy.ts';
 

@@ -1,64 +1,13 @@
 import type { WorkspaceId } from '../base/workspace-id.ts';
-import { type Batch, type Cause, contentOf, type StageMark } from '../batch/batch.ts';
+import type { Batch, Cause, StageMark } from '../batch/batch.ts';
 import { batchIdOf } from '../batch/ids.ts';
 import type { Pricing } from '../batch/prices.ts';
 import type { Corrections } from './corrections.ts';
 import type { NotReused } from './not-reused.ts';
+import type { Policy } from './policy.ts';
 import type { Steering } from './steering.ts';
 import type { Tally, Use } from './tally.ts';
 import type { Health, Target } from './target.ts';
-
-/** The settings that steer a batch, as opposed to those that say what it runs. They can change in flight. */
-export type Policy = Pick<
-  Batch,
-  | 'concurrency'
-  | 'retry'
-  | 'tolerate'
-  | 'poll'
-  | 'stuck'
-  | 'fail_fast'
-  | 'deadline'
-  | 'budget'
-  | 'checkpoint'
-  | 'targets'
-  | 'pack'
-  | 'notify'
->;
-
-export function splitBatch(batch: Batch): { policy: Policy; work: Omit<Batch, keyof Policy> } {
-  const {
-    concurrency,
-    retry,
-    tolerate,
-    poll,
-    stuck,
-    fail_fast,
-    deadline,
-    budget,
-    checkpoint,
-    targets,
-    pack,
-    notify,
-    ...work
-  } = contentOf(batch);
-  return {
-    policy: {
-      concurrency,
-      retry,
-      tolerate,
-      poll,
-      stuck,
-      fail_fast,
-      deadline,
-      budget,
-      checkpoint,
-      targets,
-      pack,
-      notify,
-    },
-    work,
-  };
-}
 
 export type Verdict = 'succeeded' | 'failed' | 'canceled';
 
