@@ -71,7 +71,7 @@ const [app] = await Promise.all([
     external: ['@azure/functions', 'durable-functions'],
     plugins: [
       keepTogether(
-        ['cli/program', 'cli/commands/status', 'hosting/embedded/embedded'].map((name) => `dist/src/${name}.js`),
+        ['cli/program', 'cli/commands/look/status', 'hosting/embedded/embedded'].map((name) => `dist/src/${name}.js`),
       ),
     ],
   }),

@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { tallyPage } from '../../dist/src/core/loop/tally-page.js';
 import { countPages } from '../../dist/src/core/state/page.js';
-import { findHead } from '../../dist/src/engine/lookup.js';
-import { changePage } from '../../dist/src/engine/pages.js';
-import { fillShelves } from '../../dist/src/engine/shelves.js';
+import { findHead } from '../../dist/src/engine/heads/lookup.js';
+import { changePage } from '../../dist/src/engine/pages/pages.js';
+import { fillShelves } from '../../dist/src/engine/pages/shelves.js';
 import { Ledger } from '../../dist/src/ledger/ledger.js';
 import { FileStore } from '../../dist/src/ledger/stores/file-store.js';
 

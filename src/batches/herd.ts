@@ -10,7 +10,7 @@ import type { Head } from '../core/state/head.ts';
 import type { Attempt } from '../core/state/item.ts';
 import { summarize } from '../core/views/summary.ts';
 import type { Summary } from '../core/views/types.ts';
-import { findHead } from '../engine/lookup.ts';
+import { findHead } from '../engine/heads/lookup.ts';
 import type { Services } from '../engine/services.ts';
 import { type CancelRequest, cancelBatch, command, type RetryRequest, retryBatch } from './control/control.ts';
 import { type DeleteRequest, type Deletion, deleteBatch } from './control/delete.ts';

@@ -2,10 +2,10 @@
 import pLimit from 'p-limit';
 import { DAY, MINUTE } from '../core/base/time.ts';
 import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
-import { ensureDriven, needsDriver } from '../engine/driver.ts';
-import { settleGroup } from '../engine/groups.ts';
+import { ensureDriven, needsDriver } from '../engine/heads/driver.ts';
+import { settleGroup } from '../engine/heads/groups.ts';
+import { createHead } from '../engine/heads/removal.ts';
 import { tendNotices } from '../engine/notices.ts';
-import { createHead } from '../engine/removal.ts';
 import type { Services } from '../engine/services.ts';
 import { keepLimits } from '../engine/tasks/aggregate.ts';
 import { batchOfMarker, markerName } from '../ledger/ledger.ts';

@@ -1,7 +1,7 @@
 import { type JSX, render } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { BatchPage } from './batch-page.tsx';
-import { Home } from './home.tsx';
+import { BatchPage } from './batch/batch-page.tsx';
+import { Home } from './home/home.tsx';
 import { KeyForm } from './key-form.tsx';
 import { News } from './news.tsx';
 import { place, readPlace } from './place.ts';

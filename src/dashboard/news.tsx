@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { dismiss, errands } from './errands.ts';
+import { dismiss, errands } from './batch/errands.ts';
 import { Trouble } from './parts.tsx';
 import { Silence } from './service.ts';
 import { unanswered } from './use-live.ts';

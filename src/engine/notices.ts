@@ -16,7 +16,7 @@ import type { Head } from '../core/state/head.ts';
 import { FAILURES_TOLD } from '../core/views/message.ts';
 import type { Notice } from '../ledger/records.ts';
 import { digest } from '../support/digest.ts';
-import { groupFailures } from './failures.ts';
+import { groupFailures } from './pages/failures.ts';
 import type { Channels, CloudEvent, Services } from './services.ts';
 
 /** A notice is first tried in quick succession, since a command that is about to exit cannot wait for longer. */

@@ -5,7 +5,7 @@ import { errorInWords, Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
 import { SECOND } from '../core/base/time.ts';
 import type { Head } from '../core/state/head.ts';
-import { unfinishedIds } from '../engine/lookup.ts';
+import { unfinishedIds } from '../engine/heads/lookup.ts';
 import { type CloudEvent, QUEUES, type Services } from '../engine/services.ts';
 import { namesStorage, queueService, storageProblem } from '../support/storage-account.ts';
 import { type AppHost, startHost } from './app-host.ts';

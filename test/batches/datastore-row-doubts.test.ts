@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { putBlob, within } from '../../src/azureml/storage/blob-upload.ts';
 import { openDatastore } from '../../src/azureml/storage/datastore.ts';
-import { fetchRows, warnOfRows } from '../../src/engine/rows.ts';
+import { fetchRows, warnOfRows } from '../../src/engine/specs/rows.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { JOB, problemOf, recordedWorkspace } from '../spec/support.ts';
 

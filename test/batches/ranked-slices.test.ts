@@ -1,7 +1,7 @@
 import { afterEach, expect, it, vi } from 'vitest';
 import { herdOf } from '../../src/batches/herd.ts';
 import { allOf } from '../../src/client/pages.ts';
-import { changePage } from '../../src/engine/pages.ts';
+import { changePage } from '../../src/engine/pages/pages.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { items, world } from '../support/world.ts';
 

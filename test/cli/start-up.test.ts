@@ -15,17 +15,19 @@ function loadedBy(...files) {
 }
 
 it("`status` starts without the shell's parser", () => {
-  expect(loadedBy('src/cli/commands/plan.ts')).toContain('unbash');
-  expect(loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/client/backend.ts')).not.toContain('unbash');
+  expect(loadedBy('src/cli/commands/start/plan.ts')).toContain('unbash');
+  expect(loadedBy('src/cli/main.ts', 'src/cli/commands/look/status.ts', 'src/client/backend.ts')).not.toContain(
+    'unbash',
+  );
 });
 
 it("`status` starts without the cluster frameworks and the local workspace's gateway", () => {
-  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts', 'src/client/backend.ts');
+  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/look/status.ts', 'src/client/backend.ts');
   expect(loaded.filter((file) => /frameworks|gateway/.test(file))).toEqual([]);
 });
 
 it('`status` starts without the code that makes pages', () => {
   expect(loadedBy('src/batches/queries/reader.ts')).toContain('src/core/batch/layout.ts');
-  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/status.ts');
-  expect(loaded.filter((file) => /engine.(pages|revisions)|batch.layout/.test(file))).toEqual([]);
+  const loaded = loadedBy('src/cli/main.ts', 'src/cli/commands/look/status.ts');
+  expect(loaded.filter((file) => /engine.(pages.pages|specs.revisions)|batch.layout/.test(file))).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { failed } from '../../src/azureml/transport/reply.ts';
 import { herdOf } from '../../src/batches/herd.ts';
 import { runSweeper } from '../../src/batches/sweeper.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { unfinishedIds } from '../../src/engine/lookup.ts';
+import { unfinishedIds } from '../../src/engine/heads/lookup.ts';
 import { sweepInPassing } from '../../src/hosting/embedded/sweep-in-passing.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Driver } from '../../src/hosting/ownership/driver.ts';

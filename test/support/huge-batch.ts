@@ -3,8 +3,8 @@ import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { tallyPage } from '../../src/core/loop/tally-page.ts';
 import { tallyResults } from '../../src/core/results/steering.ts';
 import { PAGE_SIZE } from '../../src/core/state/page.ts';
-import { changePage } from '../../src/engine/pages.ts';
-import { findLeaders } from '../../src/engine/rank.ts';
+import { changePage } from '../../src/engine/pages/pages.ts';
+import { findLeaders } from '../../src/engine/pages/rank.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { JOB } from './world.ts';
 

@@ -12,8 +12,8 @@ import type { Head } from '../../core/state/head.ts';
 import { type Item, liveAttempt } from '../../core/state/item.ts';
 import { PAGE_SIZE, type Page, pageOf } from '../../core/state/page.ts';
 import { splitBatch } from '../../core/state/policy.ts';
-import { readPage } from '../../engine/pages.ts';
-import { readWholeSpec } from '../../engine/revisions.ts';
+import { readPage } from '../../engine/pages/pages.ts';
+import { readWholeSpec } from '../../engine/specs/revisions.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { digest } from '../../support/digest.ts';
 

@@ -12,9 +12,9 @@ import type { Head } from '../../core/state/head.ts';
 import { splitBatch } from '../../core/state/policy.ts';
 import { namedStages, shownRun } from '../../core/state/stages.ts';
 import { countItemStates } from '../../core/state/totals.ts';
-import { priceBatch } from '../../engine/pricing.ts';
-import { asResolved, partOf, readSpec, withAllRows, writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
+import { asResolved, partOf, readSpec, withAllRows, writeSpec } from '../../engine/specs/revisions.ts';
+import { priceBatch } from '../../engine/targets/pricing.ts';
 import { digest } from '../../support/digest.ts';
 import { findCorrections } from './corrections.ts';
 

@@ -1,7 +1,7 @@
 // How long a service keeps its batches.
 import { Problem } from '../../core/base/problem.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { listBatchIds, timeOf } from '../../engine/lookup.ts';
+import { listBatchIds, timeOf } from '../../engine/heads/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { deleteBatch } from './delete.ts';

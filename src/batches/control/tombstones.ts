@@ -4,7 +4,7 @@ import { batchOf } from '../../azureml/jobs/jobs.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import { type Attempt, isTerminal } from '../../core/state/item.ts';
-import { finishRemoval, isRemoved } from '../../engine/removal.ts';
+import { finishRemoval, isRemoved } from '../../engine/heads/removal.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Tombstone } from '../../ledger/records.ts';
 

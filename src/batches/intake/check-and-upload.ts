@@ -9,7 +9,7 @@ import { Problem } from '../../core/base/problem.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { partsOf } from '../../core/batch/stages.ts';
-import { warnOfRows } from '../../engine/rows.ts';
+import { warnOfRows } from '../../engine/specs/rows.ts';
 import { writtenFormOf } from '../../spec/batch/settle-stages.ts';
 import { placeOf } from '../../spec/document/places.ts';
 import { asText } from '../../spec/document/scalars.ts';

@@ -9,14 +9,21 @@ import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
 import { headFieldsOf } from '../../core/loop/launching.ts';
 import { FIRST_REVISION, type Head, untouchedHead } from '../../core/state/head.ts';
 import { firstStages } from '../../core/state/stages.ts';
-import { ensureDriven } from '../../engine/driver.ts';
-import { drawTurn, settleGroup } from '../../engine/groups.ts';
-import { claimOfKey, listBatchIds, mayBeNamed, newBatchId, noSuchBatch, unfinishedNamed } from '../../engine/lookup.ts';
+import { ensureDriven } from '../../engine/heads/driver.ts';
+import { drawTurn, settleGroup } from '../../engine/heads/groups.ts';
+import {
+  claimOfKey,
+  listBatchIds,
+  mayBeNamed,
+  newBatchId,
+  noSuchBatch,
+  unfinishedNamed,
+} from '../../engine/heads/lookup.ts';
+import { createHead } from '../../engine/heads/removal.ts';
 import { checkChannels } from '../../engine/notices.ts';
-import { hasCostBudget, priceBatch } from '../../engine/pricing.ts';
-import { createHead } from '../../engine/removal.ts';
-import { writeSpec } from '../../engine/revisions.ts';
 import type { Services } from '../../engine/services.ts';
+import { writeSpec } from '../../engine/specs/revisions.ts';
+import { hasCostBudget, priceBatch } from '../../engine/targets/pricing.ts';
 import { markerName } from '../../ledger/ledger.ts';
 import { digest } from '../../support/digest.ts';
 

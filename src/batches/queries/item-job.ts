@@ -9,8 +9,8 @@ import type { Job } from '../../core/job/job.ts';
 import { withParams } from '../../core/job/params.ts';
 import { renderJob } from '../../core/job/render.ts';
 import type { Head } from '../../core/state/head.ts';
-import { readSpec } from '../../engine/revisions.ts';
-import { sourceOf } from '../../engine/sources.ts';
+import { readSpec } from '../../engine/specs/revisions.ts';
+import { sourceOf } from '../../engine/specs/sources.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { readItem } from './read.ts';
 

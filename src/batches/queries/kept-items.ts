@@ -10,7 +10,7 @@ import { talliedPages, tallyOf } from '../../core/state/shelves.ts';
 import { type Content, type Field, fieldOf } from '../../core/views/overview/entries.ts';
 import { MOST_CURVES } from '../../core/views/overview/plots.ts';
 import { sample } from '../../core/views/overview/sample.ts';
-import { readPage } from '../../engine/pages.ts';
+import { readPage } from '../../engine/pages/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 
 export const READS_AT_ONCE = 16;

@@ -7,7 +7,7 @@ import { countItemStates } from '../../core/state/totals.ts';
 import { type Leaderboard, type LeaderboardQuery, leaderboardOf } from '../../core/views/overview/leaderboard.ts';
 import { type Outlook, type Overview, overviewOf, stageToShow } from '../../core/views/overview/overview.ts';
 import { summarize } from '../../core/views/summary.ts';
-import { findHead, newestFirst, unfinishedIds } from '../../engine/lookup.ts';
+import { findHead, newestFirst, unfinishedIds } from '../../engine/heads/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';

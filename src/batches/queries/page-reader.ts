@@ -1,7 +1,7 @@
 import { errorInWords } from '../../core/base/problem.ts';
 import type { Head } from '../../core/state/head.ts';
 import { PAGE_SIZE, type Page, pageLength } from '../../core/state/page.ts';
-import { readPage } from '../../engine/pages.ts';
+import { readPage } from '../../engine/pages/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
 

@@ -8,7 +8,7 @@ import { PAGE_SIZE } from '../../core/state/page.ts';
 import type { Contest } from '../../core/state/steering.ts';
 import { viewLeader } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
-import { allPages, rankPages, readRanked } from '../../engine/rank.ts';
+import { allPages, rankPages, readRanked } from '../../engine/pages/rank.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { PageReader } from './page-reader.ts';
 import type { ItemQuery, Slice } from './query.ts';

@@ -10,7 +10,7 @@ import { locateForLooking, resultHeads } from '../../core/state/stages.ts';
 import { untouchedState } from '../../core/state/totals.ts';
 import { viewItem } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
-import { readPage } from '../../engine/pages.ts';
+import { readPage } from '../../engine/pages/pages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { PageReader } from './page-reader.ts';
 import type { ItemQuery, Slice } from './query.ts';

@@ -2,7 +2,7 @@ import type { ItemName } from '../../core/batch/ids.ts';
 import type { Head } from '../../core/state/head.ts';
 import { viewItem } from '../../core/views/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
-import { findHead } from '../../engine/lookup.ts';
+import { findHead } from '../../engine/heads/lookup.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { ItemQuery, Slice } from './query.ts';

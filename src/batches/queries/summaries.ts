@@ -4,7 +4,6 @@
 import { sinceToMs } from '../../core/base/time.ts';
 import { summarize } from '../../core/views/summary.ts';
 import { type FailureGroup, isFinished, type Summary, type Usage } from '../../core/views/types.ts';
-import { groupFailures } from '../../engine/failures.ts';
 import {
   claimOfKey,
   findHead,
@@ -14,7 +13,8 @@ import {
   stampOf,
   timeOf,
   unfinishedIds,
-} from '../../engine/lookup.ts';
+} from '../../engine/heads/lookup.ts';
+import { groupFailures } from '../../engine/pages/failures.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { type Clock, systemClock } from '../../support/clock.ts';
 import { type BatchQuery, Gathering, type Slice } from './query.ts';

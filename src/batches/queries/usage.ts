@@ -5,7 +5,7 @@ import type { Use } from '../../core/state/tally.ts';
 import { useOf } from '../../core/state/use.ts';
 import { costOfUses, hoursOfUses } from '../../core/views/money.ts';
 import type { Usage } from '../../core/views/types.ts';
-import { listBatchIds, timeOf } from '../../engine/lookup.ts';
+import { listBatchIds, timeOf } from '../../engine/heads/lookup.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { Gathering, type Slice } from './query.ts';
 

@@ -11,8 +11,8 @@ import { namedStages } from '../../core/state/stages.ts';
 import { DEFAULT_TARGET } from '../../core/state/target.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
-import { listBatchIds } from '../lookup.ts';
-import { partOf } from '../revisions.ts';
+import { listBatchIds } from '../heads/lookup.ts';
+import { partOf } from '../specs/revisions.ts';
 import { hasData, type Revision, stampKey, stampOfAddresses, workOf } from './work.ts';
 
 /** Bounds the time and the memory that a search for earlier jobs takes. The newest come first. */

@@ -17,8 +17,8 @@ import type { Leader } from '../../core/state/steering.ts';
 import { viewItem } from '../../core/views/item.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { untilCommanded } from '../give-way.ts';
-import { readPage } from '../pages.ts';
-import { allPages } from '../rank.ts';
+import { readPage } from '../pages/pages.ts';
+import { allPages } from '../pages/rank.ts';
 
 export class Results {
   readonly head: Head;

@@ -10,10 +10,10 @@ import { openRuns } from '../../core/state/stages.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Versioned } from '../../ledger/table.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
-import { newsOf, readStoredPages } from '../pages.ts';
+import { newsOf, readStoredPages } from '../pages/pages.ts';
+import { emptyShelves, fillShelves } from '../pages/shelves.ts';
+import { cancelUnrecorded, meterUnrecorded, pagesWithJobs } from '../pages/unrecorded-jobs.ts';
 import type { Services } from '../services.ts';
-import { emptyShelves, fillShelves } from '../shelves.ts';
-import { cancelUnrecorded, meterUnrecorded, pagesWithJobs } from '../unrecorded-jobs.ts';
 
 export interface AggregateInput {
   batch: string;

@@ -18,12 +18,12 @@ import type { Launch } from '../../ledger/records.ts';
 import { batchMistakes } from '../../spec/batch/batch-checks.ts';
 import { bestMistakes } from '../../spec/batch/then-checks.ts';
 import { type Mistake, problemAt } from '../../spec/document/places.ts';
-import { readSpec, withAllRows } from '../revisions.ts';
 import type { Services } from '../services.ts';
+import { readSpec, withAllRows } from '../specs/revisions.ts';
+import { storeRows } from '../specs/stored-rows.ts';
 import { gatherInputs, whyGated } from '../stages/inputs.ts';
 import { writeList } from '../stages/lists.ts';
 import { Results } from '../stages/results.ts';
-import { storeRows } from '../stored-rows.ts';
 import type { Report } from './task.ts';
 
 /** What is to be done to the latest head, if the stage is still due on the same results. */

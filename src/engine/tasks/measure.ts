@@ -9,7 +9,7 @@ import { type Live, liveAttempts, workName } from '../../core/state/item.ts';
 import type { Page } from '../../core/state/page.ts';
 import type { Steering } from '../../core/state/steering.ts';
 import { sumTallies } from '../../core/state/totals.ts';
-import { changePage } from '../pages.ts';
+import { changePage } from '../pages/pages.ts';
 import type { Services } from '../services.ts';
 
 /** A curve takes a call for each job, so the batch reads no more than twenty a second. */

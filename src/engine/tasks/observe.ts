@@ -30,11 +30,11 @@ import { sumTallies } from '../../core/state/totals.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { isUnreadable } from '../../ledger/unreadable.ts';
 import type { Clock } from '../../support/clock.ts';
-import { readJournals, tailsIn } from '../packing.ts';
-import { changeAttempts, changePage, readPage } from '../pages.ts';
-import { readSpec } from '../revisions.ts';
+import { readJournals, tailsIn } from '../pages/packing.ts';
+import { changeAttempts, changePage, readPage } from '../pages/pages.ts';
+import { cancelUnrecorded, meterUnrecorded } from '../pages/unrecorded-jobs.ts';
 import type { Services } from '../services.ts';
-import { cancelUnrecorded, meterUnrecorded } from '../unrecorded-jobs.ts';
+import { readSpec } from '../specs/revisions.ts';
 import { measure } from './measure.ts';
 import { type Report, troubleIn } from './task.ts';
 

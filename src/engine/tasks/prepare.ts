@@ -23,14 +23,14 @@ import { batchMistakes } from '../../spec/batch/batch-checks.ts';
 import { problemAt, type Warn } from '../../spec/document/places.ts';
 import { warnOfDoubt } from '../../spec/rows/read-rows.ts';
 import { chooseFiles } from '../../spec/space/file-filter.ts';
-import { joinAdopters, refuseJobsInUse } from '../adopters.ts';
-import { inheritTrials } from '../earlier-trials.ts';
-import { unfinishedNamed } from '../lookup.ts';
-import { priceBatch } from '../pricing.ts';
-import { reuseJobs } from '../reuse.ts';
-import { readWholeSpec, withResolved, writeResolved } from '../revisions.ts';
-import { fetchRows, writeChunks } from '../rows.ts';
+import { joinAdopters, refuseJobsInUse } from '../heads/adopters.ts';
+import { unfinishedNamed } from '../heads/lookup.ts';
+import { inheritTrials } from '../reuse/earlier-trials.ts';
+import { reuseJobs } from '../reuse/reuse.ts';
 import type { Services } from '../services.ts';
+import { readWholeSpec, withResolved, writeResolved } from '../specs/revisions.ts';
+import { fetchRows, writeChunks } from '../specs/rows.ts';
+import { priceBatch } from '../targets/pricing.ts';
 import type { Report } from './task.ts';
 
 /** Someone waits for a check. What a longer listing would show is left for `prepare` to find. */

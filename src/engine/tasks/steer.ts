@@ -13,11 +13,11 @@ import { talliedPages } from '../../core/state/shelves.ts';
 import type { Steering } from '../../core/state/steering.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { untilCommanded } from '../give-way.ts';
-import { changePage, newsOf, readPage, readStoredPages } from '../pages.ts';
-import { findLeaders } from '../rank.ts';
-import { findReusable } from '../reuse.ts';
-import { readSpec } from '../revisions.ts';
+import { changePage, newsOf, readPage, readStoredPages } from '../pages/pages.ts';
+import { findLeaders } from '../pages/rank.ts';
+import { findReusable } from '../reuse/reuse.ts';
 import type { Services } from '../services.ts';
+import { readSpec } from '../specs/revisions.ts';
 import type { Report } from './task.ts';
 
 /** However large the batch, steering takes about a fifth of its time at most. */

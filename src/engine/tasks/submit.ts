@@ -13,11 +13,11 @@ import type { Head } from '../../core/state/head.ts';
 import type { Live } from '../../core/state/item.ts';
 import { liveJobs } from '../../core/state/page-jobs.ts';
 import { choiceOf } from '../../core/state/targets.ts';
-import { Bodies, invalid, type Refusal } from '../bodies.ts';
-import { planPacks } from '../packing.ts';
-import { changeAttempts, changePage } from '../pages.ts';
-import { place, regainSeat } from '../seating.ts';
+import { planPacks } from '../pages/packing.ts';
+import { changeAttempts, changePage } from '../pages/pages.ts';
 import type { Services } from '../services.ts';
+import { Bodies, invalid, type Refusal } from '../specs/bodies.ts';
+import { place, regainSeat } from '../targets/seating.ts';
 import { type Report, troubleIn } from './task.ts';
 
 /** An attempt, once recorded, must become a job even if its batch is canceled. So few are recorded ahead of time. */

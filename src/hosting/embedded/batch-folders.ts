@@ -4,7 +4,7 @@ import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Mounts } from '../../emulator/runner/mounts.ts';
-import { listBatchIds } from '../../engine/lookup.ts';
+import { listBatchIds } from '../../engine/heads/lookup.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { isLocalWorkspace, type LocalFolders } from './folders.ts';

@@ -5,7 +5,7 @@ import type { Reader } from '../../batches/queries/reader.ts';
 import { summariesOf } from '../../batches/queries/summaries.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { ItemView } from '../../core/views/types.ts';
-import { findHead } from '../../engine/lookup.ts';
+import { findHead } from '../../engine/heads/lookup.ts';
 import type { Services } from '../../engine/services.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { removeIfLast } from './batch-folders.ts';

@@ -5,7 +5,7 @@
  * can, tells their orchestrations of new commands, and replaces any orchestration that has died.
  */
 import { type Head, instanceId } from '../../core/state/head.ts';
-import { ensureDriven, needsDriver, rouse } from '../../engine/driver.ts';
+import { ensureDriven, needsDriver, rouse } from '../../engine/heads/driver.ts';
 import type { Orchestrations, Services } from '../../engine/services.ts';
 import type { Ownership } from './ownership.ts';
 import { Takeover } from './takeover.ts';

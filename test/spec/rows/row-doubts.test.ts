@@ -1,6 +1,6 @@
 import iconv from 'iconv-lite';
 import { describe, expect, it } from 'vitest';
-import { withResolved } from '../../../src/engine/revisions.ts';
+import { withResolved } from '../../../src/engine/specs/revisions.ts';
 import { batchMistakes } from '../../../src/spec/batch/batch-checks.ts';
 import { warningsOf } from '../../../src/spec/batch/warnings.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
