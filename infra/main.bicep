@@ -2,7 +2,23 @@
 // main.parameters.json names the variable that sets each parameter.
 targetScope = 'subscription'
 
-import { areCaps, areChannels, arePrices, areTags, channelVariable, idOf, isDays, pairsOf, placeOf } from 'settings.bicep'
+import {
+  areCaps
+  areChannels
+  arePrices
+  areTags
+  areTopics
+  areWorkspaces
+  channelVariable
+  entriesOf
+  idOf
+  isDays
+  pairsOf
+  placeOf
+  workspaceKey
+  workspaceOf
+  workspaceOfCompute
+} from 'settings.bicep'
 
 @description('Tells this deployment from others.')
 @minLength(1)
@@ -23,6 +39,9 @@ param workspaceResourceGroup string
 
 @description('The subscription of the workspace, if it is not this one.')
 param workspaceSubscriptionId string = ''
+
+@description('The other workspaces that batches may use, as for AMLHERD_WORKSPACES.')
+param otherWorkspaces string = ''
 
 @description('The most jobs that all batches together may have on a compute, as for AMLHERD_CAPS.')
 param caps string = ''
@@ -77,7 +96,7 @@ param dnsGroupId string = ''
 @allowed(['on', 'off'])
 param jobEvents string = 'off'
 
-@description('The system topic that the workspace already has, if it has one.')
+@description('The system topics that workspaces already have, with commas between: TOPIC for ours, and WORKSPACE=TOPIC for another.')
 param jobEventsTopic string = ''
 
 @description('The id of a storage account, or of one container, whose new blobs are announced to triggers.')
@@ -103,6 +122,24 @@ var workspace = {
   name: workspaceName
 }
 
+// Ours comes first, and each comes once, however often and in whatever way it is listed.
+var listed = ['', ...entriesOf(otherWorkspaces, ',')]
+var listedKeys = map(listed, text => workspaceKey(text, workspace))
+var jobTopics = pairsOf(jobEventsTopic, ',')
+var workspaces = map(filter(listed, (text, at) => indexOf(listedKeys, listedKeys[at]) == at), text => {
+  place: workspaceOf(text, workspace)
+  key: workspaceKey(text, workspace)
+  topic: filter(jobTopics, topic => workspaceKey(topic.name, workspace) == workspaceKey(text, workspace))[?0].?value ?? ''
+})
+// A cap or a price in a workspace that the service does not use would have no effect, so its name must be mistyped.
+var unlisted = filter(
+  [
+    ...map([...pairsOf(caps, ','), ...pairsOf(prices, ',')], each => workspaceOfCompute(each.name))
+    ...map(jobTopics, topic => topic.name)
+  ],
+  text => !contains(listedKeys, workspaceKey(text, workspace))
+)
+
 // Declaring a group that exists takes it over (https://github.com/Azure/azure-dev/issues/1782), so ours has a name that
 // no other has. Release 0.1.0 named it after the environment. Such a deployment stays there, and the group is left alone.
 var isInOldGroup = isDeployed && deployedGroup == 'rg-${environmentName}'
@@ -115,13 +152,16 @@ var isBlobSource = empty(blobEventsSourceId) || contains(blobEventsSourceId, '/s
 
 var mistakes = filter(
   [
-    areCaps(caps) ? '' : 'AMLHERD_CAPS: write each as COMPUTE=JOBS, with commas between: gpu=16,cpu=200.'
-    arePrices(prices) ? '' : 'AMLHERD_PRICES: write each as COMPUTE=PRICE, with commas between: a100=3.67,cpu=0.19.'
+    areWorkspaces(otherWorkspaces) ? '' : 'AMLHERD_WORKSPACES: write each as [[SUBSCRIPTION/]GROUP/]NAME, with commas between.'
+    empty(unlisted) ? '' : 'AMLHERD_WORKSPACES: it lacks ${join(union(unlisted, unlisted), ' and ')}, which a cap, a price or a topic names.'
+    areCaps(caps) ? '' : 'AMLHERD_CAPS: write each as [WORKSPACE/]COMPUTE=JOBS, with commas between: gpu=16,cpu=200.'
+    arePrices(prices) ? '' : 'AMLHERD_PRICES: write each as [WORKSPACE/]COMPUTE=PRICE, with commas between: a100=3.67,cpu=0.19.'
     length(currency) == 0 || length(currency) == 3 ? '' : 'AMLHERD_CURRENCY: write its code, such as EUR.'
     empty(keep) || isDays(keep) ? '' : 'AMLHERD_KEEP: write whole days, as in 90d.'
     empty(publicUrl) || startsWith(publicUrl, 'https://') ? '' : 'AMLHERD_PUBLIC_URL: give an https address.'
     areTags(tags) ? '' : 'AMLHERD_TAGS: write each as NAME=VALUE, with commas between.'
     isNetworkWhole ? '' : 'AMLHERD_SUBNET and AMLHERD_ENDPOINT_SUBNET: give the ids of two different subnets.'
+    areTopics(jobEventsTopic) ? '' : 'AMLHERD_JOB_EVENTS_TOPIC: write each as [WORKSPACE=]TOPIC, with commas between.'
     isBlobSource ? '' : 'AMLHERD_BLOB_EVENTS: give the id of a storage account, or of a container.'
   ],
   mistake => !empty(mistake)
@@ -131,6 +171,9 @@ var mistakes = filter(
 var allTags = empty(mistakes)
   ? { ...toObject(pairsOf(tags, ','), tag => tag.name, tag => tag.value), 'azd-env-name': environmentName }
   : fail(join(mistakes, ' '))
+
+// Azure checks a module's scope before it makes anything, and would refuse a mistyped one in words of its own.
+var checkedWorkspaces = empty(mistakes) ? workspaces : fail(join(mistakes, ' '))
 
 // Apart from the rest, since a preview leaves out whatever depends on a secret.
 var channelVariables = map(pairsOf(channels, ' '), channel => channelVariable(channel.name))
@@ -193,10 +236,14 @@ module monitoring 'monitoring.bicep' = {
   }
 }
 
-module access 'workspace-access.bicep' = {
-  scope: resourceGroup(workspace.subscriptionId, workspace.resourceGroup)
-  params: { workspaceName: workspace.name, principalId: identity.outputs.principalId }
-}
+// One at a time, since workspaces can share a storage account, and would then write one role assignment at once.
+@batchSize(1)
+module access 'workspace-access.bicep' = [
+  for each in checkedWorkspaces: {
+    scope: resourceGroup(each.place.subscriptionId, each.place.resourceGroup)
+    params: { workspaceName: each.place.name, principalId: identity.outputs.principalId }
+  }
+]
 
 module app 'app.bicep' = {
   scope: resourceGroup(groupName)
@@ -214,6 +261,7 @@ module app 'app.bicep' = {
       AMLHERD_SUBSCRIPTION_ID: workspace.subscriptionId
       AMLHERD_RESOURCE_GROUP: workspace.resourceGroup
       AMLHERD_WORKSPACE: workspace.name
+      AMLHERD_WORKSPACES: otherWorkspaces
       AMLHERD_CAPS: caps
       AMLHERD_PRICES: prices
       AMLHERD_CURRENCY: currency
@@ -226,30 +274,32 @@ module app 'app.bicep' = {
 
 // Event Grid can refuse for reasons that a template cannot see: the source has a topic already, or the sender's new role
 // has yet to apply. So it waits until the service has been deployed once, and nothing else depends on it.
-module jobs 'events.bicep' = if (isDeployed && jobEvents == 'on') {
-  scope: resourceGroup(workspace.subscriptionId, workspace.resourceGroup)
-  dependsOn: [app]
-  params: {
-    name: name
-    location: access.outputs.location
-    tags: allTags
-    source: {
-      id: idOf(workspace, 'Microsoft.MachineLearningServices/workspaces')
-      topicType: 'Microsoft.MachineLearningServices.Workspaces'
+module jobs 'events.bicep' = [
+  for (each, at) in checkedWorkspaces: if (isDeployed && jobEvents == 'on') {
+    scope: resourceGroup(each.place.subscriptionId, each.place.resourceGroup)
+    dependsOn: [app]
+    params: {
+      name: at == 0 ? name : '${name}-${uniqueString(each.key)}'
+      location: access[at].outputs.location
+      tags: allTags
+      source: {
+        id: idOf(each.place, 'Microsoft.MachineLearningServices/workspaces')
+        topicType: 'Microsoft.MachineLearningServices.Workspaces'
+      }
+      existingTopic: each.topic
+      filter: {
+        includedEventTypes: [
+          'Microsoft.MachineLearningServices.RunStatusChanged'
+          'Microsoft.MachineLearningServices.RunCompleted'
+        ]
+      }
+      storage: storage
+      queueName: 'amlherd-job-events'
+      // Such an event only brings the next look forward, so an old one is worth nothing.
+      lifeInMinutes: 60
     }
-    existingTopic: jobEventsTopic
-    filter: {
-      includedEventTypes: [
-        'Microsoft.MachineLearningServices.RunStatusChanged'
-        'Microsoft.MachineLearningServices.RunCompleted'
-      ]
-    }
-    storage: storage
-    queueName: 'amlherd-job-events'
-    // Such an event only brings the next look forward, so an old one is worth nothing.
-    lifeInMinutes: 60
   }
-}
+]
 
 var lake = empty(blobEventsSourceId) ? storage : placeOf(blobEventsSourceId)
 var lakeContainer = split(blobEventsSourceId, '/')[?12] ?? ''

@@ -8,10 +8,14 @@ func isName(text string) bool => isMadeOf(text, 'abcdefghijklmnopqrstuvwxyz01234
 
 func isCount(text string) bool => isMadeOf(text, '0123456789') && !startsWith(text, '0')
 
+@export()
+func entriesOf(list string, separator string) string[] =>
+  filter(map(split(list, separator), entry => trim(entry)), entry => !empty(entry))
+
 @description('The entries of a list such as `a=1,b=2`. One without `=` has an empty name.')
 @export()
 func pairsOf(list string, separator string) { name: string, value: string }[] =>
-  map(filter(split(list, separator), entry => !empty(trim(entry))), entry => {
+  map(entriesOf(list, separator), entry => {
     name: trim(take(entry, indexOf(entry, '=')))
     value: trim(skip(entry, indexOf(entry, '=') + 1))
   })
@@ -19,15 +23,34 @@ func pairsOf(list string, separator string) { name: string, value: string }[] =>
 @export()
 func areTags(list string) bool => empty(filter(pairsOf(list, ','), tag => empty(tag.name)))
 
+func isGroup(text string) bool => isMadeOf(text, 'abcdefghijklmnopqrstuvwxyz0123456789_-.()')
+
+@description('Whether these are the parts of `[[SUBSCRIPTION/]GROUP/]NAME`.')
+func isWorkspace(parts string[]) bool =>
+  length(parts) <= 3 && empty(filter(parts, (part, at) => at == length(parts) - 2 ? !isGroup(part) : !isName(part)))
+
 @export()
-func areCaps(list string) bool =>
-  empty(filter(pairsOf(list, ','), cap => !isName(replace(cap.name, 'azureml:', '')) || !isCount(cap.value)))
+func areWorkspaces(list string) bool => empty(filter(entriesOf(list, ','), entry => !isWorkspace(split(entry, '/'))))
+
+@description('What stands before the last slash of `WORKSPACE/COMPUTE`, or nothing.')
+@export()
+func workspaceOfCompute(text string) string => take(text, lastIndexOf(text, '/'))
+
+func isCompute(text string) bool =>
+  isName(replace(last(split(text, '/'))!, 'azureml:', '')) && (!contains(text, '/') || isWorkspace(split(workspaceOfCompute(text), '/')))
+
+@export()
+func areCaps(list string) bool => empty(filter(pairsOf(list, ','), cap => !isCompute(cap.name) || !isCount(cap.value)))
 
 func isPrice(parts string[]) bool => length(parts) <= 2 && empty(filter(parts, part => empty(part) || !isCount('1${part}')))
 
 @export()
 func arePrices(list string) bool =>
-  empty(filter(pairsOf(list, ','), each => !isName(replace(each.name, 'azureml:', '')) || !isPrice(split(each.value, '.'))))
+  empty(filter(pairsOf(list, ','), each => !isCompute(each.name) || !isPrice(split(each.value, '.'))))
+
+@description('Whether each entry is `TOPIC` or `WORKSPACE=TOPIC`.')
+@export()
+func areTopics(list string) bool => empty(filter(pairsOf(list, ','), topic => !isName(topic.value)))
 
 @export()
 func isDays(text string) bool => endsWith(text, 'd') && isCount(take(text, length(text) - 1))
@@ -59,3 +82,17 @@ func placeOf(id string) Place => {
 @export()
 func idOf(place Place, type string) string =>
   '/subscriptions/${place.subscriptionId}/resourceGroups/${place.resourceGroup}/providers/${type}/${place.name}'
+
+func completed(parts string[], home Place) Place => {
+  subscriptionId: length(parts) > 2 ? parts[0] : home.subscriptionId
+  resourceGroup: length(parts) > 1 ? parts[max(0, length(parts) - 2)] : home.resourceGroup
+  name: empty(last(parts)) ? home.name : last(parts)!
+}
+
+@description('The workspace that `[[SUBSCRIPTION/]GROUP/]NAME` names. What is left out, even all of it, is as in `home`.')
+@export()
+func workspaceOf(text string, home Place) Place => completed(split(text, '/'), home)
+
+@description('The same for all ways to write one workspace. Azure does not mind the case of a name.')
+@export()
+func workspaceKey(text string, home Place) string => toLower(idOf(workspaceOf(text, home), ''))

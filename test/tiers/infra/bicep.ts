@@ -11,9 +11,9 @@ dotnet('restore', '--disable-build-servers');
 const { Properties } = JSON.parse(dotnet('msbuild', '-getProperty:NuGetPackageRoot,BicepPath'));
 const compiler = join(Properties.NuGetPackageRoot, Properties.BicepPath);
 
-/** What Azure would say that the workspace's account is. */
-export const WORKSPACE_STORAGE =
-  '/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/data/providers/Microsoft.Storage/storageAccounts/lab';
+/** What Azure would say that a workspace's account is. */
+export const storageOf = (workspace) =>
+  `/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/data/providers/Microsoft.Storage/storageAccounts/${workspace}`;
 
 /** Runs `work` on a copy of infra/. */
 function inCopy(work) {
@@ -53,7 +53,11 @@ export function predict(variables) {
   const target = ['--subscription-id', variables.AZURE_SUBSCRIPTION_ID, '--location', variables.AZURE_LOCATION];
   return inCopy((path) => {
     for (const file of ['main.bicep', 'app.bicep']) replacing(file, '@secure()\n', '')(path);
-    replacing('workspace-access.bicep', 'workspace.properties.storageAccount', `'${WORKSPACE_STORAGE}'`)(path);
+    replacing(
+      'workspace-access.bicep',
+      'workspace.properties.storageAccount',
+      `'${storageOf(`\${workspaceName}`)}'`,
+    )(path);
     writeFileSync(path('main.bicepparam'), ["using 'main.bicep'", ...lines].join('\n'));
     bicep('snapshot', path('main.bicepparam'), ...target);
     return JSON.parse(readFileSync(path('main.snapshot.json'), 'utf8')).predictedResources;

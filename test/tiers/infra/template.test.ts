@@ -10,7 +10,7 @@ import { QUEUES } from '../../../src/engine/services.ts';
 import { deployedServices } from '../../../src/hosting/deployed.ts';
 import { blobService, queueService } from '../../../src/support/storage-account.ts';
 import { app } from '../../support/app.ts';
-import { build, evaluate, predict, replacing, WORKSPACE_STORAGE } from './bicep.ts';
+import { build, evaluate, predict, replacing, storageOf } from './bicep.ts';
 
 // No real credential is made. A managed identity's token says whose it is, and every other way fails.
 vi.mock('@azure/identity', async (original) => {
@@ -98,6 +98,11 @@ function grantsOf(all) {
   }));
 }
 
+const sendersOf = (all) =>
+  grantsOf(all)
+    .filter(({ role, on }) => role === 'Storage Queue Data Message Sender' && on === storage.id)
+    .map(({ to }) => to);
+
 it('builds and lints without a word, and with no registry module', () => {
   const { outputs, parameters } = build();
   expect(outputs).toHaveProperty('AMLHERD_URL');
@@ -178,7 +183,7 @@ describe.each([
       { to: 'the deployer', role: 'Storage Queue Data Contributor', on: storage.id },
       { to: 'app', role: 'Monitoring Metrics Publisher', on: insights.id },
       { to: 'app', role: 'AzureML Data Scientist', on: WORKSPACE },
-      { to: 'app', role: 'Storage Blob Data Contributor', on: WORKSPACE_STORAGE },
+      { to: 'app', role: 'Storage Blob Data Contributor', on: storageOf('lab') },
     ]);
   });
 
@@ -253,10 +258,6 @@ describe('a subnet', () => {
 
 describe('Event Grid', () => {
   const deliveriesOf = (all) => all('EventGrid/systemTopics/eventSubscriptions');
-  const sendersOf = (all) =>
-    grantsOf(all)
-      .filter(({ role, on }) => role === 'Storage Queue Data Message Sender' && on === storage.id)
-      .map(({ to }) => to);
 
   it('has no part in the first deployment, whatever is asked', () => {
     expect(first().filter(({ type }) => type.includes('EventGrid'))).toEqual([]);
@@ -293,6 +294,58 @@ describe('Event Grid', () => {
     expect(all('EventGrid/systemTopics')).toEqual([]);
     expect(deliveriesOf(all).map(({ name }) => name.split('/')[0])).toEqual(['runs', 'scans']);
     expect(sendersOf(all)).toEqual(['runs', 'scans']);
+  });
+});
+
+describe('several workspaces', () => {
+  const elsewhere = '00000000-0000-0000-0000-000000000002';
+  const variables = {
+    AMLHERD_WORKSPACES: `near, research-eu/eu,${elsewhere}/far.group/far, LAB, Research/Near,`,
+    AMLHERD_CAPS: 'gpu=4,research/near/gpu=8',
+    AMLHERD_PRICES: `gpu=3,${elsewhere}/far.group/far/gpu=2.5`,
+    AMLHERD_JOB_EVENTS: 'on',
+    AMLHERD_JOB_EVENTS_TOPIC: 'Research-EU/eu=runs',
+  };
+  const all = deployment({ ...AGAIN, ...variables });
+  const paths = [
+    WORKSPACE,
+    idOf('research', 'MachineLearningServices/workspaces/near'),
+    idOf('research-eu', 'MachineLearningServices/workspaces/eu'),
+    idOf('far.group', 'MachineLearningServices/workspaces/far').replace(AZD.AZURE_SUBSCRIPTION_ID, elsewhere),
+  ];
+
+  it('each get the roles of the first, once', () => {
+    expect(grantsOf(all).filter(({ to, on }) => to === 'app' && !on.includes(group.name))).toEqual(
+      paths.flatMap((path) => [
+        { to: 'app', role: 'AzureML Data Scientist', on: path },
+        { to: 'app', role: 'Storage Blob Data Contributor', on: storageOf(path.split('/').at(-1)) },
+      ]),
+    );
+  });
+
+  it('each send their job events, through a topic beside them or the one that they have', () => {
+    const topics = all('EventGrid/systemTopics');
+    const groupOf = (id) => id.split('/providers/')[0];
+    expect(topics.map(({ properties }) => properties.source)).toEqual(paths.toSpliced(2, 1));
+    expect(topics[0].name).toBe(identity.name);
+
+    const deliveries = all('EventGrid/systemTopics/eventSubscriptions');
+    const used = topics.map(({ name }) => name).toSpliced(2, 0, 'runs');
+    expect(new Set(used).size).toBe(paths.length);
+    expect(deliveries.map(({ id, name }) => [groupOf(id), name.split('/')[0]])).toEqual(
+      paths.map((path, at) => [groupOf(path), used[at]]),
+    );
+    for (const { properties } of deliveries) {
+      const { destination } = properties.deliveryWithResourceIdentity;
+      expect(destination.properties).toMatchObject({ resourceId: storage.id, queueName: QUEUES.jobEvents });
+    }
+    expect(sendersOf(all)).toEqual(used);
+  });
+
+  it('must include all that a cap, a price or a topic names', () => {
+    expect(() => deployment({ ...variables, AMLHERD_WORKSPACES: 'eu' })).toThrow(
+      `AMLHERD_WORKSPACES: it lacks research/near and ${elsewhere}/far.group/far and Research-EU/eu,`,
+    );
   });
 });
 
@@ -350,11 +403,13 @@ it('takes its options: another subscription, channels, mail, tags, memory, a war
 describe('a mistyped setting', () => {
   it('is refused by name', () => {
     const mistyped = {
+      AMLHERD_WORKSPACES: 'a/b/c/d',
       AMLHERD_CAPS: 'gpu:8',
       AMLHERD_KEEP: '90',
       AMLHERD_PUBLIC_URL: 'herd.example',
       AMLHERD_TAGS: 'team',
       AMLHERD_SUBNET: SUBNETS.AMLHERD_SUBNET,
+      AMLHERD_JOB_EVENTS_TOPIC: 'lab=',
       AMLHERD_BLOB_EVENTS: 'lake',
     };
     expect(() => deployment(mistyped)).toThrow(new RegExp(Object.keys(mistyped).join('.*')));
