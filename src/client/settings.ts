@@ -7,7 +7,7 @@ import type { Variables } from '../azureml/connector.ts';
 import { Problem } from '../core/base/problem.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { readOwner } from '../core/batch/owner.ts';
-import { type Faults, parseFaults } from '../emulator/model/faults.ts';
+import { type Profile, parseFaults } from '../emulator/model/faults.ts';
 import type { Mounts } from '../emulator/runner/mounts.ts';
 import type { ProjectFlags } from '../settings/project.ts';
 import { namesStorage } from '../support/storage-account.ts';
@@ -43,7 +43,7 @@ export interface Settings extends Pick<Voice, 'warn'> {
   /** What flags say of the workspace. Unlike variables and files, they are meant for this very command. */
   flagged: Partial<WorkspaceId>;
   /** What a local workspace plays while this process has it open. */
-  faults: Partial<Faults>;
+  faults: Profile;
   /** How many commands a local workspace runs at once. */
   slots: number | undefined;
   /** With the flags folded in, so that a process which is given these has the same settings. */

@@ -3,12 +3,13 @@ import { createHttpHeaders, createPipelineRequest } from '@azure/core-rest-pipel
 import { ContainerClient } from '@azure/storage-blob';
 import { expect, onTestFinished, vi } from 'vitest';
 import { seededRandom } from '../../src/core/base/random.ts';
-import { WORKSPACE_PATH } from '../../src/emulator/model/identity.ts';
+import { FIRST, identityOf, idNamed } from '../../src/emulator/model/identity.ts';
 import { serveWorkspace, simulatedWorkspace } from '../support/doubles/azure.ts';
 import { VirtualClock } from '../support/doubles/virtual-clock.ts';
 import { scratch } from '../support/scratch.ts';
 
-export const WS = WORKSPACE_PATH;
+export const WS = FIRST.path;
+export const pathOf = (name) => identityOf(idNamed(name)).path;
 export const HISTORY = `/history/v1.0${WS}`;
 export const MLFLOW = `/mlflow/v1.0${WS}/api/2.0/mlflow`;
 

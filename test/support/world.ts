@@ -43,7 +43,8 @@ export const brief =
 
 /**
  * The whole app on a virtual clock: the real functions, ledger and Azure client, against a simulated workspace.
- * `options` go to the workspace, apart from `seed`, `host`, `caps` and `prices`.
+ * `options` go to the workspace, apart from `seed`, `host`, `caps` and `prices`. With `others` there are several, and
+ * `azure.others` has a view of each.
  */
 export function world({ seed = 1, host: hostOptions = {}, caps, prices, ...options } = {}) {
   const clock = new VirtualClock();

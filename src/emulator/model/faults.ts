@@ -10,6 +10,7 @@ export const OUTAGE_NAMES = [
   'unauthorized',
   'forbidden',
   'unreachable',
+  'silent',
   'quota',
   'history',
   'gateway',
@@ -104,15 +105,46 @@ export function drawFault<Name extends string>(
   return undefined;
 }
 
-/** Reads a profile as users type it: `errors=20%,lost=10%,lag=30s,throttle,outage=quota:10s-2m`. */
-export function parseFaults(profile: string): Partial<Faults> {
-  const entries = profile.split(',').filter((entry) => entry.trim());
-  const faults: Partial<Faults> = Object.assign({}, ...entries.map(parseEntry));
-  for (const rivals of [REQUEST_FAULTS, JOB_FAULTS]) {
-    const total = rivals.reduce((sum, name) => sum + (faults[name] ?? 0), 0);
-    if (total > 1.000001) throw badFault(profile, `Keep the sum of ${rivals.join(', ')} within 100%.`);
+/** Faults for every workspace, and in `only` further ones for some, by name in small letters. */
+export interface Profile extends Partial<Faults> {
+  only?: Map<string, Partial<Faults>>;
+}
+
+export const faultsOf = ({ only, ...shared }: Profile, workspace: string): Faults => ({
+  ...NO_FAULTS,
+  ...shared,
+  ...only?.get(workspace.toLowerCase()),
+});
+
+/** Reads a profile as users type it: `errors=20%,lost=10%,lag=30s,throttle,lab-eu:outage=quota:10s-2m`. */
+export function parseFaults(text: string): Profile {
+  const [profile, only]: [Profile, NonNullable<Profile['only']>] = [{}, new Map()];
+  for (const entry of text.split(',').filter((entry) => entry.trim())) {
+    const [prefix = '', name] = /^\s*([\w-]+):/.exec(entry) ?? [];
+    const faults = parseEntry(entry.slice(prefix.length));
+    if (name) only.set(name.toLowerCase(), { ...only.get(name.toLowerCase()), ...faults });
+    else Object.assign(profile, faults);
   }
-  return faults;
+  for (const own of [{}, ...only.values()]) {
+    const faults = { ...NO_FAULTS, ...profile, ...own };
+    for (const rivals of [REQUEST_FAULTS, JOB_FAULTS]) {
+      const total = rivals.reduce((sum, name) => sum + faults[name], 0);
+      if (total > 1.000001) throw badFault(text, `Keep the sum of ${rivals.join(', ')} within 100%.`);
+    }
+  }
+  return only.size > 0 ? { ...profile, only } : profile;
+}
+
+/** A fault for a workspace that is not there would never be played, and the rehearsal would pass for nothing. */
+export function checkAddressees({ only }: Profile, workspaces: string[]): void {
+  const unknown = [...(only?.keys() ?? [])].find((name) => !workspaces.some((known) => known.toLowerCase() === name));
+  if (unknown === undefined) return;
+  throw new Problem('invalid', {
+    code: 'bad_fault',
+    place: '--faults',
+    message: `There is no workspace named ${unknown} here.`,
+    remedy: `Choose from ${[...new Set(workspaces)].join(', ')}.`,
+  });
 }
 
 function parseEntry(entry: string): Partial<Faults> {

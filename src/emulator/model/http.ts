@@ -46,6 +46,10 @@ export const route = (kind: RequestKind, method: string, path: RegExp, answer: R
   answer,
 });
 
+/** A route's path that starts with this very text, and goes on as the pattern `rest` says. */
+export const exactly = (text: string, rest = ''): RegExp =>
+  new RegExp(`^${text.replace(/[^\w/-]/g, '\\$&')}${rest}$`, 'i');
+
 export function jsonText(body: string, status = 200, headers: Record<string, string> = {}): Reply {
   return { status, headers: { 'content-type': 'application/json; charset=utf-8', ...headers }, body };
 }

@@ -1,6 +1,7 @@
 import type { Random } from '../../core/base/random.ts';
 import type { BlobStore } from './blob-store.ts';
 import type { Faults } from './faults.ts';
+import { FIRST, type Identity } from './identity.ts';
 import type { Job } from './job.ts';
 import type { Records } from './records.ts';
 
@@ -23,6 +24,8 @@ export interface Inventory {
    * One of `datastores`, to be the default in place of `workspaceblobstore`. Only a simulated workspace can set this.
    */
   defaultDatastore?: string;
+  /** Datastores that point at the first workspace's container of that name, and so hold the same data in both. */
+  sharedDatastores?: string[];
   /** Limits in cores, by family or as `TotalDedicatedCores` and `TotalLowPriorityCores`. Without them, none is shown. */
   quota?: Record<string, number>;
   coresInUse?: number;
@@ -38,6 +41,9 @@ export interface Hooks {
 
 /** What the routes and the runner of one workspace share. */
 export interface Service {
+  readonly identity: Identity;
+  /** All the workspaces behind the endpoint, this one included. */
+  readonly peers: readonly this[];
   readonly records: Records;
   readonly blobs: BlobStore;
   readonly random: Random;
@@ -46,3 +52,11 @@ export interface Service {
   readonly hooks: Hooks;
   faults: Faults;
 }
+
+/** The workspace whose storage account this is. */
+export const ownerOf = <S extends Service>({ peers }: S, account: string): S | undefined =>
+  peers.find(({ identity }) => identity.account === account);
+
+/** The storage account that a datastore points at. */
+export const accountOf = ({ identity, inventory }: Service, datastore: string): string =>
+  (inventory.sharedDatastores?.includes(datastore) ? FIRST : identity).account;

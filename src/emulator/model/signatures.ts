@@ -2,7 +2,6 @@
 
 import { createHash, createHmac } from 'node:crypto';
 import { HOUR } from '../../core/base/time.ts';
-import { STORAGE_ACCOUNT } from './identity.ts';
 import type { Service } from './service.ts';
 
 const VALID_MS = 8 * HOUR;
@@ -13,22 +12,32 @@ const sign = (token: string, text: string): string => createHmac('sha256', token
 export const runToken = (token: string): string => sign(token, 'run');
 
 /** A shared access signature for one container, as a query string. */
-export function signature({ token, records }: Service, container: string, permissions: 'rl' | 'racwl'): string {
+export function signature(
+  { token, records, identity }: Service,
+  container: string,
+  permissions: 'rl' | 'racwl',
+  account = identity.account,
+): string {
   const se = new Date(records.now() + VALID_MS).toISOString();
-  const sig = sign(token, `${container} ${permissions} ${se}`);
+  const sig = sign(token, `${account}/${container} ${permissions} ${se}`);
   return `sv=2021-10-04&sr=c&sp=${permissions}&se=${encodeURIComponent(se)}&sig=${sig}`;
 }
 
-export function permits({ token, records }: Service, query: URLSearchParams, container: string, need: string): boolean {
+export function permits(
+  { token, records, identity }: Service,
+  query: URLSearchParams,
+  container: string,
+  need: string,
+): boolean {
   const permissions = query.get('sp') ?? '';
   const se = query.get('se') ?? '';
-  const isGenuine = query.get('sig') === sign(token, `${container} ${permissions} ${se}`);
+  const isGenuine = query.get('sig') === sign(token, `${identity.account}/${container} ${permissions} ${se}`);
   return isGenuine && permissions.includes(need) && Date.parse(se) > records.now();
 }
 
 /** A blob's address. The account is in the path, as storage clients expect of a host that is an IP address. */
-export const blobUrl = (origin: string, blob: string): string =>
-  `${origin}/${STORAGE_ACCOUNT}/${blob.split('/').map(encodeURIComponent).join('/')}`;
+export const blobUrl = ({ identity }: Service, origin: string, blob: string): string =>
+  `${origin}/${identity.account}/${blob.split('/').map(encodeURIComponent).join('/')}`;
 
 /** A GUID made from a text. The same text always gives the same GUID. */
 export const guidOf = (text: string): string =>

@@ -1,8 +1,8 @@
 import { armError, type Call, Refusal, type Reply, type Request, type RequestKind, type Route } from '../model/http.ts';
-import { WORKSPACE, WORKSPACE_PATH } from '../model/identity.ts';
+import { ANY_WORKSPACE, isSame } from '../model/identity.ts';
 import type { Service } from '../model/service.ts';
 import { runToken } from '../model/signatures.ts';
-import { Throttle } from './throttle.ts';
+import type { Throttle } from './throttle.ts';
 
 /** A request whose route is known, and which has had no effect yet. */
 export interface Routed {
@@ -13,20 +13,18 @@ export interface Routed {
   perform(): Reply;
 }
 
-const ANY_WORKSPACE =
-  /\/subscriptions\/([^/]+)\/resourceGroups\/([^/]+)\/providers\/Microsoft\.MachineLearningServices\/workspaces\/([^/]+)/i;
-
 /** What stands before the routes: addresses, tokens and, for Resource Manager, versions and buckets. */
 export class Gateway {
   /** How many requests the buckets have refused. */
   throttled = 0;
   readonly #service: Service;
   readonly #routes: Route[];
-  readonly #throttle = new Throttle();
+  readonly #throttle: Throttle;
   readonly #bearer: string;
   readonly #jobBearer: string;
 
-  constructor(service: Service, routes: Route[]) {
+  constructor(service: Service, routes: Route[], throttle: Throttle) {
+    this.#throttle = throttle;
     this.#service = service;
     this.#routes = routes;
     this.#bearer = `Bearer ${service.token}`;
@@ -36,11 +34,11 @@ export class Gateway {
   route(request: Request): Routed {
     const [, origin = '', fullPath = '', search] = /^(\w+:\/\/[^/?]*)([^?]*)\??(.*)$/s.exec(request.url) ?? [];
     const call = { ...request, origin, query: new URLSearchParams(search) };
-    const path = fullPath.replace(ANY_WORKSPACE, (id) => (isOurs(id) ? '/WS' : id));
+    const path = fullPath.replace(ANY_WORKSPACE, (id) => (isSame(id, this.#service.identity.path) ? '/WS' : id));
     const found = this.#routes.find((route) => route.method === request.method && route.path.test(path));
     const kind = found?.kind ?? 'unknown';
     const fromJob = path.startsWith('/mlflow/') && request.headers.authorization === this.#jobBearer;
-    const answer = (): Reply => (found ? follow(found, call, path) : notFound(request.method, path));
+    const answer = (): Reply => (found ? follow(found, call, path) : notFound(this.#service, request.method, path));
 
     // A blob's address carries its own signature.
     if (fromJob || kind.startsWith('blob.')) return { kind, fromJob, perform: answer };
@@ -54,15 +52,13 @@ export class Gateway {
       const message = 'The api-version query parameter (?api-version=) is required for all requests.';
       return armError(400, 'MissingApiVersionParameter', message);
     }
-    const { headers, refusal } = this.#throttle.admit(method, this.#service.records.now(), this.#service.faults);
+    const { headers, refusal } = this.#throttle.admit(method, this.#service.records.now());
     if (refusal) this.throttled += 1;
     const reply = refusal ?? answer();
     Object.assign(reply.headers, headers);
     return reply;
   }
 }
-
-const isOurs = (id: string): boolean => id === WORKSPACE_PATH || id.toLowerCase() === WORKSPACE_PATH.toLowerCase();
 
 function follow(route: Route, call: Call, path: string): Reply {
   try {
@@ -77,13 +73,14 @@ function follow(route: Route, call: Call, path: string): Reply {
 
 export const unauthorized = (): Reply => armError(401, 'InvalidAuthenticationToken', 'The access token is invalid.');
 
-function notFound(method: string, path: string): Reply {
-  const [, subscription, group, name] = ANY_WORKSPACE.exec(path) ?? [];
+function notFound({ peers }: Service, method: string, path: string): Reply {
+  const [, subscription = '', group = '', name] = ANY_WORKSPACE.exec(path) ?? [];
   if (!name) return armError(404, 'NotFound', `The local workspace does not serve ${method} ${path}.`);
-  if (subscription !== WORKSPACE.subscriptionId) {
+  const ids = peers.map(({ identity }) => identity.id).filter((id) => isSame(id.subscriptionId, subscription));
+  if (ids.length === 0) {
     return armError(404, 'SubscriptionNotFound', `The subscription '${subscription}' could not be found.`);
   }
-  if (group !== WORKSPACE.resourceGroup) {
+  if (!ids.some((id) => isSame(id.resourceGroup, group))) {
     return armError(404, 'ResourceGroupNotFound', `Resource group '${group}' could not be found.`);
   }
   const resource = `Microsoft.MachineLearningServices/workspaces/${name}`;

@@ -33,6 +33,8 @@ export interface Injection {
   times?: number;
 }
 
+const NEVER: Outcome = { result: 'ECONNRESET', delayMs: Infinity };
+
 const STATUS_CODES: Record<number, string> = {
   408: 'RequestTimeout',
   429: 'TooManyRequests',
@@ -52,10 +54,10 @@ export class Network {
   readonly #injections: (Injection & { times: number })[] = [];
   #outageSetAt: number;
 
-  constructor(service: Service, later: (ms: number, action: () => void) => void) {
+  constructor(service: Service, later: (ms: number, action: () => void) => void, openedAt: number) {
     this.#service = service;
     this.#later = later;
-    this.#outageSetAt = service.records.now();
+    this.#outageSetAt = openedAt;
   }
 
   setFaults(changes: Partial<Faults>): void {
@@ -75,11 +77,12 @@ export class Network {
     const outage = this.#outage(kind, request);
     const injection = outage ? undefined : (this.#takeInjection(request, kind) ?? this.#draw());
     if (outage || injection) this.faulted += 1;
+    if (outage === 'silence') return NEVER;
     if (!injection) return { result: outage ?? perform(), delayMs };
     return { delayMs, ...this.#misbehave(injection, perform) };
   }
 
-  #outage(kind: Routed['kind'], request: Request): Outcome['result'] | undefined {
+  #outage(kind: Routed['kind'], request: Request): ReturnType<typeof replyInOutage> {
     const { outage, outageFromMs, outageUntilMs } = this.#service.faults;
     const sinceMs = this.#service.records.now() - this.#outageSetAt;
     if (!outage || sinceMs < outageFromMs || sinceMs >= outageUntilMs) return undefined;
@@ -118,7 +121,7 @@ export class Network {
         return { result: 'ECONNRESET' };
       case 'hang':
       case 'swallow':
-        return { result: 'ECONNRESET', delayMs: Infinity };
+        return NEVER;
       case 'slow':
         return { result: perform(), delayMs };
       case 'late':

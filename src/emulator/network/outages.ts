@@ -7,7 +7,7 @@ import { type Routed, unauthorized } from './gateway.ts';
 interface Fault {
   /** The kinds of request that the outage meets. */
   meets: RegExp;
-  reply(request: Request): Reply | 'ECONNREFUSED';
+  reply(request: Request): Reply | 'ECONNREFUSED' | 'silence';
 }
 
 const EVERYTHING = /./;
@@ -43,6 +43,7 @@ const OUTAGES: Record<Outage, Fault> = {
   unauthorized: { meets: ALL_BUT_STORAGE, reply: unauthorized },
   forbidden: { meets: ALL_BUT_STORAGE, reply: () => noPermission('this action') },
   unreachable: { meets: EVERYTHING, reply: () => 'ECONNREFUSED' },
+  silent: { meets: EVERYTHING, reply: () => 'silence' },
   quota: { meets: /^job\.put$/, reply: () => userError(400, quotaExceeded.message, quotaExceeded.innerCode).reply },
   history: { meets: /^history$/, reply: () => armError(503, 'ServiceUnavailable', 'The service is unavailable.') },
   gateway: { meets: EVERYTHING, reply: () => webPage(404, '404 Not Found') },

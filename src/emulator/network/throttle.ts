@@ -1,6 +1,7 @@
 import { SECOND } from '../../core/base/time.ts';
-import type { Faults } from '../model/faults.ts';
+import { NO_FAULTS } from '../model/faults.ts';
 import { armError, type Reply } from '../model/http.ts';
+import type { Service } from '../model/service.ts';
 
 /**
  * The sizes and rates are from `articles/azure-resource-manager/management/request-limits-and-throttling` in
@@ -18,11 +19,20 @@ interface Admission {
   refusal?: Reply;
 }
 
-/** Resource Manager's token buckets. With throttling off they are always full, and say so. */
+/**
+ * Resource Manager's token buckets for one subscription. They are enforced for all its workspaces if any has `throttle`
+ * among its faults. Otherwise they are always full, and say so.
+ */
 export class Throttle {
   readonly #levels = { reads: { spent: 0, at: 0 }, writes: { spent: 0, at: 0 }, deletes: { spent: 0, at: 0 } };
+  readonly #workspaces: Service[] = [];
 
-  admit(method: string, now: number, { throttle, stranger }: Faults): Admission {
+  cover(workspace: Service): void {
+    this.#workspaces.push(workspace);
+  }
+
+  admit(method: string, now: number): Admission {
+    const { throttle, stranger } = this.#workspaces.find(({ faults }) => faults.throttle)?.faults ?? NO_FAULTS;
     const name = method === 'GET' || method === 'HEAD' ? 'reads' : method === 'DELETE' ? 'deletes' : 'writes';
     const { size, perSecond } = BUCKETS[name];
     const level = this.#levels[name];

@@ -12,10 +12,11 @@ import {
   timestamp,
   userError,
 } from '../model/http.ts';
-import { RESOURCE_TYPE, WORKSPACE_PATH } from '../model/identity.ts';
+import { RESOURCE_TYPE } from '../model/identity.ts';
 import type { Asset } from '../model/records.ts';
 import type { Service } from '../model/service.ts';
 import { blobUrl, signature } from '../model/signatures.ts';
+import { refuseOthersResources } from './boundaries.ts';
 
 const KINDS = '(?:codes|data|models|environments|components)';
 const CONTAINER = new RegExp(`^/WS/(${KINDS}/[^/]+)$`);
@@ -41,7 +42,9 @@ const BODIES = {
 /** Versioned assets: code, data, models, environments and components. */
 export function assetRoutes(service: Service): Route[] {
   return [
-    route('asset.read', 'GET', VERSION, (call, path) => json(present(call, findAsset(service, path) ?? missing(path)))),
+    route('asset.read', 'GET', VERSION, (call, path) =>
+      json(present(service, call, findAsset(service, path) ?? missing(path))),
+    ),
     route('asset.read', 'GET', VERSIONS, (call, container) => listVersions(service, call, container)),
     route('asset.read', 'GET', CONTAINER, (_call, container) => describeContainer(service, container)),
     route('asset.write', 'PUT', VERSION, (call, path) => putVersion(service, call, path)),
@@ -86,10 +89,10 @@ function withOrigin(properties: Asset['properties'], from: string, to: string): 
   return { ...properties, ...Object.fromEntries(moved) };
 }
 
-function present({ origin }: Call, { path, createdAt, properties }: Asset): object {
+function present({ identity }: Service, { origin }: Call, { path, createdAt, properties }: Asset): object {
   const [kind, , , version] = path.split('/');
   return {
-    id: `${WORKSPACE_PATH}/${path}`,
+    id: `${identity.path}/${path}`,
     name: version,
     type: `${RESOURCE_TYPE}/${kind}/versions`,
     properties: { description: null, tags: {}, isArchived: false, ...withOrigin(properties, '', origin) },
@@ -105,14 +108,14 @@ function listVersions(service: Service, call: Call, container: string): Reply {
     // The search covers the whole workspace, whatever name the address gives.
     const hasHash = z.object({ properties: z.object({ hash_sha256: z.literal(hash) }) });
     const hits = [...service.records.assets.values()].filter(({ properties }) => hasHash.safeParse(properties).success);
-    return json({ value: hits.map((asset) => present(call, asset)) });
+    return json({ value: hits.map((asset) => present(service, call, asset)) });
   }
   const versions = versionsOf(service, container);
   if (versions.length === 0) missing(container);
   const start = Number(call.query.get('$skipToken'));
   const end = start + (Number(call.query.get('$top')) || service.faults.pageSize);
   const nextLink = end < versions.length ? linkTo(call, `${end}`) : undefined;
-  return json({ value: versions.slice(start, end).map((asset) => present(call, asset)), nextLink });
+  return json({ value: versions.slice(start, end).map((asset) => present(service, call, asset)), nextLink });
 }
 
 function describeContainer(service: Service, container: string): Reply {
@@ -120,12 +123,14 @@ function describeContainer(service: Service, container: string): Reply {
   if (versions.length === 0) missing(container);
   const nextVersion = `${Math.max(0, ...versions.map(Number).filter(Number.isInteger)) + 1}`;
   const properties = { latestVersion: versions[0], nextVersion };
-  return json({ id: `${WORKSPACE_PATH}/${container}`, name: container.split('/')[1], properties });
+  return json({ id: `${service.identity.path}/${container}`, name: container.split('/')[1], properties });
 }
 
-function putVersion({ records }: Service, call: Call, path: string): Reply {
+function putVersion(service: Service, call: Call, path: string): Reply {
+  const { records } = service;
   const kind = path.split('/')[0] as keyof typeof BODIES;
   const properties = withOrigin(parseBody(call, BODIES[kind]).properties, call.origin, '');
+  refuseOthersResources(service, properties);
   const stored = records.assets.get(path);
   if (stored && ['codeUri', 'dataUri'].some((field) => stored.properties[field] !== properties[field])) {
     throw userError(400, 'Asset paths cannot be updated.', 'Immutable', 'DataVersionPropertyImmutable');
@@ -133,14 +138,14 @@ function putVersion({ records }: Service, call: Call, path: string): Reply {
   const asset = stored ?? { path, createdAt: records.now(), properties };
   if (!stored) records.record({ type: 'asset', asset });
   // An environment answers 201 even to a repeat.
-  return json(present(call, asset), stored && kind !== 'environments' ? 200 : 201);
+  return json(present(service, call, asset), stored && kind !== 'environments' ? 200 : 201);
 }
 
 function startPendingUpload(service: Service, call: Call): Reply {
   if (!isRecent(call)) throw invalidRequest(`Pending uploads need api-version ${PENDING_UPLOADS_SINCE} or later.`);
   const pendingUploadId = randomText(service.random, 20);
   const container = `code-${pendingUploadId}`;
-  const blobUri = blobUrl(call.origin, container);
+  const blobUri = blobUrl(service, call.origin, container);
   const credential = { credentialType: 'SAS', sasUri: `${blobUri}?${signature(service, container, 'racwl')}` };
   const blobReferenceForConsumption = { blobUri, storageAccountArmId: null, credential };
   return json({ blobReferenceForConsumption, pendingUploadId, pendingUploadType: 'TemporaryBlobReference' });

@@ -1,11 +1,8 @@
 import { type BlobInfo, type BlobStore, isSafeBlobName } from '../model/blob-store.ts';
 import { type Call, empty, Refusal, type Reply, type Route, route } from '../model/http.ts';
-import { STORAGE_ACCOUNT } from '../model/identity.ts';
 import type { Service } from '../model/service.ts';
 import { guidOf, permits } from '../model/signatures.ts';
 
-const CONTAINER = new RegExp(`^/${STORAGE_ACCOUNT}/([^/]+)/?$`);
-const BLOB = new RegExp(`^/${STORAGE_ACCOUNT}/([^/]+)/(.+)$`);
 const METADATA_HEADER = 'x-ms-meta-';
 const MAX_RESULTS = 5000;
 
@@ -23,11 +20,13 @@ export function blobRoutes(service: Service): Route[] {
       if (path && !isSafeBlobName(path)) throw storageError(400, 'InvalidUri', 'The name is not valid for a blob.');
       return answer(service, call, `${container}/${path}`);
     };
+  const container = new RegExp(`^/${service.identity.account}/([^/]+)/?$`);
+  const blob = new RegExp(`^/${service.identity.account}/([^/]+)/(.+)$`);
   return [
-    route('blob.read', 'GET', CONTAINER, guarded('l', list)),
-    route('blob.read', 'GET', BLOB, guarded('r', download)),
-    route('blob.read', 'HEAD', BLOB, guarded('r', properties)),
-    route('blob.write', 'PUT', BLOB, guarded('w', upload)),
+    route('blob.read', 'GET', container, guarded('l', list)),
+    route('blob.read', 'GET', blob, guarded('r', download)),
+    route('blob.read', 'HEAD', blob, guarded('r', properties)),
+    route('blob.write', 'PUT', blob, guarded('w', upload)),
   ];
 }
 

@@ -113,7 +113,7 @@ function run(service: Service, job: Job): object {
     runType:
       job.body.jobType === 'Pipeline' ? 'azureml.PipelineRun' : job.parent ? 'azureml.StepRun' : 'azureml.scriptrun',
     cancelationReason: (statusAt(job, asOf(service, job)) === 'Canceled' && job.failure?.message) || null,
-    outputs: outputAssets(job),
+    outputs: outputAssets(service, job),
     // Azure's runs carry a token too, so a client must never log one whole.
     token: runToken(service.token),
   };
@@ -124,7 +124,7 @@ function details(service: Service, { origin }: Call, job: Job): object {
   const folder = `${artifactsOf(job.name)}/`;
   const logs = LOG_FOLDERS.flatMap((name) => [...service.blobs.list(`${folder}${name}/`)]);
   const query = logs.length ? signature(service, containerOf(ARTIFACT_DATASTORE), 'rl') : '';
-  const logFiles = logs.map((blob) => [blob.slice(folder.length), `${blobUrl(origin, blob)}?${query}`]);
+  const logFiles = logs.map((blob) => [blob.slice(folder.length), `${blobUrl(service, origin, blob)}?${query}`]);
   return { ...summary(service, job), createdTimeUtc: timestamp(job.createdAt), logFiles: Object.fromEntries(logFiles) };
 }
 

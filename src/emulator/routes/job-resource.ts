@@ -1,5 +1,5 @@
 import { timestamp } from '../model/http.ts';
-import { RESOURCE_TYPE, trackingUri, WORKSPACE_PATH } from '../model/identity.ts';
+import { type Identity, RESOURCE_TYPE, trackingUri } from '../model/identity.ts';
 import { experimentOf, type Job, type Status } from '../model/job.ts';
 import type { JobBody } from '../model/job-body.ts';
 import { ARTIFACT_DATASTORE } from '../model/locations.ts';
@@ -10,21 +10,24 @@ const written = new WeakMap<Job, { body: JobBody; origin: string; text: string }
  * A job as Resource Manager shows it: with no error, start time or end time. Most of a simulation's work is writing
  * these, so all but the status is kept as text.
  */
-export function jobText(job: Job, status: Status, origin: string): string {
+export function jobText(identity: Identity, job: Job, status: Status, origin: string): string {
   // A pipeline's step can be fetched by name, but has no properties.
-  if (job.parent) return JSON.stringify(envelope(job));
+  if (job.parent) return JSON.stringify(envelope(identity, job));
   let cached = written.get(job);
   if (cached?.body !== job.body || cached.origin !== origin) {
-    const text = JSON.stringify({ ...envelope(job), properties: properties(job, origin) }).slice(0, -'}}'.length);
+    const text = JSON.stringify({ ...envelope(identity, job), properties: properties(identity, job, origin) }).slice(
+      0,
+      -'}}'.length,
+    );
     cached = { body: job.body, origin, text };
     written.set(job, cached);
   }
   return `${cached.text},"status":"${status}"}}`;
 }
 
-function envelope({ name, createdAt }: Job): object {
+function envelope(identity: Identity, { name, createdAt }: Job): object {
   const systemData = { createdAt: timestamp(createdAt), createdBy: 'local', createdByType: 'User' };
-  return { id: `${WORKSPACE_PATH}/jobs/${name}`, name, type: `${RESOURCE_TYPE}/jobs`, systemData };
+  return { id: `${identity.path}/jobs/${name}`, name, type: `${RESOURCE_TYPE}/jobs`, systemData };
 }
 
 function withDefaults<T extends object>(entries: Record<string, T> | null | undefined, defaults: (entry: T) => object) {
@@ -33,7 +36,7 @@ function withDefaults<T extends object>(entries: Record<string, T> | null | unde
 }
 
 /** A job's properties: what was sent, with explicit nulls for what was not, and all that the service adds. */
-function properties(job: Job, origin: string): object {
+function properties(identity: Identity, job: Job, origin: string): object {
   const { name, body } = job;
   const artifacts = `azureml://datastores/${ARTIFACT_DATASTORE}/ExperimentRun/dcid.${name}`;
   const commandDefaults = body.jobType === 'Command' && {
@@ -66,8 +69,8 @@ function properties(job: Job, origin: string): object {
     },
     services: {
       ...body.services,
-      Tracking: { jobServiceType: 'Tracking', endpoint: `${trackingUri(origin)}?` },
-      Studio: { jobServiceType: 'Studio', endpoint: `https://ml.azure.com/runs/${name}?wsid=${WORKSPACE_PATH}` },
+      Tracking: { jobServiceType: 'Tracking', endpoint: `${trackingUri(identity, origin)}?` },
+      Studio: { jobServiceType: 'Studio', endpoint: `https://ml.azure.com/runs/${name}?wsid=${identity.path}` },
     },
   };
 }

@@ -2,6 +2,7 @@ import { SECOND } from '../../core/base/time.ts';
 import {
   type Call,
   empty,
+  exactly,
   invalidRequest,
   json,
   jsonText,
@@ -12,29 +13,31 @@ import {
   route,
   userError,
 } from '../model/http.ts';
-import { OPERATIONS_PATH, withinWorkspace } from '../model/identity.ts';
+import { regionPath, withinWorkspace } from '../model/identity.ts';
 import { hasEnded, type Job, type Runner, statusAt } from '../model/job.ts';
 import { changedImmutableField, type JobBody, jobResource, NAME } from '../model/job-body.ts';
 import type { Service } from '../model/service.ts';
 import { findAsset } from './assets.ts';
+import { refuseOthersResources, refuseOutputsToStorage } from './boundaries.ts';
 import { jobText } from './job-resource.ts';
 import { findCompute } from './resources.ts';
 
 const JOB = /^\/WS\/jobs\/([^/]+)$/;
-const OPERATION = new RegExp(`^${OPERATIONS_PATH}/j[cd]:local:([^/]+)$`);
 /** Azure documents this address of a job's output for models only, so it may well refuse it for other data. */
 const WHOLE_OUTPUT = /^azureml:\/\/jobs\/[^/]+\/outputs\/[^/]+(\/paths)?\/?$/;
 /** A cancel's operation ends within this time, whether or not the job has. */
 const OPERATION_MS = 30 * SECOND;
 
+const operationsOf = ({ identity }: Service): string => `${regionPath(identity)}/mfeOperationResults`;
+
 export function jobRoutes(service: Service, runner: Runner): Route[] {
   return [
-    route('job.get', 'GET', JOB, (call, name) => show(existing(service, name), call)),
+    route('job.get', 'GET', JOB, (call, name) => show(service, existing(service, name), call)),
     route('job.list', 'GET', /^\/WS\/jobs$/, (call) => list(service, call)),
     route('job.put', 'PUT', JOB, (call, name) => put(service, runner, call, name)),
     route('job.cancel', 'POST', /^\/WS\/jobs\/([^/]+)\/cancel$/, (call, name) => cancel(service, runner, call, name)),
     route('job.delete', 'DELETE', JOB, (call, name) => remove(service, call, name)),
-    route('operation', 'GET', OPERATION, (call, name) => {
+    route('operation', 'GET', exactly(operationsOf(service), '/j[cd]:local:([^/]+)'), (call, name) => {
       const job = service.records.find(name);
       const isPending =
         job?.status === 'CancelRequested' && service.records.now() < (job.cancelAskedAt ?? 0) + OPERATION_MS;
@@ -49,17 +52,18 @@ function existing({ records }: Service, name: string): Job {
   return job;
 }
 
-const show = (job: Job, { origin }: Call): Reply => jsonText(jobText(job, job.status, origin));
+const show = ({ identity }: Service, job: Job, { origin }: Call): Reply =>
+  jsonText(jobText(identity, job, job.status, origin));
 
 function put(service: Service, runner: Runner, call: Call, name: string): Reply {
   if (!NAME.test(name)) throw invalidRequest(`The job name must match ${NAME.source}.`);
   const body = parseBody(call, jobResource).properties;
   const taken = service.records.find(name);
-  if (taken) return show(update(service, taken, body), call);
+  if (taken) return show(service, update(service, taken, body), call);
 
   checkReferences(service, body);
   const job = service.records.create(name, body);
-  const reply = jsonText(jobText(job, job.status, call.origin), 201, { location: call.url });
+  const reply = jsonText(jobText(service.identity, job, job.status, call.origin), 201, { location: call.url });
   runner.start(job);
   service.hooks.onCreate?.(job);
   return reply;
@@ -77,6 +81,8 @@ function update({ records }: Service, job: Job, body: JobBody): Job {
 
 /** Data is not looked for: Azure accepts a job whose inputs do not exist, and fails it later. */
 function checkReferences(service: Service, body: JobBody): void {
+  refuseOthersResources(service, body);
+  refuseOutputsToStorage(body);
   const computeName = body.computeId?.split('/').at(-1);
   const compute = computeName === undefined ? undefined : findCompute(service, computeName);
   if (computeName !== undefined && !compute) {
@@ -93,7 +99,7 @@ function checkReferences(service: Service, body: JobBody): void {
     throw invalidRequest(`Requested ${nodes} nodes but the cluster has at most ${compute.maxNodeCount}.`);
   }
   for (const id of [body.codeId, body.environmentId]) {
-    const path = id && withinWorkspace(id);
+    const path = id && withinWorkspace(service.identity, id);
     if (path && !findAsset(service, path)) throw userError(400, `The asset ${path} was not found.`, 'NotFound');
   }
   for (const [placeholder, side, key = ''] of body.command.matchAll(/\$\{\{\s*(inputs|outputs)\.(\w+)\s*\}\}/g)) {
@@ -106,7 +112,7 @@ function checkReferences(service: Service, body: JobBody): void {
 }
 
 /** Lists jobs newest first, from an index that lags both in which jobs exist and in their statuses. */
-function list({ records, faults, random }: Service, call: Call): Reply {
+function list({ records, faults, random, identity }: Service, call: Call): Reply {
   const tag = call.query.get('tag');
   const jobs = tag ? records.tagged(tag) : records.jobs;
   const asOf = records.now() - faults.lagMs;
@@ -117,7 +123,7 @@ function list({ records, faults, random }: Service, call: Call): Reply {
   while (left > 0 && page.length < faults.pageSize) {
     const job = jobs[--left];
     const status = job && matches(job) && statusAt(job, asOf);
-    if (status && !(faults.omit && random() < faults.omit)) page.push(jobText(job, status, call.origin));
+    if (status && !(faults.omit && random() < faults.omit)) page.push(jobText(identity, job, status, call.origin));
   }
   const nextLink = left > 0 ? `,"nextLink":${JSON.stringify(linkTo(call, `${left}`))}` : '';
   return jsonText(`{"value":[${page.join()}]${nextLink}}`);
@@ -137,8 +143,8 @@ function filterOf(query: URLSearchParams, asOf: number): (job: Job) => boolean {
     (view === 'All' || (view === 'ArchivedOnly') === Boolean(body.isArchived));
 }
 
-function accepted({ origin, query }: Call, operation: string): Reply {
-  const location = `${origin}${OPERATIONS_PATH}/${operation}?api-version=${query.get('api-version')}`;
+function accepted(service: Service, { origin, query }: Call, operation: string): Reply {
+  const location = `${origin}${operationsOf(service)}/${operation}?api-version=${query.get('api-version')}`;
   return json(null, 202, { location, 'x-ms-async-operation-timeout': 'PT1H' });
 }
 
@@ -154,16 +160,17 @@ function cancel(service: Service, runner: Runner, call: Call, name: string): Rep
     service.records.advance(job, 'CancelRequested');
     runner.cancel(job);
   }
-  return accepted(call, `jc:local:${name}`);
+  return accepted(service, call, `jc:local:${name}`);
 }
 
 /** Deletes a job. The name is free at once, so a PUT that lands after a delete runs the job again. */
-function remove({ records, hooks }: Service, call: Call, name: string): Reply {
+function remove(service: Service, call: Call, name: string): Reply {
+  const { records, hooks } = service;
   const job = records.find(name);
   if (!job) return empty(204);
   if (!hasEnded(job.status))
     throw userError(400, `Job ${name} cannot be deleted while it is ${job.status}.`, 'BadArgument');
   hooks.onDelete?.(job);
   records.record({ type: 'delete', name, at: records.now() });
-  return accepted(call, `jd:local:${name}`);
+  return accepted(service, call, `jd:local:${name}`);
 }

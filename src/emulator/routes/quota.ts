@@ -1,9 +1,8 @@
-import { armError, json, type Reply, type Route, route } from '../model/http.ts';
-import { REGION, WORKSPACE } from '../model/identity.ts';
+import { armError, exactly, json, type Reply, type Route, route } from '../model/http.ts';
+import { regionPath } from '../model/identity.ts';
 import type { Service } from '../model/service.ts';
 
 const PROVIDER = 'Microsoft.MachineLearningServices';
-const SUBSCRIPTION = `/subscriptions/${WORKSPACE.subscriptionId}`;
 
 /** Made-up prices in Azure's form, which lists each system and tier in no order. */
 const priced = (price: number): object => ({
@@ -23,13 +22,14 @@ const SIZES = [
 ];
 
 /** The region's sizes and quotas. They lie outside the workspace, so the usual role is refused them. */
-export function quotaRoutes({ inventory }: Service): Route[] {
+export function quotaRoutes({ inventory, identity }: Service): Route[] {
+  const subscription = `/subscriptions/${identity.id.subscriptionId}`;
   const listing = (name: string, rows: () => object[]): Route =>
-    route('asset.read', 'GET', new RegExp(`^${SUBSCRIPTION}/providers/${PROVIDER}/locations/${REGION}/${name}$`), () =>
-      inventory.quota ? json({ value: rows() }) : forbidden(name),
+    route('asset.read', 'GET', exactly(`${regionPath(identity)}/${name}`), () =>
+      inventory.quota ? json({ value: rows() }) : forbidden(subscription, name),
     );
   const row = (scope: string, value: string, limit: number): object => ({
-    id: `${SUBSCRIPTION}/usages/${value}`,
+    id: `${subscription}/usages/${value}`,
     type: `${PROVIDER}/${scope}/usages`,
     name: { value, localizedValue: value },
     unit: 'Count',
@@ -50,7 +50,7 @@ export function quotaRoutes({ inventory }: Service): Route[] {
   return [listing('usages', usages), listing('vmSizes', () => SIZES)];
 }
 
-function forbidden(name: string): Reply {
-  const message = `The client does not have authorization to perform action '${PROVIDER}/locations/${name}/read' over scope '${SUBSCRIPTION}'.`;
+function forbidden(subscription: string, name: string): Reply {
+  const message = `The client does not have authorization to perform action '${PROVIDER}/locations/${name}/read' over scope '${subscription}'.`;
   return armError(403, 'AuthorizationFailed', message);
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { programExit } from '../model/failures.ts';
-import { MLFLOW_PATH, WORKSPACE } from '../model/identity.ts';
+import { mlflowRoot } from '../model/identity.ts';
 import { type Ending, experimentOf, type Job } from '../model/job.ts';
 import type { CommandBody } from '../model/job-body.ts';
 import { guidOf, runToken } from '../model/signatures.ts';
@@ -69,7 +69,7 @@ function expand(command: string, values: Map<string, string>): string {
 }
 
 function environment(
-  { endpoint, token, inherited }: RealService,
+  { endpoint, token, inherited, identity }: RealService,
   job: Job,
   body: CommandBody,
   values: Map<string, string>,
@@ -84,12 +84,12 @@ function environment(
     ...Object.fromEntries(ports),
     PYTHONUNBUFFERED: '1',
     AZUREML_RUN_ID: job.name,
-    AZUREML_ARM_SUBSCRIPTION: WORKSPACE.subscriptionId,
-    AZUREML_ARM_RESOURCEGROUP: WORKSPACE.resourceGroup,
-    AZUREML_ARM_WORKSPACE_NAME: WORKSPACE.name,
+    AZUREML_ARM_SUBSCRIPTION: identity.id.subscriptionId,
+    AZUREML_ARM_RESOURCEGROUP: identity.id.resourceGroup,
+    AZUREML_ARM_WORKSPACE_NAME: identity.id.name,
     AZUREML_ARM_PROJECT_NAME: experimentOf(job),
     // Azure's scheme, `azureml://`, needs a plug-in that would call Azure.
-    MLFLOW_TRACKING_URI: endpoint + MLFLOW_PATH,
+    MLFLOW_TRACKING_URI: endpoint + mlflowRoot(identity),
     MLFLOW_TRACKING_TOKEN: runToken(token),
     MLFLOW_RUN_ID: job.name,
     MLFLOW_EXPERIMENT_ID: guidOf(experimentOf(job)),

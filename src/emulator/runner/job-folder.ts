@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { missingData } from '../model/failures.ts';
 import type { Job } from '../model/job.ts';
 import { artifactsOf } from '../model/locations.ts';
-import type { Service } from '../model/service.ts';
+import { ownerOf, type Service } from '../model/service.ts';
 import { type FolderBlobs, move, statOf } from './folder-blobs.ts';
 import { JobError } from './job-error.ts';
 import { locate, outputUri } from './uris.ts';
@@ -23,6 +23,12 @@ export interface RealService extends Service {
   readonly inherited: NodeJS.ProcessEnv;
   readonly secrets: SecretSource | undefined;
   endpoint: string;
+}
+
+/** A blob, or a folder of them, in the storage of any workspace. */
+interface Stored {
+  blobs: FolderBlobs;
+  blob: string;
 }
 
 /** A job's files while it runs: a private copy of its code for each node, and a path for each input and output. */
@@ -57,12 +63,12 @@ export class JobFolder {
     const input = this.#job.body.inputs?.[name];
     if (!input || input.jobInputType === 'literal') return input?.value ?? '';
     if (input.mode === 'Direct') return input.uri;
-    const { blobs } = this.#service;
-    const blob = this.#existing(input.uri);
+    const source = this.#existing(input.uri);
+    const { blobs, blob } = source;
     const isFile = Boolean(blobs.stat(blob));
     if (!input.mode?.endsWith('Download')) return this.#forShell(blobs.pathOf(blob), isFile);
     const folder = join(this.#folder, `INPUT_${name}`);
-    await this.#copy(blob, folder);
+    await this.#copy(source, folder);
     return this.#forShell(isFile ? join(folder, basename(blob)) : folder, isFile);
   }
 
@@ -71,7 +77,8 @@ export class JobFolder {
     const { mode, jobOutputType } = this.#job.body.outputs?.[name] ?? {};
     const uri = outputUri(this.#job, name);
     if (mode === 'Direct') return uri;
-    const stored = this.#service.blobs.pathOf(locate(this.#service, uri));
+    const { blobs, blob } = this.#locate(uri);
+    const stored = blobs.pathOf(blob);
     const path = mode === 'Upload' ? join(this.#folder, `OUTPUT_${name}`, basename(stored)) : stored;
     if (mode === 'Upload') this.#uploads.set(path, stored);
     const isFile = jobOutputType === 'uri_file';
@@ -92,15 +99,19 @@ export class JobFolder {
     await Promise.allSettled(folders.map(remove));
   }
 
-  #existing(uri: string): string {
-    const blob = locate(this.#service, uri);
-    if (!statOf(this.#service.blobs.pathOf(blob))) throw new JobError(missingData(uri.split('?')[0] ?? ''));
-    return blob;
+  #locate(uri: string): Stored {
+    const { account, blob } = locate(this.#service, uri);
+    return { blobs: (ownerOf(this.#service, account) ?? this.#service).blobs, blob };
+  }
+
+  #existing(uri: string): Stored {
+    const stored = this.#locate(uri);
+    if (!statOf(stored.blobs.pathOf(stored.blob))) throw new JobError(missingData(uri.split('?')[0] ?? ''));
+    return stored;
   }
 
   /** Copies one blob, or all that is below a folder of them, into `folder`. */
-  async #copy(source: string, folder: string): Promise<void> {
-    const { blobs } = this.#service;
+  async #copy({ blobs, blob: source }: Stored, folder: string): Promise<void> {
     const [base, files] = blobs.stat(source) ? [dirname(source), [source]] : [source, blobs.list(`${source}/`)];
     mkdirSync(folder, { recursive: true });
     for (const blob of files) {

@@ -101,7 +101,8 @@ function readStep(service: Service, name: string, value: unknown, within: string
 }
 
 function findComponent(service: Service, id: string): unknown {
-  const path = withinWorkspace(id) ?? `components/${id.replace(/^azureml:/, '').replace(':', '/versions/')}`;
+  const path =
+    withinWorkspace(service.identity, id) ?? `components/${id.replace(/^azureml:/, '').replace(':', '/versions/')}`;
   const [, container] = /^(.*?)(?:@|\/labels\/)latest$/.exec(path) ?? [];
   return (container ? versionsOf(service, container)[0] : findAsset(service, path))?.properties.componentSpec;
 }

@@ -1,4 +1,4 @@
-import pLimit, { type LimitFunction } from 'p-limit';
+import type { LimitFunction } from 'p-limit';
 import { DAY, SECOND } from '../../core/base/time.ts';
 import { endJob } from '../model/end-job.ts';
 import { imagePull, nodeLost, outOfMemory, preempted, unsupported } from '../model/failures.ts';
@@ -16,7 +16,7 @@ const LIFETIME_MS = 21 * DAY;
 const DOOM_WITHIN_MS = 2 * SECOND;
 const DOOMS = { preempt: preempted, oom: outOfMemory };
 
-/** Really runs jobs, `slots` commands at a time. A job is stopped by aborting it, with its ending as the reason. */
+/** Really runs jobs, as many commands at a time as `slots` admits. A job is stopped by aborting it, with its ending as the reason. */
 export class RealRunner implements Runner {
   readonly #service: RealService;
   readonly #slots: LimitFunction;
@@ -25,9 +25,9 @@ export class RealRunner implements Runner {
   readonly #seated = new Set<Job>();
   #isClosed = false;
 
-  constructor(service: RealService, slots: number) {
+  constructor(service: RealService, slots: LimitFunction) {
     this.#service = service;
-    this.#slots = pLimit(slots);
+    this.#slots = slots;
   }
 
   /**

@@ -1,4 +1,5 @@
 // Local workspaces, as folders under AMLHERD_HOME. Each has one opener at a time, who alone runs its commands.
+// Whichever other workspaces its batches name are served with it, from within its folder.
 
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
@@ -7,7 +8,7 @@ import { connector, type Variables } from '../../azureml/connector.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
-import type { Faults } from '../../emulator/model/faults.ts';
+import type { Profile } from '../../emulator/model/faults.ts';
 import { WORKSPACE } from '../../emulator/model/identity.ts';
 import { type Mounts, readMounts, writeMounts } from '../../emulator/runner/mounts.ts';
 import type { ServeOptions } from '../../emulator/runner/served-workspace.ts';
@@ -36,7 +37,7 @@ interface Opened extends Address {
 }
 
 export interface Rehearsal {
-  faults?: Partial<Faults> | undefined;
+  faults?: Profile | undefined;
   slots?: number | undefined;
   /** In place of the one that it had, or a random one. */
   token?: string | undefined;
@@ -56,7 +57,7 @@ export function settingsFor({ endpoint, token }: Address): Variables {
 /** Undefined while another has it open. It keeps its token from one opening to the next, so its clients can go on. */
 export async function openFolder(
   folder: string,
-  options: Rehearsal & Pick<ServeOptions, 'port' | 'secrets' | 'wasCanceled'>,
+  options: Rehearsal & Pick<ServeOptions, 'port' | 'others' | 'secrets' | 'wasCanceled'>,
 ): Promise<Opened | undefined> {
   const lock = await tryLock(lockOf(folder));
   if (!lock) return undefined;
@@ -138,6 +139,7 @@ export class LocalFolders {
     const open = async (): Promise<Link | undefined> => {
       const opened = await openFolder(this.pathOf(workspace), {
         ...this.#options,
+        others: 'any',
         secrets: this.#secretsOf(workspace),
       });
       if (!opened) this.#opened.delete(workspace.name);
@@ -162,7 +164,8 @@ export class LocalFolders {
 
   /** For reading: this starts nothing, and outlasts any opener. */
   async view(workspace: WorkspaceId): Promise<Workspace> {
-    const open = async (): Promise<Link> => linkTo(await serve({ folder: this.pathOf(workspace), readOnly: true }));
+    const open = async (): Promise<Link> =>
+      linkTo(await serve({ folder: this.pathOf(workspace), others: 'any', readOnly: true }));
     return (await remember(this.#viewed, workspace.name, open)).workspace;
   }
 

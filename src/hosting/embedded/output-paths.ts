@@ -3,7 +3,7 @@ import { mapValues } from '../../core/base/objects.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job } from '../../core/job/job.ts';
 import type { ItemView } from '../../core/views/types.ts';
-import { STORAGE_ACCOUNT, withinWorkspace } from '../../emulator/model/identity.ts';
+import { FIRST, withinWorkspace } from '../../emulator/model/identity.ts';
 import { containerOf, DEFAULT_DATASTORE } from '../../emulator/model/locations.ts';
 import { blobPaths } from '../../emulator/runner/mounts.ts';
 
@@ -20,20 +20,20 @@ export function outputPathsIn(folder: string): <T extends Pick<ItemView, 'output
 /** Likewise a job file, which then runs in any workspace: its code and data are named by their copies on disk. */
 export async function withInputPaths(job: Job, folder: string, connection: Connection): Promise<Job> {
   const codeUri = async (id: string): Promise<string> => {
-    const reply = await connection.call({ url: `/${withinWorkspace(id)}` });
+    const reply = await connection.call({ url: `/${withinWorkspace(FIRST, id)}` });
     return (reply.kind === 'accepted' && (reply.body as { properties: { codeUri?: string } }).properties.codeUri) || id;
   };
   for (const { kind, holder, key } of fileFieldsOf(job)) {
     const reference = holder[key];
     if (typeof reference !== 'string') continue;
-    const blob = blobOf(kind === 'code' && withinWorkspace(reference) ? await codeUri(reference) : reference);
+    const blob = blobOf(kind === 'code' && withinWorkspace(FIRST, reference) ? await codeUri(reference) : reference);
     if (blob) holder[key] = blobPaths(folder)(blob);
   }
   return job;
 }
 
 function blobOf(uri: string): string | undefined {
-  const [, own] = new RegExp(`^http://[^/]+/${STORAGE_ACCOUNT}/([^?]+)`).exec(uri) ?? [];
+  const [, own] = new RegExp(`^http://[^/]+/${FIRST.account}/([^?]+)`).exec(uri) ?? [];
   if (own) return decodeURIComponent(own);
   const [, job, output] = /^azureml:\/\/jobs\/([^/]+)\/outputs\/([^/]+)/.exec(uri) ?? [];
   if (job) return `${containerOf(DEFAULT_DATASTORE)}/azureml/${job}/${output}`;

@@ -9,7 +9,7 @@
 //   hidesTimes, setBackMs Run History's times cannot be had, or cannot be compared with the clock
 import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { instanceId } from '../../../src/core/state/head.ts';
-import { OUTAGE_NAMES } from '../../../src/emulator/model/faults.ts';
+import { OUTAGES } from '../outages.ts';
 
 const ALL = () => true;
 const CLOSED_TO_CANCELS = ['unauthorized', 'forbidden', 'unreachable', 'gateway', 'portal', 'cancel_role'];
@@ -17,8 +17,8 @@ const UNREADABLE = { damaged: '{"format":2,"version":7,"val', later: '{"format":
 
 export function drawHardship({ between, chance, pick }, mayDamage = []) {
   const details = pick([
-    { kind: 'outage', outage: pick(OUTAGE_NAMES) },
-    { kind: 'outage', outage: pick(OUTAGE_NAMES) },
+    { kind: 'outage', outage: pick(OUTAGES) },
+    { kind: 'outage', outage: pick(OUTAGES) },
     { kind: 'refusal', requests: pick([['mlflow'], ['job.get', 'job.list']]), status: pick([403, 500, 503]) },
     { kind: 'fullDisk' },
     { kind: 'damage', folder: pick(['heads', 'pages', 'pages', ...mayDamage]), as: pick(Object.keys(UNREADABLE)) },

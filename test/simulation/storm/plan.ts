@@ -1,7 +1,7 @@
 // What a seed picks for a storm: the batch, how its jobs behave, and how unkind everything around it is.
 import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
-import { OUTAGE_NAMES } from '../../../src/emulator/model/faults.ts';
 import { scripts } from '../../support/doubles/azure.ts';
+import { OUTAGES } from '../outages.ts';
 
 const STUCK = ['Starting', 'Preparing', 'Queued', 'Finalizing', 'NotResponding'];
 
@@ -105,7 +105,7 @@ export function storm({ between, chance, pick, rate }) {
       pageSize: pick([3, 50]),
       throttle: chance(0.5),
       stranger: rate(0.9),
-      outage: chance(0.4) ? pick(OUTAGE_NAMES) : undefined,
+      outage: chance(0.4) ? pick(OUTAGES) : undefined,
       outageFromMs: between(0, 60) * SECOND,
       outageUntilMs: between(70, 400) * SECOND,
     },

@@ -3,10 +3,11 @@
 import { inflateSync } from 'node:zlib';
 import { randomText } from '../../../src/core/base/random.ts';
 import type { ItemOrder, RunnerOrder } from '../../../src/core/packs/protocol.ts';
+import type { BlobStore } from '../../../src/emulator/model/blob-store.ts';
 import type { Ending, Job } from '../../../src/emulator/model/job.ts';
 import { bareStep, type JobBody } from '../../../src/emulator/model/job-body.ts';
 import { MAIN_LOG } from '../../../src/emulator/model/locations.ts';
-import type { Service } from '../../../src/emulator/model/service.ts';
+import { ownerOf, type Service } from '../../../src/emulator/model/service.ts';
 import { locate } from '../../../src/emulator/runner/uris.ts';
 import type { Agenda } from './agenda.ts';
 import { type Playwright, phasesOf, type Script } from './scripts.ts';
@@ -36,7 +37,9 @@ export class SimulatedPack {
   readonly #playwright: Playwright;
   readonly #job: Job;
   readonly #order: RunnerOrder;
+  /** The folder of the journal and the logs, and the storage that it is in. */
   readonly #home: string;
+  readonly #blobs: BlobStore;
   readonly #onExit: (ending: Ending) => void;
   #journal: string;
   #waiting: ItemOrder[] = [];
@@ -50,8 +53,8 @@ export class SimulatedPack {
     this.#job = job;
     this.#onExit = onExit;
     this.#order = orderOf(job.body);
-    this.#home = this.#mount('amlherd_pack');
-    this.#journal = Buffer.concat([...service.blobs.read(`${this.#home}/journal.jsonl`, 0, Infinity)]).toString();
+    [this.#blobs, this.#home] = this.#mount('amlherd_pack');
+    this.#journal = Buffer.concat([...this.#blobs.read(`${this.#home}/journal.jsonl`, 0, Infinity)]).toString();
   }
 
   start(): void {
@@ -101,10 +104,10 @@ export class SimulatedPack {
       this.#onExit(end as Ending);
       return;
     }
-    if (log) this.#service.blobs.write(`${this.#home}/${item}/${MAIN_LOG}`, [Buffer.from(log)]);
+    if (log) this.#blobs.write(`${this.#home}/${item}/${MAIN_LOG}`, [Buffer.from(log)]);
     for (const [name, path] of Object.entries(order.outputs)) {
-      const blob = `${this.#mount(name)}/${path}`.replace(/\/$/, '/result');
-      this.#service.blobs.write(blob, [Buffer.from(order.name)]);
+      const [blobs, folder] = this.#mount(name);
+      blobs.write(`${folder}/${path}`.replace(/\/$/, '/result'), [Buffer.from(order.name)]);
     }
     const tail = { text: log.slice(-TAIL_CHARACTERS.measured), isAll: log.length <= TAIL_CHARACTERS.measured };
     const tails = this.#order.measured.map((path) => [path, path === MAIN_LOG ? tail : null]);
@@ -147,11 +150,12 @@ export class SimulatedPack {
   #report(...reports: Line[]): void {
     if (reports.length === 0) return;
     this.#journal += reports.map((report) => `${JSON.stringify({ ...report, at: this.#agenda.now() })}\n`).join('');
-    this.#service.blobs.write(`${this.#home}/journal.jsonl`, [Buffer.from(this.#journal)]);
+    this.#blobs.write(`${this.#home}/journal.jsonl`, [Buffer.from(this.#journal)]);
   }
 
-  #mount(output: string): string {
-    return locate(this.#service, this.#job.body.outputs?.[output]?.uri ?? '');
+  #mount(output: string): [BlobStore, string] {
+    const { account, blob } = locate(this.#service, this.#job.body.outputs?.[output]?.uri ?? '');
+    return [(ownerOf(this.#service, account) ?? this.#service).blobs, blob];
   }
 
   #after(ms: number, action: () => void): void {
