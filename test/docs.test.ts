@@ -175,7 +175,7 @@ describe('a batch file that is shown', () => {
     // These need a workspace that already holds something, and so are only read.
     if (/adopt:|azureml:\/\/datastores|datasets:/.test(text)) return expect(batch.name).toBeTruthy();
     const script = () => ({ phases: [['Running', 1]], log: 'val_loss=0.5\n', metrics: { val_loss: 0.5, auc: 0.5 } });
-    const { services, herd, finish } = world({ script });
+    const { services, herd, finish } = world({ script, others: { 'research-eu/lab-eu': { script } } });
     const { id } = await herd.start({ batch: await uploadLocalFiles(batch, (await services.connect()).connection) });
     expect(await finish(id)).toMatchObject({ state: 'succeeded' });
   });

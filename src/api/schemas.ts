@@ -83,6 +83,8 @@ const attempt = z.object({
   reusedFrom: text.optional(),
   params: texts.optional(),
   compute: text.optional(),
+  workspace: text.optional(),
+  site: text.optional(),
   price: z.number().optional(),
   cost: value,
   submittedAt: time,
@@ -124,6 +126,7 @@ const figures = {
 
 const target = z.object({
   compute: text,
+  workspace: text.optional(),
   slots: count,
   state: z.enum(TARGET_STATES),
   reason: text.optional(),

@@ -1,7 +1,9 @@
 // From settings to a workspace. The SDKs are slow to load, so they are loaded only when a workspace is needed.
+
 import type { TokenCredential } from '@azure/identity';
 import { Problem } from '../core/base/problem.ts';
-import { type WorkspaceId, workspacePath } from '../core/base/workspace-id.ts';
+import { wholeSite } from '../core/base/site.ts';
+import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import { systemClock } from '../support/clock.ts';
 import { secureRandom } from '../support/random.ts';
 import type { Credential, Person } from './auth/credential.ts';
@@ -13,9 +15,14 @@ export type Variables = Record<string, string | undefined>;
 
 const WORKSPACE_VARIABLES = ['AMLHERD_SUBSCRIPTION_ID', 'AMLHERD_RESOURCE_GROUP', 'AMLHERD_WORKSPACE'];
 
-export function workspaceNamedBy(variables: Variables): WorkspaceId {
+export function workspaceIfNamedBy(variables: Variables): WorkspaceId | undefined {
   const [subscriptionId, resourceGroup, name] = WORKSPACE_VARIABLES.map((variable) => variables[variable]?.trim());
-  if (subscriptionId && resourceGroup && name) return { subscriptionId, resourceGroup, name };
+  return subscriptionId && resourceGroup && name ? { subscriptionId, resourceGroup, name } : undefined;
+}
+
+export function workspaceNamedBy(variables: Variables): WorkspaceId {
+  const named = workspaceIfNamedBy(variables);
+  if (named) return named;
   throw new Problem('invalid', {
     code: 'no_workspace_named',
     message: 'No Azure ML workspace is named.',
@@ -25,11 +32,10 @@ export function workspaceNamedBy(variables: Variables): WorkspaceId {
 
 /** Keeps one `Workspace` for each workspace id, so that all batches in this process share its pacers. */
 export function connector(variables: Variables, person?: Person): (workspace: WorkspaceId) => Promise<Workspace> {
-  const connected = new Map<string, Promise<Workspace>>();
-  return (workspace) => {
-    const connection = connected.get(workspacePath(workspace)) ?? connect(workspace, variables, person);
-    connected.set(workspacePath(workspace), connection);
-    return connection;
+  let first: Promise<Workspace> | undefined;
+  return async (workspace) => {
+    first ??= connect(workspace, variables, person);
+    return (await first).at(wholeSite(workspace));
   };
 }
 

@@ -1,3 +1,4 @@
+import { workspaceAt } from '../core/base/site.ts';
 import { studioLink, type WorkspaceId } from '../core/base/workspace-id.ts';
 import type { ItemView } from '../core/views/types.ts';
 import { cloudOf, PUBLIC_CLOUD } from './transport/cloud.ts';
@@ -9,7 +10,7 @@ export const studioOf = (endpoint = ''): string =>
 /** The item with each job's page in Studio, where its workspace has one. */
 export function withStudioLinks(item: ItemView, workspace: WorkspaceId, endpoint?: string): ItemView {
   const attempts = item.attempts.map((attempt) => {
-    const studio = attempt.job && studioLink(studioOf(endpoint), workspace, attempt.job);
+    const studio = attempt.job && studioLink(studioOf(endpoint), workspaceAt(attempt.site, workspace), attempt.job);
     return studio ? { ...attempt, studio } : attempt;
   });
   return { ...item, attempts };

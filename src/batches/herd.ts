@@ -1,6 +1,7 @@
 import type { LogRange } from '../azureml/results/log-range.ts';
 import { type LogChoice, type LogChoices, orThrow } from '../azureml/results/run-history.ts';
 import { Problem } from '../core/base/problem.ts';
+import { siteOf } from '../core/base/site.ts';
 import type { ItemName } from '../core/batch/ids.ts';
 import { rankNamedIn } from '../core/job/cluster/failed-node.ts';
 import type { Job } from '../core/job/job.ts';
@@ -64,7 +65,7 @@ export function herdOf(services: Services): Herd {
 async function readLog(services: Services, head: Head, item: ItemName, query: LogQuery): Promise<LogRange> {
   const { attempt: number, from = 0, length = MAX_LOG_BYTES, ...choice } = query;
   const attempt = await attemptWithJob(services, head, item, number);
-  const { history, files } = await services.connect(head.workspace);
+  const { history, files } = (await services.connect(head.workspace)).at(siteOf(attempt.target));
   const most = Math.min(length, MAX_LOG_BYTES);
   // An item that its pack never began has no log, and the job's says why.
   const isJobs = !attempt.packed || (attempt.end && attempt.startedAt === undefined);
@@ -80,9 +81,9 @@ export async function readLogChoices(
   { attempt: number, step }: Pick<LogQuery, 'attempt' | 'step'>,
 ): Promise<LogChoices> {
   const head = await findHead(services.ledger, batch, services.caller);
-  const { job, end, packed } = await attemptWithJob(services, head, item, number);
+  const { job, end, packed, target } = await attemptWithJob(services, head, item, number);
   if (packed) return { steps: [], ranks: [], failed: {} };
-  const { history } = await services.connect(head.workspace);
+  const { history } = (await services.connect(head.workspace)).at(siteOf(target));
   const { failed, ...choices } = await history.logChoices(job, step);
   const rank = choices.ranks.find((each) => each === rankNamedIn(end?.failure?.message)) ?? failed.rank;
   return { ...choices, failed: { ...failed, rank: (step ?? failed.step) === failed.step ? rank : undefined } };

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { access, constants } from 'node:fs/promises';
 import { createClient } from '../api/client.ts';
-import { examine, examineWorkspace, type Finding } from '../azureml/checks/findings.ts';
+import { examine, examineOthers, examineWorkspace, type Finding } from '../azureml/checks/findings.ts';
 import { checkCompute, fitsQuota } from '../azureml/checks/preflight.ts';
 import { credentialFor, endpointNamedBy, workspaceNamedBy } from '../azureml/connector.ts';
 import { Workspace } from '../azureml/workspace.ts';
@@ -12,6 +12,7 @@ import type { Settings } from '../client/settings.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem } from '../core/base/problem.ts';
 import { redact } from '../core/base/redact.ts';
+import { parseSites, siteKey, siteOf, withoutSite } from '../core/base/site.ts';
 import { computeName } from '../core/job/compute-name.ts';
 import { upFrom } from '../settings/files.ts';
 import type { Values } from '../settings/setting.ts';
@@ -55,17 +56,25 @@ async function* checkAzure({ variables, person }: Settings, values: Values): Asy
     clock: systemClock,
     random: secureRandom,
   });
-  const { connection } = workspace;
   const findings = await examineWorkspace(workspace, 'YOU');
   yield* findings;
   if (findings[0]?.result === 'failed') return;
 
-  const capped = parseCaps(variables.AMLHERD_CAPS).keys();
-  const computes = [values.compute, ...Object.values(values.compute_by_tag ?? {}), ...capped];
-  for (const name of new Set(computes.flatMap((compute) => computeName(compute) ?? []))) {
+  const listed = parseSites(variables.AMLHERD_WORKSPACES);
+  yield* await examineOthers(workspace, listed, 'YOU');
+
+  const usual = [values.compute, ...Object.values(values.compute_by_tag ?? {})].flatMap(
+    (each) => computeName(each) ?? [],
+  );
+  for (const name of new Set([...usual, ...parseCaps(variables.AMLHERD_CAPS).keys()])) {
     const nodes = name === computeName(values.compute) ? (values.nodes ?? 1) : 1;
-    yield await examine('compute', async () => {
-      const found = await checkCompute(connection, name, nodes);
+    // A cap may name its workspace more briefly than the list does.
+    const site =
+      siteOf(name) && (listed.find((each) => `/${siteKey(each, id)}`.endsWith(`/${siteOf(name)}`)) ?? siteOf(name));
+    const { connection } = workspace.at(site);
+    yield await examine(site ? `compute of ${site}` : 'compute', async () => {
+      if (site) await workspace.at(site).check();
+      const found = await checkCompute(connection, withoutSite(name), nodes);
       if (!found) return undefined;
       const isShown = await fitsQuota(connection, [found]);
       return `${computeLine(found)}. ${isShown ? 'The quota holds a job.' : 'Azure would not show its quota.'}`;

@@ -18,16 +18,17 @@ export interface FetchedOutput extends Downloaded {
 }
 
 /** An attempt's job, and in a pack its own part of that. */
-export type Source = { job: string } & Pick<AttemptView, 'packed'>;
+export type Source = { job: string } & Pick<AttemptView, 'packed' | 'site'>;
 
 /** Each output gets a folder of its own under `to`. */
 type Fetch = (source: Source, to: string) => Promise<FetchedOutput[]>;
 
 /** It shows how far it has got, until the caller closes the live region. */
-export async function fetcher({ connection, history }: Workspace, only: string | undefined): Promise<Fetch> {
+export async function fetcher(home: Workspace, only: string | undefined): Promise<Fetch> {
   const draw = await openLive();
   let received = 0;
-  return async ({ job, packed }, to) => {
+  return async ({ job, packed, site }, to) => {
+    const { connection, history } = home.at(site);
     const { outputs, isPipeline } = packed
       ? { outputs: packed.files, isPipeline: false }
       : await outputsOf(connection, job);

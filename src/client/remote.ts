@@ -39,9 +39,12 @@ export async function overHttp(settings: Settings, url: string): Promise<Backend
 
 /** For a caller who has the service's storage account, and not its address. */
 export async function throughStorage(settings: Settings): Promise<Backend> {
-  const { channels: _, ...services } = (await import('../hosting/deployed.ts')).servicesFromSettings(
-    settings.variables,
-  );
+  // Only the service knows its channels, and the workspaces that it may use.
+  const {
+    channels: _,
+    workspaces: _listed,
+    ...services
+  } = (await import('../hosting/deployed.ts')).servicesFromSettings(settings.variables);
   return backendOf(settings, {
     herd: (await import('../batches/herd.ts')).herdOf({ ...services, caller: settings.owner }),
     catalog: (await import('../batches/catalog/catalog.ts')).catalogOf(services),

@@ -1,5 +1,6 @@
 import type { Workspace } from '../azureml/workspace.ts';
 import type { Random } from '../core/base/random.ts';
+import type { Site } from '../core/base/site.ts';
 import type { WorkspaceId } from '../core/base/workspace-id.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import type { PriceList } from '../core/batch/prices.ts';
@@ -16,14 +17,16 @@ export interface Services {
   random: Random;
   /** Who is asking: the owner of new batches, and the one whose batch `@latest` is. */
   caller?: string | undefined;
-  /** Where new batches run. Throws a Problem if none is named. */
   /** The operator's, from `AMLHERD_PRICES`. */
   prices?: PriceList | undefined;
+  /** Where new batches run. Throws a Problem if none is named. */
   defaultWorkspace(): WorkspaceId;
+  /** The other workspaces in which a service's batches may have targets. Absent where a batch may name any. */
+  workspaces?: Site[] | undefined;
   connect(workspace: WorkspaceId): Promise<Workspace>;
   /** The address of Azure ML Studio, which depends on the cloud. */
   studio?: string;
-  /** By compute, in lower case: the most jobs that all batches together may have live on it. */
+  /** By `[WORKSPACE/]COMPUTE`, in lower case: the most jobs that all batches together may have live on it. */
   caps?: Map<string, number>;
   /** How long after its end the sweeper deletes a batch's record. By default it never does. */
   keepMs?: number | undefined;

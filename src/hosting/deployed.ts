@@ -3,6 +3,7 @@ import { connector, endpointNamedBy, type Variables, workspaceNamedBy } from '..
 import { studioOf } from '../azureml/studio.ts';
 import { parseCaps } from '../core/admission/caps.ts';
 import { Problem } from '../core/base/problem.ts';
+import { parseSites } from '../core/base/site.ts';
 import { parseKeep } from '../core/batch/keep.ts';
 import { parsePrices } from '../core/batch/prices.ts';
 import { QUEUES, type Services } from '../engine/services.ts';
@@ -29,6 +30,7 @@ export function servicesFromSettings(variables: Variables): Services {
     prices: parsePrices(variables),
     keepMs: parseKeep(variables.AMLHERD_KEEP),
     defaultWorkspace: () => workspaceNamedBy(variables),
+    workspaces: parseSites(variables.AMLHERD_WORKSPACES),
     connect: connector(variables),
     studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
     channels: channelsFrom(variables),

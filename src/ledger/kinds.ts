@@ -21,6 +21,7 @@ import { type Attempt, type End, type Failure, ITEM_STATES, type Item } from '..
 import type { Page } from '../core/state/page.ts';
 import type { Leader } from '../core/state/steering.ts';
 import type { Tally } from '../core/state/tally.ts';
+import type { Silence } from '../core/state/target.ts';
 import { claimFromFormat1, headFromFormat1, pageFromFormat1, scheduleFromFormat1 } from './format-1.ts';
 import type {
   AdoptedJob,
@@ -121,6 +122,7 @@ const head: Shape = fields<Head>({
   roundAt: number,
   meteredAt: number,
   busyAt: mapOf(number),
+  silent: optional(mapOf(fields<Silence>({ reason: text, since: number, knockAt: number }))),
   troubles: mapOf(text),
   setbacks: listOf(anyMap),
   driver: fields<Head['driver']>({ number, dueAt: number, hasRun: flag }),
@@ -165,6 +167,7 @@ export const KINDS = {
     shape: fields<Tombstone>({
       workspace,
       jobs: listOf(text),
+      sites: optional(mapOf(text)),
       until: number,
       deleting: optional(
         fields<Deleting>({

@@ -1,5 +1,5 @@
-// The records that only the ledger defines. Heads and pages are in `core/state/`.
 import type { Params } from '../core/base/params.ts';
+import type { Site } from '../core/base/site.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import type { Given } from '../core/batch/stages.ts';
 import type { Landed } from '../core/schedules/blobs.ts';
@@ -25,6 +25,8 @@ export interface Marker {
 export interface Tombstone {
   workspace: Head['workspace'];
   jobs: string[];
+  /** By job, for those that are in another workspace. */
+  sites?: Record<string, Site> | undefined;
   until: number;
   deleting?: Deleting | undefined;
 }

@@ -75,6 +75,7 @@ export const VARIABLES: Record<string, Variable[]> = {
       'AMLHERD_KEEP',
       '[How long a service keeps](../operating/service.md#how-long-batches-are-kept) finished batches',
     ),
+    variable('AMLHERD_WORKSPACES', '[The other workspaces](workspaces.md#in-a-service) that a service may use'),
     variable('AMLHERD_OWNER', 'Your name as [an owner](owners-and-groups.md#owners). The default is your user name'),
     variable('AMLHERD_CAPS', '[The most live jobs](computes.md#caps) on each compute, across batches'),
     variable('AMLHERD_PRICES', '[What a node costs](cost.md#prices) for an hour, on each compute'),

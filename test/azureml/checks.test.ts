@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { resolveReferences } from '../../src/azureml/assets/references.ts';
 import { lackingActions } from '../../src/azureml/checks/access.ts';
-import { preflight } from '../../src/azureml/checks/preflight.ts';
+import { survey } from '../../src/azureml/checks/preflight.ts';
 import { RunHistory } from '../../src/azureml/results/run-history.ts';
 import { putBlob, within } from '../../src/azureml/storage/blob-upload.ts';
 import { openDatastore } from '../../src/azureml/storage/datastore.ts';
@@ -19,7 +19,7 @@ const FORBIDDEN = { status: 403, body: { error: { code: 'AuthorizationFailed' } 
 
 async function check(document, answer = undefined) {
   const { connection, requests } = await recordedWorkspace({ ...INVENTORY, answer });
-  return { computes: await preflight(parseBatch(document), connection), requests };
+  return { computes: (await survey(parseBatch(document), connection, '')).computes, requests };
 }
 
 async function store(connection, datastore, path, text) {

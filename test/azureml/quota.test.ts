@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { preflight } from '../../src/azureml/checks/preflight.ts';
+import { survey } from '../../src/azureml/checks/preflight.ts';
 import { computeLine } from '../../src/cli/show/compute.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { problemOf, recordedWorkspace } from '../spec/support.ts';
@@ -22,7 +22,7 @@ const SPELT_OUT = { name: { value: 'Standard NCSv3 Family Cluster Dedicated vCPU
 
 async function check(job, options) {
   const { connection } = await recordedWorkspace({ computes, ...options });
-  return preflight(parseBatch({ job }), connection);
+  return (await survey(parseBatch({ job }), connection, '')).computes;
 }
 
 it.each([

@@ -73,9 +73,9 @@ describe("a pack's job", () => {
 
 describe('a pack whose job has ended', () => {
   function settle(end, reading, now = 0) {
-    const item = { number: 0, state: 'active', attempts: [{ job: 'pack', packed: { item: 0 } }] };
+    const item = { number: 0, state: 'active', attempts: [{ job: 'pack', target: 'cpu', packed: { item: 0 } }] };
     const pack = {
-      attempts: [{ job: 'pack', status: 'Failed', recordedAt: 0, end }],
+      attempts: [{ job: 'pack', target: 'cpu', status: 'Failed', recordedAt: 0, end }],
       size: 2,
       hasBegun: true,
       readTo: 10,

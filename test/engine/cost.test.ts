@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { priceOfAnHour } from '../../src/batches/intake/plan.ts';
 import { HOUR, MINUTE } from '../../src/core/base/time.ts';
-import { parsePrices, pricingOf } from '../../src/core/batch/prices.ts';
+import { parsePrices, pricesSeenFrom, pricingOf } from '../../src/core/batch/prices.ts';
+import { WORKSPACE } from '../../src/emulator/model/identity.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { byAttempt, items, JOB, world } from '../support/world.ts';
@@ -58,8 +59,9 @@ describe('a price', () => {
       ['a', { price: 2, currency: 'EUR' }],
       ['b', undefined],
     ]);
-    expect(pricingOf(machines, { b: 1 }, parsePrices({}))).toMatchObject({ currency: 'USD', unknown: ['a'] });
-    expect(pricingOf(machines, { b: 1 }, parsePrices({ AMLHERD_CURRENCY: 'eur' }))).toMatchObject({
+    const operator = (variables) => pricesSeenFrom(WORKSPACE, parsePrices(variables));
+    expect(pricingOf(machines, { b: 1 }, operator({}))).toMatchObject({ currency: 'USD', unknown: ['a'] });
+    expect(pricingOf(machines, { b: 1 }, operator({ AMLHERD_CURRENCY: 'eur' }))).toMatchObject({
       prices: { a: 2, b: 1 },
     });
     expect(() => parsePrices({ AMLHERD_PRICES: 'a100=3,67' })).toThrow('"67" is no price');

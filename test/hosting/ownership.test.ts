@@ -46,7 +46,8 @@ function refusing(workspace, refuses) {
         return typeof target[key] === 'function' ? target[key].bind(target) : target[key];
       },
     });
-  return { ...workspace, connection: guard(workspace.connection, 'send'), jobs: guard(workspace.jobs, 'cancel') };
+  const parts = { connection: guard(workspace.connection, 'send'), jobs: guard(workspace.jobs, 'cancel') };
+  return Object.assign(Object.create(workspace), parts);
 }
 
 async function stored(count, runMs, settings = {}) {

@@ -1,7 +1,7 @@
 // Replies in words that the local workspace does not use.
 import { expect, it } from 'vitest';
 import { resolveReferences } from '../../src/azureml/assets/references.ts';
-import { preflight } from '../../src/azureml/checks/preflight.ts';
+import { survey } from '../../src/azureml/checks/preflight.ts';
 import { isNameTaken, Jobs } from '../../src/azureml/jobs/jobs.ts';
 import { checkAndUpload } from '../../src/batches/intake/check-and-upload.ts';
 import { parseBatch } from '../../src/spec/read-batch.ts';
@@ -31,7 +31,7 @@ it("checks a compute again after a gateway's answer", async () => {
   const replies = [{ status: 404, body: { message: 'no Route matched' } }];
   const { connection } = await recordedWorkspace({ computes: { gpu: {} }, answer: () => replies.pop() });
   const batch = parseBatch({ job: { ...JOB, compute: 'azureml:gup' } });
-  expect(await problemOf(() => preflight(batch, connection))).toMatchObject({ code: 'missing_compute' });
+  expect(await problemOf(() => survey(batch, connection, ''))).toMatchObject({ code: 'missing_compute' });
 });
 
 it('gives up on a listing of versions that never ends', async () => {

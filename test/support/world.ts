@@ -3,6 +3,7 @@ import { fixedCredential } from '../../src/azureml/auth/tokens.ts';
 import { Workspace } from '../../src/azureml/workspace.ts';
 import { herdOf } from '../../src/batches/herd.ts';
 import { seededRandom } from '../../src/core/base/random.ts';
+import { wholeSite } from '../../src/core/base/site.ts';
 import { DAY, SECOND } from '../../src/core/base/time.ts';
 import { parsePrices } from '../../src/core/batch/prices.ts';
 import { isFinished } from '../../src/core/views/types.ts';
@@ -83,7 +84,7 @@ export function world({ seed = 1, host: hostOptions = {}, caps, prices, ...optio
     caps: new Map(Object.entries(caps ?? {})),
     prices: parsePrices({ AMLHERD_PRICES: prices }),
     defaultWorkspace: () => id,
-    connect: async () => workspace,
+    connect: async (named = id) => workspace.at(wholeSite(named)),
     channels,
     publish: async (event) => void events.push(event),
   };

@@ -1,7 +1,7 @@
 // Starting batches and looking at them.
 
 import { z } from 'zod';
-import { examineWorkspace } from '../../azureml/checks/findings.ts';
+import { examineOthers, examineWorkspace } from '../../azureml/checks/findings.ts';
 import { retryBatch } from '../../batches/control/control.ts';
 import { herdOf } from '../../batches/herd.ts';
 import { checkIn } from '../../batches/intake/check-and-upload.ts';
@@ -10,6 +10,7 @@ import type { BatchQuery, ItemQuery } from '../../batches/queries/query.ts';
 import { USAGE_KEYS, type UsageQuery } from '../../batches/queries/usage.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { nameOfItem } from '../../core/batch/ids.ts';
+import { checkListed } from '../../core/batch/targets.ts';
 import { ITEM_STATES } from '../../core/state/item.ts';
 import { retryOfEnding } from '../../core/views/retry-of-ending.ts';
 import { summarize } from '../../core/views/summary.ts';
@@ -76,6 +77,7 @@ export const batchRoutes: Route[] = [
     async handle({ services, body }) {
       const batch = await toBatch(services.ledger, body);
       checkChannels(services, batch);
+      checkListed(batch, services.defaultWorkspace(), services.workspaces);
       const workspace = await services.connect(services.defaultWorkspace());
       const computes = await checkIn(workspace, batch);
       await checkAdoption(services, workspace, batch);
@@ -89,7 +91,12 @@ export const batchRoutes: Route[] = [
     replies: { 200: ['What each check found.', schemas.listOf(schemas.finding)] },
     async handle({ services }) {
       const workspace = await services.connect(services.defaultWorkspace());
-      return Response.json({ value: await examineWorkspace(workspace, 'THE_APPS_IDENTITY') });
+      const assignee = 'THE_APPS_IDENTITY';
+      const findings = [
+        examineWorkspace(workspace, assignee),
+        examineOthers(workspace, services.workspaces ?? [], assignee),
+      ];
+      return Response.json({ value: (await Promise.all(findings)).flat() });
     },
   }),
   route({

@@ -7,15 +7,16 @@ import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, itemAt, knowsParams } from '../../core/batch/layout.ts';
 import { partsOf } from '../../core/batch/stages.ts';
+import { runsAtHome } from '../../core/batch/targets.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
-import type { InlineEnvironment, Job } from '../../core/job/job.ts';
+import type { AzureJob, InlineEnvironment, Job } from '../../core/job/job.ts';
 import { hasVariables, isCommand, paramsIn } from '../../core/job/params.ts';
 import { renderJob } from '../../core/job/render.ts';
 import { product } from '../../core/space/grid.ts';
 import { jobFields } from '../jobs/job-body.ts';
 import { asGuid, digestOfFields, Links, type Need, type References } from '../jobs/links.ts';
 import { componentSpec } from '../jobs/pipeline-body.ts';
-import { camelKeys, spell } from '../jobs/wire.ts';
+import { camelKeys, spell, wireInput } from '../jobs/wire.ts';
 import { DEFAULT_DATASTORE_KEY, defaultDatastore } from '../results/output-places.ts';
 import { putBlob, within } from '../storage/blob-upload.ts';
 import { ask } from '../transport/ask.ts';
@@ -30,9 +31,10 @@ const PARALLEL_CALLS = 8;
 
 /**
  * Looks up each `@latest` and registers each inline environment and component, once, so that every item of a revision
- * runs the same thing. Names follow from content, so doing it again makes nothing new.
+ * runs the same thing. Names follow from content, so doing it again makes nothing new. `jobs` are the forms that the
+ * batch's jobs take in this workspace, if it is not the batch's own.
  */
-export async function resolveReferences(batch: Batch, connection: Connection): Promise<References> {
+export async function resolveReferences(batch: Batch, connection: Connection, jobs?: AzureJob[]): Promise<References> {
   if (batch.stages) {
     // This is only a check. A stage resolves its own when it starts, since it may name what an earlier one registered.
     for (const part of partsOf(batch)) await resolveReferences(part, connection);
@@ -41,12 +43,13 @@ export async function resolveReferences(batch: Batch, connection: Connection): P
   const references: References =
     (batch.then ?? batch.stage ?? batch.pack) ? { [DEFAULT_DATASTORE_KEY]: await defaultDatastore(connection) } : {};
   const links = new Links(connection.path, references);
-  if (batch.then) jobFields(renderJob(batch.then, {}), links);
-  for (const job of knowsParams(batch) ? batch.jobs : []) {
-    for (const params of tellingParams(batch, job)) {
-      jobFields(renderJob(job, params), links);
-      if (links.unmet.size > MAX_REFERENCES) throw tooMany();
-    }
+  if (batch.then && !jobs) jobFields(renderJob(batch.then, {}), links);
+  // Where no job will run, only the data that they read need be known.
+  const needsAll = jobs ?? (runsAtHome(batch) || batch.retry.rules.some(({ set }) => set?.compute));
+  for (const job of jobs ?? formsOf(batch)) {
+    if (needsAll) jobFields(job, links);
+    else for (const input of Object.values(job.inputs ?? {})) wireInput(input, links);
+    if (links.unmet.size > MAX_REFERENCES) throw tooMany();
   }
   // A component is registered in the round after the things that it names.
   while (links.unmet.size > 0) {
@@ -66,6 +69,26 @@ const tooMany = (): Problem =>
     message: `The batch names more than ${MAX_REFERENCES} inline environments, components and latest versions.`,
     remedy: 'Name versions, as azureml:NAME:VERSION, or split the batch.',
   });
+
+function* formsOf(batch: Batch): Generator<AzureJob> {
+  for (const job of knowsParams(batch) ? batch.jobs : [])
+    for (const params of tellingParams(batch, job)) yield renderJob(job, params);
+}
+
+/** The batch's jobs, rendered in enough forms to show all that they name, but for addresses that differ only in their paths. */
+export function tellingForms(batch: Batch): AzureJob[] {
+  const forms = new Map<string, AzureJob>();
+  for (const job of formsOf(batch)) {
+    const names = [...fileFieldsOf(job)].map(({ holder, key }) => holder[key]);
+    const key = JSON.stringify([names, job.outputs]).replace(
+      /(\/paths\/|:\/\/[^/"]*@[^/"]*\/)(?!amlherd\/)[^"]*/g,
+      '$1',
+    );
+    if (!forms.has(key)) forms.set(key, job);
+    if (forms.size > MAX_REFERENCES) break;
+  }
+  return [...forms.values()];
+}
 
 /** Enough sets of parameters to show every form that the job's references take, a retry rule's included. */
 export function* tellingParams(batch: Batch, job: Job): Generator<Params> {

@@ -59,7 +59,7 @@ export async function checkStorage(connection: Connection): Promise<string> {
  * has been paid for. The right to read proves nothing, so this writes one empty file, always the same.
  */
 export async function checkStorageFor(
-  { then, chunk, pack, stages = {} }: Batch,
+  { then, chunk, pack, stages = {} }: Pick<Batch, 'then' | 'chunk' | 'pack' | 'stages'>,
   connection: Connection,
 ): Promise<void> {
   if (pack || Object.values(stages).some((stage) => stage.pack)) await checkStorageForPacks(connection);

@@ -1,6 +1,8 @@
 // What `doctor` checks of a workspace, as whoever is connected to it: a user, or the service. Nothing is changed.
+
 import { Problem, type ProblemKind } from '../../core/base/problem.ts';
 import { redact } from '../../core/base/redact.ts';
+import type { Site } from '../../core/base/site.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Workspace } from '../workspace.ts';
 import { checkHistory, checkMlflow, checkStorage, lackingActions } from './access.ts';
@@ -49,6 +51,16 @@ export async function examineWorkspace(workspace: Workspace, assignee: string): 
     inTime('run history', () => checkHistory(workspace).then(answers)),
     inTime('mlflow', () => checkMlflow(workspace).then(answers)),
   ]);
+}
+
+/** The same of a service's other workspaces, each finding under the workspace's name. */
+export async function examineOthers(home: Workspace, sites: Site[], assignee: string): Promise<Finding[]> {
+  const ofOne = async (site: Site): Promise<Finding[]> =>
+    (await examineWorkspace(home.at(site), assignee)).map((finding) => ({
+      ...finding,
+      check: `${finding.check} of ${site}`,
+    }));
+  return (await Promise.all(sites.map(ofOne))).flat();
 }
 
 async function checkRoles({ connection }: Workspace, assignee: string): Promise<string | undefined> {

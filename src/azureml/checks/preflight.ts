@@ -3,19 +3,21 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { textsIn } from '../../core/base/objects.ts';
+import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { HOME, inSite, type Site } from '../../core/base/site.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { itemAt, knowsParams } from '../../core/batch/layout.ts';
 import { type Estimate, machineName } from '../../core/batch/prices.ts';
 import { partsOf } from '../../core/batch/stages.ts';
+import { targetName } from '../../core/batch/targets.ts';
 import { computeName } from '../../core/job/compute-name.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job, Step } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { renderJob } from '../../core/job/render.ts';
 import { DATASTORE_PATH } from '../../core/space/space.ts';
-import { targetOn } from '../../core/state/targets.ts';
 import { tellingParams, varying } from '../assets/references.ts';
 import type { Connection } from '../transport/connection.ts';
 import { isMissing, type Reply } from '../transport/reply.ts';
@@ -42,6 +44,7 @@ const PLACING_KEYS = [
 
 /** What Azure says of a compute. Only a cluster has a range of nodes. */
 export interface Compute {
+  /** As `SITE/NAME` if it is not in the batch's own workspace. */
   name: string;
   vmSize?: string | undefined;
   isSpot?: boolean;
@@ -57,33 +60,37 @@ export interface Survey {
   computes: Compute[];
   /** The machines that the batch may use, each with Azure's estimate if it gives one. */
   machines: Map<string, Estimate | undefined>;
+  /** By target: why it has no quota for the job. */
+  lacking: Map<string, Problem>;
 }
 
 /** A compute as Azure shows it, with the nodes that a job needs of it. */
 type Checked = Compute & Machines;
 
-/** Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. */
-export const preflight = async (batch: Batch, connection: Connection): Promise<Compute[]> =>
-  (await survey(batch, connection)).computes;
-
-/** Makes the same checks, and gives all that they found. */
-export async function survey(batch: Batch, connection: Connection): Promise<Survey> {
+/**
+ * Throws a Problem for the first thing that Azure says is missing or too small. What it will not say is let pass. It looks
+ * in one of the batch's workspaces, at what the batch needs there. A target with no quota is left for `requireQuota`.
+ */
+export async function survey(batch: Batch, connection: Connection, site: Site): Promise<Survey> {
   if (batch.stages) {
     const found: Survey[] = [];
-    for (const part of partsOf(batch)) found.push(await survey(part, connection));
-    const computes = new Map(found.flatMap(({ computes }) => computes).map((compute) => [compute.name, compute]));
-    return { computes: [...computes.values()], machines: new Map(found.flatMap(({ machines }) => [...machines])) };
+    for (const part of partsOf(batch)) found.push(await survey(part, connection, site));
+    return joinSurveys(found);
   }
   const machines: Survey['machines'] = new Map();
   const largest = new Map<string, Machines>();
   const assets = new Map<string, string>();
-  for (const job of tellingJobs(batch)) {
-    const demands = [...demandsOf(job)];
-    for (const demand of demands.length > 0 ? demands : [{}]) machines.set(machineName(demand), undefined);
+  const nameOf = (machine: Partial<Machines>): string => inSite(site, machineName(machine));
+  for (const { job, runsHere } of tellingJobs(batch, site)) {
+    const demands = runsHere ? [...demandsOf(job)] : [];
+    for (const demand of demands.length > 0 || !runsHere ? demands : [{}]) machines.set(nameOf(demand), undefined);
     for (const demand of demands) {
       if (demand.nodes > (largest.get(machineName(demand))?.nodes ?? 0)) largest.set(machineName(demand), demand);
     }
-    for (const [url, reference] of [...assetsOf(job), ...datastoresOf(job)]) assets.set(url, reference);
+    for (const [url, reference] of [...assetsOf(job), ...datastoresOf(job)]) {
+      // Data is always that of the batch's own workspace.
+      if (/^\/(data|models|datastores)\//.test(url) ? !site : runsHere) assets.set(url, reference);
+    }
     if (largest.size + assets.size >= MAX_LOOKUPS) break;
   }
   const limit = pLimit(PARALLEL_CALLS);
@@ -94,65 +101,98 @@ export async function survey(batch: Batch, connection: Connection): Promise<Surv
   await limit.map(assets, ([url, reference]) => checkAsset(connection, url, reference)).finally(limit.clearQueue);
   const wanted = [...computes, ...[...largest.values()].filter(({ cluster }) => !cluster)];
   const region = await readRegion(connection, wanted, (url) => lookUp(connection, url));
-  for (const each of wanted) machines.set(machineName(each), estimateFor(region, each));
-  const leftOut = targetsWithoutQuota(batch, region, computes);
+  for (const each of wanted) machines.set(nameOf(each), estimateFor(region, each));
+  const lacking = targetsWithoutQuota(batch, site, region, computes);
   const isShown = checkQuota(
     region,
-    wanted.filter((each) => !leftOut.has(each)),
+    wanted.filter((each) => !lacking.has(nameOf(each))),
   );
   const describe = (compute: Checked): Compute => {
     const { name, vmSize, isSpot, minNodes, maxNodes, pastQuota } = compute;
     return {
-      name,
+      name: inSite(site, name),
       vmSize,
       isSpot,
       minNodes,
       maxNodes,
       pastQuota: isShown ? undefined : pastQuota,
-      leftOut: leftOut.get(compute),
+      leftOut: lacking.get(nameOf(compute))?.message,
     };
   };
-  return { computes: computes.map(describe), machines };
+  return { computes: computes.map(describe), machines, lacking };
 }
 
-/** The targets that can be done without, with why each has no quota. If none has any, that is the batch's mistake. */
-function targetsWithoutQuota({ targets = [] }: Batch, region: Region, computes: Checked[]): Map<Machines, string> {
-  const lacking = new Map<Machines, string>();
-  for (const compute of computes.filter(({ name }) =>
-    targets.some((each) => targetOn(each.compute) === targetOn(name)),
-  )) {
+export function joinSurveys(found: Survey[]): Survey {
+  const computes = new Map(found.flatMap(({ computes }) => computes).map((compute) => [compute.name, compute]));
+  return {
+    computes: [...computes.values()],
+    machines: new Map(found.flatMap(({ machines }) => [...machines])),
+    lacking: new Map(found.flatMap(({ lacking }) => [...lacking])),
+  };
+}
+
+/** A target with no quota can be done without, unless that leaves a batch or a stage with none. */
+export function requireQuota(batch: Batch, { lacking }: Survey): void {
+  for (const { targets = [] } of partsOf(batch)) {
+    const problems = targets.map((target) => lacking.get(targetName(target)));
+    if (problems[0] && problems.every(Boolean)) throw problems[0];
+  }
+}
+
+function targetsWithoutQuota(
+  { targets = [] }: Batch,
+  site: Site,
+  region: Region,
+  computes: Checked[],
+): Survey['lacking'] {
+  const lacking: Survey['lacking'] = new Map();
+  for (const compute of computes) {
+    const name = targetName({ workspace: site, compute: compute.name });
     try {
-      checkQuota(region, [compute]);
+      if (targets.map(targetName).includes(name)) checkQuota(region, [compute]);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      lacking.set(compute, error.message);
+      lacking.set(name, error);
     }
   }
-  return lacking.size < targets.length ? lacking : new Map();
+  return lacking;
 }
 
 /** Throws a Problem if a job could never start. False if Azure would not show the limits. */
 export const fitsQuota = async (connection: Connection, wanted: Machines[]): Promise<boolean> =>
   checkQuota(await readRegion(connection, wanted, (url) => lookUp(connection, url)), wanted);
 
-/** Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. */
-function* tellingJobs(batch: Batch): Generator<Job> {
+/**
+ * Each job in every placing that its parameters, the targets and the retry rules can give it, then with every asset. At home
+ * a job that runs only in other workspaces still has its data.
+ */
+function* tellingJobs(batch: Batch, site: Site): Generator<{ job: Job; runsHere: boolean }> {
   // The `then` job comes first, since a slip in it would otherwise show only once all the items have been paid for.
-  if (batch.then) yield renderJob(batch.then, {});
-  if (batch.stage && !knowsParams(batch)) yield* batch.jobs.map((job) => renderJob(job, {}, batch.targets?.[0]));
+  if (batch.then && !site) yield { job: renderJob(batch.then, {}), runsHere: true };
+  const targets = batch.targets?.length ? batch.targets : [{ workspace: HOME, compute: undefined }];
+  const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute && !site ? { compute: set.compute } : []));
+  const moves = [
+    ...targets.flatMap(({ workspace = HOME, compute }) => (workspace === site ? { compute } : [])),
+    ...ruled,
+  ];
+  if (site && moves.length === 0) return;
+  const placed = (job: Job, params: Params, move = moves[0]) => ({
+    job: renderJob(job, params, move),
+    runsHere: Boolean(move),
+  });
+
+  if (batch.stage && !knowsParams(batch)) yield* batch.jobs.map((job) => placed(job, {}));
   if (!knowsParams(batch)) return;
-  const ruled = batch.retry.rules.flatMap(({ set }) => (set?.compute ? { compute: set.compute } : []));
-  const moves = [...(batch.targets?.map(({ compute }) => ({ compute })) ?? [{}]), ...ruled];
   for (const job of batch.jobs) {
     const first = itemAt(batch, 0).params;
     const placing = [...textsIn(job)].filter(({ path }) => PLACING_KEYS.includes(path.at(-1) ?? ''));
     const names = placing.flatMap(({ text }) => paramsIn(text));
     for (const move of moves) {
-      yield renderJob(job, first, move);
-      for (const params of varying(batch, names, first)) yield renderJob(job, params, move);
+      yield placed(job, first, move);
+      for (const params of varying(batch, names, first)) yield placed(job, params, move);
     }
   }
-  for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield renderJob(job, params, moves[0]);
+  for (const job of batch.jobs) for (const params of tellingParams(batch, job)) yield placed(job, params);
 }
 
 /** The nodes that a job, or each of its steps, needs of a compute in this workspace or of serverless compute. */

@@ -9,7 +9,7 @@ import { mapValues } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { AzureJob, Data } from '../../core/job/job.ts';
 import type { References } from '../jobs/links.ts';
-import { DEFAULT_DATASTORE } from '../storage/datastore.ts';
+import { DEFAULT_DATASTORE, storageAddressOf } from '../storage/datastore.ts';
 import type { Connection } from '../transport/connection.ts';
 import { DataPlanes } from '../transport/data-planes.ts';
 import type { Reply } from '../transport/reply.ts';
@@ -86,6 +86,7 @@ export class OutputFinder {
   readonly #connection: Connection;
   readonly #planes: DataPlanes;
   readonly #inTurn = pLimit(PARALLEL_CALLS);
+  readonly #storages = new Map<string, Promise<string | undefined>>();
   #datastore: Promise<string> | undefined;
 
   constructor(connection: Connection) {
@@ -105,9 +106,17 @@ export class OutputFinder {
     return uri.replace(DATASTORE_MACRO, await this.#datastore);
   }
 
-  async findAll(outputs: Record<string, string>): Promise<Record<string, string>> {
-    const found = Object.entries(outputs).map(async ([name, uri]) => [name, await this.find(uri)]);
-    return Object.fromEntries(await Promise.all(found));
+  /** Like `find`, as an address that means the same in every workspace. Throws a Problem if there is none. */
+  async findInStorage(uri: string): Promise<string> {
+    const found = await this.find(uri);
+    const [start = '', datastore] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\//i.exec(found) ?? [];
+    if (datastore && !this.#storages.has(datastore))
+      this.#storages.set(datastore, storageAddressOf(this.#connection, datastore));
+    const storage = datastore && (await this.#storages.get(datastore));
+    if (storage) return storage + found.slice(start.length);
+    const message = `The output ${found} is in the workspace ${this.#connection.workspace.name}, and has no storage address.`;
+    const remedy = "Run its job in the batch's own workspace, or give the output a path in Blob Storage.";
+    throw new Problem('invalid', { code: 'tied_to_workspace', message, remedy });
   }
 
   /** Like `find`, for an output that we read ourselves: where Azure does not say, its usual place is worth a try. */

@@ -13,6 +13,8 @@ export interface ListedBlob {
   etag?: string | undefined;
   /** Present if amlherd uploaded the blob from a file. */
   contentDigest?: string | undefined;
+  /** It is the file that an upload writes last. */
+  endsUpload?: true | undefined;
 }
 
 interface Listing {
@@ -63,6 +65,7 @@ export function readListing(reply: Reply): Listing | undefined {
       bytes: Number(Properties?.['Content-Length'] ?? 0),
       etag: Properties?.Etag,
       contentDigest: DIGEST_ELEMENT.exec(Metadata ?? '')?.[1],
+      endsUpload: Metadata?.includes('<upload_status>completed<') || undefined,
     }));
   return { blobs: blobs.filter(({ name }) => !name.endsWith('/')), marker: page.NextMarker ?? '' };
 }

@@ -22,6 +22,17 @@ const datastoreReply = z.object({
 const secretsReply = z.object({ key: z.string().nullish(), sasToken: z.string().nullish() });
 
 /**
+ * The address of a datastore's container, which means the same in every workspace. Only Blob Storage and Data Lake have one:
+ * the table of paths in `how-to-read-write-data-v2`, in MicrosoftDocs/azure-ai-docs.
+ */
+export async function storageAddressOf(connection: Connection, name: string): Promise<string | undefined> {
+  const reply = await connection.call({ url: `/datastores/${encodeURIComponent(name)}` });
+  const shown = reply.kind === 'accepted' ? datastoreReply.safeParse(reply.body).data?.properties : undefined;
+  if (shown?.containerName) return `wasbs://${shown.containerName}@${shown.accountName}.blob.${shown.endpoint}/`;
+  return shown?.filesystem ? `abfss://${shown.filesystem}@${shown.accountName}.dfs.${shown.endpoint}/` : undefined;
+}
+
+/**
  * A datastore's container, or an `other` of its account. `rights` are the letters of a signature: by default, to write.
  */
 export async function openDatastore(

@@ -17,8 +17,8 @@ import type { Clock } from '../../support/clock.ts';
 import { Tokens } from '../auth/tokens.ts';
 import { cloudOf, isLoopback, isTrusted, PUBLIC_CLOUD, parseEndpoint } from './cloud.ts';
 import { type AzureService, intercepted, readError, readRetryAfterMs } from './error-replies.ts';
-import { type Advice, BUCKETS, Pacer } from './pacer.ts';
-import { type Accepted, failed, type Refused, type Reply, TROUBLES } from './reply.ts';
+import { type Advice, newPacers, type Pacers } from './pacer.ts';
+import { type Accepted, type Failed, failed, type Refused, type Reply, TROUBLES } from './reply.ts';
 
 /**
  * The version of the API that we ask for. The SDK's own, 2022-10-01, knows neither spot jobs nor code lookup by hash.
@@ -35,6 +35,8 @@ export interface ConnectionOptions {
   httpClient?: HttpClient;
   /** The credential is the user's own, so a job may act as it. The deployed app's must not be lent out. */
   isPersonal?: boolean;
+  /** Those of another workspace of the same subscription, whose budget this one shares. */
+  pacers?: Pacers | undefined;
 }
 
 export interface Call {
@@ -71,7 +73,7 @@ export class Connection {
   readonly path: string;
   readonly endpoint: URL;
   readonly clock: Clock;
-  readonly pacers: Record<keyof typeof BUCKETS, Pacer>;
+  readonly pacers: Pacers;
   readonly #client: AzureMachineLearningWorkspaces;
   readonly #tokens: Tokens;
   readonly #random: Random;
@@ -81,17 +83,16 @@ export class Connection {
    * a process.
    */
   #noUserTokenUntil = 0;
+  #replies = 0;
+  /** The last request that timed out with no reply to any other meanwhile. Those that waited behind it would too. */
+  #deadAir: Failed | undefined;
 
-  constructor({ workspace, endpoint, credential, clock, random, httpClient, isPersonal }: ConnectionOptions) {
+  constructor({ workspace, endpoint, credential, clock, random, httpClient, isPersonal, pacers }: ConnectionOptions) {
     this.workspace = workspace;
     this.path = workspacePath(workspace);
     this.endpoint = parseEndpoint(endpoint);
     this.clock = clock;
-    this.pacers = {
-      reads: new Pacer(BUCKETS.reads, clock),
-      writes: new Pacer(BUCKETS.writes, clock),
-      deletes: new Pacer(BUCKETS.deletes, clock),
-    };
+    this.pacers = pacers ?? newPacers(clock);
     this.#tokens = new Tokens(credential, clock);
     this.#random = random;
     this.#userScope = isPersonal ? `${(cloudOf(this.endpoint) ?? PUBLIC_CLOUD).jobAudience}/.default` : undefined;
@@ -116,7 +117,10 @@ export class Connection {
 
     // A long Retry-After is left to the caller, who has durable timers.
     const pacer = this.pacers[bucket];
-    const sent = pacer.closedMs <= 5 * SECOND && (await pacer.run(() => this.#exchange(call, url, notAfter), notAfter));
+    const earlier = this.#deadAir;
+    const inTurn = async (): Promise<Advice & { reply: Reply }> =>
+      this.#deadAir && this.#deadAir !== earlier ? { reply: this.#deadAir } : this.#exchange(call, url, notAfter);
+    const sent = pacer.closedMs <= 5 * SECOND && (await pacer.run(inTurn, notAfter, this.path));
     return sent ? sent.reply : { ...NOT_SENT, retryAfterMs: pacer.closedMs };
   }
 
@@ -142,7 +146,7 @@ export class Connection {
     return address;
   }
 
-  #bucket({ method = 'GET' }: Call, url: URL): keyof typeof BUCKETS | undefined {
+  #bucket({ method = 'GET' }: Call, url: URL): keyof Pacers | undefined {
     if (url.origin !== this.endpoint.origin || !/^\/subscriptions\//i.test(url.pathname)) return undefined;
     if (method === 'GET' || method === 'HEAD') return 'reads';
     return method === 'DELETE' ? 'deletes' : 'writes';
@@ -162,6 +166,7 @@ export class Connection {
 
     const isJson = call.body !== undefined && !Buffer.isBuffer(call.body);
     if (isJson) headers.set('content-type', 'application/json');
+    const replies = this.#replies;
     const [timer, timeout] = [new AbortController(), new AbortController()];
     void this.clock.sleep(timeoutMs, timer.signal).then(() => timer.signal.aborted || timeout.abort());
     try {
@@ -176,12 +181,15 @@ export class Connection {
           streamResponseStatusCodes: call.bytes ? new Set([200, 206]) : undefined,
         }),
       );
+      this.#replies++;
       if (response.status === 401) this.#tokens.forget(scope);
       return await this.#read(response, call, url);
     } catch (error) {
       const reason = timeout.signal.aborted ? `no reply within ${msToWords(timeoutMs)}` : describe(error);
       const why = timeout.signal.aborted || !NO_ROUTE.test(reason) ? 'server' : 'unreachable';
-      return { reply: failed(why, `${url.host} could not be reached: ${reason}`) };
+      const reply = failed(why, `${url.host} could not be reached: ${reason}`);
+      if (timeout.signal.aborted && replies === this.#replies && this.#bucket(call, url)) this.#deadAir = reply;
+      return { reply };
     } finally {
       // Without a reason, `abort` would make an error and its stack for every request.
       timer.abort('answered');

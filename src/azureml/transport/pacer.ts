@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { SECOND } from '../../core/base/time.ts';
 import { type Clock, forwardOnly } from '../../support/clock.ts';
 
@@ -17,7 +17,15 @@ export const BUCKETS = {
   deletes: { size: 200, refillPerSecond: 10 },
 } satisfies Record<string, Bucket>;
 
-/** The most requests in flight: enough to use the bucket's whole refill when a call takes three seconds. */
+export type Pacers = Record<keyof typeof BUCKETS, Pacer>;
+
+export const newPacers = (clock: Clock): Pacers => ({
+  reads: new Pacer(BUCKETS.reads, clock),
+  writes: new Pacer(BUCKETS.writes, clock),
+  deletes: new Pacer(BUCKETS.deletes, clock),
+});
+
+/** The most requests in flight in a lane: enough to use the bucket's whole refill when a call takes three seconds. */
 const MAX_IN_FLIGHT = 32;
 
 /** Tokens left alone, so that whoever shares our identity does not push us into 429s between two replies. */
@@ -36,7 +44,7 @@ export interface Advice {
 export class Pacer {
   readonly #bucket: Bucket;
   readonly #clock: Clock;
-  readonly #inFlight = pLimit(MAX_IN_FLIGHT);
+  readonly #lanes = new Map<string, LimitFunction>();
   readonly #turn = pLimit(1);
   #level: number;
   #levelAt: number;
@@ -53,10 +61,15 @@ export class Pacer {
     this.#levelAt = this.#now();
   }
 
-  /** Runs `send` in its turn. Gives undefined, having sent nothing, if that would be after `notAfter`. */
-  run<T extends Advice>(send: () => Promise<T>, notAfter: number): Promise<T | undefined> {
+  /**
+   * Runs `send` in its turn. Gives undefined, having sent nothing, if that would be after `notAfter`. Requests that hang in
+   * one lane hold up no other.
+   */
+  run<T extends Advice>(send: () => Promise<T>, notAfter: number, lane = ''): Promise<T | undefined> {
     this.#waiting++;
-    return this.#inFlight(async () => {
+    const inFlight = this.#lanes.get(lane) ?? pLimit(MAX_IN_FLIGHT);
+    this.#lanes.set(lane, inFlight);
+    return inFlight(async () => {
       const number = await this.#turn(() => this.#take(notAfter));
       if (number === undefined) return undefined;
       const sentAt = this.#now();

@@ -1,7 +1,10 @@
 // Azure deletes 10 jobs a second, so a large batch outlasts any request. A deletion then goes on in turns, and its
 // place is kept in the batch's tombstone, where the same request or else the sweeper finds it.
+
 import pLimit from 'p-limit';
+import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
+import type { Site } from '../../core/base/site.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Services } from '../../engine/services.ts';
@@ -15,11 +18,17 @@ interface Turn {
   request: Deleting['request'];
   /** All that the request selects, always in the same order. */
   jobs: string[];
+  /** By job, for those that are not in the batch's own workspace. */
+  sites: Record<string, Site>;
   until: number;
 }
 
 /** Gives how many of the jobs are done with. A job that Azure will not delete is thrown for once all have been tried. */
-export async function deleteJobs(services: Services, head: Head, { request, jobs, until }: Turn): Promise<number> {
+export async function deleteJobs(
+  services: Services,
+  head: Head,
+  { request, jobs, sites, until }: Turn,
+): Promise<number> {
   const { ledger, clock } = services;
   const opening = head.opening.number;
   const earlier = (await ledger.tombstones.read(head.id))?.deleting;
@@ -37,7 +46,7 @@ export async function deleteJobs(services: Services, head: Head, { request, jobs
     .map(jobs.slice(place.done), async (job) => {
       if (clock.now() >= until) return;
       place.done++;
-      const refusal = await workspace.jobs.delete(job);
+      const refusal = await workspace.at(own(sites, job)).jobs.delete(job);
       if (refusal) Object.assign(place, { refused: place.refused + 1, example: place.example ?? `${job}: ${refusal}` });
     })
     .finally(inTurn.clearQueue);

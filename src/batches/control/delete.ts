@@ -12,7 +12,7 @@ import { type Ledger, markerName } from '../../ledger/ledger.ts';
 import type { Tombstone } from '../../ledger/records.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { deleteJobs, forgetDeleting, unattended } from './delete-jobs.ts';
-import { leaveTombstone, TOMBSTONE_MS, tendTombstone } from './tombstones.ts';
+import { leaveTombstone, sitesOfJobs, TOMBSTONE_MS, tendTombstone } from './tombstones.ts';
 
 export interface DeleteRequest {
   /** Also delete its jobs: all, or those that match every filter given. An empty filter matches nothing. */
@@ -57,7 +57,10 @@ export async function deleteBatch(
   const mayLand = attempts.filter(({ job, status, end }) => !end || (end.at > since && (!status || going.has(job))));
   await leaveTombstone(services, head.id, head.workspace, mayLand);
   const asked = { jobs: request.jobs, keepRecord: request.keepRecord };
-  const done = jobs.length > 0 ? await deleteJobs(services, head, { request: asked, jobs, until }) : 0;
+  const done =
+    jobs.length > 0
+      ? await deleteJobs(services, head, { request: asked, jobs, sites: sitesOfJobs(attempts), until })
+      : 0;
   if (done < jobs.length)
     return { id: head.id, record: false, jobs: jobs.slice(0, done), remaining: jobs.length - done };
   if (deletion.record) await deleteRecord(services, head);

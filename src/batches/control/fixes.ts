@@ -1,11 +1,11 @@
 // Makes a corrected batch ready for a retry. It is checked in full before it is ordered, so a bad one changes nothing.
 
-import { resolveReferences } from '../../azureml/assets/references.ts';
-import { survey } from '../../azureml/checks/preflight.ts';
+import { OtherSites, surveyAll } from '../../azureml/sites/sites.ts';
 import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { type Batch, contentOf, type Stage } from '../../core/batch/batch.ts';
 import { isStageRows, referencesIn } from '../../core/batch/stage-references.ts';
+import { checkListed, otherSites, withSettledSites } from '../../core/batch/targets.ts';
 import type { Fix } from '../../core/loop/control.ts';
 import { headFieldsOf } from '../../core/loop/launching.ts';
 import type { Head } from '../../core/state/head.ts';
@@ -15,6 +15,7 @@ import { countItemStates } from '../../core/state/totals.ts';
 import type { Services } from '../../engine/services.ts';
 import { asResolved, partOf, readSpec, withAllRows, writeSpec } from '../../engine/specs/revisions.ts';
 import { priceBatch } from '../../engine/targets/pricing.ts';
+import { resolveEverywhere } from '../../engine/targets/sites.ts';
 import { digest } from '../../support/digest.ts';
 import { findCorrections } from './corrections.ts';
 
@@ -22,27 +23,35 @@ import { findCorrections } from './corrections.ts';
 export async function prepareFix(
   services: Services,
   head: Head,
-  sent: Batch,
+  written: Batch,
   content?: string,
 ): Promise<(latest: Head) => Promise<Fix>> {
   const { ledger } = services;
-  const { connection } = await services.connect(head.workspace);
+  const home = await services.connect(head.workspace);
+  const sent = withSettledSites(written, head.workspace);
+  checkListed(sent, head.workspace, services.workspaces);
   const whole = async (id: string): Promise<Batch> =>
     withAllRows(ledger, id, await asResolved(ledger, id, await partOf(ledger, id, sent)));
 
   const batch = await whole(head.id);
   const corrections = await findCorrections(ledger, head, batch);
-  const pricing = priceBatch(services, batch, await survey(batch, connection), head.pricing);
-  const references = await resolveReferences(batch, connection);
-  const revision = digest(batch, references).slice(0, 8);
+  const others = new OtherSites(home, batch);
+  const pricing = priceBatch(services, head, batch, await surveyAll(batch, home, others));
+  const { atHome, store } = await resolveEverywhere(batch, home, others);
+  const revision = digest(batch, atHome).slice(0, 8);
   await writeSpec(ledger, head.id, revision, batch);
-  await ledger.references(head.id).create(revision, references);
+  await store(ledger, head.id, revision);
 
   async function fixRun(run: Head): Promise<Fix> {
     const part = await whole(run.id);
     const corrections = await findCorrections(ledger, run, part);
     if (!(await ledger.references(run.id).read(revision))) {
-      await ledger.references(run.id).create(revision, await resolveReferences(part, connection));
+      const answering = otherSites(part).filter((site) => !others.silent.has(site));
+      await (await resolveEverywhere(part, home, new OtherSites(home, part, answering))).store(
+        ledger,
+        run.id,
+        revision,
+      );
     }
     const { policy, stage } = headFieldsOf(part);
     return { revision, policy, stage, pricing, content: '', corrections };

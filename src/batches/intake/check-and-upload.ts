@@ -3,12 +3,14 @@
 import { resolveReferences } from '../../azureml/assets/references.ts';
 import { type UploadProgress, uploadLocalFiles } from '../../azureml/assets/upload.ts';
 import { checkStorageFor, metricRefusal } from '../../azureml/checks/access.ts';
-import { type Compute, preflight } from '../../azureml/checks/preflight.ts';
+import type { Compute } from '../../azureml/checks/preflight.ts';
+import { OtherSites, surveyAll } from '../../azureml/sites/sites.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { partsOf } from '../../core/batch/stages.ts';
+import { withSettledSites } from '../../core/batch/targets.ts';
 import { warnOfRows } from '../../engine/specs/rows.ts';
 import { writtenFormOf } from '../../spec/batch/settle-stages.ts';
 import { placeOf } from '../../spec/document/places.ts';
@@ -28,13 +30,12 @@ export interface UploadOptions {
 export type Uploaded = Pick<StartRequest, 'batch' | 'content' | 'workspace'>;
 
 /** Uploads the batch's local files. Throws a Problem if the workspace, or anything that the batch names, is missing. */
-export async function checkAndUpload(workspace: Workspace, batch: Batch, options: UploadOptions): Promise<Batch> {
-  await workspace.check();
-  const computes = await preflight(batch, workspace.connection).catch((error) => throwWithLine(batch, error));
+export async function checkAndUpload(workspace: Workspace, written: Batch, options: UploadOptions): Promise<Batch> {
+  const { batch, others, computes } = await checkComputes(workspace, written);
   options.onChecked?.(computes);
   for (const { name, leftOut } of computes)
     if (leftOut) options.onWarning?.(`The target ${name} is left out. ${leftOut}`);
-  if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection);
+  if (!options.runsElsewhere) await checkStorageFor(batch, workspace.connection).then(() => others.checkStorage());
   if (!options.runsElsewhere && options.onWarning) {
     await warnOfRows(workspace.connection, batch, options.onWarning);
     for (const part of partsOf(batch)) {
@@ -43,17 +44,31 @@ export async function checkAndUpload(workspace: Workspace, batch: Batch, options
     }
   }
   const uploaded = await uploadLocalFiles(batch, workspace.connection, options.onProgress);
-  await resolveReferences(uploaded, workspace.connection);
+  await others.each(({ connection }) => uploadLocalFiles(batch, connection, options.onProgress));
+  await others.resolve(uploaded, await resolveReferences(uploaded, workspace.connection));
+  for (const [site, { message }] of others.silent)
+    options.onWarning?.(`The workspace ${site} does not answer, and gets no jobs until it does. ${message}`);
+  for (const warning of others.warnings) options.onWarning?.(warning);
   return uploaded;
 }
 
 /** The same checks, for a batch with nothing to upload. */
-export async function checkIn(workspace: Workspace, batch: Batch): Promise<Compute[]> {
-  await workspace.check();
-  const computes = await preflight(batch, workspace.connection).catch((error) => throwWithLine(batch, error));
+export async function checkIn(workspace: Workspace, written: Batch): Promise<Compute[]> {
+  const { batch, others, computes } = await checkComputes(workspace, written);
   await checkStorageFor(batch, workspace.connection);
-  await resolveReferences(batch, workspace.connection);
+  await others.resolve(batch, await resolveReferences(batch, workspace.connection));
   return computes;
+}
+
+async function checkComputes(
+  workspace: Workspace,
+  written: Batch,
+): Promise<{ batch: Batch; others: OtherSites; computes: Compute[] }> {
+  const batch = withSettledSites(written, workspace.connection.workspace);
+  await workspace.check();
+  const others = new OtherSites(workspace, batch);
+  const { computes } = await surveyAll(batch, workspace, others).catch((error) => throwWithLine(written, error));
+  return { batch, others, computes };
 }
 
 /** The workspace says only which name it lacks. Among many stages, the user needs the line. */

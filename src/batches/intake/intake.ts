@@ -5,6 +5,7 @@ import { randomText } from '../../core/base/random.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import { type Batch, contentOf } from '../../core/batch/batch.ts';
 import { ANONYMOUS } from '../../core/batch/owner.ts';
+import { checkListed, withSettledSites } from '../../core/batch/targets.ts';
 import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
 import { headFieldsOf } from '../../core/loop/launching.ts';
 import { FIRST_REVISION, type Head, untouchedHead } from '../../core/state/head.ts';
@@ -45,8 +46,10 @@ export interface Started {
 }
 
 export async function startBatch(services: Services, request: StartRequest): Promise<Started> {
-  const draft = draftHead(services, request);
-  const { batch, key, resume } = request;
+  const { key, resume, workspace = services.defaultWorkspace() } = request;
+  const batch = withSettledSites(request.batch, workspace);
+  const draft = draftHead(services, { ...request, batch }, workspace);
+  checkListed(batch, workspace, services.workspaces);
   checkChannels(services, batch);
   services.vet?.(batch, draft.workspace);
   if (hasCostBudget(batch)) await checkPrices(services, batch, draft);
@@ -60,13 +63,13 @@ export async function startBatch(services: Services, request: StartRequest): Pro
 }
 
 /** Only the app knows its own prices. Whatever else is wrong, or cannot be found out now, is left for the batch to find. */
-async function checkPrices(services: Services, batch: Batch, { workspace }: Head): Promise<void> {
-  const { survey } = await import('../../azureml/checks/preflight.ts');
+async function checkPrices(services: Services, batch: Batch, draft: Head): Promise<void> {
+  const { OtherSites, surveyAll } = await import('../../azureml/sites/sites.ts');
   const found = await services
-    .connect(workspace)
-    .then(async (connected) => connected.check().then(() => survey(batch, connected.connection)))
+    .connect(draft.workspace)
+    .then(async (home) => home.check().then(() => surveyAll(batch, home, new OtherSites(home, batch))))
     .catch(() => undefined);
-  if (found) priceBatch(services, batch, found);
+  if (found) priceBatch(services, draft, batch, found);
 }
 
 /** Each step can be the last: until the claim is written the sweeper clears up, and from then on it carries on. */
@@ -131,8 +134,8 @@ function otherContent({ id, name }: Head): Problem {
   });
 }
 
-function draftHead({ clock, random, defaultWorkspace, caller }: Services, request: StartRequest): Head {
-  const { batch, key, workspace = defaultWorkspace(), content = digest(contentOf(batch), workspace) } = request;
+function draftHead({ clock, random, caller }: Services, request: StartRequest, workspace: WorkspaceId): Head {
+  const { batch, key, content = digest(contentOf(batch), workspace) } = request;
   const now = clock.now();
   return {
     id: newBatchId(batch.name, now, random),

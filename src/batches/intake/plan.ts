@@ -1,20 +1,21 @@
 import { type JobProperties, jobBody } from '../../azureml/jobs/job-body.ts';
 import { DEFAULT_DATASTORE_KEY } from '../../azureml/results/output-places.ts';
-import { own, sum } from '../../core/base/objects.ts';
+import { sum } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
+import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { jobLabelsOf } from '../../core/batch/job-labels.ts';
 import { countItems, itemAt, unlisted, unreadRows, withFiles } from '../../core/batch/layout.ts';
-import { machineName, type PriceList } from '../../core/batch/prices.ts';
+import { machineName, type PriceList, pricesSeenFrom } from '../../core/batch/prices.ts';
 import { isStageRows, referencesIn } from '../../core/batch/stage-references.ts';
 import { previewStage } from '../../core/batch/stages.ts';
+import { targetName } from '../../core/batch/targets.ts';
 import { type Cluster, describeCluster } from '../../core/job/cluster/cluster.ts';
 import { fillParams } from '../../core/job/fill.ts';
 import { paramsIn, withParams } from '../../core/job/params.ts';
 import { demandsOf, renderJob } from '../../core/job/render.ts';
 import { describePipeline, type PlannedPipeline } from '../../core/job/steps.ts';
 import { UNLISTED } from '../../core/space/axis.ts';
-import { targetOn } from '../../core/state/targets.ts';
 
 export interface PlannedItem {
   stage?: string | undefined;
@@ -127,8 +128,10 @@ function planItems(sent: Batch, { limit = Infinity, workspacePath = '<workspace>
   };
 }
 
+const NOWHERE: WorkspaceId = { subscriptionId: '', resourceGroup: '', name: '' };
+
 /** What an hour costs with as many jobs live as can be, by the prices that need no workspace. Undefined if one is unknown. */
-export function priceOfAnHour(batch: Batch, operator: PriceList): number | undefined {
+export function priceOfAnHour(batch: Batch, operator: PriceList, home = NOWHERE): number | undefined {
   const [job] = batch.jobs;
   if (job?.type !== 'command' && job?.type !== 'cluster') return undefined;
   const { nodes, compute } = demandsOf(renderJob(job, {}));
@@ -138,7 +141,8 @@ export function priceOfAnHour(batch: Batch, operator: PriceList): number | undef
   const isUniform =
     batch.jobs.length === 1 && paramsIn(JSON.stringify([job.compute, job.resources, Object(job).spec])).length === 0;
   let [left, hourly] = [Math.min(batch.concurrency, countItems(batch) || Infinity), 0];
-  for (const { compute, slots, price = own(operator.prices, targetOn(compute)) } of places) {
+  for (const place of places) {
+    const { slots, price = pricesSeenFrom(home, operator).of(targetName(place)) } = place;
     if (left > 0 && (price === undefined || !isUniform)) return undefined;
     hourly += Math.min(left, slots) * nodes * (price ?? 0);
     left -= Math.min(left, slots);

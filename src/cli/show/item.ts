@@ -60,6 +60,7 @@ function events(attempt: AttemptView, previous: AttemptView | undefined, now: nu
   const changes = [
     previous && previous.revision !== revision && 'corrected code or settings',
     attempt.params && showParams(attempt.params),
+    attempt.workspace && `workspace=${attempt.workspace}`,
     attempt.compute && !overrides?.compute && `compute=${attempt.compute}`,
     overrides && showParams({ ...settings, ...params }),
   ].filter(Boolean);

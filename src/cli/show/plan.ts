@@ -45,8 +45,8 @@ export function planLines(batch: Batch, total: number): string[] {
   const labels = jobLabelsOf(batch)?.map(showValue);
   const jobs = labels ? [['jobs', paint('dim', plural(labels.length, 'job')), labels.join(', ')]] : [];
   const secrets = Object.entries(batch.secrets ?? {}).map(([name, id]) => [name, paint('dim', 'secret'), id]);
-  const targets = (batch.targets ?? []).map(({ compute, slots }) => [
-    clean(compute),
+  const targets = (batch.targets ?? []).map(({ workspace, compute, slots }) => [
+    clean(workspace ? `${compute} in ${workspace}` : compute),
     paint('dim', 'target'),
     plural(slots, 'slot'),
   ]);

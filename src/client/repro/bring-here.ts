@@ -2,11 +2,10 @@
 
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
+import { addressOf, listCode } from '../../azureml/assets/stored.ts';
 import { Links } from '../../azureml/jobs/links.ts';
 import { copyInto, type Listing, listAt, locate } from '../../azureml/results/download.ts';
-import { DEFAULT_DATASTORE, openDatastore } from '../../azureml/storage/datastore.ts';
-import { ask } from '../../azureml/transport/ask.ts';
+import { openDatastore } from '../../azureml/storage/datastore.ts';
 import type { Connection } from '../../azureml/transport/connection.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { type FileField, fileFieldsOf } from '../../core/job/file-fields.ts';
@@ -52,7 +51,7 @@ export async function bringHere(job: AzureJob, bringing: Bringing): Promise<Fetc
     const folder = bringing.code ?? join(bringing.workspace, 'code', String(index));
     if (!bringing.code) {
       const connection = await bringing.connect();
-      plan(connection, await listCode(connection, reference), folder);
+      plan(connection, await listCode(connection, reference, 'Name a folder with --code'), folder);
     }
     for (const field of codes) if (referenceIn(field) === reference) field.holder[field.key] = folder;
   }
@@ -85,22 +84,6 @@ function missing({ path: field }: FileField, message: string, datastore: string,
   return new Problem('not_found', { code: 'no_data', place: field.slice(0, -1).join('.'), message, remedy });
 }
 
-const storedAsset = z.object({
-  properties: z.object({
-    codeUri: z.string().nullish(),
-    dataUri: z.string().nullish(),
-    modelUri: z.string().nullish(),
-  }),
-});
-
-/** Where one of the workspace's own assets is stored. Any other reference is given back. */
-async function addressOf(connection: Connection, id: string): Promise<string> {
-  if (!id.toLowerCase().startsWith(`${connection.path.toLowerCase()}/`)) return id;
-  const url = id.slice(connection.path.length);
-  const { codeUri, dataUri, modelUri } = (await ask(connection, { url }, storedAsset, `show ${url}`)).properties;
-  return codeUri ?? dataUri ?? modelUri ?? id;
-}
-
 /** Undefined for data in none of the workspace's datastores. The local workspace says that it cannot reach those. */
 async function placeOf(
   field: FileField,
@@ -117,30 +100,4 @@ async function placeOf(
   const place = datastore ? { datastore, path } : isPlaced ? await locate(await connect(), uri) : undefined;
   // The path becomes one on this disk, and `..` is as good a name as any to storage.
   return place?.path.split(/[/\\]/).includes('..') ? undefined : place;
-}
-
-/**
- * Each upload of code has a container of its own, in the account of the default datastore. As in `download` of
- * azure-ai-ml's `_code_operations.py`, it is read with that datastore's key, or else as the caller.
- */
-async function listCode(connection: Connection, reference: string): Promise<Listing> {
-  const unreadable = (why: string): Problem =>
-    new Problem('unavailable', {
-      code: 'no_code',
-      message: `The job's code could not be fetched. ${why}`,
-      remedy: 'Name a folder with --code, or get the role Storage Blob Data Reader on the storage account.',
-    });
-  const id = reference.startsWith('https:') ? reference : new Links(connection.path, {}).code(reference);
-  const address = await addressOf(connection, id);
-  const account = dirname((await openDatastore(connection, DEFAULT_DATASTORE, 'rl')).url);
-  const href = URL.canParse(address) ? new URL(address).href : '';
-  if (!href.startsWith(`${new URL(account).href.replace(/\/$/, '')}/`))
-    throw unreadable("It is not in the workspace's storage account.");
-  const [name = '', ...path] = href.slice(account.length).split('/').filter(Boolean).map(decodeURIComponent);
-  const container = await openDatastore(connection, DEFAULT_DATASTORE, 'rl', name);
-  const listing = await listAt(connection, container, path.join('/'), address).catch((error) => {
-    throw error instanceof Problem ? unreadable(error.message) : error;
-  });
-  if (listing.blobs.length === 0) throw unreadable('Its files are gone.');
-  return listing;
 }

@@ -7,7 +7,7 @@ import { type Attempt, type Item, nextJobName } from '../state/item.ts';
 import type { Pack } from '../state/pack.ts';
 import type { Page } from '../state/page.ts';
 import { jobsOn } from '../state/page-jobs.ts';
-import { DEFAULT_TARGET, type Target } from '../state/target.ts';
+import { DEFAULT_TARGET } from '../state/target.ts';
 
 /** As many attempts share a tag as one page of Azure's listings holds. */
 const ATTEMPTS_PER_TAG = 50;
@@ -15,7 +15,7 @@ const ATTEMPTS_PER_TAG = 50;
 /** Which attempts may be recorded, where targets have limits. */
 export interface Placement {
   /** By job name. */
-  targets: Map<string, Target>;
+  seats: Map<string, Pick<Attempt, 'target' | 'sites'>>;
   crowded?: Page['crowded'];
 }
 
@@ -58,12 +58,12 @@ export function spendGrant(
 
   for (const item of startable(page)) if (isOutOfAttempts(item, head)) item.state = 'failed';
   page.crowded = placement?.crowded;
-  const isPlaced = (job: string): boolean => placement?.targets.has(job) ?? true;
+  const isPlaced = (job: string): boolean => placement?.seats.has(job) ?? true;
   let recorded = jobsOn(page).length;
   const newJob = (job: string): NewAttempt => ({
     job,
     tag: `amlherd-${head.id}-${page.number}-${Math.floor(recorded++ / ATTEMPTS_PER_TAG)}`,
-    target: placement?.targets.get(job) ?? DEFAULT_TARGET,
+    ...(placement?.seats.get(job) ?? { target: DEFAULT_TARGET }),
     recordedAt: now,
     resend: { failures: 0, at: now },
   });
@@ -93,13 +93,13 @@ export function recordAttempt(item: Item, { revision }: Head, fields: NewAttempt
 
 /** The plan was made from an earlier reading of the page, so it holds only for the items that are still ready. */
 function recordPack(page: Page, head: Head, { rules, members }: PlannedPack, fields: NewAttempt): void {
-  const { job, target, recordedAt } = fields;
+  const { job, target, sites, recordedAt } = fields;
   const planned = new Map(members.map((member) => [member.item.number, member]));
   const ready = readyItems(page, recordedAt).filter(({ number }) => planned.has(number));
   if (!ready[0]) return;
   for (const item of ready) {
     const packed = { item: item.number, outputs: planned.get(item.number)?.outputs };
-    recordAttempt(item, head, { job, target, recordedAt, packed });
+    recordAttempt(item, head, { job, target, ...(sites && { sites }), recordedAt, packed });
   }
   const attempts: Pack['attempts'] = [{ ...fields, revision: head.revision }];
   page.packs ??= [];

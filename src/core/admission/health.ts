@@ -4,8 +4,9 @@ import { own, sum } from '../base/objects.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
 import type { Health, Target } from '../state/target.ts';
-import { choiceOf, signsOf } from '../state/targets.ts';
+import { choiceOf, signsOf, silenceOf } from '../state/targets.ts';
 import { sumTallies } from '../state/totals.ts';
+import { MAX_UNANSWERED } from './gates/unanswered.ts';
 
 /** One want of quota is enough, since the next job would fare the same. */
 const FAULTS_IN_A_ROW = 3;
@@ -50,8 +51,9 @@ function judge(head: Head, target: Target, { since, rests, fault }: Health, now:
 /** The most jobs that the batch may have on a target. When it is to be probed, that is one more than it has. */
 export function slotsWhileUnwell(head: Head, target: Target, now: number): number {
   const { since = 0, fault, isLeftOut } = own(head.health, target) ?? {};
-  if (!fault) return Infinity;
   const signs = signsOf(head, target);
+  if (silenceOf(head, target) || sum(signs, ({ unanswered }) => unanswered) >= MAX_UNANSWERED) return 0;
+  if (!fault) return Infinity;
   const mayProbe = !isLeftOut && now >= fault.until && !signs.some(({ newest = 0 }) => newest >= since);
   return mayProbe ? sum(signs, ({ live }) => live) + 1 : 0;
 }

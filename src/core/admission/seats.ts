@@ -31,9 +31,9 @@ export interface SeatRequest {
  * Any reading of the page will do, however old: a page spends each grant once, and an ended attempt stays ended.
  * A stray loses its seat, or one job that Azure never cancels could hold up every batch for good.
  */
-export function isSeatTaken(page: Page, target: Target, job: string, grant: number): boolean {
+export function isSeatTaken(page: Page, isThere: (target: Target) => boolean, job: string, grant: number): boolean {
   const live = liveJobs(page).find(({ attempt }) => attempt.job === job);
-  return page.grant < grant || (live?.item.state === 'active' && live.attempt.target === target);
+  return page.grant < grant || (live?.item.state === 'active' && isThere(live.attempt.target));
 }
 
 /** Gives the jobs that got a seat. */

@@ -2,6 +2,7 @@
 
 import type { Params } from '../base/params.ts';
 import { backoffMs, seededRandom } from '../base/random.ts';
+import { siteOf } from '../base/site.ts';
 import { durationToMs, MINUTE, msToWords, SECOND } from '../base/time.ts';
 import type { Cause, Rule } from '../batch/batch.ts';
 import type { Overrides } from '../job/render.ts';
@@ -9,7 +10,7 @@ import type { Head } from '../state/head.ts';
 import { type Attempt, type End, type Failure, type Item, recentFailures } from '../state/item.ts';
 import type { Policy } from '../state/policy.ts';
 import type { Target } from '../state/target.ts';
-import { type Choice, choiceOf } from '../state/targets.ts';
+import { type Choice, choiceFor, choiceOf } from '../state/targets.ts';
 import { sumTallies } from '../state/totals.ts';
 import { headline, mask } from './causes/headline.ts';
 import { quotaIn } from './causes/quota.ts';
@@ -58,12 +59,17 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances
     item.state = 'succeeded';
     return;
   }
-  const { choice } = circumstances;
+  const choice = circumstances.choice && choiceFor(item, circumstances.choice);
   const hasElsewhere =
     choice && [...faultsOn(item, choice)].some(([name, count]) => name !== attempt.target && count === 0);
   // A quota that is too small says nothing of the next target's.
   if (hasElsewhere && end.failure.cause === 'invalid' && quotaIn(end.failure.message)) {
     Object.assign(end.failure, { cause: 'infrastructure', quota: true });
+  }
+  // Nor does a role or a registry that another workspace lacks.
+  const site = siteOf(attempt.target);
+  if (hasElsewhere && end.failure.cause === 'invalid' && site && (attempt.sites?.includes(site) ?? true)) {
+    Object.assign(end.failure, { cause: 'infrastructure', setUp: true });
   }
   if (attempt.cancel?.why === 'move' && end.failure.cause === 'canceled') {
     end.failure = {
@@ -72,7 +78,7 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances
       isSpared: true,
     };
   }
-  const decision = decide(item, attempt, end.failure, circumstances);
+  const decision = decide(item, attempt, end.failure, { ...circumstances, choice });
   if (item.stopAs && (decision.retry || end.failure.cause === 'canceled')) {
     item.state = item.stopAs;
     if (item.state === 'stopped' && end.failure.cause === 'canceled') {
@@ -92,7 +98,8 @@ export function endAttempt(item: Item, attempt: Attempt, end: End, circumstances
 
 /** Whether the item's own failures have used up `attempts`, which an update may have lowered while it waited. */
 export function isOutOfAttempts(item: Item, head: Head): boolean {
-  return spent(item, choiceOf(head)).attempts >= head.policy.retry.attempts;
+  const choice = choiceOf(head);
+  return spent(item, choice && choiceFor(item, choice)).attempts >= head.policy.retry.attempts;
 }
 
 /** Whether the job might have succeeded elsewhere. */

@@ -1,3 +1,4 @@
+import type { Site } from '../base/site.ts';
 import type { Duration } from '../base/time.ts';
 import type { Job } from '../job/job.ts';
 import type { Overrides } from '../job/render.ts';
@@ -45,7 +46,7 @@ export interface Batch {
   search?: SearchSettings;
   concurrency: number;
   /** The computes to spread items over, in order of preference, each with the most attempts live on it. */
-  targets?: { compute: string; slots: number; price?: number }[];
+  targets?: WrittenTarget[];
   retry: RetryPolicy;
   /** Failed items that still count as success: a count, or a share such as `5%`. */
   tolerate: number | `${number}%`;
@@ -73,6 +74,14 @@ export interface Batch {
   /** Who is told of what. Without it, the operator's default channel is. */
   notify?: Notify[];
   provenance?: Provenance;
+}
+
+export interface WrittenTarget {
+  /** Absent for the batch's own. */
+  workspace?: Site;
+  compute: string;
+  slots: number;
+  price?: number;
 }
 
 /** A stage holds only the keys that were written in it, so that a change to the defaults above it still reaches it. */

@@ -2,11 +2,19 @@
 
 import { own } from '../base/objects.ts';
 import { Problem } from '../base/problem.ts';
+import { listedFor, readComputeName } from '../base/site.ts';
+import type { WorkspaceId } from '../base/workspace-id.ts';
 
 /** The operator's prices, by machine. The prices in batch files are in this currency too. */
 export interface PriceList {
   currency: string;
   prices: Record<string, number>;
+}
+
+/** The operator's prices, as a batch in one workspace looks them up. */
+export interface OperatorPrices {
+  currency: string;
+  of(machine: string): number | undefined;
 }
 
 /** What a batch knows of prices. They are all in one currency. */
@@ -24,6 +32,11 @@ export interface Estimate {
 }
 
 export const NO_PRICES: PriceList = { currency: 'USD', prices: {} };
+
+export const pricesSeenFrom = (home: WorkspaceId, { currency, prices } = NO_PRICES): OperatorPrices => ({
+  currency,
+  of: (machine) => listedFor(machine, home, (name) => own(prices, name)),
+});
 
 /** What a price is for: a cluster by its name, and serverless compute by its size and tier. */
 export function machineName(where: {
@@ -44,10 +57,12 @@ export function parsePrices(variables: Record<string, string | undefined>): Pric
   if (!/^[A-Z]{3}$/.test(currency)) refuse('AMLHERD_CURRENCY', 'This is no currency.', 'Write its code, such as EUR.');
   const entries = (variables.AMLHERD_PRICES ?? '').split(',').filter((entry) => entry.trim());
   const prices = entries.map((entry) => {
-    const [, machine, price] = /^\s*(?:azureml:)?([\w-]+)\s*=\s*(\d+(?:\.\d+)?)\s*$/.exec(entry) ?? [];
-    const remedy = 'Write each as COMPUTE=PRICE, with a decimal point, and commas between: a100=3.67,cpu=0.19';
+    const [, name = '', price] = /^([^=]*)=\s*(\d+(?:\.\d+)?)\s*$/.exec(entry) ?? [];
+    const machine = readComputeName(name);
+    const remedy =
+      'Write each as [WORKSPACE/]COMPUTE=PRICE, with a decimal point, and commas between: a100=3.67,cpu=0.19';
     return machine
-      ? [machine.toLowerCase(), Number(price)]
+      ? [machine, Number(price)]
       : refuse('AMLHERD_PRICES', `${JSON.stringify(entry.trim())} is no price.`, remedy);
   });
   return { currency, prices: Object.fromEntries(prices) };
@@ -60,10 +75,10 @@ export function parsePrices(variables: Record<string, string | undefined>): Pric
 export function pricingOf(
   machines: Map<string, Estimate | undefined>,
   given: Pricing['given'],
-  operator: PriceList,
+  operator: OperatorPrices,
   settled?: string,
 ): Pricing {
-  const isListed = [...machines.keys()].some((name) => (own(given, name) ?? own(operator.prices, name)) !== undefined);
+  const isListed = [...machines.keys()].some((name) => (own(given, name) ?? operator.of(name)) !== undefined);
   const currency =
     settled ?? (isListed ? undefined : [...machines.values()].find(Boolean)?.currency) ?? operator.currency;
   const pricing: Pricing = { currency, given: currency === operator.currency ? given : {}, prices: {}, unknown: [] };
@@ -76,8 +91,8 @@ export function pricingOf(
 }
 
 /** The operator's present price comes before the one that the batch began with. */
-export function priceOf(machine: string, pricing: Pricing | undefined, operator: PriceList): number | undefined {
-  const listed = pricing?.currency === operator.currency ? own(operator.prices, machine) : undefined;
+export function priceOf(machine: string, pricing: Pricing | undefined, operator: OperatorPrices): number | undefined {
+  const listed = pricing?.currency === operator.currency ? operator.of(machine) : undefined;
   return own(pricing?.given, machine) ?? listed ?? own(pricing?.prices, machine);
 }
 

@@ -1,5 +1,6 @@
 // The first half of a round: what the last wave of tasks found, and how the head takes it in.
 
+import { type Knocks, noteKnocks } from '../admission/silence.ts';
 import { durationToMs } from '../base/time.ts';
 import { changesOf, noteChange } from '../results/steering.ts';
 import type { Head, Setback, TaskName } from '../state/head.ts';
@@ -32,6 +33,8 @@ export interface Outcome extends Task {
   restMs?: number;
   /** The poll found Azure closed to us altogether, so a cancel would not get through either. */
   isCutOff?: true;
+  /** What the task learned of whether the batch's workspaces answer. */
+  knocks?: Knocks | undefined;
   /** A glance came to nothing, because Run History or Resource Manager did not answer. */
   isBlind?: true;
   /** The jobs that were canceled without their page's record, and have yet to end. */
@@ -74,6 +77,7 @@ export function takeIn(head: Head, { outcomes, pages, unreadable }: News, now: n
   delete head.troubles.aggregate;
   for (const { name } of outcomes) delete head.troubles[name];
   for (const { name, trouble } of outcomes) if (trouble) head.troubles[name] = trouble;
+  for (const { knocks } of outcomes) if (knocks) noteKnocks(head, knocks, now);
   if (outcomes.some(({ isBlind }) => isBlind)) restFromGlances(head, now);
   schedulePoll(head, outcomes, progress() > before, now);
 }

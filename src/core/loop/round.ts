@@ -3,6 +3,7 @@
 import { grantSlots, nextAdmissionAt } from '../admission/admission.ts';
 import { judgeTargets } from '../admission/health.ts';
 import { planMoves } from '../admission/moves.ts';
+import { knockDueAt } from '../admission/silence.ts';
 import { sum } from '../base/objects.ts';
 import { durationToMs, MINUTE, NEVER } from '../base/time.ts';
 import { steerDueAt } from '../results/steering.ts';
@@ -126,6 +127,7 @@ function tasksOf(head: Head, hinted: number[], now: number): Task[] {
   const named = pagesWhere(head, (_, page) => hinted.includes(page));
   const observe = [...new Set([...visiting, ...named, ...planGlance(head, now)])].slice(0, MAX_PAGES_PER_WAVE);
   return [
+    ...(knockDueAt(head) <= now ? [{ name: 'prepare' as const }] : []),
     ...submit.slice(0, MAX_PAGES_PER_WAVE).map((page) => ({ name: 'submit' as const, page })),
     ...observe.map((page) => ({ name: 'observe' as const, page })),
     // While the batch is being ended, nothing may hold up its cancels.
@@ -157,7 +159,7 @@ function nextDueAt(head: Head): number {
     tally.unanswered?.at ?? NEVER,
   ]);
   if (!head.halt) times.push(deadlineAt(head), glanceDueAt(head), steerDueAt(head));
-  return Math.min(nextAdmissionAt(head), ...times);
+  return Math.min(nextAdmissionAt(head), knockDueAt(head), ...times);
 }
 
 function finish(head: Head, now: number): void {
@@ -172,6 +174,7 @@ function end(head: Head, now: number): void {
   head.paused = false;
   head.troubles = {};
   delete head.hold;
+  delete head.silent;
   delete head.stall;
 }
 

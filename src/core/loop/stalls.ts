@@ -1,5 +1,6 @@
 // A batch has stalled when it is on hold, or has waited a while on a fault. Each such spell is announced once.
 
+import { awaitedSites } from '../admission/silence.ts';
 import { sum } from '../base/objects.ts';
 import { MINUTE, NEVER } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
@@ -33,6 +34,7 @@ const hasFault = (head: Head): boolean =>
   headsOf(head).some(({ troubles }) => Object.keys(troubles).some((task) => task !== 'announce')) ||
   talliesOf(headsOf(head)).some((tally) => tally.unreadable && isOpen(tally)) ||
   (!head.paused && !isAtWork(head) && headsOf(head).some((each) => choiceOf(each)?.well.length === 0)) ||
+  headsOf(head).some((each) => awaitedSites(each).length > 0) ||
   isOutOfQuota(head);
 
 const succeeded = (head: Head): number => sum(talliesOf([head, ...runsOf(head)]), (tally) => tally.counts.succeeded);

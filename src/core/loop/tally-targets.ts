@@ -59,6 +59,7 @@ export function tallySigns(page: Page, targets: Target[], now: number): Record<T
       live: live.length,
       unbegun: live.filter(({ startedAt }) => !startedAt).length,
       queuedSince: movable[0] && Math.min(...movable.map(({ attempt }) => attempt.statusAt ?? now)),
+      unanswered: live.filter(({ resend }) => resend?.failures).length || undefined,
       moving: live.filter(({ cancel, startedAt }) => cancel?.why === 'move' && !startedAt).length,
     };
   };

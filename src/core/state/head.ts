@@ -1,3 +1,4 @@
+import type { Site } from '../base/site.ts';
 import type { WorkspaceId } from '../base/workspace-id.ts';
 import type { Batch, Cause, StageMark } from '../batch/batch.ts';
 import { batchIdOf } from '../batch/ids.ts';
@@ -7,7 +8,7 @@ import type { NotReused } from './not-reused.ts';
 import type { Policy } from './policy.ts';
 import type { Steering } from './steering.ts';
 import type { Tally, Use } from './tally.ts';
-import type { Health, Target } from './target.ts';
+import type { Health, Silence, Target } from './target.ts';
 
 export type Verdict = 'succeeded' | 'failed' | 'canceled';
 
@@ -178,6 +179,8 @@ export interface Head {
   busyAt: Record<Target, number>;
   /** By target, for those that have been unwell. */
   health?: Record<Target, Health> | undefined;
+  /** By site. */
+  silent?: Record<Site, Silence> | undefined;
   /** Leave for one page to move so many queued jobs to idle targets. Each round sets it anew. */
   moves?: { page: number; count: number; to: Target[] } | undefined;
   pricing?: Pricing | undefined;

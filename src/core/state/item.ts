@@ -1,4 +1,5 @@
 import type { Params } from '../base/params.ts';
+import type { Site } from '../base/site.ts';
 import type { Cause } from '../batch/batch.ts';
 import { jobName } from '../batch/ids.ts';
 import type { Overrides } from '../job/render.ts';
@@ -52,6 +53,8 @@ export interface Attempt {
   params?: Params;
   overrides?: Overrides;
   target: Target;
+  /** Present if its data kept it from some of its batch's workspaces: those in which it could have run. */
+  sites?: Site[] | undefined;
   recordedAt: number;
   /** Present while its PUT is unanswered. `doubtAt` is when one last failed in a way that may yet let it land. */
   resend?: { failures: number; at: number; doubtAt?: number };

@@ -11,6 +11,7 @@ export const WHY_NOT_REUSED = {
   fixed_output: 'An output has a fixed path, and may have been overwritten. Put ${{name}} in the path.',
   chunk: 'Chunks of rows are never reused.',
   job_gone: 'The earlier job has been deleted.',
+  unreachable: 'The earlier job is in another workspace, which does not answer or may not be used.',
   superseded: 'The earlier job registered an asset, whose latest version is no longer its own.',
   output_gone: 'An output of the earlier job is gone, is empty, or could not be listed.',
 };

@@ -1,6 +1,7 @@
 /**
  * Where an attempt runs, by name. The default target is the batch's workspace, on whatever compute the job itself names.
- * Any other is a compute with a limit. `admission/targets.ts` knows what each allows.
+ * Any other is a compute with a limit, as `SITE/NAME` if it is in another workspace. `admission/targets.ts` knows what each
+ * allows.
  */
 export type Target = string;
 
@@ -24,6 +25,16 @@ export interface Health {
   isLeftOut?: true;
 }
 
+/**
+ * One of a batch's several workspaces that does not answer. Its jobs are waited for, and it is sent nothing but a knock: a
+ * job that probed it would be stranded there.
+ */
+export interface Silence {
+  reason: string;
+  since: number;
+  knockAt: number;
+}
+
 /** What one page's jobs tell of a target. */
 export interface Signs {
   /** The latest few failures that were the target's. */
@@ -38,4 +49,6 @@ export interface Signs {
   unbegun: number;
   queuedSince?: number | undefined;
   moving: number;
+  /** How many PUTs have failed, and are being repeated. */
+  unanswered?: number | undefined;
 }

@@ -2,6 +2,7 @@
 
 import { headline, mask } from '../attempts/causes/headline.ts';
 import { mapValues } from '../base/objects.ts';
+import { siteOf, withoutSite, workspaceAt } from '../base/site.ts';
 import { iso, isoIfSet } from '../base/time.ts';
 import type { Cause } from '../batch/batch.ts';
 import { shownNumber } from '../batch/ids.ts';
@@ -11,11 +12,13 @@ import { type Attempt, type Failure, type Item, lastFailure } from '../state/ite
 import type { Reading } from '../state/measures.ts';
 import type { Leader } from '../state/steering.ts';
 import { computeOf } from '../state/target.ts';
+import { isSpread } from '../state/targets.ts';
 import { costOf } from '../state/use.ts';
 import { tidyMoney } from './money.ts';
 import type { AttemptView, FailureGroup, ItemView } from './types.ts';
 
-export function viewItem(item: Item, { id, stage, jobLabels }: Pick<Head, 'id' | 'stage' | 'jobLabels'>): ItemView {
+export function viewItem(item: Item, head: Head): ItemView {
+  const { id, stage, jobLabels } = head;
   const { number, params, state, attempts, readyAt, reading } = item;
   return {
     ...(stage && { stage: stage.name }),
@@ -25,7 +28,7 @@ export function viewItem(item: Item, { id, stage, jobLabels }: Pick<Head, 'id' |
     state,
     ...viewReading(reading),
     outputs: (state === 'succeeded' && attempts.at(-1)?.end?.outputs) || {},
-    attempts: attempts.map((each) => viewAttempt(each, each.end ? each.end.failure : lastFailure(item))),
+    attempts: attempts.map((each) => viewAttempt(head, each, each.end ? each.end.failure : lastFailure(item))),
     readyAt: state === 'waiting' ? isoIfSet(readyAt) : undefined,
   };
 }
@@ -39,9 +42,10 @@ function viewReading(reading: Reading | undefined): Pick<ItemView, 'metric' | 'a
   return { metric: shown(reading?.value), also, noMetric: reasons.join(' ').trim() || undefined };
 }
 
-function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptView {
+function viewAttempt(head: Head, attempt: Attempt, failure: Failure | undefined): AttemptView {
   const { job, status, end, stuck, revision, reusedFrom, params, overrides, recordedAt, startedAt } = attempt;
   const { cause, message, reason, exitCode, log } = failure ?? {};
+  const site = siteOf(attempt.target);
   return {
     job: status ? job : null,
     status: status ?? null,
@@ -57,7 +61,9 @@ function viewAttempt(attempt: Attempt, failure: Failure | undefined): AttemptVie
     packed: viewPacked(attempt),
     params,
     overrides,
-    compute: computeOf(attempt.target),
+    compute: computeOf(withoutSite(attempt.target)),
+    workspace: site || isSpread(head) ? workspaceAt(site, head.workspace).name : undefined,
+    site: site || undefined,
     price: attempt.price,
     cost: tidyMoney(costOf(attempt, attempt.fetchedAt ?? attempt.startedAt ?? 0)),
     submittedAt: iso(recordedAt),

@@ -1,12 +1,14 @@
 // What a batch has cost, and how its targets stand, as users and programs are shown it.
 
 import { own, sum } from '../base/objects.ts';
+import { siteOf, workspaceAt } from '../base/site.ts';
 import { HOUR, iso } from '../base/time.ts';
 import { moneyInWords } from '../batch/prices.ts';
+import { targetName } from '../batch/targets.ts';
 import type { Head } from '../state/head.ts';
 import { resultHeads, runsOf } from '../state/stages.ts';
 import type { Use } from '../state/tally.ts';
-import { signsOf, targetOn } from '../state/targets.ts';
+import { isSpread, signsOf, silenceOf } from '../state/targets.ts';
 import { countItemStates, sumTallies } from '../state/totals.ts';
 import { useOf } from '../state/use.ts';
 import type { Money, TargetView } from './types.ts';
@@ -65,18 +67,20 @@ export function viewTargets(batch: Head): TargetView[] | undefined {
   const [views, use] = [new Map<string, TargetView>(), useOf(batch)];
   const heads = [batch, ...runsOf(batch)];
   for (const head of heads) {
-    for (const { compute, slots } of head.policy.targets ?? []) {
-      const name = targetOn(compute);
+    for (const target of head.policy.targets ?? []) {
+      const name = targetName(target);
+      const silence = silenceOf(head, name);
       const { fault, isLeftOut } = own(head.health, name) ?? {};
       const [uses, price] = [[own(use, name) ?? {}], own(head.pricing?.prices, name)];
       const isResting = fault && fault.until > head.roundAt;
       const live = heads.flatMap((each) => signsOf(each, name));
       views.set(name, {
         compute: name,
-        slots,
-        state: isLeftOut ? 'left_out' : fault ? (isResting ? 'resting' : 'probing') : 'well',
-        reason: fault?.reason,
-        until: isResting && !isLeftOut ? iso(fault.until) : undefined,
+        workspace: heads.some(isSpread) ? workspaceAt(siteOf(name), head.workspace).name : undefined,
+        slots: target.slots,
+        state: isLeftOut ? 'left_out' : silence ? 'unreachable' : fault ? (isResting ? 'resting' : 'probing') : 'well',
+        reason: (isLeftOut ? fault : (silence ?? fault))?.reason,
+        until: isResting && !isLeftOut && !silence ? iso(fault.until) : undefined,
         live: sum(live, ({ live }) => live),
         jobs: sum(uses, ({ jobs }) => jobs),
         nodeHours: hoursOfUses(uses),

@@ -84,10 +84,13 @@ export interface Money {
   isCostPartial?: boolean | undefined;
 }
 
-export const TARGET_STATES = ['well', 'resting', 'probing', 'left_out'] as const;
+export const TARGET_STATES = ['well', 'resting', 'probing', 'left_out', 'unreachable'] as const;
 
 export interface TargetView {
+  /** As `WORKSPACE/NAME` if it is not in the batch's own workspace. */
   compute: string;
+  /** The name of its workspace, when the batch has several. */
+  workspace?: string | undefined;
   slots: number;
   state: (typeof TARGET_STATES)[number];
   /** Why it is not well, and until when it rests. */
@@ -182,6 +185,10 @@ export interface AttemptView {
   /** The job's name. Like `status`, it is null if Azure refused the job or has yet to answer. */
   job: string | null;
   status: string | null;
+  /** The name of its workspace, when the batch has several. */
+  workspace?: string | undefined;
+  /** Present if that is not the batch's own: the workspace as `targets` names it. */
+  site?: string | undefined;
   /** The job's page in Azure ML Studio. The command line adds it. */
   studio?: string;
   /** Present if `job` is a pack: where this attempt's own outputs and `artifacts` are, and its own MLflow run. */

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { workspaceAt } from '../../core/base/site.ts';
 import { studioLink } from '../../core/base/workspace-id.ts';
 import { nameOfItem, THEN_ITEM } from '../../core/batch/ids.ts';
 import { ranWith } from '../../core/state/item.ts';
@@ -108,7 +109,7 @@ interface AttemptProps {
 function Attempt({ overview: { summary, studio, at }, item, attempt, number }: AttemptProps): JSX.Element {
   const { job, status, cause, message, decision, stuck, endedAt } = attempt;
   const [isLogOpen, setIsLogOpen] = useState(number === item.attempts.length);
-  const link = job && studio && studioLink(studio, summary.workspace, job);
+  const link = job && studio && studioLink(studio, workspaceAt(attempt.site, summary.workspace), job);
   const tone = !endedAt ? 'running' : !cause ? 'succeeded' : cause === 'canceled' ? 'canceled' : 'failed';
   return (
     <section class="attempt" aria-label={`Attempt ${number}`}>

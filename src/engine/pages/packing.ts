@@ -2,12 +2,13 @@
 
 import pLimit from 'p-limit';
 import { readJournal } from '../../azureml/packs/journals.ts';
-import { kindOf, outputsOf } from '../../azureml/packs/pack-body.ts';
+import { type ItemBody, kindOf, outputsOf } from '../../azureml/packs/pack-body.ts';
 import { isFailed } from '../../azureml/transport/data-planes.ts';
 import type { Failed } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { type PlannedPack, readyItems, recordAttempt } from '../../core/admission/grants.ts';
 import type { Sighting } from '../../core/attempts/sighting.ts';
+import { type Site, siteOf } from '../../core/base/site.ts';
 import { Grouping } from '../../core/packs/grouping.ts';
 import { mayHaveRun } from '../../core/packs/looking.ts';
 import { ITEM_LOG, type Tail } from '../../core/packs/protocol.ts';
@@ -15,10 +16,10 @@ import type { JournalReading } from '../../core/packs/settle.ts';
 import { sizePacks } from '../../core/packs/sizing.ts';
 import { measuresOf } from '../../core/results/reading.ts';
 import type { Grant, Head } from '../../core/state/head.ts';
-import { isTerminal, workName } from '../../core/state/item.ts';
+import { type Item, isTerminal, workName } from '../../core/state/item.ts';
 import type { Page } from '../../core/state/page.ts';
 import { membersByPack, packName, parsePackName } from '../../core/state/page-jobs.ts';
-import { DEFAULT_TARGET } from '../../core/state/target.ts';
+import { DEFAULT_TARGET, type Target } from '../../core/state/target.ts';
 import type { Services } from '../services.ts';
 import type { Bodies } from '../specs/bodies.ts';
 import { readPage } from './pages.ts';
@@ -32,6 +33,7 @@ export async function planPacks(
   number: number,
   grant: Grant,
   bodies: Bodies,
+  sitesFor: (item: Item) => Site[] | undefined,
 ): Promise<PlannedPack[] | undefined> {
   const settings = head.policy.pack;
   if (!settings) return undefined;
@@ -50,24 +52,33 @@ export async function planPacks(
   const grouping = new Grouping<PlannedPack['members'][number]>(grant.slots, size);
   for (const item of page.grant < grant.number ? readyItems(page, now) : []) {
     if (grouping.isFull) break;
-    // The attempt is tried out on a copy, since it can be recorded only once its pack is known.
-    const copy = { ...item, attempts: item.attempts.map((attempt) => ({ ...attempt })) };
-    const attempt = recordAttempt(copy, head, {
-      job: '',
-      target: DEFAULT_TARGET,
-      recordedAt: now,
-      packed: { item: item.number },
-    });
-    try {
-      const body = bodies.ofMember({ item: copy, attempt });
-      grouping.add({ item, outputs: outputsOf(body) }, kindOf(body));
-    } catch {
-      // Its PUT will meet the same mistake, and report it.
-      grouping.add({ item }, undefined);
-    }
+    const body = trialBody(bodies, head, item, DEFAULT_TARGET);
+    grouping.add({ item, outputs: body && outputsOf(body) }, body && kindOf(body) + (sitesFor(item) ?? ''));
   }
   const last = parsePackName(page.packs?.at(-1)?.attempts[0].job ?? '')?.number ?? 0;
   return grouping.packs.map((members, at) => ({ job: packName(head.id, page.number, last + at + 1), rules, members }));
+}
+
+/** Another workspace has its own place for outputs. */
+export function withOutputsAt(target: Target | undefined, pack: PlannedPack, bodies: Bodies, head: Head): PlannedPack {
+  if (!target || !siteOf(target)) return pack;
+  const members = pack.members.map(({ item }) => {
+    const body = trialBody(bodies, head, item, target);
+    return { item, outputs: body && outputsOf(body) };
+  });
+  return { ...pack, members };
+}
+
+/** The attempt is tried out on a copy, since it can be recorded only once its pack is known. */
+function trialBody(bodies: Bodies, head: Head, item: Item, target: Target): ItemBody | undefined {
+  const copy = { ...item, attempts: item.attempts.map((attempt) => ({ ...attempt })) };
+  const attempt = recordAttempt(copy, head, { job: '', target, recordedAt: 0, packed: { item: item.number } });
+  try {
+    return bodies.ofMember({ item: copy, attempt });
+  } catch {
+    // Its PUT will meet the same mistake, and report it.
+    return undefined;
+  }
 }
 
 export interface Journals {
@@ -98,7 +109,7 @@ export async function readJournals(
 }
 
 /** The ends of files that came with the reports, by `workName` and then by path. */
-export function tailsIn({ readings }: Journals): Map<string, Record<string, Tail | null>> {
+export function tailsIn(readings: Journals['readings']): Map<string, Record<string, Tail | null>> {
   const tails = [...readings].flatMap(([job, { reports }]) =>
     reports.flatMap((report) =>
       report.event === 'ended' && report.tails ? [[workName({ job, packed: report }), report.tails] as const] : [],

@@ -1,6 +1,7 @@
 // Pages are made when they are first needed, from the batch's source.
 
 import { batchIdOf, isThenId, shownNumber } from '../../core/batch/ids.ts';
+import { targetName } from '../../core/batch/targets.ts';
 import type { News } from '../../core/loop/news.ts';
 import { setbacksOf, tallyPage, tallyThen } from '../../core/loop/tally-page.ts';
 import { tallySigns } from '../../core/loop/tally-targets.ts';
@@ -8,7 +9,6 @@ import type { Head } from '../../core/state/head.ts';
 import { type Item, type Live, liveAttempts } from '../../core/state/item.ts';
 import { catchUp } from '../../core/state/orders.ts';
 import { PAGE_SIZE, type Page, pageLength } from '../../core/state/page.ts';
-import { targetOn } from '../../core/state/targets.ts';
 import { THEN_PAGE_1, thenPageFromFormat1 } from '../../ledger/format-1.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Versioned } from '../../ledger/table.ts';
@@ -86,7 +86,7 @@ export async function readStoredPages(ledger: Ledger, batch: string, numbers: nu
 }
 
 export function newsOf(stored: Versioned<Page>[], { id, steering, policy }: Head, now: number): News['pages'] {
-  const targets = policy.targets?.map(({ compute }) => targetOn(compute));
+  const targets = policy.targets?.map(targetName);
   return stored.map(({ value: page, version }) => ({
     number: page.number,
     tally: {

@@ -2,8 +2,11 @@
 
 import { batchOf, type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { asProblem, type Failed } from '../../azureml/transport/reply.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
 import { sum } from '../../core/base/objects.ts';
+import { HOME, siteOf } from '../../core/base/site.ts';
 import { batchIdOf, jobName } from '../../core/batch/ids.ts';
+import { otherSites } from '../../core/batch/targets.ts';
 import type { Spending } from '../../core/loop/unreadable-pages.ts';
 import type { Head } from '../../core/state/head.ts';
 import { type Attempt, type Item, isTerminal } from '../../core/state/item.ts';
@@ -27,10 +30,9 @@ export async function cancelUnrecorded(
   pages: number[],
   isWanted: (item: number) => boolean = () => true,
 ): Promise<string[]> {
-  const { jobs } = await services.connect(head.workspace);
   const live: string[] = [];
   let trouble: Failed | undefined;
-  const stop = async (found: Found): Promise<void> => {
+  const stop = async (found: Found, { jobs }: Workspace): Promise<void> => {
     const { status } = factsOf(found);
     if (isTerminal(status)) return;
     live.push(found.name);
@@ -44,9 +46,8 @@ export async function cancelUnrecorded(
 
 /** What a page's jobs have spent, by Run History. A job that was queued when it was last recorded may be running now. */
 export async function meterUnrecorded(services: Services, head: Head, page: number): Promise<Spending> {
-  const { history } = await services.connect(head.workspace);
   const spending = { at: services.clock.now(), nodeMs: 0, nodes: 0 };
-  const { ended } = await visitJobs(services, head, page, async (found) => {
+  const { ended } = await visitJobs(services, head, page, async (found, { history }) => {
     const { nodes = 1 } = factsOf(found);
     const { startedAt, endedAt } = await history.times(found.name);
     if (startedAt === undefined) return;
@@ -62,18 +63,25 @@ async function visitJobs(
   { ledger, connect }: Services,
   head: Head,
   number: number,
-  visit: (job: Found) => Promise<void>,
+  visit: (job: Found, workspace: Workspace) => Promise<void>,
   isWanted: (item: number) => boolean = () => true,
 ): Promise<{ ended: Attempt[]; trouble: Failed | undefined }> {
-  const { jobs } = await connect(head.workspace);
+  const home = await connect(head.workspace);
   let trouble: Failed | undefined;
 
-  /** Says whether there is a job of that name. */
-  const fetch = async (name: string, isAdopted: boolean): Promise<boolean> => {
-    const found = await jobs.get(name);
-    if (found.kind === 'failed') trouble = found;
-    if (found.kind === 'found' && (isAdopted || batchOf(found) === batchIdOf(head.id))) await visit(found);
-    return found.kind === 'found';
+  /** Says whether there is a job of that name, in any of these workspaces. */
+  const fetch = async (
+    name: string,
+    isAdopted: boolean,
+    sites = [HOME, ...otherSites(head.policy)],
+  ): Promise<boolean> => {
+    const isIn = async (workspace: Workspace): Promise<boolean> => {
+      const found = await workspace.jobs.get(name);
+      if (found.kind === 'failed') trouble = found;
+      if (found.kind === 'found' && (isAdopted || batchOf(found) === batchIdOf(head.id))) await visit(found, workspace);
+      return found.kind === 'found';
+    };
+    return (await Promise.all(sites.map((site) => isIn(home.at(site))))).includes(true);
   };
 
   /** A job's name follows from its item and attempt, so the jobs of a lost page can be found. A refused one leaves a gap. */
@@ -98,7 +106,7 @@ async function visitJobs(
   await Promise.all(
     page
       ? liveJobs({ items, packs }).map(({ item, attempt }) =>
-          fetch(attempt.job, head.adopts === true && item.attempts.length === 1),
+          fetch(attempt.job, head.adopts === true && item.attempts.length === 1, [siteOf(attempt.target)]),
         )
       : [...items.map(fetchByName), head.policy.pack && items.length > 0 && fetchPacks()],
   );

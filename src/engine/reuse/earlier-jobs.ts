@@ -1,6 +1,7 @@
 // Finds the jobs that succeeded in earlier batches. They are in the ledger, so any batch can be drawn on.
 
 import { Problem } from '../../core/base/problem.ts';
+import { siteOf } from '../../core/base/site.ts';
 import { workspacePath } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { batchIdOf } from '../../core/batch/ids.ts';
@@ -97,14 +98,14 @@ const codeOf = (job: Job): string | undefined =>
   'trial' in job ? job.trial.code : 'code' in job ? job.code : undefined;
 
 function asReused(
-  { job, tag, revision, recordedAt, status, startedAt, end, reusedFrom, packed }: Attempt,
+  { job, tag, revision, target, recordedAt, status, startedAt, end, reusedFrom, packed }: Attempt,
   batch: string,
 ): Attempt {
   return {
     job,
     tag,
     revision,
-    target: DEFAULT_TARGET,
+    target: siteOf(target) ? target : DEFAULT_TARGET,
     recordedAt,
     status,
     startedAt,

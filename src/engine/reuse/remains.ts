@@ -5,18 +5,47 @@ import { OutputFinder } from '../../azureml/results/output-places.ts';
 import { BlobSurvey } from '../../azureml/storage/blob-survey.ts';
 import { asProblem } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import { type Site, siteOf } from '../../core/base/site.ts';
 import type { Registered } from '../../core/job/assets.ts';
 import { type Attempt, workName } from '../../core/state/item.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 
-export type Remains = 'whole' | 'job_gone' | 'output_gone' | 'superseded';
+export type Remains = 'whole' | 'job_gone' | 'output_gone' | 'superseded' | 'unreachable';
+
+type Asker = (attempts: Attempt[]) => Promise<Map<string, Remains>>;
 
 /** Gives a function that says, by `workName`, what is left of each attempt's job. `assets` must still be that job's. */
 export function remainsIn(
-  workspace: Workspace,
+  home: Workspace,
+  mayUse: (site: Site) => boolean,
   ledger: Ledger,
   assets: Registered[],
-): (attempts: Attempt[]) => Promise<Map<string, Remains>> {
+): Asker {
+  const askers = new Map<Site, Asker | undefined>();
+  return async (attempts) => {
+    const remains = new Map<string, Remains>();
+    for (const site of new Set(attempts.map(({ target }) => siteOf(target)))) {
+      const isOpen = async (): Promise<boolean> =>
+        !site ||
+        (mayUse(site) &&
+          (await home
+            .at(site)
+            .reach()
+            .then(
+              () => true,
+              () => false,
+            )));
+      if (!askers.has(site))
+        askers.set(site, (await isOpen()) ? remainsInOne(home.at(site), ledger, assets) : undefined);
+      const there = attempts.filter(({ target }) => siteOf(target) === site);
+      const found = await askers.get(site)?.(there);
+      for (const name of there.map(workName)) remains.set(name, found?.get(name) ?? 'unreachable');
+    }
+    return remains;
+  };
+}
+
+function remainsInOne(workspace: Workspace, ledger: Ledger, assets: Registered[]): Asker {
   const finder = new OutputFinder(workspace.connection);
   const survey = new BlobSurvey(workspace.connection, ({ etag }) => etag);
   const isThere = async (uri: string): Promise<boolean> => survey.holdsAny(shortForm(await finder.findOrGuess(uri)));

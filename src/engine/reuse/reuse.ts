@@ -1,6 +1,8 @@
 // Gives items the earlier jobs that did the very same work, and says why the others must run.
 
+import type { Site } from '../../core/base/site.ts';
 import type { Batch } from '../../core/batch/batch.ts';
+import { isListed } from '../../core/batch/targets.ts';
 import { assetsOf } from '../../core/job/assets.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { News } from '../../core/loop/news.ts';
@@ -70,7 +72,13 @@ export async function findReusable(services: Services, head: Head, spec: Batch):
   if (earlier.size === 0 && !readsData) return undefined;
   const revision = { spec, references: (await ledger.references(head.id).read(head.revision)) ?? {} };
   const stamp = stamperOf(workspace.connection, ledger.stamps(head.id));
-  const askRemains = remainsIn(workspace, ledger, head.stage && head.total === 1 ? spec.jobs.flatMap(assetsOf) : []);
+  const mayUse = (site: Site): boolean => isListed(site, head.workspace, services.workspaces);
+  const askRemains = remainsIn(
+    workspace,
+    mayUse,
+    ledger,
+    head.stage && head.total === 1 ? spec.jobs.flatMap(assetsOf) : [],
+  );
   const remains = new Map<string, Remains>();
   // Two items that are alike are meant as two runs, so each job goes to one item.
   const takers = new Map<string, number>();

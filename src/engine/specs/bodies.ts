@@ -3,20 +3,25 @@
 import { rerunBody } from '../../azureml/jobs/adoption.ts';
 import { identityVariables, type JobProperties, jobBody } from '../../azureml/jobs/job-body.ts';
 import { actsAsUser, identityTags, labelTags } from '../../azureml/jobs/jobs.ts';
+import type { References } from '../../azureml/jobs/links.ts';
 import { type ItemBody, packBody } from '../../azureml/packs/pack-body.ts';
 import type { Failed } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { overridesOf } from '../../core/admission/targets.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { HOME, type Site, siteOf } from '../../core/base/site.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { batchIdOf, jobName, shownNumber } from '../../core/batch/ids.ts';
+import { otherSites } from '../../core/batch/targets.ts';
+import { relocator } from '../../core/job/relocation.ts';
 import { renderJob } from '../../core/job/render.ts';
 import type { Head } from '../../core/state/head.ts';
-import type { Failure, Live } from '../../core/state/item.ts';
+import type { Failure, Item, Live } from '../../core/state/item.ts';
 import { isPack, type Pack } from '../../core/state/pack.ts';
 import type { Page } from '../../core/state/page.ts';
 import { membersByPack } from '../../core/state/page-jobs.ts';
 import type { Services } from '../services.ts';
+import { readReferences } from '../targets/sites.ts';
 import { readSpec } from './revisions.ts';
 import { sourceOf } from './sources.ts';
 
@@ -29,7 +34,8 @@ export const invalid = (message: string): Refusal => ({ kind: 'refused', failure
 
 interface Revision {
   spec: Batch;
-  references: Record<string, string>;
+  /** For each of its workspaces that is ready. */
+  sites: Map<Site, { references: References; relocate?: ReturnType<typeof relocator> }>;
 }
 
 /** Makes the bodies of one task's jobs. An attempt's revision must have been loaded first. */
@@ -48,8 +54,30 @@ export class Bodies {
   async load(revision: string): Promise<void> {
     if (this.#revisions.has(revision)) return;
     const { ledger } = this.#services;
-    const references = (await ledger.references(this.#head.id).read(revision)) ?? {};
-    this.#revisions.set(revision, { spec: await readSpec(ledger, this.#head.id, revision), references });
+    const spec = await readSpec(ledger, this.#head.id, revision);
+    const sites: Revision['sites'] = new Map();
+    for (const site of [HOME, ...otherSites(spec)]) {
+      const references = await readReferences(ledger, this.#head.id, revision, site);
+      if (!site) sites.set(site, { references: references ?? {} });
+      else if (references) sites.set(site, { references, relocate: relocator(references) });
+    }
+    this.#revisions.set(revision, { spec, sites });
+  }
+
+  /** Whether new attempts can be sent to a workspace. */
+  isReady(site: Site): boolean {
+    return this.#revisions.get(this.#head.revision)?.sites.has(site) ?? false;
+  }
+
+  /** The workspaces in which an item's next attempt can have its data. Undefined if that is all of them. */
+  sitesFor(item: Item): Site[] | undefined {
+    const { spec, sites } = this.#revisions.get(this.#head.revision) as Revision;
+    const work = sites.size > 1 && sourceOf(this.#services.ledger, this.#head, spec).workOf(item);
+    if (!work || 'rerun' in work) return undefined;
+    const params = { ...(item.corrected ?? item.params), ...item.overrides?.params };
+    const job = renderJob(work.job, params);
+    const open = [...sites].filter(([, { relocate }]) => !(relocate && 'tie' in relocate(job, params)));
+    return open.length < sites.size ? open.map(([site]) => site) : undefined;
   }
 
   /** The body of one of the page's live jobs, or why there is none. */
@@ -72,18 +100,31 @@ export class Bodies {
 
   #ofItem(live: Live): JobProperties {
     const { item, attempt } = live;
-    const { spec, references } = this.#revisionOf(live);
+    const { spec, sites } = this.#revisionOf(live);
     const work = this.#workOf(live);
     if ('rerun' in work) throw new Error('An adopted job is rerun from its own body');
     const overrides = overridesOf(attempt, spec);
-    return jobBody(renderJob(work.job, item.params, overrides), {
-      workspacePath: this.#workspace.connection.path,
+    const site = siteOf(attempt.target);
+    const { references, relocate } = sites.get(site) ?? {};
+    if (!references) throw new Error(`The workspace ${site} was never made ready for revision ${attempt.revision}`);
+    const atHome = {
+      job: renderJob(work.job, item.params, overrides),
+      params: { ...item.params, ...overrides?.params },
+    };
+    const there = relocate?.(atHome.job, atHome.params) ?? atHome;
+    if ('tie' in there) {
+      const message = `The job ${there.tie}, so it cannot run in ${site}.`;
+      const remedy = 'Give the batch a target in its own workspace, and retry it.';
+      throw new Problem('invalid', { code: 'tied_to_workspace', message, remedy });
+    }
+    return jobBody(there.job, {
+      workspacePath: this.#workspace.at(site).connection.path,
       references,
       name: this.#nameOf(live),
       batch: this.#head,
       item: item.number,
       attempt: item.attempts.length,
-      params: { ...item.params, ...overrides?.params },
+      params: there.params,
       tags: this.#tagsOf(live),
       checkpoint: work.checkpoint,
       outdated: item.attempts.filter(({ params }) => params).length,

@@ -3,9 +3,11 @@
 import { createHash } from 'node:crypto';
 import { OutputFinder } from '../../azureml/results/output-places.ts';
 import type { Connection } from '../../azureml/transport/connection.ts';
+import type { Workspace } from '../../azureml/workspace.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { type Site, siteOf } from '../../core/base/site.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { paramNames } from '../../core/batch/layout.ts';
 import { rowColumns } from '../../core/batch/stages.ts';
@@ -26,13 +28,14 @@ export class Results {
   readonly #ledger: Ledger;
   readonly #batch: Head;
   readonly #spec: Batch;
-  readonly #finder: OutputFinder;
+  readonly #home: Workspace;
+  readonly #finders = new Map<Site, OutputFinder>();
 
   /** `head` and `spec` are those of the items. A command to `batch` cuts the reading short. */
-  constructor(ledger: Ledger, connection: Connection, batch: Head, head: Head, spec: Batch) {
-    [this.head, this.connection] = [head, connection];
+  constructor(ledger: Ledger, home: Workspace, batch: Head, head: Head, spec: Batch) {
+    [this.head, this.connection] = [head, home.connection];
     [this.#ledger, this.#batch, this.#spec] = [ledger, batch, spec];
-    this.#finder = new OutputFinder(connection);
+    this.#home = home;
   }
 
   async *pages(): AsyncGenerator<Item[]> {
@@ -41,10 +44,15 @@ export class Results {
     }
   }
 
-  /** A checkpoint is left out, since every attempt wrote to it. */
-  outputsOf(item: Item): Promise<Params> {
+  /** A checkpoint is left out, since every attempt wrote to it. Outputs in another workspace come as storage addresses. */
+  async outputsOf(item: Item): Promise<Params> {
     const outputs = Object.entries(viewItem(item, this.head).outputs);
-    return this.#finder.findAll(Object.fromEntries(outputs.filter(([name]) => !this.#spec.checkpoint?.includes(name))));
+    const site = siteOf(item.attempts.at(-1)?.target ?? '');
+    const finder = this.#finders.get(site) ?? new OutputFinder(this.#home.at(site).connection);
+    this.#finders.set(site, finder);
+    const find = (uri: string): Promise<string> => (site ? finder.findInStorage(uri) : finder.find(uri));
+    const given = outputs.filter(([name]) => !this.#spec.checkpoint?.includes(name));
+    return Object.fromEntries(await Promise.all(given.map(async ([name, uri]) => [name, await find(uri)])));
   }
 
   /** A value such as `best.params.lr` or `outputs.model`, and the job that gave it. `name` is for the message. */

@@ -3,30 +3,33 @@
 import type { Survey } from '../../azureml/checks/preflight.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
-import { NO_PRICES, type PriceList, type Pricing, priceOf, pricingOf } from '../../core/batch/prices.ts';
+import { type PriceList, type Pricing, priceOf, pricesSeenFrom, pricingOf } from '../../core/batch/prices.ts';
+import { allTargets, targetName } from '../../core/batch/targets.ts';
 import type { Head } from '../../core/state/head.ts';
 import type { Attempt } from '../../core/state/item.ts';
 import type { Page } from '../../core/state/page.ts';
-import { targetOn } from '../../core/state/targets.ts';
 import { machineOf } from '../../core/state/use.ts';
 
 type Priced = { prices?: PriceList | undefined };
 
-export const givenPrices = ({ targets, stages = {} }: Batch): Pricing['given'] =>
+const givenPrices = (batch: Batch): Pricing['given'] =>
   Object.fromEntries(
-    [targets, ...Object.values(stages).map((stage) => stage.targets)]
-      .flatMap((each) => each ?? [])
-      .flatMap(({ compute, price }) => (price === undefined ? [] : [[targetOn(compute), price]])),
+    allTargets(batch).flatMap((each) => (each.price === undefined ? [] : [[targetName(each), each.price]])),
   );
 
 export const hasCostBudget = ({ budget, stages = {} }: Batch): boolean =>
   [budget, ...Object.values(stages).map((stage) => stage.budget)].some((each) => each?.cost);
 
-/** Throws a Problem if the batch has a budget in money that could not be kept. `earlier` is what it knew before. */
-export function priceBatch({ prices = NO_PRICES }: Priced, batch: Batch, found: Survey, earlier?: Pricing): Pricing {
-  const pricing = pricingOf(found.machines, { ...earlier?.given, ...givenPrices(batch) }, prices, earlier?.currency);
-  const unused = found.computes.flatMap(({ name, leftOut }) => (leftOut ? targetOn(name) : []));
-  const unknown = pricing.unknown.filter((machine) => !unused.includes(machine));
+/** Adds to the prices that the head knows. Throws a Problem if the batch has a budget in money that could not be kept. */
+export function priceBatch(
+  { prices }: Priced,
+  { workspace, pricing: earlier }: Head,
+  batch: Batch,
+  found: Survey,
+): Pricing {
+  const given = { ...earlier?.given, ...givenPrices(batch) };
+  const pricing = pricingOf(found.machines, given, pricesSeenFrom(workspace, prices), earlier?.currency);
+  const unknown = pricing.unknown.filter((machine) => !found.lacking.has(machine));
   if (hasCostBudget(batch) && unknown[0]) {
     throw new Problem('invalid', {
       code: 'no_price',
@@ -39,7 +42,8 @@ export function priceBatch({ prices = NO_PRICES }: Priced, batch: Batch, found: 
 }
 
 /** Call it in the write that first knows an attempt's job, and so its machine. A price never changes. */
-export function setPrices({ prices = NO_PRICES }: Priced, { pricing }: Head, page: Page, attempts: Attempt[]): void {
+export function setPrices(services: Priced, { workspace, pricing }: Head, page: Page, attempts: Attempt[]): void {
+  const prices = pricesSeenFrom(workspace, services.prices);
   const unpriced = attempts.filter(({ status, price }) => status && price === undefined);
   for (const job of unpriced.filter(({ packed }) => !packed)) job.price = priceOf(machineOf(job), pricing, prices);
   for (const member of unpriced.filter(({ packed }) => packed)) {

@@ -4,16 +4,17 @@ import { factsOf } from '../../azureml/jobs/jobs.ts';
 import { type Placement, type PlannedPack, readyItems } from '../../core/admission/grants.ts';
 import { isSeatTaken, type Seating, type SeatRequest, takeSeats } from '../../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../../core/admission/targets.ts';
+import { type Site, siteOf } from '../../core/base/site.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import { batchIdOf, parseJobName } from '../../core/batch/ids.ts';
 import { DRIVER_GRACE_MS } from '../../core/loop/control.ts';
 import { shortestPauseMs } from '../../core/loop/polling.ts';
 import type { Grant, Head } from '../../core/state/head.ts';
-import { type Attempt, isTerminal, nextJobName } from '../../core/state/item.ts';
+import { type Attempt, type Item, isTerminal, nextJobName } from '../../core/state/item.ts';
 import { type Page, pageOf } from '../../core/state/page.ts';
 import { jobsOn } from '../../core/state/page-jobs.ts';
 import { DEFAULT_TARGET, type Target } from '../../core/state/target.ts';
-import { choiceOf } from '../../core/state/targets.ts';
+import { choiceIn, choiceOf } from '../../core/state/targets.ts';
 import { skipUnreadable } from '../../ledger/unreadable.ts';
 import { digest } from '../../support/digest.ts';
 import { readPage } from '../pages/pages.ts';
@@ -21,12 +22,21 @@ import type { Services } from '../services.ts';
 import { readSpec } from '../specs/revisions.ts';
 import { sourceOf } from '../specs/sources.ts';
 
+/** What keeps a page's jobs from some of its batch's workspaces. */
+export interface Bounds {
+  /** Where an item's data and checkpoint let it run. Undefined for anywhere. */
+  sitesFor(item: Item): Site[] | undefined;
+  /** How many jobs a workspace can be sent just now. */
+  roomIn(site: Site): number;
+}
+
 /** Undefined where no target has a limit, and any item may start. */
 export async function place(
   services: Services,
   head: Head,
   number: number,
   { number: grant, slots: room }: Grant,
+  { sitesFor, roomIn }: Bounds,
   packs?: PlannedPack[],
 ): Promise<Placement | undefined> {
   const { ledger, clock, caps } = services;
@@ -35,36 +45,41 @@ export async function place(
 
   const spec = await readSpec(ledger, head.id, head.revision);
   const page = await readPage(ledger, head, number);
-  const source = sourceOf(ledger, head, spec);
+  const [source, choice] = [sourceOf(ledger, head, spec), choiceOf(head)];
   // The members of a pack are alike in where they may run, so the first speaks for all.
   const ready =
     packs?.flatMap(({ job, members: [first] }) => (first ? { job, item: first.item } : [])) ??
     readyItems(page, clock.now()).map((item) => ({ job: nextJobName(head.id, item), item }));
   const wishes = (page.grant < grant ? ready : []).map(({ job, item }) => {
-    const work = source.workOf(item);
-    return { job, wanted: targetsFor(item, 'job' in work ? work.job : undefined, spec, choiceOf(head)) };
+    const [work, sites] = [source.workOf(item), sitesFor(item)];
+    const wanted = targetsFor(item, 'job' in work ? work.job : undefined, spec, choice && choiceIn(sites, choice));
+    return { job, sites, wanted };
   });
   const pauseMs = Math.round(Math.max(shortestPauseMs(head, clock.now()), head.look.pauseMs));
-  const targets = new Map<string, Target>();
+  const seats: Placement['seats'] = new Map();
+  let isPaced = false;
 
   for (const [target, limits] of limited) {
-    const unplaced = wishes.filter(({ job, wanted }) => !targets.has(job) && wanted.includes(target));
-    const jobs = unplaced.slice(0, room - targets.size).map(({ job }) => job);
-    if (jobs.length === 0 || limits.slots === 0) continue;
+    const unplaced = wishes.filter(({ job, wanted }) => !seats.has(job) && wanted.includes(target));
+    const sent = [...seats.values()].filter((seat) => siteOf(seat.target) === siteOf(target)).length;
+    const asking = unplaced.slice(0, Math.min(room - seats.size, roomIn(siteOf(target)) - sent));
+    if (asking.length === 0 || limits.slots === 0) continue;
     const request = {
       batch: batchIdOf(head.id),
       grant,
-      jobs,
+      jobs: asking.map(({ job }) => job),
       ...limits,
       until: clock.now() + 2 * pauseMs + 10 * SECOND,
     };
-    for (const job of await askForSeats(services, head, target, request)) targets.set(job, target);
+    const seated = new Set(await askForSeats(services, head, target, request));
+    for (const { job, sites } of asking) if (seated.has(job)) seats.set(job, { target, ...(sites && { sites }) });
+    isPaced ||= seated.size === asking.length && asking.length < unplaced.length;
   }
   for (const { job, wanted } of wishes) {
-    if (targets.size < room && !wanted.some((target) => limited.has(target))) targets.set(job, DEFAULT_TARGET);
+    if (seats.size < room && !wanted.some((target) => limited.has(target))) seats.set(job, { target: DEFAULT_TARGET });
   }
-  const turnedAway = targets.size < room ? wishes.find(({ job }) => !targets.has(job)) : undefined;
-  return { targets, crowded: turnedAway && { targets: turnedAway.wanted, until: clock.now() + pauseMs } };
+  const turnedAway = seats.size < room && !isPaced ? wishes.find(({ job }) => !seats.has(job)) : undefined;
+  return { seats, crowded: turnedAway && { targets: turnedAway.wanted, until: clock.now() + pauseMs } };
 }
 
 /** A batch that was abandoned may have lost the seat of an attempt that had no job yet. Says whether it has one now. */
@@ -73,7 +88,9 @@ export async function regainSeat(
   head: Head,
   { job, target, recordedAt }: Attempt,
 ): Promise<boolean> {
-  const limits = limitedTargets({ ...head, health: undefined }, 0, services.caps).get(target);
+  const limits = limitedTargets({ ...head, health: undefined, silent: undefined, tallies: {} }, 0, services.caps).get(
+    target,
+  );
   const now = services.clock.now();
   if (!limits || now - recordedAt < DRIVER_GRACE_MS) return true;
   const request = { batch: batchIdOf(head.id), grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };
@@ -107,6 +124,8 @@ async function freeSeats(
   const pages = new Map<string, Page | undefined | 'unreadable'>();
   const heads = new Map<string, Head | undefined | 'unreadable'>([[asker.id, asker]]);
   const orUnreadable = (error: unknown): 'unreadable' => skipUnreadable(error) ?? 'unreadable';
+  const isSame = (head: Head, other: Target): boolean =>
+    identityOf(head, other).join() === identityOf(asker, target).join();
   const unwatched: { job: string; isAbandoned: boolean }[] = [];
 
   for (const [job, grant] of Object.entries(seating.seats)) {
@@ -124,7 +143,8 @@ async function freeSeats(
     const [page, head] = [pages.get(key), heads.get(batch)];
     if (page === 'unreadable' || head === 'unreadable') unwatched.push({ job, isAbandoned: true });
     // With no page, the batch is just about to make it.
-    else if (!head || (page && !isSeatTaken(page, target, job, grant))) delete seating.seats[job];
+    else if (!head || (page && !isSeatTaken(page, (other) => isSame(head, other), job, grant)))
+      delete seating.seats[job];
     else if (head !== asker && clock.now() > head.driver.dueAt - DRIVER_GRACE_MS + LATE_MS) {
       // An attempt this young would be sent with no second look at its seat: see `regainSeat`.
       const { recordedAt = 0 } = (page && jobsOn(page).find((attempt) => attempt.job === job)) ?? {};
@@ -135,7 +155,7 @@ async function freeSeats(
   const pauseMs = Math.max(CHECK_PAUSE_MS.least, CHECK_PAUSE_MS.perSeat * unwatched.length);
   if (unwatched.length === 0 || Math.abs(clock.now() - (seating.checkedAt ?? 0)) < pauseMs) return;
   seating.checkedAt = clock.now();
-  const { jobs } = await connect(asker.workspace);
+  const { jobs } = (await connect(asker.workspace)).at(siteOf(target));
   await Promise.all(
     unwatched.map(async ({ job, isAbandoned }) => {
       const found = await jobs.get(job);

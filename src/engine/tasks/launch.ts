@@ -31,9 +31,9 @@ type Change = (head: Head, stage: StageState, judge: (outcome?: Partial<Judgemen
 
 export async function launch({ ledger, connect, clock }: Services, head: Head): Promise<Report> {
   const spec = await readSpec(ledger, head.id, head.revision);
-  const { connection } = await connect(head.workspace);
+  const home = await connect(head.workspace);
   const resultsOf = async (of: Head): Promise<Results> =>
-    new Results(ledger, connection, head, of, await readSpec(ledger, of.id, of.revision));
+    new Results(ledger, home, head, of, await readSpec(ledger, of.id, of.revision));
 
   updatePhases(head);
   for (const due of head.stages?.filter(({ phase }) => phase === 'due' && !head.halt) ?? []) {

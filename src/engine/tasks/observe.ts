@@ -6,6 +6,8 @@ import { type Found, factsOf } from '../../azureml/jobs/jobs.ts';
 import { asFailed, cutsOff, type Failed, troubleInWords } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { isMovable, jobsToMove } from '../../core/admission/moves.ts';
+import type { Knocks } from '../../core/admission/silence.ts';
+import { capOn } from '../../core/admission/targets.ts';
 import type { Evidence } from '../../core/attempts/diagnose.ts';
 import { circumstancesOf } from '../../core/attempts/retry-policy.ts';
 import {
@@ -16,6 +18,7 @@ import {
   type Seen,
   type Sighting,
 } from '../../core/attempts/sighting.ts';
+import { own } from '../../core/base/objects.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { isRunId, parseJobName } from '../../core/batch/ids.ts';
 import { isYoung, planPoll, type Questions } from '../../core/loop/polling.ts';
@@ -35,6 +38,7 @@ import { changeAttempts, changePage, readPage } from '../pages/pages.ts';
 import { cancelUnrecorded, meterUnrecorded } from '../pages/unrecorded-jobs.ts';
 import type { Services } from '../services.ts';
 import { readSpec } from '../specs/revisions.ts';
+import { knockIfAllFailed, type Share, sharesOf } from '../targets/sites.ts';
 import { measure } from './measure.ts';
 import { type Report, troubleIn } from './task.ts';
 
@@ -66,30 +70,28 @@ export async function observe(services: Services, head: Head, number: number): P
 
 async function pollPage(services: Services, head: Head, number: number): Promise<Report> {
   const { ledger, clock, random } = services;
-  const workspace = await services.connect(head.workspace);
-  const { reads, writes } = workspace.connection.pacers;
+  const home = await services.connect(head.workspace);
   const hinted = await takeHints(ledger, head, number);
   const before = await readPage(ledger, head, number);
-  const isGlance = head.look.glance?.pages.includes(number);
-  const ended = isGlance ? await glance(ledger, workspace, head, before) : [];
-  for (const job of ended ?? []) hinted.add(job);
   // Only a job that has just been fetched by name is surely still queued. Others may fill a capped target unseen.
-  const isCapped = head.moves?.to.some((target) => services.caps?.has(target));
+  const isCapped = head.moves?.to.some((target) => capOn(head, target, services.caps));
   const toMove = new Set(isCapped ? [] : jobsToMove(before, head, clock.now()).map(({ attempt }) => attempt.job));
-  for (const job of toMove) hinted.add(job);
-  const isPoll = head.look.visiting.includes(number);
-  const live = liveJobs(before).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
-  const circumstances = circumstancesOf(head);
-  const questions = planPoll(live, {
-    ...circumstances,
-    liveJobs: sumTallies(head, (tally) => tally.live),
-    hinted,
-    now: clock.now(),
-  });
-  const { sightings, replies } = await ask(workspace, questions, clock);
-  const journals = await readJournals(workspace, before, sightings);
+  const knocks: Knocks = {};
+  const answers = ({ site }: Share): boolean => !own(head.silent, site) && !Object.hasOwn(knocks, site);
+  const looks = await Promise.all(
+    sharesOf(home, before)
+      .filter(answers)
+      .map(async (share) => {
+        const look = await lookAt(services, head, share, new Set([...hinted, ...toMove]));
+        Object.assign(knocks, await knockIfAllFailed(head, share, look.replies));
+        return answers(share) ? look : [];
+      }),
+  ).then((each) => each.flat());
+  const sightings = new Map(looks.flatMap(({ sightings }) => [...sightings]));
+  const readings = new Map(looks.flatMap(({ journals }) => [...journals.readings]));
 
-  let cancels: string[] = [];
+  const circumstances = circumstancesOf(head);
+  let cancels = new Map<string, Workspace>();
   const page = await changeAttempts(services, head, number, (page) => {
     for (const live of liveJobs(page)) {
       const sighting = sightings.get(live.attempt.job);
@@ -98,36 +100,59 @@ async function pollPage(services: Services, head: Head, number: number): Promise
         live.attempt.cancel = { why: 'move', sends: 0, nextAt: 0 };
       }
     }
-    settlePacks(page, journals.readings, circumstances, clock.now());
+    settlePacks(page, readings, circumstances, clock.now());
     if (page.packs) planLooks(page, head, clock.now());
-    const limit = Math.max(MIN_CANCELS, writes.spare(CANCEL_FOR_MS));
-    cancels = claimCancels(liveJobs(page), limit, clock.now(), random);
+    cancels = new Map();
+    for (const { workspace, page: share } of sharesOf(home, page).filter(answers)) {
+      const limit = Math.max(MIN_CANCELS, workspace.connection.pacers.writes.spare(CANCEL_FOR_MS));
+      for (const job of claimCancels(liveJobs(share), limit, clock.now(), random)) cancels.set(job, workspace);
+    }
   });
-  await sendCancels(services, workspace, head, page, cancels);
-  const unreadable = await measure(services, workspace, head, page, tailsIn(journals));
+  await sendCancels(services, head, page, cancels);
+  // A batch that is being ended takes its last readings, whatever comes of them.
+  const shares = sharesOf(home, page).filter((share) => answers(share) || head.halt);
+  const tails = tailsIn(readings);
+  const unreadable = await Promise.all(
+    shares.map((share) => measure(services, share.workspace, head, share.page, tails)),
+  );
+
+  const replies = looks.flatMap(({ replies }) => replies);
   // Resting for four times the refill leaves most of the read budget to others.
-  const restMs = isPoll ? Math.round(4 * reads.refillMs) : undefined;
-  const isBlind = isGlance && (!ended || troubleIn(replies) !== undefined);
+  const refillMs = Math.max(0, ...shares.map(({ workspace }) => workspace.connection.pacers.reads.refillMs));
   const isCutOff = replies.length > 0 && replies.every((reply) => reply.kind === 'failed' && cutsOff(reply));
   return {
-    trouble: troubleIn(replies) ?? troubleIn(journals.failures) ?? unreadable,
-    restMs,
+    trouble:
+      troubleIn(replies) ?? troubleIn(looks.flatMap(({ journals }) => journals.failures)) ?? unreadable.find(Boolean),
+    restMs: head.look.visiting.includes(number) ? Math.round(4 * refillMs) : undefined,
     ...(isCutOff && { isCutOff }),
-    ...(isBlind && { isBlind }),
+    ...(looks.some(({ isBlind }) => isBlind) && { isBlind: true }),
+    ...(Object.keys(knocks).length > 0 && { knocks }),
   };
 }
 
+/** Asks one workspace about the page's jobs there: about all in a poll, and otherwise about those that are `hinted`. */
+async function lookAt({ ledger, clock }: Services, head: Head, { workspace, page }: Share, hinted: Set<string>) {
+  const isGlance = head.look.glance?.pages.includes(page.number);
+  const ended = isGlance ? await glance(ledger, workspace, head, page) : [];
+  for (const job of ended ?? []) hinted.add(job);
+  const isPoll = head.look.visiting.includes(page.number);
+  const live = liveJobs(page).filter(({ attempt }) => isPoll || hinted.has(attempt.job));
+  const questions = planPoll(live, {
+    ...circumstancesOf(head),
+    liveJobs: sumTallies(head, (tally) => tally.live),
+    hinted,
+    now: clock.now(),
+  });
+  const { sightings, replies } = await ask(workspace, questions, clock);
+  const journals = await readJournals(workspace, page, sightings);
+  return { sightings, replies, journals, isBlind: isGlance && (!ended || troubleIn(replies) !== undefined) };
+}
+
 /** What Azure says against a cancel is stored with the attempt, so that a job that runs on has its reason beside it. */
-async function sendCancels(
-  { ledger }: Services,
-  { jobs }: Workspace,
-  head: Head,
-  page: Page,
-  due: string[],
-): Promise<void> {
+async function sendCancels({ ledger }: Services, head: Head, page: Page, due: Map<string, Workspace>): Promise<void> {
   const refusals = new Map<string, string | undefined>();
   await Promise.all(
-    due.map(async (job) => {
+    [...due].map(async ([job, { jobs }]) => {
       const reply = await jobs.cancel(job);
       refusals.set(job, reply.kind === 'accepted' ? undefined : troubleInWords(asFailed(reply)));
     }),

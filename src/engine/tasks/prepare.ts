@@ -1,22 +1,22 @@
-// Settles what a revision's names stand for, once, so that every attempt at it runs the same thing.
+// Settles what a revision's names stand for, once, so that every attempt at it runs the same thing. Afterwards it comes
+// again only for a workspace that does not answer.
 
-import { resolveReferences } from '../../azureml/assets/references.ts';
 import { checkStorageFor } from '../../azureml/checks/access.ts';
-import { survey } from '../../azureml/checks/preflight.ts';
 import { findJobs, literalInputs } from '../../azureml/jobs/adoption.ts';
 import { batchOf, type Found, factsOf } from '../../azureml/jobs/jobs.ts';
+import { OtherSites, surveyAll } from '../../azureml/sites/sites.ts';
 import { listFiles } from '../../azureml/storage/list-files.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
-import { leftOut } from '../../core/admission/health.ts';
+import { noteKnocks } from '../../core/admission/silence.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { countItems, isUnlisted, unlisted, unreadRows } from '../../core/batch/layout.ts';
 import { partsOf } from '../../core/batch/stages.ts';
+import { checkListed } from '../../core/batch/targets.ts';
 import { halt } from '../../core/loop/control.ts';
 import { takeInPages } from '../../core/loop/news.ts';
 import type { Head } from '../../core/state/head.ts';
 import { parsePackName } from '../../core/state/page-jobs.ts';
-import { targetOn } from '../../core/state/targets.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { AdoptedJob, ResolvedSource } from '../../ledger/records.ts';
 import { batchMistakes } from '../../spec/batch/batch-checks.ts';
@@ -31,12 +31,14 @@ import type { Services } from '../services.ts';
 import { readWholeSpec, withResolved, writeResolved } from '../specs/revisions.ts';
 import { fetchRows, writeChunks } from '../specs/rows.ts';
 import { priceBatch } from '../targets/pricing.ts';
+import { healthFrom, knockAtSilent, knocksFrom, resolveEverywhere } from '../targets/sites.ts';
 import type { Report } from './task.ts';
 
 /** Someone waits for a check. What a longer listing would show is left for `prepare` to find. */
 const MAX_LISTED_IN_CHECK = 2000;
 
 export async function prepare(services: Services, head: Head): Promise<Report> {
+  if (head.prepared) return { knocks: await knockAtSilent(services, head) };
   const { ledger } = services;
   const settle = (change: (latest: Head) => void): Promise<unknown> =>
     ledger.heads.update(head.id, (latest) => {
@@ -59,21 +61,25 @@ export async function prepare(services: Services, head: Head): Promise<Report> {
     if (resolved?.jobs) await joinAdopters(ledger, head, resolved.jobs, services.clock.now());
     if (warnings.length > 0) await settle((latest) => Object.assign(latest, { warnings }));
     const spec = resolved ? withResolved(sent, resolved) : sent;
-    const found = await survey(spec, workspace.connection);
-    const pricing = priceBatch(services, spec, found, head.pricing);
-    const unusable = found.computes.flatMap(({ name, leftOut: why }) =>
-      why ? [[targetOn(name), leftOut(why, head.roundAt)]] : [],
-    );
-    const health = unusable.length > 0 ? Object.fromEntries(unusable) : undefined;
+    checkListed(spec, head.workspace, services.workspaces);
+    const others = new OtherSites(workspace, spec);
+    const found = await surveyAll(spec, workspace, others);
+    const pricing = priceBatch(services, head, spec, found);
+    const health = found.lacking.size > 0 ? healthFrom(found, head.roundAt) : undefined;
     await checkStorageFor(spec, workspace.connection);
-    await ledger.references(head.id).create(head.revision, await resolveReferences(spec, workspace.connection));
+    await others.checkStorage();
+    await (await resolveEverywhere(spec, workspace, others)).store(ledger, head.id, head.revision);
+    // Each stage warns for itself, as it starts.
+    if (others.warnings.size > 0 && !spec.stages)
+      await settle((latest) => Object.assign(latest, { warnings: [...warnings, ...others.warnings] }));
     await writeChunks(workspace.connection, head.id, spec);
     const total = resolved?.jobs?.length ?? countItems(spec);
     await inheritTrials(services, { ...head, total }, spec);
     const { pages, notReused } = await reuseJobs(services, { ...head, total }, spec);
-    await settle((latest) =>
-      takeInPages(Object.assign(latest, { prepared: true, total, notReused, pricing, health }), pages),
-    );
+    await settle((latest) => {
+      takeInPages(Object.assign(latest, { prepared: true, total, notReused, pricing, health }), pages);
+      if (!spec.stages) noteKnocks(latest, knocksFrom(others), services.clock.now());
+    });
   } catch (error) {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
     await settle((latest) => halt(latest, { reason: `${error.message} ${error.remedy}`, verdict: 'failed' }));

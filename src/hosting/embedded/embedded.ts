@@ -4,6 +4,7 @@
  * Of a batch's followers, the one that owns it runs the host, and for a local batch its workspace too. The others only
  * read and write the ledger. Whatever is slow to load is loaded on first use, so that `status` starts fast.
  */
+
 import { join } from 'node:path';
 import type { Person } from '../../azureml/auth/credential.ts';
 import { connector, type Variables, workspaceNamedBy } from '../../azureml/connector.ts';
@@ -13,6 +14,7 @@ import type { Catalog } from '../../batches/catalog/catalog.ts';
 import type { Herd } from '../../batches/herd.ts';
 import type { Uploaded, UploadOptions } from '../../batches/intake/check-and-upload.ts';
 import { parseCaps } from '../../core/admission/caps.ts';
+import { parseSites } from '../../core/base/site.ts';
 import type { WorkspaceId } from '../../core/base/workspace-id.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { parseKeep } from '../../core/batch/keep.ts';
@@ -87,6 +89,7 @@ export class Embedded {
       prices: parsePrices(variables),
       keepMs: parseKeep(variables.AMLHERD_KEEP),
       defaultWorkspace: () => workspaceNamedBy(variables),
+      workspaces: options.isService ? parseSites(variables.AMLHERD_WORKSPACES) : undefined,
       connect: (workspace) => (isLocalWorkspace(workspace) ? this.folders.connect(workspace) : connect(workspace)),
       studio: studioOf(variables.AMLHERD_ARM_ENDPOINT),
       vet(batch, workspace) {

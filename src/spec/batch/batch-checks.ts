@@ -1,10 +1,11 @@
 import { own, textsIn } from '../../core/base/objects.ts';
+import { withoutSite } from '../../core/base/site.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { axesOf, knowsParams, paramNames } from '../../core/batch/layout.ts';
 import { referencesIn } from '../../core/batch/stage-references.ts';
 import { previewStage } from '../../core/batch/stages.ts';
+import { targetName } from '../../core/batch/targets.ts';
 import { demandsOf, takesTimeLimit } from '../../core/job/render.ts';
-import { targetOn } from '../../core/state/targets.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { DECIMAL } from '../document/scalars.ts';
 import { suggest } from '../document/suggest.ts';
@@ -110,12 +111,12 @@ function* checkpointMistakes({ checkpoint = [], jobs }: Batch): Generator<Mistak
 }
 
 function* targetMistakes({ targets = [], adopt }: Batch): Generator<Mistake> {
-  const names = targets.map(({ compute }) => targetOn(compute));
+  const names = targets.map(targetName);
   if (adopt && names.length > 0)
     yield wrong(['targets'], 'Adopted jobs stay on their own compute.', 'Remove "targets".');
   for (const [index, name] of names.entries()) {
     const path = ['targets', index, 'compute'];
-    if (!/^[\w-]+$/.test(name) || name === 'serverless')
+    if (!/^[\w-]+$/.test(withoutSite(name)) || withoutSite(name) === 'serverless')
       yield wrong(path, `${quote(name)} is no cluster.`, 'Name one, as azureml:NAME.');
     if (names.indexOf(name) < index)
       yield wrong(path, `${quote(name)} is a target twice.`, 'Add up its slots in one entry.');

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
+import { isSite } from '../../core/base/site.ts';
 import { type Batch, CAUSES, DEFAULTS } from '../../core/batch/batch.ts';
 import { LABEL } from '../../core/batch/owner.ts';
 import * as f from '../document/fields.ts';
@@ -85,6 +86,7 @@ export const batchShape = {
   targets: f
     .listOf(
       f.fields({
+        workspace: f.text.refine(isSite, 'a workspace, as [[SUBSCRIPTION/]GROUP/]NAME').optional(),
         compute,
         slots: f.whole(1),
         price: f.number.refine((price) => price >= 0, 'a number, 0 or more').optional(),

@@ -61,8 +61,8 @@ export function define(command: Command, session: Session): void {
 }
 
 function sourceOf({ attempts }: ItemView, attempt?: number): Source | undefined {
-  const { job, packed } = (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job)) ?? {};
-  return job ? { job, packed } : undefined;
+  const { job, packed, site } = (attempt ? attempts[attempt - 1] : attempts.findLast(({ job }) => job)) ?? {};
+  return job ? { job, packed, site } : undefined;
 }
 
 const nameOf = (item: ItemName): string => (item === THEN_ITEM ? 'then' : String(item));
@@ -109,10 +109,10 @@ async function downloadAll(backend: Backend, summary: Summary, options: Options)
   const fetch = await fetcher(await backend.view(summary.workspace), output);
   const missed: { item: ItemName; problem: Problem }[] = [];
   const limit = pLimit(PARALLEL_ITEMS);
-  const each = async ({ packed, ...found }: (typeof jobs)[number]): Promise<Fetched[]> => {
+  const each = async ({ packed, site, ...found }: (typeof jobs)[number]): Promise<Fetched[]> => {
     const item = nameOfItem(found);
     try {
-      return [{ ...found, outputs: await fetch({ job: found.job, packed }, join(to, nameOf(item))) }];
+      return [{ ...found, outputs: await fetch({ job: found.job, packed, site }, join(to, nameOf(item))) }];
     } catch (problem) {
       // What is wrong with one job takes nothing from the others. Any other trouble would meet them all.
       if (!(problem instanceof Problem && /^(no_job|no_output|download_failed)$/.test(problem.code))) throw problem;

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { reportUploads } from '../../../azureml/assets/upload-report.ts';
+import { workspaceIfNamedBy } from '../../../azureml/connector.ts';
 import { type PlannedItem, planBatch, priceOfAnHour } from '../../../batches/intake/plan.ts';
 import { readBatchFile } from '../../../client/batch-file.ts';
 import type { Session } from '../../../client/session.ts';
@@ -40,8 +41,9 @@ export function define(command: Command, session: Session): void {
       const uploads = await reportUploads(batch);
       const { total, stages, items, unlisted } = planBatch(batch, { limit });
       const prices = parsePrices(session.settings.variables);
+      const home = workspaceIfNamedBy(session.settings.variables);
       const hourly = partsOf(batch).flatMap((part) => {
-        const price = tidyMoney(priceOfAnHour(part, prices) ?? null);
+        const price = tidyMoney(priceOfAnHour(part, prices, home) ?? null);
         return price === null ? [] : { stage: part.stage?.name, price, currency: prices.currency };
       });
       if (json) {
