@@ -12,7 +12,9 @@ const resource = f.textLike(/^(azureml:)?[\w./-]+$/, 'a name, with no spaces or 
 const label = f.textLike(/^.{0,1000}$/s, 'at most 1,000 characters');
 
 /** True or false in any of InnerEye's spellings, which include YAML's. */
-const flag = f.textLike(/^(on|t|true|y|yes|1|off|f|false|n|no|0)$/i, 'true or false');
+const flag = f
+  .textLike(/^(on|t|true|y|yes|1|off|f|false|n|no|0)$/i, 'true or false')
+  .transform((text) => /^(on|t|y|1)/i.test(text));
 
 /** `compute_by_tag` and `tags` are maps: `tags.team` is one setting. */
 const SCHEMAS = {
@@ -32,7 +34,7 @@ const SCHEMAS = {
   working_directory: f.text,
   experiment: experimentName,
   datastore: resource,
-  mount_datasets: flag.transform((text) => /^(on|t|y|1)/i.test(text)),
+  mount_datasets: flag,
   nodes: f.whole(1),
   timeout: f.timeSpan,
   shm_size: f.textLike(/^\d+[bkmg]$/i, 'a size such as 2g or 512m'),
@@ -42,7 +44,7 @@ const SCHEMAS = {
   git_commit: label,
   git_author: label,
   git_message: label,
-  git_dirty: flag.transform((text) => /^(on|t|y|1)/i.test(text)),
+  git_dirty: flag,
   build_id: label,
   build_uri: label,
 };

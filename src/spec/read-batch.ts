@@ -1,5 +1,6 @@
 import { dirname, parse, relative, sep } from 'node:path';
 import type { Tree } from '../core/base/json.ts';
+import { sum } from '../core/base/objects.ts';
 import type { Problem } from '../core/base/problem.ts';
 import type { Batch } from '../core/batch/batch.ts';
 import { bestNames, withGivenFiles } from '../core/batch/given-files.ts';
@@ -155,7 +156,7 @@ function settlePart(written: Tree, defaults?: JobDefaults): Batch {
     ...(then && { then: withComponents(withDatasets(then, defaults), bestNames(then)) }),
   };
   if (batch.targets?.length && written.concurrency === undefined) {
-    batch.concurrency = batch.targets.reduce((sum, { slots }) => sum + slots, 0);
+    batch.concurrency = sum(batch.targets, ({ slots }) => slots);
   }
   return batch;
 }

@@ -72,7 +72,7 @@ export function readStart(document: unknown, onWarning?: Warn): Start {
   return { key, owner, batch: readSubmission(batch, undefined, { set, onWarning }) };
 }
 
-export const itemName = z.union([f.whole(0), f.textLike(/^[a-z][\w-]*(\/\d+)?$/i, 'a number, or STAGE/N')]);
+const itemName = z.union([f.whole(0), f.textLike(/^[a-z][\w-]*(\/\d+)?$/i, 'a number, or STAGE/N')]);
 const items = f.listOf(itemName).optional();
 export const cancelBody = f.fields({ items });
 export const retryBody = f.fields({ items, batch: submission.optional(), set, lastOrder: f.whole(0).optional() });

@@ -3,11 +3,13 @@
  * take-over to get wrong. Node has no `flock`, so on Linux and Windows the lock is a listening socket whose name is not
  * a file (containers with networks of their own do not share it). macOS and the BSDs lock a file as they open it.
  */
+
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { constants, mkdir, open, realpath } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { basename, dirname, join, resolve } from 'node:path';
+import { codeOf } from './error-code.ts';
 
 export interface Lock {
   release(): Promise<void>;
@@ -17,8 +19,6 @@ const BY_SOCKET = ['linux', 'android', 'win32'].includes(process.platform);
 /** These flags are from BSD's fcntl.h. Node does not export them. */
 const O_SHLOCK = 0x10;
 const O_EXLOCK = 0x20;
-
-const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? '';
 
 /** Takes the lock, or gives undefined if someone has it, even this process. A lock does not keep its process alive. */
 export async function tryLock(path: string): Promise<Lock | undefined> {

@@ -1,6 +1,7 @@
 // `results --compare`: two batches' rows, joined by their parameters.
 
-import { own } from '../../core/base/objects.ts';
+import { toTwelveDigits } from '../../core/base/numbers.ts';
+import { addTo, own } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { ItemState } from '../../core/state/item.ts';
@@ -70,10 +71,7 @@ export function compare(after: Entry[], before: Entry[], goal: Goal | undefined)
     JSON.stringify([entry.jobLabel, ...joinedBy.map((name) => paramOf(entry, name))]);
 
   const unpaired = new Map<string, Entry[]>();
-  for (const entry of before.toReversed()) {
-    const key = keyOf(entry);
-    if (!unpaired.get(key)?.push(entry)) unpaired.set(key, [entry]);
-  }
+  for (const entry of before.toReversed()) addTo(unpaired, keyOf(entry), entry);
   const paired = after.map((entry) => pair(entry, unpaired.get(keyOf(entry))?.pop(), goal));
   const gone = [...unpaired.values()].flat().sort((a, b) => a.item - b.item);
   const size = ({ delta }: Comparison): number => Math.abs(delta ?? 0);
@@ -109,8 +107,7 @@ function goneRow(old: Entry): Comparison {
 function pair(entry: Entry, old: Entry | undefined, goal: Goal | undefined): Comparison {
   if (!old) return { change: 'new', ...entry, before: null, delta: null };
   const [now = null, then = null] = [entry, old].map(({ state, metric }) => (state === 'succeeded' ? metric : null));
-  // Twelve digits leave out the noise of the subtraction.
-  const delta = now === null || then === null ? null : Number((now - then).toPrecision(12));
+  const delta = now === null || then === null ? null : toTwelveDigits(now - then);
   return { change: changeOf(entry.state, old.state, delta, goal), ...entry, before: outcomeOf(old), delta };
 }
 

@@ -1,6 +1,7 @@
 // `results --groups`: a ranking's folds, gathered into the configurations that they repeat.
 
-import { mapValues, own } from '../../core/base/objects.ts';
+import { toTwelveDigits } from '../../core/base/numbers.ts';
+import { mapValues, own, sum } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { type ItemState, ranWith } from '../../core/state/item.ts';
 import type { ItemView } from '../../core/views/types.ts';
@@ -67,4 +68,4 @@ function gather(first: ItemView, folds: ItemView[], shared: (params: Params) => 
 }
 
 const meanOf = (values: number[]): number | null =>
-  values.length > 0 ? Number((values.reduce((a, b) => a + b) / values.length).toPrecision(12)) : null;
+  values.length > 0 ? toTwelveDigits(sum(values, Number) / values.length) : null;

@@ -1,7 +1,7 @@
 // Items as rows: of a table for a terminal, of Markdown, and of CSV.
 
 import { headline } from '../../core/attempts/causes/headline.ts';
-import { own, sum } from '../../core/base/objects.ts';
+import { keysIn, own, sum } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { msToWords, SECOND } from '../../core/base/time.ts';
 import { moneyInWords } from '../../core/batch/prices.ts';
@@ -54,9 +54,7 @@ export function toResult(item: ItemView, now: number): Result {
 }
 
 export function namesIn(items: Row[], known: Names = { params: [], also: [], hasJobLabels: false }): Names {
-  const union = (names: string[], records: object[]): string[] => [
-    ...new Set([...names, ...records.flatMap(Object.keys)]),
-  ];
+  const union = (names: string[], records: object[]): string[] => [...new Set([...names, ...keysIn(records)])];
   return {
     params: union(
       known.params,

@@ -1,5 +1,6 @@
 // Decides what becomes of an item when its attempt ends: whether it is tried again, when, and with what changes.
 
+import { toTwelveDigits } from '../base/numbers.ts';
 import type { Params } from '../base/params.ts';
 import { backoffMs, seededRandom } from '../base/random.ts';
 import { siteOf } from '../base/site.ts';
@@ -227,5 +228,5 @@ function applyRule(rule: Rule | undefined, item: Item, ran: Attempt): { override
 function scale(value: string, factor: number): string {
   if (/^[1-9]\d*$/.test(value)) return String(Math.max(1, Math.floor(Number(value) * factor)));
   const scaled = value.trim() === '' ? Number.NaN : Number(value) * factor;
-  return Number.isFinite(scaled) ? String(Number(scaled.toPrecision(12))) : value;
+  return Number.isFinite(scaled) ? String(toTwelveDigits(scaled)) : value;
 }

@@ -22,3 +22,7 @@ export function* textsIn(value: unknown, path: string[] = []): Generator<{ text:
 export function sum<T>(values: T[], figure: (value: T) => number | undefined): number {
   return values.reduce((total, value) => total + (figure(value) ?? 0), 0);
 }
+
+export function addTo<Key, Value>(groups: Map<Key, Value[]>, key: Key, value: Value): void {
+  if (!groups.get(key)?.push(value)) groups.set(key, [value]);
+}

@@ -1,9 +1,11 @@
 import { redact } from './redact.ts';
 
 /**
- * What a caller can do about a problem. The kind decides the exit status and the HTTP status. - `invalid`: fix the
- * input. - `not_found`: name something that exists. - `conflict`: the request is sound, but not in the present state. -
- * `unavailable`: a service could not be reached, or refused us.
+ * What a caller can do about a problem. The kind decides the exit status and the HTTP status.
+ * - `invalid`: fix the input.
+ * - `not_found`: name something that exists.
+ * - `conflict`: the request is sound, but not in the present state.
+ * - `unavailable`: a service could not be reached, or refused us.
  */
 export type ProblemKind = 'invalid' | 'not_found' | 'conflict' | 'unavailable';
 

@@ -1,5 +1,6 @@
 // Numbers a batch's items. The job changes slowest, then the search's point, then the fold or seed that repeats it.
 
+import { sum } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import { type Axis, rowsAxis, toAxis } from '../space/axis.ts';
 import { grid, type Points, product } from '../space/grid.ts';
@@ -86,7 +87,7 @@ function schedule({ search = { method: 'grid' } }: LayoutSpec, space: Space): Om
     case 'halving': {
       const sample = randomPoints(space, search.seed);
       const rungs = rungsOf(search, sample.length);
-      return { sample, rungs, known: rungs[0]?.count ?? 0, length: rungs.reduce((sum, { count }) => sum + count, 0) };
+      return { sample, rungs, known: rungs[0]?.count ?? 0, length: sum(rungs, ({ count }) => count) };
     }
   }
 }

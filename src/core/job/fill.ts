@@ -84,10 +84,9 @@ function inputTexts(job: Job, path: readonly string[], params: Params): (name: s
   for (const [depth, key] of path.entries()) {
     node = Reflect.get(Object(node), key);
     if (path[depth - 1] !== 'jobs') continue;
-    inputs =
-      mapValues((node as Step | undefined)?.inputs, (input) =>
-        typeof input === 'string' ? input.replace(PARENT_INPUT, (binding, name) => textOf(name) ?? binding) : input,
-      ) ?? {};
+    inputs = mapValues((node as Step | undefined)?.inputs, (input) =>
+      typeof input === 'string' ? input.replace(PARENT_INPUT, (binding, name) => textOf(name) ?? binding) : input,
+    );
   }
   return textOf;
 }

@@ -9,7 +9,7 @@ const MAX_PARAM_CHARACTERS = 64_000;
 const SUSPECT_PREEMPTIONS = 3;
 
 /** An item that was under way when its node died may have killed it. Alone, it harms no other, and the blame is sure. */
-export function mustRunAlone({ attempts, budgetFrom }: Item): boolean {
+function mustRunAlone({ attempts, budgetFrom }: Item): boolean {
   const losses = attempts.slice(budgetFrom).filter(({ packed }) => packed?.wasCutOff);
   return losses.length >= SUSPECT_PREEMPTIONS || losses.some(({ end }) => end?.failure?.cause !== 'preempted');
 }

@@ -27,7 +27,7 @@ const OVERRUN = 1.3;
 /** With this many items ended and none succeeded, the batch has evidently chosen to go on. */
 const ENOUGH_FAILURES = 100;
 
-export interface PackSize {
+interface PackSize {
   items: number;
   beginWithinMs: number;
 }

@@ -1,7 +1,6 @@
+import { DECIMAL } from '../base/numbers.ts';
 import { redact } from '../base/redact.ts';
 import { allMatches } from './all-matches.ts';
-
-const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
 /** Every match of a regex in a text: its group if it has one, as a number if it is one. Undefined if that is too much work. */
 export function* valuesIn(text: string, regex: string): Generator<void, (number | string)[] | undefined> {
@@ -16,7 +15,7 @@ export function* valuesIn(text: string, regex: string): Generator<void, (number 
 
 /** Reads a number as Python, C and JavaScript print one. */
 export function toNumber(text: string): number | undefined {
-  if (NUMBER.test(text)) return Number(text);
+  if (DECIMAL.test(text)) return Number(text);
   if (/^[-+]?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
   return /^[-+]?nan$/i.test(text) ? Number.NaN : undefined;
 }

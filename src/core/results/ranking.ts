@@ -1,7 +1,8 @@
 // Ranks a batch's items, best first. Only a succeeded item with a value can win; then come other items that have one,
 // then the rest.
 
-import { own } from '../base/objects.ts';
+import { toTwelveDigits } from '../base/numbers.ts';
+import { addTo, own } from '../base/objects.ts';
 import type { Item } from '../state/item.ts';
 import type { Standing } from '../state/measures.ts';
 import type { Contest, Folds } from '../state/steering.ts';
@@ -48,13 +49,13 @@ export class Ranking {
     const [tier, score] = standingOf(item, this.#contest);
     const key = this.#keyOf(item);
     if (key === undefined) {
-      append(this.#tiers, tier, item.number);
+      addTo(this.#tiers, tier, item.number);
       this.#scores[item.number] = score;
       return;
     }
     const group = this.#groups.get(key) ?? { first: item.number, tier, count: 0, of: 0, mean: 0, squares: 0 };
     this.#groups.set(key, group);
-    append(this.#members, group, item.number);
+    addTo(this.#members, group, item.number);
     group.of++;
     group.tier = Math.max(group.tier, tier);
     const value = metricOf(item);
@@ -90,8 +91,8 @@ export class Ranking {
     const group = this.#groups.get(this.#keyOf(item) ?? '');
     if (!group) return undefined;
     const { mean, squares, count, of } = group;
-    const spread = count > 1 ? tidy(Math.sqrt(squares / (count - 1))) : null;
-    return { mean: count > 0 ? tidy(mean) : null, spread, count, of };
+    const spread = count > 1 ? toTwelveDigits(Math.sqrt(squares / (count - 1))) : null;
+    return { mean: count > 0 ? toTwelveDigits(mean) : null, spread, count, of };
   }
 
   #keyOf({ template, params }: Item): string | undefined {
@@ -102,7 +103,7 @@ export class Ranking {
   }
 
   #standing({ tier, count, mean }: Group): Standing {
-    return count === 0 ? NO_VALUE : [Math.min(tier, ALSO_RAN), toScore(tidy(mean), this.#contest.metric)];
+    return count === 0 ? NO_VALUE : [Math.min(tier, ALSO_RAN), toScore(toTwelveDigits(mean), this.#contest.metric)];
   }
 
   #sortedGroups(): Group[] {
@@ -115,12 +116,4 @@ export class Ranking {
     for (const numbers of this.#tiers.values()) numbers.sort(byScore);
     return [...this.#tiers].sort(([a], [b]) => a - b);
   }
-}
-
-const tidy = (value: number): number => Number(value.toPrecision(12));
-
-function append<Key>(lists: Map<Key, number[]>, key: Key, number: number): void {
-  const list = lists.get(key);
-  if (list) list.push(number);
-  else lists.set(key, [number]);
 }

@@ -1,5 +1,7 @@
 // Decides when a batch with a metric must compare the items of all its pages again.
 
+import { sum } from '../base/objects.ts';
+import { NEVER } from '../base/time.ts';
 import type { Head } from '../state/head.ts';
 import type { Item } from '../state/item.ts';
 import type { Contest } from '../state/steering.ts';
@@ -20,7 +22,7 @@ export function tallyResults(items: Item[], contest: Contest): ResultTally {
     undecided: items.filter(isUndecided).length || undefined,
     unranked: items.filter(isUnranked).length || undefined,
     best: standings.filter(canWin).sort(compareStandings)[0],
-    checksum: sums.reduce((a, b) => a + b, 0) || undefined,
+    checksum: sum(sums, Number) || undefined,
   };
 }
 
@@ -35,5 +37,5 @@ export const changesOf = ({ steering, commands }: Head): number => (steering?.ch
 
 export function steerDueAt(head: Head): number {
   const done = head.steering?.done;
-  return done && done.changes < changesOf(head) ? done.restUntil : Number.POSITIVE_INFINITY;
+  return done && done.changes < changesOf(head) ? done.restUntil : NEVER;
 }

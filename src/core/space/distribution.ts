@@ -1,3 +1,5 @@
+import { toTwelveDigits } from '../base/numbers.ts';
+
 /**
  * Azure ML's distributions, but for `choice`, which is a list. The bounds of the log forms are exponents, and the q
  * forms round to a multiple of `q`: https://learn.microsoft.com/azure/machine-learning/reference-yaml-job-sweep
@@ -28,5 +30,5 @@ export function normalQuantile(u: number): number {
   return u < 0.5 ? -z : z;
 }
 
-/** A computed number without the noise in its last digits, so that 3 * 0.1 reads 0.3. */
-export const tidy = (value: number): number => (Number.isInteger(value) ? value : Number(value.toPrecision(12)));
+/** A whole number has no noise, and keeps all its digits. */
+export const tidy = (value: number): number => (Number.isInteger(value) ? value : toTwelveDigits(value));

@@ -1,5 +1,5 @@
 // What an exclusion names. Its values are looked up, so that the work follows the exclusions and not the space.
-import { own } from '../base/objects.ts';
+import { addTo, own, sum } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import type { Axis } from './axis.ts';
 import type { Exclusion } from './space.ts';
@@ -33,7 +33,7 @@ export function entriesNamed(axis: Axis, exclusion: Exclusion): number[] | undef
   const [fewest, another] = Object.entries(exclusion)
     .filter(([name]) => axis.names.includes(name))
     .map(([name, written]) => [...spellingsOf(written)].map((value) => entriesWith(axis, name, value)))
-    .map((lists) => ({ lists, count: lists.reduce((sum, { length }) => sum + length, 0) }))
+    .map((lists) => ({ lists, count: sum(lists, ({ length }) => length) }))
     .sort((a, b) => a.count - b.count);
   const entries = fewest?.lists.flat();
   return another ? entries?.filter((index) => agrees(exclusion, axis.at(index) ?? {})) : entries;
@@ -65,8 +65,4 @@ function indexOf(axis: Axis, name: string): Index {
   for (let at = 0; at < axis.length; at++) addTo(index, axis.at(at)?.[name], at);
   indexes.set(axis, (indexes.get(axis) ?? new Map()).set(name, index));
   return index;
-}
-
-export function addTo<Key, Value>(groups: Map<Key, Value[]>, key: Key, value: Value): void {
-  if (!groups.get(key)?.push(value)) groups.set(key, [value]);
 }

@@ -1,6 +1,7 @@
+import { addTo } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import type { Axis } from './axis.ts';
-import { addTo, entriesNamed } from './exclusions.ts';
+import { entriesNamed } from './exclusions.ts';
 import type { Exclusion } from './space.ts';
 
 export interface Points {

@@ -9,12 +9,14 @@
  * No rival can land between 3 and 4. If the rival's draft came first, step 2 removed it. If ours came first, the
  * rival removes it before landing, and step 4 fails. Etags are random, so an old one never matches a later record.
  */
+
 import { createHash, randomInt, randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
+import { codeOf } from '../../support/error-code.ts';
 import { assertKey, type Etag, isKey, type Store, type Stored } from './store.ts';
 
 const SUFFIX = '.record';
@@ -132,7 +134,6 @@ export class FileStore implements Store {
   }
 }
 
-const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? '';
 const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
 
 function ignoreMissing(error: unknown): undefined {

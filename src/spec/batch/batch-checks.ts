@@ -1,3 +1,4 @@
+import { DECIMAL } from '../../core/base/numbers.ts';
 import { own, textsIn } from '../../core/base/objects.ts';
 import { withoutSite } from '../../core/base/site.ts';
 import type { Batch } from '../../core/batch/batch.ts';
@@ -7,7 +8,6 @@ import { previewStage } from '../../core/batch/stages.ts';
 import { targetName } from '../../core/batch/targets.ts';
 import { demandsOf, takesTimeLimit } from '../../core/job/render.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
-import { DECIMAL } from '../document/scalars.ts';
 import { suggest } from '../document/suggest.ts';
 import { jobMistakes } from '../job/job-checks.ts';
 import { rowsMistakes } from '../rows/checks.ts';

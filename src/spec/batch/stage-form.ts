@@ -6,7 +6,7 @@ import { INHERITED } from '../../core/batch/stages.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { asValue } from '../document/scalars.ts';
 
-export const MAX_STAGES = 50;
+const MAX_STAGES = 50;
 
 /** What a stage has besides the keys of a batch. */
 export const STAGE_KEYS = ['needs', 'when'];

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { isTree, type Json } from '../../core/base/json.ts';
+import { DECIMAL } from '../../core/base/numbers.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
 import { paramsIn } from '../../core/job/params.ts';
-import { asText, asValue, DECIMAL } from './scalars.ts';
+import { asText, asValue } from './scalars.ts';
 
 // The building blocks of the schemas. Each error text finishes the sentence "It must be ...": see `explain`.
 

@@ -4,7 +4,7 @@ import { tooLarge } from './places.ts';
 import { MAX_OPEN, placesIn } from './yaml-text.ts';
 
 /** More than a batch can have items, and a kilobyte each to the YAML parser. Only a search can make use of more. */
-export const MAX_BRACKETED_VALUES = 1_800_000;
+const MAX_BRACKETED_VALUES = 1_800_000;
 
 const MANY_BRACKETS = new RegExp(`(?<![[{])[[{]{${MAX_OPEN + 1}}`);
 

@@ -1,5 +1,7 @@
 // Keeps a scalar as it was typed, until a field says whether it wants text, a number or a flag.
 
+import { DECIMAL } from '../../core/base/numbers.ts';
+
 /**
  * YAML turns `1.10` into 1.1 and `no` into false, and only a field knows whether that is wanted. So an unquoted scalar
  * that could be more than text is read as a symbol holding its source, and each field takes it as it needs.
@@ -19,7 +21,8 @@ export function asText(value: unknown): unknown {
 export const asValue = (value: unknown): unknown =>
   typeof value === 'symbol' ? readBare(value.description ?? '') : value;
 
-export const DECIMAL = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+/** A key that is missing, or has no value. */
+export const isAbsent = (value: unknown): boolean => (asValue(value) ?? null) === null;
 
 // What YAML 1.1, as PyYAML reads it, takes for booleans and numbers: https://yaml.org/type/
 const TRUE = /^(true|True|TRUE|yes|Yes|YES|on|On|ON)$/;

@@ -15,7 +15,7 @@ export const bindable = <T>(schema: z.ZodType<T>): z.ZodType<T | string> =>
 /** Azure's files count a time limit in seconds. A duration such as `2h` is taken too. */
 export const seconds = bindable(f.seconds);
 
-export const DATA_TYPES = ['uri_folder', 'uri_file', 'mltable', 'mlflow_model', 'custom_model', 'triton_model'];
+const DATA_TYPES = ['uri_folder', 'uri_file', 'mltable', 'mlflow_model', 'custom_model', 'triton_model'];
 const LITERAL_TYPES = ['string', 'number', 'integer', 'boolean'];
 
 export const literal = z.preprocess(asPythonText, z.string('a single value; put a list in quotes'));
@@ -56,7 +56,7 @@ const binding = f.textLike(/^\$\{\{.*\}\}$/, 'a map, nothing, or in a step ${{pa
 export const outputsOf = <T>(output: z.ZodType<T>): z.ZodType<Record<string, T>> =>
   f.mapOf(z.preprocess((value) => asValue(value) ?? {}, output));
 
-export const outputs = outputsOf(dataOutput);
+const outputs = outputsOf(dataOutput);
 export const stepOutputs = outputsOf(z.union([binding, dataOutput]));
 
 /** Conda reads `3.10` as it was typed, so nothing in its file becomes a number. */

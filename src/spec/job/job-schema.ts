@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
+import { DECIMAL } from '../../core/base/numbers.ts';
 import { mapValues } from '../../core/base/objects.ts';
 import { type Component, FLOW, type Job, type Port, type Step } from '../../core/job/job.ts';
 import { clusterShape, withClusterType } from '../cluster/cluster-schema.ts';
 import * as f from '../document/fields.ts';
-import { asText, asValue, DECIMAL, pythonFloat } from '../document/scalars.ts';
+import { asText, asValue, pythonFloat } from '../document/scalars.ts';
 import { datasets } from './datasets.ts';
 import * as parts from './job-parts.ts';
 

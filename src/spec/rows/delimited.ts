@@ -1,9 +1,10 @@
 // CSV and its kin, as spreadsheets save them and people type them. What could be read in two ways is refused,
 // and a guess about a table that is valid as it stands is reported as a doubt.
+
 import { Readable } from 'node:stream';
 import { CsvError, parse } from 'csv-parse';
+import { DECIMAL } from '../../core/base/numbers.ts';
 import { quote } from '../document/places.ts';
-import { DECIMAL } from '../document/scalars.ts';
 import { findHeader, type Header, isBlank, isComment, SEPARATORS } from './header.ts';
 import { LINE_END, lineAt, type Text } from './pieces.ts';
 import { type AddRow, badRows, type Doubt, type Table } from './table.ts';

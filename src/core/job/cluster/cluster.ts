@@ -1,6 +1,8 @@
 // What a cluster file means: the definition that all nodes share, and a run for each role. The variables are those
 // that ADS gives, so that images and scripts which were written for it keep working.
+
 import { join } from 'shlex';
+import { sum } from '../../base/objects.ts';
 import type { ClusterJob } from '../job.ts';
 import {
   type Arguments,
@@ -61,8 +63,7 @@ export function describeCluster(job: ClusterJob): Cluster {
 
 export const hasNodes = (role: RoleSpec | undefined): role is RoleSpec => !!role && Number(role.replicas) !== 0;
 
-export const countNodes = ({ roles }: Cluster): number =>
-  Object.values(roles).reduce((sum, { replicas }) => sum + replicas, 0);
+export const countNodes = ({ roles }: Cluster): number => sum(Object.values(roles), ({ replicas }) => replicas);
 
 /** The launcher acts on the computed variables, so no `env` may contradict them. */
 export const isComputed = (name: string, computed: Env): boolean =>
