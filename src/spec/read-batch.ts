@@ -21,9 +21,9 @@ import { fillHoles, type Holes } from './batch/stored-form.ts';
 import { nameAsParams } from './batch/then-checks.ts';
 import { unrunnableMistakes } from './cluster/cluster-checks.ts';
 import { copyValue } from './document/document.ts';
-import { explain } from './document/explain.ts';
+import { parseAt } from './document/explain.ts';
 import { dropLocalCompute, passOverSlips } from './document/leniency.ts';
-import { type Mistake, origins, problemAt, type Warn, wrong } from './document/places.ts';
+import { type Mistake, origins, problemAt, type Warn, withOriginOf, wrong } from './document/places.ts';
 import { readBatchText } from './document/read-text.ts';
 import { withDatasets } from './job/datasets.ts';
 import { withComponents } from './job/inline-steps.ts';
@@ -135,9 +135,7 @@ function settle(written: Tree, defaults?: JobDefaults): Batch {
   const { stages, ...top } = written;
   if (stages === undefined) return settlePart(written, defaults);
   throwFirst(written, stageFormMistakes(written));
-  const origin = origins.get(written);
-  if (origin) origins.set(top, origin);
-  return settleStages(written, settlePart(top), (stage) => settlePart(stage, defaults));
+  return settleStages(written, settlePart(withOriginOf(written, top)), (stage) => settlePart(stage, defaults));
 }
 
 function settlePart(written: Tree, defaults?: JobDefaults): Batch {
@@ -146,9 +144,7 @@ function settlePart(written: Tree, defaults?: JobDefaults): Batch {
   nameAsParams('best', written.then);
   throwFirst(written, referenceMistakes(written));
   throwFirst(written, addressMistakes(written));
-  const { data: parsed, error } = batchSchema.safeParse(written);
-  if (error) throw problemAt(written, explain(error.issues, written));
-  const data = withColumnNames(parsed);
+  const data = withColumnNames(parseAt(written, [], batchSchema, written));
   const { jobs, then } = withGivenFiles(data);
   const batch = {
     ...withWholeFolds(data),

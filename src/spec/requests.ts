@@ -9,17 +9,13 @@ import { OVERLAPS, type Schedule } from '../core/schedules/schedule.ts';
 import { TRIGGER_OVERLAPS, type Trigger } from '../core/schedules/trigger.ts';
 import { parseBatchText } from './batch/batch-form.ts';
 import { batchName, label, tolerate } from './batch/batch-schema.ts';
-import { explain } from './document/explain.ts';
+import { parseAt } from './document/explain.ts';
 import * as f from './document/fields.ts';
-import { problemAt, type Warn } from './document/places.ts';
+import type { Warn } from './document/places.ts';
 import { asText } from './document/scalars.ts';
 import { type ReadOptions, settleSent } from './read-batch.ts';
 
-export function check<T>(schema: z.ZodType<T>, document: unknown): T {
-  const { data, error } = schema.safeParse(document);
-  if (error) throw problemAt(document, explain(error.issues, document));
-  return data;
-}
+export const check = <T>(schema: z.ZodType<T>, document: unknown): T => parseAt(document, [], schema, document);
 
 const KEY = 'some text, of 512 characters at most';
 export const key = z.preprocess(asText, z.string(KEY).regex(/\S/, KEY).max(512, KEY));

@@ -1,11 +1,12 @@
 // A template is a stored batch, with its code already uploaded, for senders that have no code and little room.
 
 import { isDeepStrictEqual } from 'node:util';
+import { mapTexts } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Batch, Submission } from '../../core/batch/batch.ts';
 import { SAMPLE_ROWS } from '../../core/schedules/blobs.ts';
 import { starterOf } from '../../core/schedules/firings.ts';
-import { type Given, hasDates, mapTexts, placeDates, takerOfRows } from '../../core/schedules/placing.ts';
+import { type Given, hasDates, placeDates, takerOfRows } from '../../core/schedules/placing.ts';
 import type { Rows } from '../../core/space/space.ts';
 import { FIRST_REVISION, type Head } from '../../core/state/head.ts';
 import { claimOfKey } from '../../engine/heads/lookup.ts';

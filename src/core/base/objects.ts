@@ -1,3 +1,5 @@
+import { isTree } from './json.ts';
+
 /** A record's own entry. Users choose the keys, and `constructor` is as good a name as any. */
 export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
@@ -26,3 +28,17 @@ export function sum<T>(values: T[], figure: (value: T) => number | undefined): n
 export function addTo<Key, Value>(groups: Map<Key, Value[]>, key: Key, value: Value): void {
   if (!groups.get(key)?.push(value)) groups.set(key, [value]);
 }
+
+/** A copy of any JSON value, with each part that is neither a list nor a map changed. */
+export function mapLeaves(
+  value: unknown,
+  change: (leaf: unknown, path: string[]) => unknown,
+  path: string[] = [],
+): unknown {
+  if (Array.isArray(value)) return value.map((each, at) => mapLeaves(each, change, [...path, String(at)]));
+  return isTree(value) ? mapValues(value, (each, key) => mapLeaves(each, change, [...path, key])) : change(value, path);
+}
+
+/** The same, for its texts alone. */
+export const mapTexts = <T>(value: T, change: (text: string, path: string[]) => string): T =>
+  mapLeaves(value, (leaf, path) => (typeof leaf === 'string' ? change(leaf, path) : leaf)) as T;

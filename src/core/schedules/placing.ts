@@ -1,7 +1,6 @@
 // What a stored batch is given only when it starts: a schedule's dates, and a trigger's rows.
 
 import { isTree } from '../base/json.ts';
-import { mapValues } from '../base/objects.ts';
 import type { Rows } from '../space/space.ts';
 
 export interface Dates {
@@ -18,13 +17,6 @@ export const DATE = /\$\{\{\s*schedule\.(date|time)\s*\}\}/g;
 
 export const placeDates = (text: string, dates: Dates): string =>
   text.replace(DATE, (_, name: keyof Dates) => dates[name]);
-
-/** A copy of any JSON value, with each of its texts changed. */
-export function mapTexts<T>(value: T, change: (text: string) => string): T {
-  if (typeof value === 'string') return change(value) as T;
-  if (Array.isArray(value)) return value.map((each) => mapTexts(each, change)) as T;
-  return isTree(value) ? (mapValues(value, (each) => mapTexts(each, change)) as T) : value;
-}
 
 export const hasDates = (batch: object): boolean => JSON.stringify(batch).search(DATE) >= 0;
 

@@ -1,6 +1,6 @@
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { parseText } from '../document/document.ts';
-import { invalid, origins, type Path, problemAt, quote } from '../document/places.ts';
+import { invalid, origins, type Path, problemAt, quote, withOriginOf } from '../document/places.ts';
 import { asText } from '../document/scalars.ts';
 import { nearest, suggest } from '../document/suggest.ts';
 import { JOB_KEYS } from '../job/job-schema.ts';
@@ -74,9 +74,7 @@ function splitPlainJob(job: Tree): Tree {
     batch[key] = job[key];
     delete job[key];
   }
-  const origin = origins.get(job);
-  if (origin) origins.set(batch, origin);
-  return batch;
+  return withOriginOf(job, batch);
 }
 
 function refuseUnknownKeys(batch: Tree, known: string[]): void {

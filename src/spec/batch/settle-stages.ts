@@ -1,14 +1,13 @@
 // Settles a batch's stages, each after those that it needs, since it may take its parameters from them.
 
-import type { z } from 'zod';
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Batch, Stage, StageRows } from '../../core/batch/batch.ts';
 import { ancestorsOf } from '../../core/batch/stage-references.ts';
 import { exampleRows, INHERITED } from '../../core/batch/stages.ts';
-import { explain } from '../document/explain.ts';
+import { parseAt } from '../document/explain.ts';
 import * as f from '../document/fields.ts';
-import { origins, type Path, problemAt, quote, wrong } from '../document/places.ts';
+import { type Path, problemAt, quote, withOriginOf, wrong } from '../document/places.ts';
 import { suggest } from '../document/suggest.ts';
 import { writtenStages } from './stage-form.ts';
 import { nameAsParams } from './then-checks.ts';
@@ -24,15 +23,9 @@ export const writtenFormOf = new WeakMap<object, Tree>();
 export function settleStages(written: Tree, top: Batch, settle: (stage: Tree) => Batch): Batch {
   const trees = new Map(writtenStages(written));
   const names = [...trees.keys()];
-  const parse = <T>(path: Path, schema: z.ZodType<T>, value: unknown): T => {
-    const { data, error } = schema.safeParse(value);
-    if (!error) return data;
-    const mistake = explain(error.issues, value);
-    throw problemAt(written, { ...mistake, path: [...path, ...mistake.path] });
-  };
   const graph = new Map(
     [...trees].map(([name, { needs, when }], at) => {
-      const parsed = parse(['stages', name], ownKeys, { needs, when });
+      const parsed = parseAt(written, ['stages', name], ownKeys, { needs, when });
       return [name, { ...parsed, needs: [...new Set(parsed.needs ?? names.slice(Math.max(0, at - 1), at))] }];
     }),
   );
@@ -42,12 +35,11 @@ export function settleStages(written: Tree, top: Batch, settle: (stage: Tree) =>
   const settled: Record<string, Stage> = {};
   for (const name of names.toSorted((a, b) => ancestors(a).length - ancestors(b).length)) {
     const tree = trees.get(name) as Tree;
-    const { needs: _needs, when: _when, ...copy } = tree;
-    const origin = origins.get(tree);
-    if (origin) origins.set(copy, origin);
+    const { needs: _needs, when: _when, ...keys } = tree;
+    const copy = withOriginOf(tree, keys);
     const rowsAt = ['stages', name, 'rows'];
     const rows: StageRows | undefined =
-      isTree(tree.rows) && 'stage' in tree.rows ? parse(rowsAt, stageRows, tree.rows) : undefined;
+      isTree(tree.rows) && 'stage' in tree.rows ? parseAt(written, rowsAt, stageRows, tree.rows) : undefined;
     if (rows) {
       const mistake = unneeded([...rowsAt, 'stage'], rows.stage, name, names, ancestors(name));
       if (mistake) throw problemAt(written, mistake);

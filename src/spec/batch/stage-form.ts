@@ -4,7 +4,7 @@ import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
 import { INHERITED } from '../../core/batch/stages.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
-import { asValue } from '../document/scalars.ts';
+import { isAbsent } from '../document/scalars.ts';
 
 const MAX_STAGES = 50;
 
@@ -33,8 +33,7 @@ export const writtenStages = ({ stages }: Tree): [name: string, stage: Tree][] =
 /** The batch and its stages: all that may hold jobs and name files. */
 export const writtenParts = (batch: Tree): Tree[] => [batch, ...writtenStages(batch).map(([, stage]) => stage)];
 
-const isWritten = (value: unknown): boolean =>
-  (asValue(value) ?? null) !== null && !(Array.isArray(value) && value.length === 0);
+const isWritten = (value: unknown): boolean => !isAbsent(value) && !(Array.isArray(value) && value.length === 0);
 
 /** Checks that every key is at its level. */
 export function* stageFormMistakes(batch: Tree): Generator<Mistake> {

@@ -2,11 +2,13 @@
  * A stored batch has holes: a schedule's dates, and a trigger's rows. It is checked with stand-ins in their place, so no
  * check need know of them, and a date can be in any field. The dates' stand-ins are then turned back into placeholders.
  */
+
 import type { Tree } from '../../core/base/json.ts';
+import { mapTexts } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { DAY, iso } from '../../core/base/time.ts';
 import { SAMPLE_ROWS } from '../../core/schedules/blobs.ts';
-import { DATE, type Dates, mapTexts, placeDates, withRows } from '../../core/schedules/placing.ts';
+import { DATE, type Dates, placeDates, withRows } from '../../core/schedules/placing.ts';
 import { type Path, problemAt, quote, wrong } from '../document/places.ts';
 import { nearest } from '../document/suggest.ts';
 

@@ -2,11 +2,19 @@
 
 import type { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
-import { type Mistake, type Path, quote } from './places.ts';
+import { type Mistake, type Path, problemAt, quote } from './places.ts';
 import { asText } from './scalars.ts';
 import { suggest } from './suggest.ts';
 
 type Issue = z.core.$ZodIssue;
+
+/** What the schema makes of a value that stands at `path` in `root`. Its mistake is thrown, with its place. */
+export function parseAt<T>(root: unknown, path: Path, schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const mistake = explain(error.issues, value);
+  throw problemAt(root, { ...mistake, path: [...path, ...mistake.path] });
+}
 
 /** The one mistake behind a schema's issues. `root` is what was checked. */
 export function explain(issues: Issue[], root: unknown): Mistake {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isTree, type Json } from '../../core/base/json.ts';
 import { DECIMAL } from '../../core/base/numbers.ts';
+import { mapLeaves } from '../../core/base/objects.ts';
 import { durationToMs, SECOND } from '../../core/base/time.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { asText, asValue } from './scalars.ts';
@@ -81,13 +82,7 @@ export const mapOf = <T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> => z
 
 export const textMap = mapOf(z.preprocess((value) => value ?? '', text));
 
-function toJson(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(toJson);
-  if (!isTree(value)) return asValue(value);
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, toJson(each)]));
-}
-
-export const json: z.ZodType<Json> = z.any().transform((value) => toJson(value) as Json);
+export const json: z.ZodType<Json> = z.any().transform((value) => mapLeaves(value, asValue) as Json);
 export const settings = mapOf(json);
 
 /** A key with no value is as good as absent. `$schema`, and keys such as `x-defaults` that only hold anchors, are too. */

@@ -44,6 +44,13 @@ export type Warn = (message: string) => void;
  */
 export const origins = new WeakMap<object, Origin>();
 
+/** Has a map that was made from another count as written where that was. */
+export function withOriginOf<T extends object>(source: object, made: T): T {
+  const origin = origins.get(source);
+  if (origin) origins.set(made, origin);
+  return made;
+}
+
 /**
  * The place in the user's files that `path` leads to. Steps that were never written, such as defaults, are passed over.
  */

@@ -1,9 +1,9 @@
 import { isTree, type Tree } from '../../core/base/json.ts';
-import { asText, asValue } from '../document/scalars.ts';
+import { asText, isAbsent } from '../document/scalars.ts';
 
 const PUBLIC_INDEX = 'https://pypi.org/simple';
 
-const listIn = (value: unknown): unknown[] => ((asValue(value) ?? null) === null ? [] : [value].flat().map(asText));
+const listIn = (value: unknown): unknown[] => (isAbsent(value) ? [] : [value].flat().map(asText));
 
 const pipOf = ({ dependencies }: Tree): unknown[] =>
   listIn(dependencies).flatMap((each) => (isTree(each) ? listIn(each.pip) : []));

@@ -3,7 +3,7 @@ import { basename, dirname, extname, isAbsolute, join } from 'node:path';
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { isLocal } from '../../core/job/file-fields.ts';
 import { FLOW } from '../../core/job/job.ts';
-import { origins } from '../document/places.ts';
+import { origins, withOriginOf } from '../document/places.ts';
 
 export const isFlow = ({ $schema }: Tree): boolean => typeof $schema === 'string' && $schema.includes('/promptflow/');
 
@@ -15,8 +15,7 @@ const TAKEN = [
 
 /** The component that stands for a flow or a run. `read` takes a path that starts from the document's file. */
 export async function flowComponent(document: Tree, read: (path: string) => Promise<Tree>): Promise<Tree> {
-  const origin = origins.get(document);
-  const named = typeof document.flow === 'string' ? document.flow : basename(origin?.file ?? '');
+  const named = typeof document.flow === 'string' ? document.flow : basename(origins.get(document)?.file ?? '');
   const file = /^\.ya?ml$/i.test(extname(named)) ? named : join(named, 'flow.dag.yaml');
   const includes = document.flow && isLocal(file) ? (await read(file)).additional_includes : undefined;
   const rebase = (path: unknown): unknown =>
@@ -30,6 +29,5 @@ export async function flowComponent(document: Tree, read: (path: string) => Prom
     code: dirname(file),
     flow_file_name: basename(file),
   };
-  if (origin) origins.set(component, origin);
-  return component;
+  return withOriginOf(document, component);
 }

@@ -4,7 +4,7 @@ import { isTree, type Tree } from '../../core/base/json.ts';
 import { own } from '../../core/base/objects.ts';
 import { fileFieldsOf, writtenJobs } from '../../core/job/file-fields.ts';
 import { type Path, problemAt } from '../document/places.ts';
-import { asText, asValue } from '../document/scalars.ts';
+import { asText, isAbsent } from '../document/scalars.ts';
 import { withPackageIndex } from './conda.ts';
 
 export interface JobDefaults {
@@ -26,8 +26,6 @@ export interface JobDefaults {
   timeout?: string;
   shm_size?: string;
 }
-
-const isAbsent = (value: unknown): boolean => (asValue(value) ?? null) === null;
 
 /** Sets the key at `path` unless it is written. Maps on the way are made, or else left for the schema to refuse. */
 function fill(tree: Tree, [key = '', ...rest]: string[], value: unknown): void {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isTree } from '../../core/base/json.ts';
+import { mapLeaves } from '../../core/base/objects.ts';
 import * as f from '../document/fields.ts';
 import { asPythonText, asText, asValue } from '../document/scalars.ts';
 
@@ -60,11 +61,7 @@ const outputs = outputsOf(dataOutput);
 export const stepOutputs = outputsOf(z.union([binding, dataOutput]));
 
 /** Conda reads `3.10` as it was typed, so nothing in its file becomes a number. */
-function allText(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(allText);
-  if (!isTree(value)) return asValue(value) === null ? null : asText(value);
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, allText(each)]));
-}
+const allText = (value: unknown): unknown => mapLeaves(value, (leaf) => (asValue(leaf) === null ? null : asText(leaf)));
 
 const inlineEnvironment = f
   .options({

@@ -6,7 +6,7 @@ import { keysIn } from '../../core/base/objects.ts';
 import { SWEEP_VARIABLE } from '../../core/batch/batch.ts';
 import { initialOf } from '../../core/batch/layout.ts';
 import type { SweepJob } from '../../core/job/job.ts';
-import { explain } from '../document/explain.ts';
+import { parseAt } from '../document/explain.ts';
 import { withoutBlanks } from '../document/fields.ts';
 import { origins, type Path, placeOf, problemAt, quote } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
@@ -28,11 +28,7 @@ export function unfoldSweep(batch: Tree): void {
   };
   for (const [index, written] of jobs.entries()) {
     if (!isTree(written) || !('trial' in written)) continue;
-    const { data: sweep, error } = jobSchema.safeParse(written);
-    if (error) {
-      const mistake = explain(error.issues, written);
-      throw problemAt(batch, { ...mistake, path: ['jobs', index, ...mistake.path] });
-    }
+    const sweep = parseAt(batch, ['jobs', index], jobSchema, written);
     if (sweep.type !== 'sweep' || sweep.native) continue;
     if (jobs.length > 1) refuse(['jobs', index], 'A sweep is a batch of its own.', 'Run it by itself');
     const { logbase = 'e' } = treeOf(sweep.sampling_algorithm);

@@ -1,6 +1,7 @@
 // A spreadsheet's columns are named for people ("Start Date"), and a job's inputs for programs ("start_date").
 
 import { isTree } from '../../core/base/json.ts';
+import { mapTexts } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { tableOf } from '../../core/batch/chunks.ts';
 import { paramNames } from '../../core/batch/layout.ts';
@@ -69,13 +70,7 @@ function namesJobInput({ type }: Job, scope: string, path: string[]): boolean {
 }
 
 function replaceReferences(job: Job, replace: (scope: string, name: string, path: string[]) => string): Job {
-  const copy = (value: unknown, path: string[]): unknown => {
-    if (typeof value === 'string') {
-      return value.replace(REFERENCE, (_, scope: string, name: string) => `${scope}.${replace(scope, name, path)}`);
-    }
-    if (Array.isArray(value)) return value.map((each, at) => copy(each, [...path, String(at)]));
-    if (!isTree(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, copy(each, [...path, key])]));
-  };
-  return copy(job, []) as Job;
+  return mapTexts(job, (text, path) =>
+    text.replace(REFERENCE, (_, scope: string, name: string) => `${scope}.${replace(scope, name, path)}`),
+  );
 }

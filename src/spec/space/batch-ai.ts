@@ -1,7 +1,7 @@
 // The parameter JSON of Batch AI's sweeps (https://github.com/Azure/BatchAI), as a matrix.
 import { z } from 'zod';
 import { isTree, type Tree } from '../../core/base/json.ts';
-import { explain } from '../document/explain.ts';
+import { parseAt } from '../document/explain.ts';
 import * as f from '../document/fields.ts';
 import { origins, placeOf, problemAt, quote } from '../document/places.ts';
 
@@ -40,8 +40,7 @@ export const isBatchAiParams = (matrix: unknown): matrix is Tree =>
   isTree(matrix) && Array.isArray(matrix.params) && matrix.params.some((each) => isTree(each) && 'paramType' in each);
 
 export function fromBatchAi(written: Tree, isSampled: boolean): Tree {
-  const { data, error } = document.safeParse(written);
-  if (error) throw problemAt(written, explain(error.issues, written));
+  const data = parseAt(written, [], document, written);
   const entries = new Map<string, string>();
   for (const [index, each] of data.params.entries()) {
     const { parameterName } = each;

@@ -1,11 +1,10 @@
 // The parts of a batch's space that are on this machine: a rows file, a file of parameters, and folders.
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { z } from 'zod';
 import { isTree, type Tree } from '../../core/base/json.ts';
 import { isLocal } from '../../core/job/file-fields.ts';
 import { dimensionsOf } from '../../core/space/space.ts';
-import { explain } from '../document/explain.ts';
+import { parseAt } from '../document/explain.ts';
 import { origins, type Path, placeOf, problemAt, quote, type Warn } from '../document/places.ts';
 import { asText, asValue } from '../document/scalars.ts';
 import { load, locate, refuseReference } from '../job/local-files.ts';
@@ -26,13 +25,6 @@ function foldersOf({ matrix }: Tree): { holder: Tree; name: string; path: Path; 
     const holder = (Array.isArray(matrix) ? matrix[Number(path[1])] : matrix) as Tree;
     return typeof folder === 'string' && isLocal(folder) ? [{ holder, name, path, folder }] : [];
   });
-}
-
-function parseAt<T>(batch: Tree, path: Path, schema: z.ZodType<T>, value: unknown): T {
-  const { data, error } = schema.safeParse(value);
-  if (!error) return data;
-  const mistake = explain(error.issues, value);
-  throw problemAt(batch, { ...mistake, path: [...path, ...mistake.path] });
 }
 
 /** Batch AI's JSON may be the matrix. */
