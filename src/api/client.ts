@@ -3,7 +3,7 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Finding } from '../azureml/checks/findings.ts';
-import type { Compute } from '../azureml/checks/preflight.ts';
+import type { Compute } from '../azureml/checks/lookups.ts';
 import type { Collection, Schedules, Starters } from '../batches/catalog/catalog.ts';
 import type { DeleteRequest, Deletion } from '../batches/control/delete.ts';
 import type { Herd } from '../batches/herd.ts';

@@ -1,7 +1,7 @@
 // What the routes answer with, for the OpenAPI document. Each is held to the type that it describes.
 import { z } from 'zod';
 import type { Finding } from '../azureml/checks/findings.ts';
-import type { Compute } from '../azureml/checks/preflight.ts';
+import type { Compute } from '../azureml/checks/lookups.ts';
 import type { Deletion } from '../batches/control/delete.ts';
 import type { ProblemReport } from '../core/base/problem-report.ts';
 import { CAUSES } from '../core/batch/batch.ts';

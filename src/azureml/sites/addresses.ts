@@ -25,7 +25,7 @@ const IN_DATASTORE =
   /azureml:\/\/(?:subscriptions\/\S*?\/)?datastores\/([\w-]+)\/paths\/(LocalUpload\/[\da-f]{32,}\/)?/gi;
 const UPLOADED_CONTEXT = /^https?:.*?\/(LocalUpload\/[\da-f]{32,}\/)/;
 
-export const datastorePrefix = (name: string): string => `azureml://datastores/${name}/paths/`;
+const datastorePrefix = (name: string): string => `azureml://datastores/${name}/paths/`;
 
 interface Pair {
   home: Connection;

@@ -10,7 +10,7 @@ import type { BlobFolder } from './blob-upload.ts';
 import { openDatastore } from './datastore.ts';
 import { listBlobs } from './list-files.ts';
 
-export const MAX_SURVEYED_BLOBS = 100_000;
+const MAX_SURVEYED_BLOBS = 100_000;
 const PARALLEL_LISTINGS = 16;
 
 /** One digest of the names and versions of the blobs at a path, or why there is none. */

@@ -3,7 +3,7 @@
 import { resolveReferences } from '../../azureml/assets/references.ts';
 import { type UploadProgress, uploadLocalFiles } from '../../azureml/assets/upload.ts';
 import { checkStorageFor, metricRefusal } from '../../azureml/checks/access.ts';
-import type { Compute } from '../../azureml/checks/preflight.ts';
+import type { Compute } from '../../azureml/checks/lookups.ts';
 import { OtherSites, surveyAll } from '../../azureml/sites/sites.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
 import { Problem } from '../../core/base/problem.ts';

@@ -56,7 +56,7 @@ async function targetOf(ledger: Ledger, { id = '', key }: Action): Promise<Head>
 }
 
 /** `maxDequeueCount` in host.json. */
-export const MAX_DELIVERIES = 10;
+const MAX_DELIVERIES = 10;
 
 /**
  * The host moves a message that fails its last try to the poison queue, under a new id that its sender never saw. So

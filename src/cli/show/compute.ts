@@ -1,4 +1,4 @@
-import type { Compute } from '../../azureml/checks/preflight.ts';
+import type { Compute } from '../../azureml/checks/lookups.ts';
 import { clean } from '../../support/printable.ts';
 
 /** `gpu: STANDARD_NC6, spot, 0 to 8 nodes`, as far as Azure said. */

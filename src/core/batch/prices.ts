@@ -31,7 +31,7 @@ export interface Estimate {
   currency: string;
 }
 
-export const NO_PRICES: PriceList = { currency: 'USD', prices: {} };
+const NO_PRICES: PriceList = { currency: 'USD', prices: {} };
 
 export const pricesSeenFrom = (home: WorkspaceId, { currency, prices } = NO_PRICES): OperatorPrices => ({
   currency,

@@ -6,7 +6,7 @@ import type { Head } from './head.ts';
 import { countPages } from './page.ts';
 import type { Tally } from './tally.ts';
 
-export const SHELF_PAGES = 32;
+const SHELF_PAGES = 32;
 
 /** By page number. */
 export type Shelf = Record<number, Tally>;

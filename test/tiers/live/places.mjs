@@ -1,7 +1,8 @@
 // Where outputs go, and what can be learnt of the workspace before anything is spent.
 import assert from 'node:assert/strict';
 import { checkHistory, checkMlflow } from '../../../dist/src/azureml/checks/access.js';
-import { checkCompute, fitsQuota } from '../../../dist/src/azureml/checks/preflight.js';
+import { checkCompute } from '../../../dist/src/azureml/checks/lookups.js';
+import { fitsQuota } from '../../../dist/src/azureml/checks/preflight.js';
 import { OutputFinder } from '../../../dist/src/azureml/results/output-places.js';
 import { Item, Untried } from './support.mjs';
 
