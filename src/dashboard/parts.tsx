@@ -55,7 +55,9 @@ export function ItemLinks({ count, items, all }: { count: number; items: number[
         </a>
       ))}
       {count > 1 && all ? (
-        <a href={all}>all {figure(count)}</a>
+        <>
+          · <a href={all}>all {figure(count)}</a>
+        </>
       ) : (
         count > shown.length && <span>and {figure(count - shown.length)} more</span>
       )}

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test, vi } from 'vitest';
-import { MINUTE } from '../../src/core/base/time.ts';
+import { DAY, MINUTE } from '../../src/core/base/time.ts';
 import { abridger } from '../../src/core/views/overview/abridge.ts';
 import { scripts } from '../support/doubles/azure.ts';
 import { hugeBatch } from '../support/huge-batch.ts';
@@ -54,6 +54,24 @@ describe('the overview', () => {
     expect(timeline.shown[1].spans.map(minutes)).toEqual(Array(2).fill([10, 20, 'failed']));
     expect(failures.shown).toMatchObject(await herd.failures(id));
     expect(summary.state).toBe('canceled');
+  });
+
+  test('skips each night before a retry', async () => {
+    const script = byAttempt(({ item, attempt }) => (item === 0 && attempt < 3 ? scripts.exits() : {}));
+    const { run, call, clock, herd, finish } = service({ script });
+    const { id } = await run(items(2, { retry: { attempts: 1 } }));
+    const look = async () => (await call(`GET /api/batches/${id}/overview`)).body;
+    expect((await look()).idle).toEqual([]);
+    for (const days of [1, 3]) {
+      await clock.advance(days * DAY);
+      await clock.run(herd.retry(id));
+      await finish(id);
+    }
+    const { idle, history } = await look();
+    expect(idle.map(({ from, to }) => Math.round((to - from) / DAY))).toEqual([1, 3]);
+    expect(history.filter(({ at }) => idle.some(({ from, to }) => at > from && at < to))).toEqual([]);
+    expect(history.filter(({ queued, running }) => queued + running > 0).length).toBeGreaterThan(150);
+    expect(history.at(-1)).toMatchObject({ succeeded: 2, failed: 0 });
   });
 
   test('of a huge batch is small, shows every value and the best item, and reads no page twice', async () => {

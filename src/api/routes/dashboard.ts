@@ -28,7 +28,11 @@ const sampleOf = <T>(entry: z.ZodType<T>) => z.object({ of: whole, shown: z.arra
 const span = z.object({ submittedAt: whole, startedAt: whole, endedAt: whole, outcome: z.enum(OUTCOMES) });
 
 const state = z.enum(ITEM_STATES);
-const curve = z.object({ item: whole, state, points: z.array(z.tuple([number, number])) });
+const curve = z.object({
+  item: whole,
+  state: z.enum([...ITEM_STATES, 'dropped']),
+  points: z.array(z.tuple([number, number])),
+});
 const target = z.object({
   compute: text,
   slots: whole.optional(),
@@ -57,7 +61,8 @@ const overview = z.object({
   packs: sampleOf(span.extend({ job: text, size: whole, reason: text.optional() })),
   studio: text.optional(),
   history: z.array(z.record(z.enum(['at', ...PHASES]), whole)),
-  timeline: sampleOf(z.object({ item: whole, spans: z.array(span) })),
+  idle: z.array(z.object({ from: whole, to: whole })),
+  timeline: sampleOf(z.object({ item: whole, state, spans: z.array(span) })),
   plotted: z.array(text),
   points: sampleOf(z.object({ item: whole, metric: number, spread: number.optional(), values: z.array(text) })),
   curves: sampleOf(curve).extend({ across: text, isBestSoFar: z.boolean() }).optional(),
@@ -68,18 +73,17 @@ const overview = z.object({
   failures: sampleOf(schemas.failureGroup.extend({ kind: text })),
 }) satisfies z.ZodType<Overview>;
 
-const row = schemas.item
-  .pick({ item: true, jobLabel: true, state: true, params: true, noMetric: true, group: true })
-  .extend({
-    written: schemas.item.shape.params.optional(),
-    attempts: whole,
-    rank: whole.optional(),
-    metric: number.optional(),
-    also: z.record(text, number).optional(),
-    folds: z.array(z.object({ item: whole, state, metric: number.optional() })).optional(),
-    time: whole.optional(),
-    note: text.optional(),
-  });
+const row = schemas.item.pick({ item: true, jobLabel: true, state: true, params: true, group: true }).extend({
+  written: schemas.item.shape.params.optional(),
+  attempts: whole,
+  rank: whole.optional(),
+  metric: number.optional(),
+  also: z.record(text, number).optional(),
+  missing: z.record(text, text),
+  folds: z.array(z.object({ item: whole, state, metric: number.optional() })).optional(),
+  time: whole.optional(),
+  note: text.optional(),
+});
 
 const leaderboard = z.object({
   count: whole,

@@ -72,9 +72,19 @@ function pare({ items, packs = [] }: Page): Content {
   const withCurves = items.filter(({ curve }) => curve);
   const drawn = new Set(sample(withCurves, MOST_CURVES));
   const pared = items.map((item) => {
-    const { number, params, template, state, attempts, undecided, reading } = item;
+    const { number, params, template, state, attempts, budgetFrom, undecided, reading } = item;
     const curve = !item.curve || drawn.has(item) ? item.curve : { ...item.curve, marks: [] };
-    return { number, params, template, state, attempts: attempts.map(pareAttempt), undecided, reading, curve };
+    return {
+      number,
+      params,
+      template,
+      state,
+      attempts: attempts.map(pareAttempt),
+      budgetFrom,
+      undecided,
+      reading,
+      curve,
+    };
   });
   return { items: pared, packs: packs.map(({ attempts: [job], size }) => ({ ...pareAttempt(job), size })) };
 }

@@ -14,16 +14,27 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
     ...use,
     target: summary.targets?.find(({ compute }) => compute === use.compute),
   }));
+  const isPriced = targets.some(({ cost }) => cost !== null);
   return (
     <Card title="Targets" aside="Jobs on each">
-      <Table headings={['Compute', 'State', 'Estimated cost', 'Live', 'Succeeded', 'Failed', 'Node-hours']}>
+      <Table
+        headings={[
+          'Compute',
+          'State',
+          ...(isPriced ? ['Estimated cost'] : []),
+          'Live',
+          'Succeeded',
+          'Failed',
+          'Node-hours',
+        ]}
+      >
         {shown.map(({ compute, target, slots, running, succeeded, failed, nodeHours, cost }) => (
           <tr key={compute}>
             <td>
               <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
             </td>
             <td class={target?.reason ? 'bad' : undefined}>{target && healthOf(target, summary)}</td>
-            <td>{cost === null ? <span class="muted">unknown</span> : moneyInWords(cost, currency)}</td>
+            {isPriced && <td>{cost === null ? <span class="muted">unknown</span> : moneyInWords(cost, currency)}</td>}
             <td>
               {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
             </td>

@@ -1,5 +1,6 @@
 // What follows what, as a graph that is read from left to right.
 import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import type { Counts } from '../../core/state/totals.ts';
 import type { StageView, Summary } from '../../core/views/types.ts';
 import { Badge, Card, countEnded, ProgressBar } from '../parts.tsx';
@@ -70,6 +71,12 @@ export function StageHeading({ stage: { name, state, reason, startedAt } }: { st
 }
 
 export function Stages({ summary, shown }: { summary: Summary; shown: string | undefined }): JSX.Element | null {
+  // A graph that is wider than the screen opens on the stage that is shown.
+  const graph = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const { offsetLeft = 0, offsetWidth = 0 } = graph.current?.querySelector<HTMLElement>('[aria-current=true]') ?? {};
+    graph.current?.scrollTo(offsetLeft - (graph.current.clientWidth - offsetWidth) / 2, 0);
+  }, []);
   const nodes = nodesOf(summary);
   if (nodes.length === 0) return null;
   const spots = layOut(nodes);
@@ -79,7 +86,7 @@ export function Stages({ summary, shown }: { summary: Summary; shown: string | u
   const size = { width: `${NODE.width}rem`, height: `${NODE.height}rem` };
   return (
     <Card title="Stages" aside={shown && 'Choose one to see its items'}>
-      <div class="graph">
+      <div ref={graph} class="graph scroll">
         <div style={{ width: `${width}rem`, height: `${height}rem` }}>
           <svg viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
             {nodes.flatMap(({ name, needs }) =>

@@ -1,5 +1,4 @@
 import type { JSX } from 'preact';
-import { ITEM_STATES } from '../../core/state/item.ts';
 import type { Overview } from '../../core/views/overview/overview.ts';
 import { Card, Legend } from '../parts.tsx';
 import { decimal, someOf } from '../words.ts';
@@ -18,7 +17,7 @@ export function Curves({ overview: { summary, curves } }: { overview: Overview }
     `${measure} against ${curves.across}`,
     up.isLog && 'log scale',
   ];
-  const states = ITEM_STATES.filter((each) => drawn.some(({ state }) => state === each));
+  const states = [...new Set(drawn.map(({ state }) => state))].sort();
   return (
     <Card title="Learning curves" aside={aside.filter(Boolean).join(' · ')}>
       <Frame label={`${measure} against ${curves.across}`} across={across} up={up.ticks(5)}>

@@ -10,7 +10,7 @@ const MOST_LINES = 150;
 const AXIS_REM = 5.5;
 const LABEL_LENGTH = 11;
 
-/** A line for each result, through its value of every parameter. The better it is, the stronger its line. */
+/** A line for each result, through its value of every parameter. The better it is, the bolder its line. */
 export function ParallelCoordinates({ overview }: { overview: Overview }): JSX.Element | null {
   const { summary, plotted, points } = overview;
   const { metric, best } = summary;
@@ -28,8 +28,10 @@ export function ParallelCoordinates({ overview }: { overview: Overview }): JSX.E
   const placeOf = (axis: number): number => (axis + 0.6) / axes.length;
 
   const count = someOf(worstFirst.length, points.of, metric.mean_over ? 'configuration' : 'item');
+  const logged = [...plotted.filter((_, at) => scales[at]?.isLog), ...(results.isLog ? [metric.name] : [])];
+  const aside = [count, logged.length > 0 && `log scale for ${logged.join(', ')}`, 'bolder is better'];
   return (
-    <Card title="Parallel coordinates" aside={`${count} · stronger is better`}>
+    <Card title="Parallel coordinates" aside={aside.filter(Boolean).join(' · ')}>
       <div class="scroll">
         <div class="frame parallel" style={{ minWidth: `${axes.length * AXIS_REM}rem` }}>
           <svg role="img" aria-label={`Each parameter and ${metric.name}, joined by a line for each result`}>

@@ -93,7 +93,8 @@ function sideBySide(names: string[], labelOf: (name: string) => string): Scale<s
   const shareOf = (text: string): number => (names.indexOf(text) + 0.5) / names.length;
   const ticks = (count: number, room?: number): Tick[] => {
     const shown = names.filter((_, at) => at % Math.ceil(names.length / (count + 1)) === 0);
-    const fit = abridger(names.map(labelOf), room ?? Math.floor((count * CHARACTERS_PER_TICK) / shown.length) - 1);
+    const each = Math.floor((count * CHARACTERS_PER_TICK) / shown.length) - 1;
+    const fit = abridger(names.map(labelOf), room ?? Math.max(CHARACTERS_PER_TICK, each));
     return shown.map((name) => ({ share: shareOf(name), label: fit(labelOf(name)) }));
   };
   return { shareOf, ticks, isLog: false };

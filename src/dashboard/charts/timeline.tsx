@@ -1,40 +1,52 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { SECOND } from '../../core/base/time.ts';
+import { PHASES, type Phase } from '../../core/views/overview/history.ts';
 import type { Lane, Overview } from '../../core/views/overview/overview.ts';
-import { OUTCOMES, type Span } from '../../core/views/overview/spans.ts';
+import type { Span } from '../../core/views/overview/spans.ts';
 import { Card, Legend } from '../parts.tsx';
 import { linkToItem } from '../place.ts';
 import { lasting, someOf } from '../words.ts';
 import { Frame, percent } from './frame.tsx';
-import { elapsed } from './scale.ts';
+import { Breaks, breaksInWords, sinceStart, timeScale } from './time.tsx';
 
 const FEWEST_LANES = 8;
 const LABELS = 6;
 /** Where every lane is a smaller share of the batch's time than this, they would be specks. */
 const LEAST_SHARE = 0.05;
 
-const startOf = ({ spans }: Lane): number => spans[0]?.submittedAt ?? 0;
-const lengthOf = (lane: Lane): number => (lane.spans.at(-1)?.endedAt ?? 0) - startOf(lane);
+type Bar = [phase: Phase, from: number, to: number];
 
-export function Timeline({ overview: { timeline, history } }: { overview: Overview }): JSX.Element {
+/** Early stopping ends a job by canceling it, which is shown as what it was. */
+function barsOf({ state, spans }: Lane): Bar[] {
+  return spans.flatMap(({ submittedAt, startedAt, endedAt, outcome }, at): Bar[] => {
+    const queued: Bar = ['queued', submittedAt, startedAt];
+    if (outcome === 'running' && startedAt === endedAt) return [queued];
+    return [queued, [state === 'stopped' && at === spans.length - 1 ? state : outcome, startedAt, endedAt]];
+  });
+}
+
+export function Timeline({ overview }: { overview: Overview }): JSX.Element {
+  const { timeline } = overview;
   const [chosen, setChosen] = useState<string>();
   const lanes = timeline.shown;
-  const [from = 0, to = 0] = [history[0]?.at, history.at(-1)?.at];
+  const startOf = ({ spans }: Lane): number => sinceStart(overview, spans[0]?.submittedAt);
+  const lengthOf = (lane: Lane): number => sinceStart(overview, lane.spans.at(-1)?.endedAt) - startOf(lane);
   const longest = Math.max(SECOND, ...lanes.map(lengthOf));
-  const origin = chosen ?? (lanes.length > 0 && longest < (to - from) * LEAST_SHARE ? 'item' : 'batch');
-  const time = elapsed(origin === 'item' ? longest : to - from);
+  const origin = chosen ?? (lanes.length > 0 && longest < sinceStart(overview) * LEAST_SHARE ? 'item' : 'batch');
+  const time = timeScale(origin === 'item' ? longest : sinceStart(overview));
   const height = 1 / Math.max(FEWEST_LANES, lanes.length);
   const up = lanes
     .map(({ item }, row) => ({ share: 1 - (row + 0.5) * height, label: String(item) }))
     .filter((_, row) => row % Math.ceil(lanes.length / LABELS) === 0);
-  const outcomes = OUTCOMES.filter((each) => lanes.some(({ spans }) => spans.some(({ outcome }) => outcome === each)));
+  const drawn = new Set(lanes.flatMap(barsOf).map(([phase]) => phase));
+  const entries = PHASES.filter((phase) => drawn.has(phase)).map((phase): [Phase, string] => [phase, phase]);
 
   function draw(lane: Lane, row: number): JSX.Element {
     const { item, spans } = lane;
-    const bar = (tone: string, ...times: number[]): JSX.Element => {
+    const bar = ([tone, ...times]: Bar): JSX.Element => {
       const [left = 0, right = 0] = times.map((at) =>
-        Math.max(0, time.shareOf(at - (origin === 'item' ? startOf(lane) : from))),
+        Math.max(0, time.shareOf(sinceStart(overview, at) - (origin === 'item' ? startOf(lane) : 0))),
       );
       const size = { width: percent(Math.max(right - left, 0.003)), height: percent(0.76 * height) };
       return <rect data-tone={tone} x={percent(left)} y={percent((row + 0.12) * height)} {...size} />;
@@ -44,19 +56,15 @@ export function Timeline({ overview: { timeline, history } }: { overview: Overvi
       <a key={item} href={linkToItem(item)} tabindex={-1}>
         <title>{[`Item ${item}`, ...spans.map(describe)].join('\n')}</title>
         <rect class="lane" y={percent(row * height)} width="100%" height={percent(height)} />
-        {spans.map(({ submittedAt, startedAt }) => bar('queued', submittedAt, startedAt))}
-        {spans
-          .filter(({ startedAt, endedAt, outcome }) => endedAt > startedAt || outcome !== 'running')
-          .map(({ startedAt, endedAt, outcome }) => bar(outcome, startedAt, endedAt))}
+        {barsOf(lane).map(bar)}
       </a>
     );
   }
 
   const aside = (
-    <>
+    <span class="chart-choice">
       {someOf(lanes.length, timeline.of, 'item')}
       <select
-        class="chart-choice"
         aria-label="Where time is counted from"
         value={origin}
         onChange={({ currentTarget }) => setChosen(currentTarget.value)}
@@ -64,14 +72,15 @@ export function Timeline({ overview: { timeline, history } }: { overview: Overvi
         <option value="batch">from the start</option>
         <option value="item">from each item's start</option>
       </select>
-    </>
+    </span>
   );
   return (
     <Card title="Attempts" aside={aside}>
       <Frame label="When each item's attempts were queued and ran" across={time} up={up}>
         {lanes.map(draw)}
+        {origin === 'batch' && <Breaks overview={overview} time={time} />}
       </Frame>
-      <Legend entries={['queued', ...outcomes].map((tone) => [tone, tone])} />
+      <Legend entries={[...entries, ...breaksInWords(overview)]} />
     </Card>
   );
 }

@@ -48,7 +48,7 @@ function Batch({ summary, isAbandoned }: { summary: Summary; isAbandoned: boolea
           ))}
         </small>
       </div>
-      <div>
+      <div class="result">
         {bestValue !== undefined && (
           <>
             {decimal(bestValue)}

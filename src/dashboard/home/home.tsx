@@ -58,7 +58,7 @@ export function Home(): JSX.Element {
           </button>
         </nav>
       )}
-      <Schedules isFired={outlook?.firesSchedules} />
+      <Schedules outlook={outlook} />
     </>
   );
 }

@@ -37,7 +37,7 @@ export function columnsOf({ metric }: Summary, { rows, params, also }: Leaderboa
     areConfigurations
       ? { column: 'item', heading: 'Folds', cell: foldLinks }
       : { column: 'item', heading: 'Item', cell: itemLink },
-    metric && { column: 'metric', heading: mean + metric.name, cell: metricCell(rows) },
+    metric && { column: 'metric', heading: mean + metric.name, cell: metricCell(metric.name, rows) },
     ...also.map((name) => alsoColumn(name, mean + name, rows)),
     rows.some(({ jobLabel }) => jobLabel) && {
       column: 'jobLabel',
@@ -73,14 +73,14 @@ function foldLinks({ folds = [], group }: Row): JSX.Element {
   );
 }
 
-function metricCell(rows: Row[]): Shown['cell'] {
+function metricCell(name: string, rows: Row[]): Shown['cell'] {
   const [written, writtenMean] = [
     decimalAmong(rows.map(({ metric }) => metric)),
     decimalAmong(rows.map(({ group }) => group?.mean)),
   ];
-  return ({ metric, noMetric, group, folds }) => (
+  return ({ metric, missing, group, folds }) => (
     <>
-      {metric === undefined ? <Reason text={noMetric} /> : <b>{written(metric)}</b>}
+      {metric === undefined ? <Reason text={own(missing, name)} /> : <b>{written(metric)}</b>}
       {typeof group?.mean === 'number' && (
         <span class="muted">
           {!folds && ` mean ${writtenMean(group.mean)}`}
@@ -94,9 +94,9 @@ function metricCell(rows: Row[]): Shown['cell'] {
 
 function alsoColumn(name: string, heading: string, rows: Row[]): Shown {
   const written = decimalAmong(rows.map(({ also }) => own(also, name)));
-  const cell = ({ also, metric, noMetric }: Row): ComponentChildren => {
+  const cell = ({ also, missing }: Row): ComponentChildren => {
     const value = own(also, name);
-    return value !== undefined ? written(value) : metric !== undefined && <Reason text={noMetric} />;
+    return value !== undefined ? written(value) : <Reason text={own(missing, name)} />;
   };
   return { column: `also.${name}`, heading, cell };
 }

@@ -60,17 +60,24 @@ export async function visit(address, options = {}) {
   return page;
 }
 
-/** With `PICTURES` set to a folder, saves the page there as it is now, at a desk's width and at a phone's. */
+/** With `PICTURES` set to a folder, saves the page there as it is now, on a desk's screen and on a phone's. */
 export async function picture(page, name) {
   if (!process.env.PICTURES) return;
-  const own = page.viewportSize();
-  const fullPage = (await page.locator('dialog').count()) === 0;
-  for (const [size, viewport] of Object.entries({ desk: DESK, phone: PHONE.viewport })) {
+  const own = { viewport: page.viewportSize(), hasTouch: await page.evaluate(() => navigator.maxTouchPoints > 0) };
+  const session = await page.context().newCDPSession(page);
+  async function showOn({ viewport, hasTouch = false }) {
+    await session.send('Emulation.setTouchEmulationEnabled', { enabled: hasTouch });
     await page.setViewportSize(viewport);
     await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
-    await page.screenshot({ path: join(process.env.PICTURES, `${name}-${size}.png`), fullPage });
   }
-  await page.setViewportSize(own);
+  for (const [size, screen] of Object.entries({ desk: { viewport: DESK }, phone: PHONE })) {
+    await showOn(screen);
+    // The screen is made as tall as the page, since Playwright's `fullPage` turns touch off, and its styles with it.
+    const height = await page.evaluate(() => (document.querySelector('dialog') ? 0 : document.body.scrollHeight));
+    await showOn({ ...screen, viewport: { ...screen.viewport, height: Math.max(height, screen.viewport.height) } });
+    await page.screenshot({ path: join(process.env.PICTURES, `${name}-${size}.png`) });
+  }
+  await showOn(own);
 }
 
 /** Puts a simulated service on a socket. Gives the dashboard's address, as `amlherd open` would make it. */

@@ -37,6 +37,7 @@ describe('the key', () => {
     await page.keyboard.type(KEY);
     await page.keyboard.press('Enter');
     await textOf(page.locator('main')).toMatch(/No batches yet/);
+    await picture(page, 'empty');
     await press(page, 'Forget key');
     await textOf(page.locator('h1')).toBe('Enter the key');
     expect(await page.evaluate(() => sessionStorage.length + localStorage.length + document.cookie.length)).toBe(0);
@@ -91,6 +92,7 @@ describe('a batch', () => {
     await textOf(card(page, 'Attempt 1').locator('pre')).toMatch(/try 1/);
     const link = await card(page, 'Attempt 2').getByRole('link').getAttribute('href');
     expect(link).toMatch(`https://ml.azure.us/runs/${id}-1-2?wsid=/subscriptions/`);
+    await picture(page, 'attempts');
   });
 
   test('is paused and resumed at once, and canceled and retried only after a question', async () => {
@@ -144,6 +146,7 @@ describe('a batch', () => {
     await column(page, 'Item').toContain('99999');
     await filter(page, 'lr=1e-3, depth=20 seed>998');
     await column(page, 'seed').toEqual(['999', '1000']);
+    await textOf(card(page, 'Parallel coordinates')).toMatch('log scale for loss');
     await picture(page, 'huge');
   });
 });

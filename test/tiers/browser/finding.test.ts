@@ -75,6 +75,7 @@ test('items are found by number, value, metric, state, cause or word, and an unk
   await textOf(page.getByRole('alert')).toMatch(
     'No parameter or metric is named "los". Use one of: loss, lr, run, item,',
   );
+  await picture(page, 'bad-filter');
   await page.getByLabel('Remove the filter los<1').click();
   await column(page, 'Item').toEqual(['2', '32']);
 });
@@ -94,4 +95,15 @@ test('a failure leads to all its items, and the sort, filter and page outlast an
   await picture(page, 'failures');
   for (let steps = 0; steps < 3; steps++) await page.goBack();
   await textOf(page.locator('.pager span')).toBe('1–20 of 30');
+});
+
+test('a page that could not be had shows none of the rows of the last, and comes once the service is back', async () => {
+  const page = await sweep();
+  await textOf(page.locator('.pager span')).toBe('1–20 of 60');
+  await page.context().setOffline(true);
+  await press(page, 'Next');
+  await textOf(card(page, 'Leaderboard').getByRole('alert')).toMatch(/does not answer/);
+  expect(await page.locator('tbody tr, .pager').count()).toBe(0);
+  await page.context().setOffline(false);
+  await column(page, 'Rank').toSatisfy(([first]) => first === '21');
 });

@@ -75,6 +75,14 @@ test('a retry takes along no item that has failed since the question, and a late
   await finish(id);
   await lookAgain(page);
   await textOf(card(page, 'Progress')).toMatch(/Last retry took\s+[12]m/);
+  await textOf(card(page, 'Counts over time')).toMatch(/after [12]\dm.*\n1d with no attempt, left out/s);
+  await textOf(card(page, 'Counts over time').locator('.legend')).toMatch('0 failed');
+  const bars = await card(page, 'Attempts').locator('rect[data-tone=succeeded]').all();
+  const boxes = await Promise.all(bars.map((bar) => bar.boundingBox()));
+  expect(Math.min(...boxes.map(({ width }) => width))).toBeGreaterThan(10);
+  const { x: night } = await card(page, 'Attempts').locator('.breaks line').boundingBox();
+  expect(boxes.filter(({ x }) => x > night)).toEqual([boxes[1]]);
+  await picture(page, 'retried');
   await page.getByRole('link', { name: 'All batches' }).click();
   await textOf(page.locator('.batches')).toMatch(/\w+ 20\d\d, \d+:\d\d\s+last retry took [12]m/);
 });
@@ -98,9 +106,11 @@ test('a pause during an outage is said to be lost once the service is back', asy
   await textOf(alerts).toMatch(/does not answer.*“Pause” of night got no answer, so it may have been lost/s);
   await page.context().setOffline(false);
   await textOf(alerts).toBe('“Pause” of night was lost, and nothing was done.');
+  await picture(page, 'lost');
   await press(page, 'Pause');
   await textOf(page.locator('h1')).toBe('night paused');
   await textOf(alerts).toBe('');
+  await picture(page, 'paused');
 });
 
 test('a cancel whose answer alone was lost is not said to be undone', async () => {
@@ -119,10 +129,21 @@ test('rows are not shown under an order that could not be had, and schedules tha
   await press(page, 'Item');
   await textOf(card(page, 'Items').getByRole('alert')).toMatch(/does not answer/);
   expect(await page.locator('tbody tr').count()).toBe(0);
+  await picture(page, 'offline');
   await page.context().setOffline(false);
   await column(page, 'Item').toSatisfy(([first]) => first === '11');
 
   await page.route('**/schedules*', (route) => route.fulfill({ status: 500 }));
   await page.goto(at());
   await textOf(card(page, 'Schedules')).toMatch('amlherd answered with status 500.');
+  await picture(page, 'no-schedules');
+});
+
+test("a schedule's batch that no process drives is not said to be running", async () => {
+  const app = service();
+  await app.client.schedules.put('nightly', { cron: '0 2 * * *', timezone: 'UTC', batch: items(1) });
+  await app.call('POST /api/schedules/nightly/run', {});
+  app.services.isDriven = async () => false;
+  const page = await visit((await serve(app))());
+  await textOf(page.locator('.badge')).toBe('interrupted\ninterrupted');
 });

@@ -77,6 +77,34 @@ test("a growing log is followed, but keeps the reader's place and selection, as 
   expect(whole.startsWith(await log.textContent())).toBe(true);
 });
 
+test('past 4 MB, a reader who has scrolled up keeps what they have, and one who follows gets the end', async () => {
+  const whole = Array.from({ length: 9000 }, (_, at) => `${at} ${'.'.repeat(995)}\n`).join('');
+  const { page, log, clock } = await logOf({ ...scripts.completes(HOUR), log: whole });
+  const held = () =>
+    log.evaluate(({ textContent }) => ({ first: textContent.slice(0, 5), length: textContent.length }));
+  const scrollTo = (top) =>
+    log.evaluate(
+      (box, y) => new Promise((onscroll) => Object.assign(box, { onscroll }).scrollTo(0, y)).then(() => {}),
+      top,
+    );
+  await textOf(log).toMatch(/^\d+ /);
+  const { first } = await held();
+  await scrollTo(0);
+  await clock.advance(HOUR);
+  await lookAgain(page);
+  await textOf(page.locator('.log-tools span')).toMatch(/^1,\d{3},\d{3} of 9,00\d,\d{3} bytes$/);
+  const full = await held();
+  expect(full.first).toBe(first);
+  await lookAgain(page);
+  await page.waitForResponse('**/overview');
+  expect(await held()).toEqual(full);
+
+  await scrollTo(1e9);
+  await lookAgain(page);
+  await expect.poll(async () => (await held()).length).toBeLessThanOrEqual(64_000);
+  expect(await log.textContent()).toMatch(/\n8999 \.+\n/);
+});
+
 test('a progress bar is one line, and a download has every byte', async () => {
   const bar = Array.from({ length: 101 }, (_, done) => `\r\x1b[32m${done}%\x1b[0m`).join('');
   const whole = `${lines(25_000)}begin\r\n${bar}\ndone\n${bar}\r`;

@@ -84,9 +84,30 @@ test('an interrupted batch is listed as that, and canceling it starts none of it
   await textOf(card(page, 'Schedules')).not.toMatch(/20\d\d/);
   await picture(page, 'interrupted');
   await page.locator('.batches a').click();
+  await column(page, 'State').toHaveLength(3);
+  await picture(page, 'interrupted-batch');
   await press(page, 'Cancel batch');
   await press(page.getByRole('dialog'), 'Cancel batch');
   await textOf(page.locator('h1')).toMatch(/canceled/);
+  expect(lines('runs')).toHaveLength(1);
+});
+
+test('a cancel that was itself interrupted can be finished, which starts nothing', async () => {
+  const { start, open, lines } = desk(batchFile(`echo began >> "$HERE/runs"; ${waitFor('go')}`, 2));
+  const run = start('run', 'batch.yml', '--local', '--slots', 1);
+  await eventually(() => lines('runs')).toHaveLength(1);
+  run.child.kill('SIGSTOP');
+  const cancel = start('cancel', '@latest');
+  await eventually(() => cancel.output.stderr).toContain(`kill -KILL ${run.child.pid}`);
+  await cancel.kill();
+  await run.kill();
+
+  const { page } = await open('@latest');
+  await textOf(page.locator('.heading button')).toBe('Finish canceling\nCancel again');
+  await picture(page, 'finish-canceling');
+  await press(page, 'Finish canceling');
+  await textOf(page.locator('h1')).toMatch(/canceled/);
+  await column(page, 'State').toEqual(['canceled', 'canceled']);
   expect(lines('runs')).toHaveLength(1);
 });
 

@@ -49,7 +49,7 @@ test('halving says why it dropped a trial, and draws how each configuration clim
     ...['', '', dropped(2, 3, 3, 1), dropped(3, 3, 3, 1), '', '', ''],
     ...[4, 5, 6, 7, 8, 9].map((place) => dropped(place, 9, 1, 3)),
   ]);
-  expect(await card(page, 'Learning curves').locator('path[data-tone=stopped]').count()).toBe(8);
+  expect(await card(page, 'Learning curves').locator('path[data-tone=dropped]').count()).toBe(8);
   expect(await card(page, 'Parallel coordinates').locator('path').count()).toBe(13);
   await picture(page, 'halving');
   await card(page, 'Leaderboard').getByRole('link', { name: /^Item/ }).last().click();
@@ -67,6 +67,7 @@ test('the curves that early stopping read are drawn, the right way up', async ()
   await textOf(curves).toMatch(/6 trials · best auc so far against values logged/);
   expect(await curves.locator('title').last().textContent()).toBe('Item 5, succeeded: 0.90196');
   expect(await curves.locator('path[data-tone=stopped]').count()).toBeGreaterThan(1);
+  await textOf(card(page, 'Attempts').locator('.legend li')).toBe('succeeded\nstopped\nqueued');
   await picture(page, 'curves');
 });
 
@@ -76,10 +77,11 @@ test('a row has its job and its other metrics, tells close values apart, and say
   const { page } = await shown(batch, ({ item }) =>
     item === 3 ? {} : { metrics: { loss: 0.5 + item * 1e-7, seconds: 9 - item } },
   );
-  await column(page, 'loss').toEqual(['0.5', '0.5000001', '0.5000002', expect.stringMatching(/loss/)]);
+  const missing = (name) => `The job logged no ${name} to MLflow. It logged no metrics.`;
+  await column(page, 'loss').toEqual(['0.5', '0.5000001', '0.5000002', missing('loss')]);
   await column(page, 'Job').toEqual(['tree', 'tree', 'net', 'net']);
   await press(page, 'seconds');
-  await column(page, 'seconds').toEqual(['7', '8', '9', '']);
+  await column(page, 'seconds').toEqual(['7', '8', '9', missing('seconds')]);
   await picture(page, 'columns');
 });
 
@@ -121,13 +123,27 @@ test('`then` stays in the graph once it has succeeded, and leads to its log', as
   await textOf(page.getByRole('dialog', { name: 'The "then" job' }).locator('.log')).toMatch('merged');
 });
 
+test('a `then` that failed is retried alone', async () => {
+  const batch = items(2, { metric: undefined, then: JOB, retry: { attempts: 1 } });
+  const { page, id, finish } = await shown(batch, ({ PARAM_N, attempt }) =>
+    !PARAM_N && attempt === 1 ? scripts.exits() : {},
+  );
+  await textOf(page.locator('.notice')).toMatch(/^The "then" job failed/);
+  await picture(page, 'then-failed');
+  await press(page, 'Retry "then"');
+  await press(page.getByRole('dialog'), 'Retry "then"');
+  await textOf(page.locator('h1')).toMatch('running');
+  expect(await finish(id)).toMatchObject({ state: 'succeeded', attempts: 4 });
+});
+
 test('each target has its figures, and the node-hours say where they are heading', async () => {
   const app = service({ script: () => scripts.completes(HOUR) });
   const targets = ['a100', 'v100'].map((name, at) => ({ compute: `azureml:${name}`, slots: 3 - at }));
   const id = await app.start(items(20, { targets, budget: { node_hours: 15 }, poll: '1m' }));
   await app.until(id, ({ counts }) => counts.succeeded === 5 && counts.active === 5);
   const page = await visit((await serve(app))({ batch: id }));
-  await textOf(card(page, 'Targets')).toMatch(/a100\s+well\s.*3 of 3\s+3\s+0\s+3.*v100\s+well\s.*2 of 2\s+2\s+0\s+2/s);
+  await textOf(card(page, 'Targets')).toMatch(/a100\s+well\s+3 of 3\s+3\s+0\s+3.*v100\s+well\s+2 of 2\s+2\s+0\s+2/s);
+  await textOf(card(page, 'Targets')).not.toMatch(/cost|unknown/);
   await textOf(card(page, 'Progress').locator('.bad')).toMatch(/^heading for about (19\.\d|20(\.\d)?), budget 15$/);
   await picture(page, 'targets');
   await page.getByRole('link', { name: 'v100' }).click();
@@ -149,6 +165,7 @@ test('schedules and triggers show how each firing went, skipped slots too, withi
   const batch = items(1, { retry: { attempts: 1 } });
   await app.client.schedules.put('hourly', { cron: '0 * * * *', timezone: 'UTC', batch });
   await app.client.triggers.put('score', { prefix: INBOX, pattern: '*.csv', batch: { job: JOB }, paused: true });
+  await app.client.triggers.put('load', { prefix: INBOX, batch: { job: JOB, retry: { attempts: 1 } } });
   await app.deliver(blobCreated('a.csv'), { queue: 'amlherd-blob-events' });
   for (let sweeps = 0; sweeps < 19; sweeps++) {
     await app.clock.advance(10 * MINUTE);
@@ -158,6 +175,7 @@ test('schedules and triggers show how each firing went, skipped slots too, withi
   await card(page, 'Schedules').getByText('2 before').click();
   await textOf(card(page, 'Schedules').locator('.badge')).toBe('running\nskipped\nfailed');
   await textOf(card(page, 'Triggers')).toMatch(/score paused.*\*\.csv.*1 blob waiting/s);
+  await textOf(card(page, 'Triggers').locator('.firing')).toMatch(/^failed .*2030.* 1 blob$/);
   const { x, width } = await card(page, 'Schedules').getByText(/^next/).boundingBox();
   expect(x + width).toBeLessThan(PHONE.viewport.width);
   await picture(page, 'schedules');

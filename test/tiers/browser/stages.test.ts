@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { service } from '../../api/support.ts';
 import { scripts } from '../../support/doubles/azure.ts';
 import { byAttempt, items, JOB } from '../../support/world.ts';
-import { card, column, lookAgain, picture, press, serve, textOf, visit } from './browser.ts';
+import { card, column, lookAgain, PHONE, picture, press, serve, textOf, visit } from './browser.ts';
 
 /** Item 1 of `score` fails once. `audit` runs beside it until it is canceled, and `publish` is not wanted. */
 async function staged() {
@@ -75,4 +75,24 @@ test("a retry or a cancel reaches the right stage's item, whichever stage is sho
   ]);
   await lookAgain(page);
   await textOf(page.getByRole('dialog').locator('h2')).toBe('Item audit/0 canceled');
+});
+
+test('stages that a cancel kept from their turn are retried, and a phone opens on the one that runs', async () => {
+  const app = service();
+  const id = await app.start({ stages: { fetch: { job: JOB }, clean: { job: JOB }, train: { job: JOB } } });
+  await app.herd.cancel(id);
+  expect(await app.finish(id)).toMatchObject({ state: 'canceled' });
+  const at = await serve(app);
+  const page = await visit(at({ batch: id }), PHONE);
+  await press(page, 'Retry stages');
+  await picture(page, 'retry-stages');
+  await press(page.getByRole('dialog'), 'Retry stages');
+  await textOf(page.locator('h1')).toMatch('running');
+  await app.until(id, ({ counts }) => counts.succeeded === 2 && counts.active === 1);
+
+  const fresh = await visit(at({ batch: id }), PHONE);
+  const train = card(fresh, 'Stages').locator('[aria-current=true]');
+  await textOf(train).toMatch(/^train\s+running/);
+  await expect.poll(() => train.boundingBox()).toSatisfy(({ x, width }) => x > 0 && x + width < PHONE.viewport.width);
+  expect((await app.finish(id)).stages).toMatchObject(Array(3).fill({ state: 'succeeded', attempts: 1 }));
 });

@@ -1,25 +1,21 @@
-// How many items were in each phase, at even steps through a batch's life. Nothing records this: it follows from the attempts.
+// How many items were in each phase, at even steps through a batch's busy time. Nothing records this: it follows from the attempts.
 import type { Item } from '../../state/item.ts';
 import type { Counts } from '../../state/totals.ts';
+import { busyTime, type Period, realTime } from './idle.ts';
 import { spanOf } from './spans.ts';
 
 /** The states of an item, with `active` told apart into `running` and `queued`. */
 export const PHASES = ['succeeded', 'stopped', 'failed', 'canceled', 'running', 'queued', 'waiting'] as const;
 export type Phase = (typeof PHASES)[number];
 
-export interface Period {
-  from: number;
-  to: number;
-}
-
 export type Moment = Record<Phase | 'at', number>;
 
 const STEPS = 160;
 
 /** `items` may leave out those that have no attempt. At every moment the phases add up to the total. */
-export function historyOf(items: Item[], counts: Counts, { from, to }: Period): Moment[] {
-  const stepMs = (to - from) / STEPS;
-  const stepOf = (at: number): number => Math.max(0, Math.min(STEPS, Math.ceil((at - from) / stepMs)));
+export function historyOf(items: Item[], counts: Counts, { from, to }: Period, idle: Period[]): Moment[] {
+  const stepMs = (busyTime(idle, to) - from) / STEPS;
+  const stepOf = (at: number): number => Math.max(0, Math.min(STEPS, Math.ceil((busyTime(idle, at) - from) / stepMs)));
   const changes = Array.from({ length: STEPS + 1 }, () => nothing());
   const move = (at: number, out: Phase, into: Phase, count = 1): void => {
     const change = changes[stepOf(at)] as Moment;
@@ -28,7 +24,7 @@ export function historyOf(items: Item[], counts: Counts, { from, to }: Period): 
   };
 
   const untried = { ...counts };
-  for (const { state, attempts } of items) {
+  for (const { state, attempts, budgetFrom = 0 } of items) {
     let at = from;
     let phase: Phase = 'waiting';
     const enter = (next: Phase, when: number): void => {
@@ -37,10 +33,11 @@ export function historyOf(items: Item[], counts: Counts, { from, to }: Period): 
       phase = next;
     };
     for (const attempt of attempts) {
-      const { submittedAt, startedAt, endedAt } = spanOf(attempt, to);
+      const { submittedAt, startedAt, endedAt, outcome } = spanOf(attempt, to);
       enter('queued', submittedAt);
       if (attempt.startedAt !== undefined) enter('running', startedAt);
-      if (attempt.end) enter('waiting', endedAt);
+      // An item that someone has retried had ended with this attempt, and was waiting for nothing.
+      if (attempt.end) enter(attempt === attempts[budgetFrom - 1] ? outcome : 'waiting', endedAt);
     }
     if (state !== 'active') enter(state, attempts.at(-1)?.end?.at ?? to);
     untried[state]--;
@@ -51,7 +48,7 @@ export function historyOf(items: Item[], counts: Counts, { from, to }: Period): 
   const sums = { ...nothing(), waiting: counts.total };
   return changes.map((change, step) => {
     for (const phase of PHASES) sums[phase] += change[phase];
-    return { ...sums, at: Math.round(from + step * stepMs) };
+    return { ...sums, at: realTime(idle, Math.round(from + step * stepMs)) };
   });
 }
 

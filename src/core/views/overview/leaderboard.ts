@@ -44,8 +44,8 @@ export interface Row {
   state: ItemState;
   metric?: number | undefined;
   also?: Record<string, number> | undefined;
-  /** Why a value that was looked for is missing. */
-  noMetric?: string | undefined;
+  /** For each metric that was looked for and not found, by its name: why. */
+  missing: Record<string, string>;
   group?: GroupView | undefined;
   /** A configuration's first few items. */
   folds?: Pick<Row, 'item' | 'state' | 'metric'>[] | undefined;
@@ -107,7 +107,9 @@ function rowOf(entry: Entry, { steering, jobLabels }: Setting, now: number): Row
     const mean = alsoOf(entry, name);
     return mean === undefined ? [] : [[name, mean] as const];
   });
-  const readings = items.flatMap(({ reading }) => [reading?.value, ...Object.values(reading?.also ?? {})]);
+  const readings = items.flatMap(({ reading }) =>
+    reading && steering ? Object.entries({ ...reading.also, [steering.metric.name]: reading.value }) : [],
+  );
   const brief = (item: Item) => ({ item: item.number, state: item.state, metric: metricOf(item) });
   return {
     item: number,
@@ -116,7 +118,7 @@ function rowOf(entry: Entry, { steering, jobLabels }: Setting, now: number): Row
     state,
     metric: value,
     also: also && Object.fromEntries(also),
-    noMetric: [...new Set(readings.filter((each) => typeof each === 'string'))].join(' ').trim() || undefined,
+    missing: Object.fromEntries(readings.filter((each): each is [string, string] => typeof each[1] === 'string')),
     group,
     folds: items.length === group?.of ? items.slice(0, MOST_FOLDS).map(brief) : undefined,
     params: paramsOf(entry, steering),

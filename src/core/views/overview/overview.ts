@@ -4,14 +4,15 @@ import { sum } from '../../base/objects.ts';
 import { SECOND } from '../../base/time.ts';
 import type { ItemName } from '../../batch/ids.ts';
 import type { Head } from '../../state/head.ts';
-import type { Item } from '../../state/item.ts';
+import type { Item, ItemState } from '../../state/item.ts';
 import { runsOf } from '../../state/stages.ts';
 import { countItemStates, sumTallies } from '../../state/totals.ts';
 import { groupFailure } from '../item.ts';
 import { summarize } from '../summary.ts';
 import type { FailureGroup, Summary } from '../types.ts';
 import type { Field } from './entries.ts';
-import { historyOf, type Moment, type Period } from './history.ts';
+import { historyOf, type Moment } from './history.ts';
+import { idleIn, type Period } from './idle.ts';
 import { type Plots, plotsOf } from './plots.ts';
 import { type Sample, sample } from './sample.ts';
 import { type Span, spanOf } from './spans.ts';
@@ -21,6 +22,7 @@ const MOST = { lanes: 60, spansInLane: 12, failureGroups: 20, packs: 10 };
 
 export interface Lane {
   item: number;
+  state: ItemState;
   spans: Span[];
 }
 
@@ -51,6 +53,8 @@ export interface Overview extends Plots, Spending {
   /** The address of Azure ML Studio. */
   studio?: string | undefined;
   history: Moment[];
+  /** The long stretches with no attempt, which the steps of `history` skip. */
+  idle: Period[];
   /** A sample of the items that have an attempt. */
   timeline: Sample<Lane>;
   /** A group's `kind` asks the leaderboard for all its items. */
@@ -82,8 +86,10 @@ export function stageToShow({ stages = [] }: Summary): string | undefined {
 export function overviewOf(batch: Head, head: Head, field: Field, now: number): Omit<Overview, 'isAbandoned'> {
   const period: Period = { from: head.createdAt, to: Math.max(head.createdAt + SECOND, head.end?.at ?? now) };
   const tried = field.items.filter(({ attempts }) => attempts.length > 0);
-  const laneOf = ({ number, attempts }: Item): Lane => ({
+  const idle = idleIn(tried, period);
+  const laneOf = ({ number, state, attempts }: Item): Lane => ({
     item: number,
+    state,
     spans: attempts.slice(-MOST.spansInLane).map((attempt) => spanOf(attempt, period.to)),
   });
   return {
@@ -92,7 +98,8 @@ export function overviewOf(batch: Head, head: Head, field: Field, now: number): 
     lastOrder: batch.lastOrder,
     liveJobs: sum([batch, ...runsOf(batch)], (each) => sumTallies(each, ({ live }) => live)),
     packs: packsOf(field, period.to),
-    history: historyOf(tried, countItemStates(head), period),
+    history: historyOf(tried, countItemStates(head), period, idle),
+    idle,
     timeline: { of: tried.length, shown: sample(tried, MOST.lanes).map(laneOf) },
     ...plotsOf(head.steering ? field.entries : [], head),
     ...spendingOf({ items: tried, packs: field.packs }, batch, head, period.to),

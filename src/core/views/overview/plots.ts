@@ -23,7 +23,7 @@ export interface Point {
 
 export interface Curve {
   item: number;
-  state: ItemState;
+  state: ItemState | 'dropped';
   points: [across: number, metric: number][];
 }
 
@@ -69,7 +69,7 @@ function climbsOf(entries: Entry[], contest: Contest): Plots['curves'] {
     const points = climb.flatMap((entry): Curve['points'] =>
       entry.value === undefined ? [] : [[ladder.amountOf(entry), entry.value]],
     );
-    const state = ladder.whyDropped(last) ? 'stopped' : last.items[0].state;
+    const state = ladder.whyDropped(last) ? 'dropped' : last.items[0].state;
     return { item: last.number, state, points };
   });
   return { across: contest.resource, isBestSoFar: false, of: climbs.length, shown };
