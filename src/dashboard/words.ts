@@ -2,6 +2,7 @@
 
 import { own } from '../core/base/objects.ts';
 import type { Params } from '../core/base/params.ts';
+import type { Site } from '../core/base/site.ts';
 import { msToWords } from '../core/base/time.ts';
 import type { Summary } from '../core/views/types.ts';
 
@@ -54,6 +55,10 @@ export const took = ({ createdAt, retriedAt }: Summary, end: number): string =>
 /** A parameter's value, shown as `64→32` where a retry rule changed it. */
 export const valueLine = (name: string, written: Params | undefined, ran: Params): string =>
   [...new Set([own(written, name), own(ran, name)])].filter((value) => value !== undefined).join('→');
+
+/** A workspace as `targets` names it, less any subscription. With no site, it is the batch's own. */
+export const workspaceInWords = (site: Site | undefined, { workspace }: Summary): string =>
+  site ? site.split('/').slice(-2).join('/') : workspace.name;
 
 export const causeInWords = (cause: string): string => cause.replaceAll('_', ' ');
 

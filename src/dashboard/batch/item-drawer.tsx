@@ -13,7 +13,7 @@ import { Badge, Dialog, Loading, Trouble } from '../parts.tsx';
 import { go } from '../place.ts';
 import { pathOf } from '../service.ts';
 import { useLive } from '../use-live.ts';
-import { causeInWords, decimal, figure, lasting, moment, someOf, valueLine } from '../words.ts';
+import { causeInWords, decimal, figure, lasting, moment, someOf, valueLine, workspaceInWords } from '../words.ts';
 import { ItemControls } from './controls.tsx';
 
 export function ItemDrawer({ overview, number }: { overview: Overview; number: number }): JSX.Element {
@@ -128,7 +128,7 @@ function Attempt({ overview: { summary, studio, at }, item, attempt, number }: A
       <p class="muted">
         {job && <span class="code">{job}</span>}
         {job && (attempt.packed ? ', a pack · ' : ' · ')}
-        {factsOf(attempt, at)}
+        {factsOf(attempt, summary, at)}
       </p>
       {(message ?? stuck) && <p class="message">{message ?? stuck}</p>}
       {decision && <p class="muted">→ {decision}</p>}
@@ -142,7 +142,8 @@ function Attempt({ overview: { summary, studio, at }, item, attempt, number }: A
   );
 }
 
-function factsOf({ submittedAt, startedAt, endedAt, compute, reusedFrom }: AttemptView, now: number): string {
+function factsOf(attempt: AttemptView, summary: Summary, now: number): string {
+  const { submittedAt, startedAt, endedAt, compute, workspace, site, reusedFrom } = attempt;
   const between = (from: string, to: string | undefined): string =>
     lasting(Math.max(0, (to ? Date.parse(to) : now) - Date.parse(from)));
   const times = [moment(submittedAt), `queued ${between(submittedAt, startedAt ?? endedAt)}`];
@@ -150,6 +151,7 @@ function factsOf({ submittedAt, startedAt, endedAt, compute, reusedFrom }: Attem
     ...times,
     startedAt && `ran ${between(startedAt, endedAt)}`,
     compute && `on ${compute}`,
+    workspace && `in ${workspaceInWords(site, summary)}`,
     reusedFrom && `reused from ${reusedFrom}`,
   ]
     .filter(Boolean)

@@ -1,11 +1,12 @@
 // Where a batch's jobs ran, what they carried, and which it was spared.
 import type { ComponentChildren, JSX } from 'preact';
+import { siteOf, withoutSite } from '../../core/base/site.ts';
 import { moneyInWords } from '../../core/batch/prices.ts';
 import type { Overview } from '../../core/views/overview/overview.ts';
 import type { Summary, TargetView } from '../../core/views/types.ts';
 import { Badge, Card, ItemLinks } from '../parts.tsx';
 import { linkToOnly } from '../place.ts';
-import { figure, lasting, moment, plural, roughly, someOf } from '../words.ts';
+import { figure, lasting, moment, plural, roughly, someOf, workspaceInWords } from '../words.ts';
 
 export function Targets({ overview: { targets, summary } }: { overview: Overview }): JSX.Element | null {
   if (targets.length === 0) return null;
@@ -15,23 +16,18 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
     target: summary.targets?.find(({ compute }) => compute === use.compute),
   }));
   const isPriced = targets.some(({ cost }) => cost !== null);
+  const isSpread = summary.targets?.some(({ workspace }) => workspace);
+  const headings = ['Compute', 'State', isPriced && 'Estimated cost', 'Live', 'Succeeded', 'Failed', 'Node-hours'];
   return (
     <Card title="Targets" aside="Jobs on each">
-      <Table
-        headings={[
-          'Compute',
-          'State',
-          ...(isPriced ? ['Estimated cost'] : []),
-          'Live',
-          'Succeeded',
-          'Failed',
-          'Node-hours',
-        ]}
-      >
+      <Table headings={headings.flatMap((heading) => heading || [])}>
         {shown.map(({ compute, target, slots, running, succeeded, failed, nodeHours, cost }) => (
           <tr key={compute}>
             <td>
-              <a href={linkToOnly({ where: `compute=${compute}` })}>{compute}</a>
+              <a href={linkToOnly({ where: `compute=${compute}` })} title={compute}>
+                {withoutSite(compute)}
+                {isSpread && <small class="workspace">in {workspaceInWords(siteOf(compute), summary)}</small>}
+              </a>
             </td>
             <td class={target?.reason ? 'bad' : undefined}>{target && healthOf(target, summary)}</td>
             {isPriced && <td>{cost === null ? <span class="muted">unknown</span> : moneyInWords(cost, currency)}</td>}
@@ -56,9 +52,11 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
   );
 }
 
-/** Once the batch has ended, nothing rests or is probed. */
-const healthOf = ({ state }: TargetView, { endedAt }: Summary): string =>
-  endedAt && (state === 'resting' || state === 'probing') ? 'was unwell' : state.replace('_', ' ');
+/** Once the batch has ended, nothing rests, is probed or is asked whether it answers. */
+function healthOf({ state }: TargetView, { endedAt }: Summary): string {
+  if (!endedAt || state === 'well' || state === 'left_out') return state.replace('_', ' ');
+  return state === 'unreachable' ? 'was unreachable' : 'was unwell';
+}
 
 export function Packs({ overview: { packs, summary } }: { overview: Overview }): JSX.Element | null {
   if (packs.of === 0) return null;
