@@ -34,6 +34,23 @@ describe('an unwell target', () => {
     expect(probes.slice(1).every((probe, at) => probe.createdAt > probes[at].endedAt)).toBe(true);
   });
 
+  test('is found out with a few of its many slots, and one whose jobs only queue soon gets them all', async () => {
+    const wide = targets.map((target) => ({ ...target, slots: 150 }));
+    const poor = worldWhere(scripts.noQuota);
+    await poor.until(await poor.start(spread(300, { targets: wide })), ({ targets }) => targets[1].live === 150);
+    expect(poor.jobsOn('first').length).toBeLessThan(55);
+
+    const slow = worldWhere(() => ({
+      phases: [
+        ['Queued', 9 * MINUTE],
+        ['Running', MINUTE],
+      ],
+    }));
+    await slow.start(spread(300, { targets: wide }));
+    await slow.clock.advance(4 * MINUTE);
+    expect(slow.jobsOn('first')).toHaveLength(150);
+  });
+
   test('is used in full again once a probe runs', async () => {
     let isBroken = true;
     const w = worldWhere(() => (isBroken ? scripts.quota() : undefined));

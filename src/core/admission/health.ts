@@ -12,6 +12,9 @@ import { MAX_UNANSWERED } from './gates/unanswered.ts';
 const FAULTS_IN_A_ROW = 3;
 const REST_MS = { first: MINUTE, most: 30 * MINUTE };
 
+/** A want of quota may show only when a job fails. So at first a target gets few jobs, unless one of them is seen to run. */
+const TRIAL = { jobs: 50, ms: 2 * MINUTE };
+
 export function judgeTargets(head: Head, now: number): void {
   for (const target of choiceOf(head)?.all ?? []) {
     const health = judge(head, target, own(head.health, target) ?? { since: head.opening.at, rests: 0 }, now);
@@ -49,11 +52,14 @@ function judge(head: Head, target: Target, { since, rests, fault }: Health, now:
 }
 
 /** The most jobs that the batch may have on a target. When it is to be probed, that is one more than it has. */
-export function slotsWhileUnwell(head: Head, target: Target, now: number): number {
+export function slotsByHealth(head: Head, target: Target, now: number): number {
   const { since = 0, fault, isLeftOut } = own(head.health, target) ?? {};
   const signs = signsOf(head, target);
   if (silenceOf(head, target) || sum(signs, ({ unanswered }) => unanswered) >= MAX_UNANSWERED) return 0;
-  if (!fault) return Infinity;
+  if (!fault) {
+    const isOnTrial = now < head.opening.at + TRIAL.ms && choiceOf(head)?.well.some((other) => other !== target);
+    return isOnTrial && !signs.some(({ well, live, unbegun }) => well ?? live > unbegun) ? TRIAL.jobs : Infinity;
+  }
   const mayProbe = !isLeftOut && now >= fault.until && !signs.some(({ newest = 0 }) => newest >= since);
   return mayProbe ? sum(signs, ({ live }) => live) + 1 : 0;
 }

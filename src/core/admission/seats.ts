@@ -27,13 +27,19 @@ export interface SeatRequest {
   until: number;
 }
 
+/** Whether a job that was seated under a grant still needs its seat. `isThere` says if a target is the seat's. */
+export type SeatTest = (job: string, grant: number, isThere: (target: Target) => boolean) => boolean;
+
 /**
  * Any reading of the page will do, however old: a page spends each grant once, and an ended attempt stays ended.
  * A stray loses its seat, or one job that Azure never cancels could hold up every batch for good.
  */
-export function isSeatTaken(page: Page, isThere: (target: Target) => boolean, job: string, grant: number): boolean {
-  const live = liveJobs(page).find(({ attempt }) => attempt.job === job);
-  return page.grant < grant || (live?.item.state === 'active' && isThere(live.attempt.target));
+export function seatTestOf(page: Page): SeatTest {
+  const byJob = new Map(liveJobs(page).map((live) => [live.attempt.job, live]));
+  return (job, grant, isThere) => {
+    const live = byJob.get(job);
+    return page.grant < grant || (live?.item.state === 'active' && isThere(live.attempt.target));
+  };
 }
 
 /** Gives the jobs that got a seat. */

@@ -11,7 +11,7 @@ import type { Head } from '../state/head.ts';
 import { type Attempt, type Item, recentFailures } from '../state/item.ts';
 import type { Target } from '../state/target.ts';
 import type { Choice } from '../state/targets.ts';
-import { slotsWhileUnwell } from './health.ts';
+import { slotsByHealth } from './health.ts';
 
 /** The same for every batch that shares the target, so that they share its seats. */
 export const identityOf = ({ workspace }: Head, target: Target): string[] => [
@@ -33,7 +33,7 @@ export function limitedTargets(head: Head, now: number, caps = new Map<Target, n
   const slots = new Map(head.policy.targets?.map((target) => [targetName(target), target.slots]));
   const capped = [...caps.keys()].map(withoutSite).filter((target) => capOn(head, target, caps));
   const limitsOf = (target: Target): TargetLimits => ({
-    slots: Math.min(slots.get(target) ?? Infinity, slotsWhileUnwell(head, target, now)),
+    slots: Math.min(slots.get(target) ?? Infinity, slotsByHealth(head, target, now)),
     cap: capOn(head, target, caps) ?? Infinity,
   });
   return new Map([...slots.keys(), ...capped].map((target) => [target, limitsOf(target)]));

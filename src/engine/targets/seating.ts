@@ -2,7 +2,7 @@
 
 import { factsOf } from '../../azureml/jobs/jobs.ts';
 import { type Placement, type PlannedPack, readyItems } from '../../core/admission/grants.ts';
-import { isSeatTaken, type Seating, type SeatRequest, takeSeats } from '../../core/admission/seats.ts';
+import { type Seating, type SeatRequest, type SeatTest, seatTestOf, takeSeats } from '../../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../../core/admission/targets.ts';
 import { type Site, siteOf } from '../../core/base/site.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
@@ -88,10 +88,9 @@ export async function regainSeat(
   head: Head,
   { job, target, recordedAt }: Attempt,
 ): Promise<boolean> {
-  const limits = limitedTargets({ ...head, health: undefined, silent: undefined, tallies: {} }, 0, services.caps).get(
-    target,
-  );
   const now = services.clock.now();
+  const asIfWell = { ...head, health: undefined, silent: undefined, tallies: {} };
+  const limits = limitedTargets(asIfWell, now, services.caps).get(target);
   if (!limits || now - recordedAt < DRIVER_GRACE_MS) return true;
   const request = { batch: batchIdOf(head.id), grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };
   return (await askForSeats(services, head, target, request)).length > 0;
@@ -121,9 +120,13 @@ async function freeSeats(
   seating: Seating,
   target: Target,
 ): Promise<void> {
-  const pages = new Map<string, Page | undefined | 'unreadable'>();
+  const pages = new Map<string, (Page & { isTaken: SeatTest }) | undefined | 'unreadable'>();
   const heads = new Map<string, Head | undefined | 'unreadable'>([[asker.id, asker]]);
   const orUnreadable = (error: unknown): 'unreadable' => skipUnreadable(error) ?? 'unreadable';
+  const read = async (batch: string, number: number) => {
+    const page = await ledger.pages(batch).read(String(number));
+    return page && { ...page, isTaken: seatTestOf(page) };
+  };
   const isSame = (head: Head, other: Target): boolean =>
     identityOf(head, other).join() === identityOf(asker, target).join();
   const unwatched: { job: string; isAbandoned: boolean }[] = [];
@@ -131,20 +134,12 @@ async function freeSeats(
   for (const [job, grant] of Object.entries(seating.seats)) {
     const { batch = '', item = 0 } = parseJobName(job) ?? {};
     const key = `${batch}/${pageOf(item)}`;
-    if (!pages.has(key))
-      pages.set(
-        key,
-        await ledger
-          .pages(batch)
-          .read(String(pageOf(item)))
-          .catch(orUnreadable),
-      );
+    if (!pages.has(key)) pages.set(key, await read(batch, pageOf(item)).catch(orUnreadable));
     if (!heads.has(batch)) heads.set(batch, await ledger.heads.read(batch).catch(orUnreadable));
     const [page, head] = [pages.get(key), heads.get(batch)];
     if (page === 'unreadable' || head === 'unreadable') unwatched.push({ job, isAbandoned: true });
     // With no page, the batch is just about to make it.
-    else if (!head || (page && !isSeatTaken(page, (other) => isSame(head, other), job, grant)))
-      delete seating.seats[job];
+    else if (!head || (page && !page.isTaken(job, grant, (other) => isSame(head, other)))) delete seating.seats[job];
     else if (head !== asker && clock.now() > head.driver.dueAt - DRIVER_GRACE_MS + LATE_MS) {
       // An attempt this young would be sent with no second look at its seat: see `regainSeat`.
       const { recordedAt = 0 } = (page && jobsOn(page).find((attempt) => attempt.job === job)) ?? {};
