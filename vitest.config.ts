@@ -8,7 +8,7 @@ const common = { setupFiles: ['test/support/setup.ts'], testTimeout: 120_000, ho
 const PROCESSES = [
   'test/cli/{az-habits,control,crashes,housekeeping,live-suite,notify,pull-request,repro,results,settings,shared-cluster,workspace}.test.ts',
   'test/cli/{bad-input,ranking,refusals,retry,run}.test.ts',
-  'test/engine/{then/example,stages/examples}.test.ts',
+  'test/engine/{then/example,stages/examples,workspaces/example}.test.ts',
   'test/hosting/{serve,started-by-data,takeover}.test.ts',
   'test/hosting/functions-host/triggers.test.ts',
   'test/ledger/file-store.test.ts',

@@ -4,6 +4,9 @@ import { noteSentCode } from '../../../client/sent-code.ts';
 import type { Session } from '../../../client/session.ts';
 import type { SettingFlags } from '../../../client/settings.ts';
 import { Problem } from '../../../core/base/problem.ts';
+import { otherSites } from '../../../core/batch/targets.ts';
+import { checkAddressees } from '../../../emulator/model/faults.ts';
+import { idNamed, WORKSPACE } from '../../../emulator/model/identity.ts';
 import { MAX_NAME_LENGTH } from '../../../spec/batch/batch-schema.ts';
 import { addFileArgument, fileOf, named, nameOption } from '../../az-habits.ts';
 import { followToEnd } from '../../following/follow.ts';
@@ -59,6 +62,10 @@ export function define(command: Command, session: Session): void {
       });
     }
     const batch = named(await readBatchFile(session, file, { set: options.set }), options.name);
+    if (options.local && !session.settings.isRemote) {
+      const names = [WORKSPACE, ...otherSites(batch).map(idNamed)].map(({ name }) => name);
+      checkAddressees(session.settings.faults, names);
+    }
     if (options.queue) return (await import('../../following/enqueue.ts')).runByQueue(session, batch, options);
     const summary = await startOrResume(session, batch, options);
     await noteSentCode(session.settings.home, summary.id, file, batch);
