@@ -1,7 +1,7 @@
 // What a batch costs, and how each of its targets stands.
 
 import { moneyInWords } from '../../core/batch/prices.ts';
-import { moneyLine } from '../../core/views/money.ts';
+import { moneyLine, targetStateInWords } from '../../core/views/money.ts';
 import type { Summary, TargetView } from '../../core/views/types.ts';
 import { clean } from '../../support/printable.ts';
 import { fit, indent, paint, plural, table, timeOfDay, wrap } from './text.ts';
@@ -11,16 +11,17 @@ export function costLines(summary: Summary, width: number): string[] {
   return line ? wrap(`Cost: ${line}`, width) : [];
 }
 
-function stateOf({ state, until }: TargetView): string {
-  if (state === 'well') return paint('green', state);
-  return paint('yellow', until ? `${state} until ${timeOfDay(until)}` : state.replace('_', ' '));
+function stateOf(target: TargetView, summary: Summary): string {
+  const until = target.until && !summary.endedAt ? ` until ${timeOfDay(target.until)}` : '';
+  return paint(target.state === 'well' ? 'green' : 'yellow', targetStateInWords(target, summary) + until);
 }
 
-export function targetLines({ targets = [], currency }: Summary, width: number): string[] {
+export function targetLines(summary: Summary, width: number): string[] {
+  const { targets = [], currency } = summary;
   const rows = table(
     targets.map((target) => [
       target.compute,
-      stateOf(target),
+      stateOf(target, summary),
       `${target.live} of ${plural(target.slots, 'slot')}`,
       plural(target.jobs, 'job'),
       target.cost === null ? paint('dim', 'price unknown') : `about ${moneyInWords(target.cost, currency)}`,

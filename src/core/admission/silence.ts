@@ -30,6 +30,7 @@ export const knockDueAt = ({ silent = {} }: Head): number =>
 
 /** The silent workspaces that the batch cannot do without, in words: they have its live jobs, or all its targets. */
 export function awaitedSites(head: Head): string[] {
+  if (head.end) return [];
   const targets = (head.policy.targets ?? []).map(targetName);
   const isAllSilent = targets.every(
     (target) => own(head.silent, siteOf(target)) ?? own(head.health, target)?.isLeftOut,

@@ -11,7 +11,6 @@ import type { Head } from '../state/head.ts';
 import { type Attempt, type Item, recentFailures } from '../state/item.ts';
 import type { Target } from '../state/target.ts';
 import type { Choice } from '../state/targets.ts';
-import { slotsByHealth } from './health.ts';
 
 /** The same for every batch that shares the target, so that they share its seats. */
 export const identityOf = ({ workspace }: Head, target: Target): string[] => [
@@ -29,11 +28,11 @@ export const capOn = ({ workspace }: Head, target: Target, caps?: Map<string, nu
   listedFor(target, workspace, (name) => caps?.get(name));
 
 /** The targets that have a limit: the batch's own in its order of preference, and then the operator's. */
-export function limitedTargets(head: Head, now: number, caps = new Map<Target, number>()): Map<Target, TargetLimits> {
+export function limitedTargets(head: Head, caps = new Map<Target, number>()): Map<Target, TargetLimits> {
   const slots = new Map(head.policy.targets?.map((target) => [targetName(target), target.slots]));
   const capped = [...caps.keys()].map(withoutSite).filter((target) => capOn(head, target, caps));
   const limitsOf = (target: Target): TargetLimits => ({
-    slots: Math.min(slots.get(target) ?? Infinity, slotsByHealth(head, target, now)),
+    slots: slots.get(target) ?? Infinity,
     cap: capOn(head, target, caps) ?? Infinity,
   });
   return new Map([...slots.keys(), ...capped].map((target) => [target, limitsOf(target)]));

@@ -131,6 +131,7 @@ export function reopen(head: Head, now: number): Head {
   };
   // Whoever retries may have seen to the quota.
   delete head.health;
+  if (head.end) delete head.silent;
   delete head.end;
   delete head.halt;
   return head;

@@ -174,7 +174,6 @@ function end(head: Head, now: number): void {
   head.paused = false;
   head.troubles = {};
   delete head.hold;
-  delete head.silent;
   delete head.stall;
 }
 

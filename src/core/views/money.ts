@@ -11,7 +11,7 @@ import type { Use } from '../state/tally.ts';
 import { isSpread, signsOf, silenceOf } from '../state/targets.ts';
 import { countItemStates, sumTallies } from '../state/totals.ts';
 import { useOf } from '../state/use.ts';
-import type { Money, TargetView } from './types.ts';
+import type { Money, Summary, TargetView } from './types.ts';
 
 export const tidyMoney = (amount: number | null): number | null => amount && Number(amount.toFixed(6));
 
@@ -60,6 +60,12 @@ export function moneyLine({ cost, currency, wastedCost, projectedCost, isCostPar
   ]
     .filter(Boolean)
     .join('');
+}
+
+/** Once the batch has ended, nothing rests, is probed or is asked whether it answers. */
+export function targetStateInWords({ state }: TargetView, { endedAt }: Summary): string {
+  if (!endedAt || state === 'well' || state === 'left_out') return state.replace('_', ' ');
+  return state === 'unreachable' ? 'was unreachable' : 'was unwell';
 }
 
 /** With stages, each target of any of them. The last stage to have begun tells its state. */

@@ -2,8 +2,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { siteOf, withoutSite } from '../../core/base/site.ts';
 import { moneyInWords } from '../../core/batch/prices.ts';
+import { targetStateInWords } from '../../core/views/money.ts';
 import type { Overview } from '../../core/views/overview/overview.ts';
-import type { Summary, TargetView } from '../../core/views/types.ts';
 import { Badge, Card, ItemLinks } from '../parts.tsx';
 import { linkToOnly } from '../place.ts';
 import { figure, lasting, moment, plural, roughly, someOf, workspaceInWords } from '../words.ts';
@@ -29,7 +29,7 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
                 {isSpread && <small class="workspace">in {workspaceInWords(siteOf(compute), summary)}</small>}
               </a>
             </td>
-            <td class={target?.reason ? 'bad' : undefined}>{target && healthOf(target, summary)}</td>
+            <td class={target?.reason ? 'bad' : undefined}>{target && targetStateInWords(target, summary)}</td>
             {isPriced && <td>{cost === null ? <span class="muted">unknown</span> : moneyInWords(cost, currency)}</td>}
             <td>
               {figure(running)} {slots && <span class="muted">of {figure(slots)}</span>}
@@ -50,12 +50,6 @@ export function Targets({ overview: { targets, summary } }: { overview: Overview
       )}
     </Card>
   );
-}
-
-/** Once the batch has ended, nothing rests, is probed or is asked whether it answers. */
-function healthOf({ state }: TargetView, { endedAt }: Summary): string {
-  if (!endedAt || state === 'well' || state === 'left_out') return state.replace('_', ' ');
-  return state === 'unreachable' ? 'was unreachable' : 'was unwell';
 }
 
 export function Packs({ overview: { packs, summary } }: { overview: Overview }): JSX.Element | null {

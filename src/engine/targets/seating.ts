@@ -2,6 +2,7 @@
 
 import { factsOf } from '../../azureml/jobs/jobs.ts';
 import { type Placement, type PlannedPack, readyItems } from '../../core/admission/grants.ts';
+import { slotsByHealth } from '../../core/admission/health.ts';
 import { type Seating, type SeatRequest, type SeatTest, seatTestOf, takeSeats } from '../../core/admission/seats.ts';
 import { identityOf, limitedTargets, targetsFor } from '../../core/admission/targets.ts';
 import { type Site, siteOf } from '../../core/base/site.ts';
@@ -40,7 +41,7 @@ export async function place(
   packs?: PlannedPack[],
 ): Promise<Placement | undefined> {
   const { ledger, clock, caps } = services;
-  const limited = limitedTargets(head, clock.now(), caps);
+  const limited = limitedTargets(head, caps);
   if (limited.size === 0 || head.paused) return undefined;
 
   const spec = await readSpec(ledger, head.id, head.revision);
@@ -59,7 +60,8 @@ export async function place(
   const seats: Placement['seats'] = new Map();
   let isPaced = false;
 
-  for (const [target, limits] of limited) {
+  for (const [target, { slots, cap }] of limited) {
+    const limits = { slots: Math.min(slots, slotsByHealth(head, target, clock.now())), cap };
     const unplaced = wishes.filter(({ job, wanted }) => !seats.has(job) && wanted.includes(target));
     const sent = [...seats.values()].filter((seat) => siteOf(seat.target) === siteOf(target)).length;
     const asking = unplaced.slice(0, Math.min(room - seats.size, roomIn(siteOf(target)) - sent));
@@ -88,9 +90,8 @@ export async function regainSeat(
   head: Head,
   { job, target, recordedAt }: Attempt,
 ): Promise<boolean> {
+  const limits = limitedTargets(head, services.caps).get(target);
   const now = services.clock.now();
-  const asIfWell = { ...head, health: undefined, silent: undefined, tallies: {} };
-  const limits = limitedTargets(asIfWell, now, services.caps).get(target);
   if (!limits || now - recordedAt < DRIVER_GRACE_MS) return true;
   const request = { batch: batchIdOf(head.id), grant: 0, jobs: [job], ...limits, until: now + 2 * MINUTE };
   return (await askForSeats(services, head, target, request)).length > 0;

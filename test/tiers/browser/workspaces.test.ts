@@ -13,10 +13,10 @@ function regions(script) {
 }
 
 test('each attempt names its workspace, and has its log and its page in Studio there', async () => {
-  // Item 0 fails at home. By its second attempt, only the other workspace has a free slot.
+  // Item 0 loses its node at home, and so goes to the other workspace.
   const app = regions(
     byAttempt(({ item, attempt }) => {
-      if (item === 0) return attempt === 1 ? scripts.exits(1, 'KeyError: at home\n') : { log: 'abroad\n' };
+      if (item === 0) return attempt === 1 ? { ...scripts.nodeLost(), log: 'at home\n' } : { log: 'abroad\n' };
       return scripts.completes(item === 1 ? 10 * MINUTE : HOUR);
     }),
   );
@@ -31,7 +31,7 @@ test('each attempt names its workspace, and has its log and its page in Studio t
   await page.getByRole('link', { name: 'Item 0', exact: true }).last().click();
   const [first, second] = [card(page, 'Attempt 1'), card(page, 'Attempt 2')];
   await first.getByText('Log', { exact: true }).click();
-  await textOf(first).toMatch(/on gpu · in local\n.*Download.*KeyError: at home/s);
+  await textOf(first).toMatch(/on gpu · in local\n.*Download.*at home/s);
   await textOf(second).toMatch(/on gpu · in research\/lab-eu\n.*Download.*abroad/s);
   expect(await first.getByRole('link').getAttribute('href')).toMatch(/-0-1\?wsid=.*\/workspaces\/local$/);
   expect(await second.getByRole('link').getAttribute('href')).toMatch(

@@ -39,8 +39,7 @@ export interface Spending {
 export function spendingOf({ items, packs }: Content, batch: Head, head: Head, now: number): Spending {
   const unused = { running: 0, succeeded: 0, failed: 0, canceled: 0, nodeHours: 0 };
   const targets = new Map<string, Omit<TargetUse, 'cost'>>();
-  for (const [compute, { slots }] of limitedTargets({ ...head, health: undefined }, now))
-    targets.set(compute, { compute, slots, ...unused });
+  for (const [compute, { slots }] of limitedTargets(head)) targets.set(compute, { compute, slots, ...unused });
   const count = (job: Attempt): void => {
     const compute = computeOf(job.target);
     if (!compute || job.reusedFrom || job.packed) return;
