@@ -249,4 +249,37 @@ export const BREAKS = [
     from: '.${run?.opening.number}',
     to: '',
   },
+  {
+    invariant: 1,
+    seed: 2_000_070,
+    what: 'take the jobs of a silent workspace for lost',
+    file: 'src/engine/tasks/observe.ts',
+    from: 'const sighting = sightings.get(live.attempt.job);',
+    to: `const isSilent = own(head.silent, live.attempt.target.split('/').slice(0, -1).join('/'));
+      const sighting = isSilent ? { kind: 'missing', at: clock.now() } : sightings.get(live.attempt.job);`,
+  },
+  {
+    invariant: 'budget',
+    seed: 2_000_239,
+    what: 'stop the meter while one workspace is silent',
+    file: 'src/engine/tasks/observe.ts',
+    from: '...(isCutOff && { isCutOff }),',
+    to: '...((isCutOff || head.silent) && { isCutOff: true }),',
+  },
+  {
+    invariant: 'failover',
+    seed: 2_000_002,
+    what: 'hold all work while one workspace is silent',
+    file: 'src/core/state/targets.ts',
+    from: 'own(silent, siteOf(target))',
+    to: 'Object.values(silent ?? {})[0]',
+  },
+  {
+    invariant: 'data',
+    seed: 2_000_001,
+    what: "send home's datastore path to another workspace as it is",
+    file: 'src/core/job/relocation.ts',
+    from: 'return to || from;',
+    to: 'return from;',
+  },
 ];

@@ -1,10 +1,13 @@
 // A seed plays alike on every version of Node, so these run once, with `npm run test:processes`.
 import { expect, it } from 'vitest';
 import { bundle } from './bundle.mjs';
+import { SPREAD_FROM } from './spread.ts';
 
 const { simulate } = await import(await bundle('simulate.ts'));
 
-it.each(Array.from({ length: 19 }, (_, at) => at + 7))('keeps every invariant with seed %i', async (seed) => {
+const seedsFrom = (first, length) => Array.from({ length }, (_, at) => first + at);
+
+it.each([...seedsFrom(7, 19), ...seedsFrom(SPREAD_FROM, 8)])('keeps every invariant with seed %i', async (seed) => {
   const { violation } = await simulate(seed);
   expect(violation, `Replay it: npm run simulate -- --seed ${seed}`).toBeUndefined();
 });

@@ -1,7 +1,9 @@
 // The same storm or ordeal, with its items in packs. Each life is then drawn for a pack's node, and for each of its items.
 
-/** Every seventh seed, and every seed past a million. */
-export const isPacked = (seed) => seed % 7 === 3 || seed > 1_000_000;
+import { isSpread } from './spread.ts';
+
+/** Every seventh seed, every seed of the second million, and more of those with several workspaces. */
+export const isPacked = (seed) => seed % 7 === 3 || (isSpread(seed) ? seed % 7 === 5 : seed > 1_000_000);
 
 export function withPacks(plan, { pick }) {
   const pack = { items: pick(['auto', 'auto', 2, 3, 4]), ...pick([{}, {}, { parallel: 2 }, { gpus: 4 }]) };

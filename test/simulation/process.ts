@@ -7,9 +7,7 @@ import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { Host } from '../../src/hosting/functions-host/host.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
 import { app, orchestrationsOf } from '../support/app.ts';
-
-/** Of a node and an hour. */
-export const PRICE = 3;
+import { PRICES } from './spread.ts';
 
 const never = () => new Promise(() => {});
 
@@ -64,7 +62,7 @@ export function startProcess({ plan, clock: trueClock, machine, dice, azure, sto
     ledger,
     clock,
     random: dice.random,
-    prices: { currency: 'USD', prices: { gpu: PRICE } },
+    prices: { currency: 'USD', prices: { gpu: PRICES[0] } },
     caps: new Map(plan.cap && [['gpu', plan.cap]]),
     mayDrive: async ({ id }) => !machine.abandoned.has(id),
     defaultWorkspace: () => azure.id,

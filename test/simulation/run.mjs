@@ -1,4 +1,4 @@
-// npm run simulate                    10,000 seeds
+// npm run simulate                    10,000 seeds, and 1,000 more with several workspaces
 // npm run simulate -- --seeds 500     fewer; add --from N to begin elsewhere, and --step N to take every Nth
 // npm run simulate -- --seed 42       replay one, and tell its story
 // npm run simulate -- --breaks        show that each deliberate defect is caught; add --only WORDS for some
@@ -15,6 +15,9 @@ import { bundle } from './bundle.mjs';
 /** A seed takes under a second, so one that takes this long has met an endless loop. */
 const ENDLESS_MS = 120_000;
 
+/** As in `spread.ts`. */
+const SPREAD_FROM = 2_000_001;
+
 const text = { type: 'string' };
 const { values } = parseArgs({
   options: {
@@ -30,7 +33,9 @@ const { values } = parseArgs({
 });
 const first = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 10_000);
-const range = Array.from({ length: count }, (_, at) => first + at * Number(values.step ?? 1));
+const seedsFrom = (from, length) => Array.from({ length }, (_, at) => from + at * Number(values.step ?? 1));
+const isChosen = values.seed ?? values.from ?? values.seeds;
+const range = [...seedsFrom(first, count), ...seedsFrom(SPREAD_FROM, isChosen ? 0 : 1000)];
 if (values.record) await mkdir(values.record, { recursive: true });
 
 /** Gives each result to `take`, until the seeds run out or it returns true. */
@@ -70,7 +75,7 @@ if (values.breaks) {
     };
     await runSeeds(file, [defect.seed ?? first], take);
     // A change to the app or the simulation can send a seed another way.
-    if (!caught) await runSeeds(file, range, take);
+    if (!caught) await runSeeds(file, defect.seed >= SPREAD_FROM ? seedsFrom(SPREAD_FROM, count) : range, take);
     console.log(`${defect.what}: ${caught ? `caught by ${describe(caught)}` : 'NOT CAUGHT'}`);
     if (!caught) process.exitCode = 1;
   }

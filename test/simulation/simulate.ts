@@ -4,6 +4,7 @@ import { dice as newDice } from './dice.ts';
 import { ordeal } from './ordeal/plan.ts';
 import { playOrdeal } from './ordeal/play.ts';
 import { isPacked, withPacks } from './packed.ts';
+import { isSpread, withWorkspaces } from './spread.ts';
 import { setStage } from './stage.ts';
 import { storm } from './storm/plan.ts';
 import { playStorm } from './storm/play.ts';
@@ -12,7 +13,8 @@ import { playStorm } from './storm/play.ts';
 export async function simulate(seed) {
   const dice = newDice(seed);
   const [draw, play] = seed % 3 === 0 ? [storm, playStorm] : [ordeal, playOrdeal];
-  const plain = draw(dice.fork(), seed % 10 === 0);
+  const alone = draw(dice.fork(), seed % 10 === 0, isSpread(seed));
+  const plain = isSpread(seed) ? withWorkspaces(alone, newDice(3 * seed)) : alone;
   const drawn = isPacked(seed) ? withPacks(plain, newDice(2 * seed)) : plain;
   const plan = seed % 5 === 0 && !/large|typo|sparse/.test(drawn.shape) ? staged(drawn) : drawn;
   const stage = setStage(plan, dice);
@@ -31,6 +33,7 @@ export async function simulate(seed) {
       thenJobs: jobs.filter(({ name }) => /-then-\d+$/.test(name)).length,
       stageJobs: jobs.filter(({ body }) => body.tags.amlherd_stage).length,
       stagesStartedAfresh: stage.records.keys('launches').filter((key) => !key.endsWith('_1')).length,
+      jobsElsewhere: jobs.filter((job) => azure.workspaceOf(job).site).length,
       packedRuns: invariants.packed.runs.length,
       troubledJobs: jobs.filter(({ status }) => status !== 'Completed').length,
       requests: total,

@@ -2,24 +2,25 @@
 import { Problem } from '../../src/core/base/problem.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
-import { scripts, simulatedWorkspace } from '../support/doubles/azure.ts';
+import { scripts } from '../support/doubles/azure.ts';
 import { MemoryStore } from '../support/doubles/memory-store.ts';
 import { VirtualClock } from '../support/doubles/virtual-clock.ts';
 import { Invariants } from './checks/invariants.ts';
 import { startProcess } from './process.ts';
 import { recordRequests } from './recording.ts';
 import { Records } from './records.ts';
+import { workspacesOf } from './workspaces.ts';
 
 export function setStage(plan, dice) {
   const clock = new VirtualClock();
   const store = new MemoryStore();
   const records = new Records(store);
   const lives = dice.fork();
-  const script = (job) => {
+  const script = (job, workspace) => {
     if (job.pack) invariants.packed.began(job);
-    return plan.life(lives, stage.isStormy);
+    return (!job.pack && stage.blights.get(workspace)) || plan.life(lives, stage.isStormy);
   };
-  const azure = simulatedWorkspace({ clock, random: dice.fork().random, script });
+  const azure = workspacesOf({ clock, random: dice.fork().random, script, others: plan.others });
   const invariants = new Invariants({ azure, records, clock, document: plan.document, cap: plan.cap });
   let isClosed = false;
 
@@ -33,6 +34,8 @@ export function setStage(plan, dice) {
     figures: { processFaults: 0, commands: 0, hardships: 0, shelves: 0 },
     /** Whether the plan's faults of the process strike. */
     isStormy: false,
+    /** By workspace: the life that all its new jobs have for now. */
+    blights: new Map(),
     /** The app's own machine. Azure's clock is always right. */
     machine: { aheadMs: 0, isDiskFull: false, abandoned: new Set() },
     process: undefined,

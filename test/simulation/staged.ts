@@ -9,6 +9,9 @@ export function inStages({ then: _, ...document }) {
   const keys = (isOfTheWhole) =>
     Object.fromEntries(Object.entries(document).filter(([key]) => OF_THE_WHOLE.includes(key) === isOfTheWhole));
   const job = (command) => ({ environment: 'azureml:env:1', compute: 'azureml:gpu', ...document.job, command });
+  const reading = document.job?.outputs && {
+    inputs: { data: { type: 'uri_folder', path: '${{params.from.outputs.out}}' } },
+  };
   const ofTheBest = document.metric && {
     winner: { needs: ['first'], when: 'stages.first.best.metric < 50', job: job('fit ${{stages.first.best.job}}') },
   };
@@ -16,7 +19,7 @@ export function inStages({ then: _, ...document }) {
     ...keys(true),
     stages: {
       first: keys(false),
-      each: { rows: { stage: 'first' }, allow_empty: true, job: job('each') },
+      each: { rows: { stage: 'first' }, allow_empty: true, job: { ...job('each'), ...reading } },
       gather: { job: job('gather ${{stages.each.manifest}}') },
       apart: { needs: [], job: job('apart') },
       ...ofTheBest,

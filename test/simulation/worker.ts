@@ -18,7 +18,10 @@ function story({ plan, azure, records, diary }) {
     ...diary,
     ...azure
       .jobs()
-      .map(({ name, timeline }) => `${name} ${timeline.map(({ status, at }) => `${time(at)} ${status}`).join(', ')}`),
+      .map(
+        (job) =>
+          `${job.name} in ${azure.workspaceOf(job).id.name}: ${job.timeline.map(({ status, at }) => `${time(at)} ${status}`).join(', ')}`,
+      ),
     ...items.filter(({ attempts }) => attempts.length > 0).map((item) => JSON.stringify(item)),
     ...records.all('heads').map((head) => JSON.stringify(head)),
   ].join('\n');

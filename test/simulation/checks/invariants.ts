@@ -10,6 +10,7 @@ import { isLive } from './jobs.ts';
 import { lastReport, PackedItems } from './packs.ts';
 import { Stages } from './stages.ts';
 import { ThenJobs } from './then-jobs.ts';
+import { checkPlace } from './workspaces.ts';
 
 export class Invariants {
   violation;
@@ -79,6 +80,7 @@ export class Invariants {
     this.check(2, attempt, `${job.name} was created, and the ledger does not know of it`);
     this.check(1, !twin, `${job.name} was created while ${twin?.name} was ${twin?.status}`);
     this.check(2, !attempt?.end, `${job.name} was created after the ledger had written it off`);
+    if (this.#azure.all.length > 1) checkPlace(this, this.#azure, job, attempt);
     // A merge is repeated for each new manifest.
     const isAlike = ({ body }) => body.inputs?.manifest?.uri === job.body.inputs?.manifest?.uri;
     const done = siblings.find((other) => other.status === 'Completed' && isAlike(other));
@@ -99,7 +101,12 @@ export class Invariants {
     this.check(3, isWithin, `${job.name} exceeds its item's budget`);
   }
 
-  #checkSeats({ name, body: { computeId } }, batch) {
+  #checkSeats(created, batch) {
+    const {
+      name,
+      body: { computeId },
+    } = created;
+    const { site } = this.#azure.workspaceOf(created);
     const { cap, targets } = this.allowed;
     if (!cap && !targets) return;
     const seated = this.#azure
@@ -107,11 +114,13 @@ export class Invariants {
       .filter((job) => job.body.computeId === computeId && isLive(job))
       .filter(({ name }) => !this.#strays.has(name) && !this.#unseated.has(name));
     const own = seated.filter(({ body }) => body.tags.amlherd_batch === batch).length;
-    const slots = targets?.find(({ compute }) => computeId.endsWith(`/${compute}`))?.slots ?? Infinity;
+    const slots =
+      targets?.find(({ workspace, compute }) => workspace === site && computeId.endsWith(`/${compute}`))?.slots ??
+      Infinity;
     this.check('caps', own <= slots, `${name} makes ${own} jobs on a target with ${slots} slots`);
     this.check(
       'caps',
-      !computeId.endsWith('/gpu') || !(seated.length > cap),
+      site || !computeId.endsWith('/gpu') || !(seated.length > cap),
       `${name} makes ${seated.length} jobs under a cap of ${cap}`,
     );
   }

@@ -4,7 +4,7 @@ import { sum } from '../../../src/core/base/objects.ts';
 import { durationToMs, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { summarize } from '../../../src/core/views/summary.ts';
 import { isPackJob } from '../../support/doubles/simulated-pack.ts';
-import { PRICE } from '../process.ts';
+import { PRICES } from '../spread.ts';
 import { jobsOf, runsOn } from './jobs.ts';
 import { itemsOf, mayYetRun } from './packs.ts';
 
@@ -16,11 +16,10 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
   let duties = [];
   const budgets = new Map();
   const owe = (promise, batch, at, items) => duties.push({ promise, batch, at, items });
-  const uncancelableAt = (batch) =>
-    Math.max(
-      hardships.lastAt('stopsCancels', batch),
-      Math.min(hardships.lastAt('losesTrack', batch), hardships.lastAt('hidesJobs')),
-    );
+  const uncancelableAt = (batch, job) => {
+    const lastAt = (effect) => hardships.lastAt(effect, batch, azure.workspaceOf(job));
+    return Math.max(lastAt('stopsCancels'), Math.min(lastAt('losesTrack'), lastAt('hidesJobs')));
+  };
 
   /** A step of the clock is measured from the batch's last stored round, so time without one hides as much of it. */
   function unnoticedStepMs(batch) {
@@ -43,31 +42,43 @@ export function watchStopping({ clock, azure, records, invariants }, hardships) 
     for (const job of unnamedJobs(batch).filter(runsOn)) {
       const isNamed = (item) => items.includes(item) && isStillIn(job, item);
       if (items && (!itemsOf(job).some(isNamed) || (job.body.tags.amlherd_stage ?? 'first') !== 'first')) continue;
-      const since = Math.max(dueAt, uncancelableAt(batch), job.createdAt);
+      const since = Math.max(dueAt, uncancelableAt(batch, job), job.createdAt);
       const isLate = clock.now() - since > GRACE_MS;
       invariants.check(promise, !isLate, `${job.name} runs on, and was to stop at ${new Date(at).toISOString()}`);
     }
   }
 
-  /** The slack is what the batch's slots can spend in the grace. */
-  function checkBudget(batch, budget) {
+  /**
+   * Once the budget is spent, a job may spend more only while it cannot be stopped. The slack is what the batch's slots can
+   * spend in the grace.
+   */
+  function checkBudget(batch, { cost, node_hours: limit = cost }) {
     if (hardships.pair().some(({ hidesTimes }) => hidesTimes)) return;
-    const spentBy = (time) =>
-      unnamedJobs(batch).reduce(
-        (hours, { startedAt = time, endedAt = time }) =>
-          hours + Math.max(0, Math.min(endedAt, time) - startedAt) / HOUR,
-        0,
+    const rates = azure.all.map((_, at) => (cost ? PRICES[at] : 1));
+    const jobs = unnamedJobs(batch);
+    const spentOn = (job, time) => {
+      const { startedAt = time, endedAt = time } = job;
+      return (
+        (rates[azure.all.indexOf(azure.workspaceOf(job))] * Math.max(0, Math.min(endedAt, time) - startedAt)) / HOUR
       );
-    const unavoidable = spentBy(Math.max(uncancelableAt(batch), hardships.lastAt('stopsMeter', batch)));
-    const allowed = Math.max(budget, unavoidable) + (invariants.allowed.concurrency * GRACE_MS) / HOUR;
+    };
+    const spentBy = (time) => sum(jobs, (job) => spentOn(job, time));
     const spent = spentBy(clock.now());
-    invariants.check('budget', spent <= allowed, `${batch} has spent ${spent.toFixed(2)} node-hours of ${budget}`);
+    if (spent <= limit) return;
+
+    let spentAt = clock.now();
+    for (let step = 2 ** 30; step >= 1; step /= 2) if (spentBy(spentAt - step) >= limit) spentAt -= step;
+    const blindUntil = Math.max(spentAt, hardships.lastAt('stopsMeter', batch));
+    const unavoidable = sum(jobs, (job) => spentOn(job, Math.max(blindUntil, uncancelableAt(batch, job))));
+    const slack = (invariants.allowed.concurrency * Math.max(...rates) * GRACE_MS) / HOUR;
+    const amount = `${spent.toFixed(2)} ${cost ? 'USD' : 'node-hours'}`;
+    invariants.check('budget', spent <= unavoidable + slack, `${batch} has spent ${amount} of ${limit}`);
   }
 
   return {
     started(batch, { deadline, budget }) {
       if (deadline) owe('deadline', batch, clock.now() + durationToMs(deadline));
-      if (budget) budgets.set(batch, budget.node_hours ?? budget.cost / PRICE);
+      if (budget) budgets.set(batch, budget);
     },
     canceled: (batch, items) => owe('cancel', batch, clock.now(), items),
     superseded: (batch) => owe('group', batch, clock.now()),

@@ -1,20 +1,34 @@
 // What a seed picks for an ordeal: a story of a few small batches, and hardships that last for hours or for good.
 import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { scripts } from '../../support/doubles/azure.ts';
-import { drawHardship } from './hardships.ts';
+import { drawHardship, drawRegional } from './hardships.ts';
 import { STORIES } from './stories.ts';
 
-/** The story of stages is told only when it is asked for. */
-export function ordeal(dice, isOfStages) {
+const WHEN_SPREAD = [
+  'regions',
+  'regions',
+  'regions',
+  'regions',
+  'limits',
+  'limits',
+  'caps',
+  'reuse',
+  'deletion',
+  'shelves',
+];
+
+/** The story of stages is told only when it is asked for, and that of regions only with several workspaces. */
+export function ordeal(dice, isOfStages, isSpread) {
   const { between, chance, pick, rate } = dice;
-  const others = Object.keys(STORIES).filter((name) => name !== 'stages');
-  const story = isOfStages ? 'stages' : pick(['limits', 'limits', 'limits', ...others]);
+  const others = Object.keys(STORIES).filter((name) => name !== 'stages' && name !== 'regions');
+  const story = isOfStages ? 'stages' : pick(isSpread ? WHEN_SPREAD : ['limits', 'limits', 'limits', ...others]);
   const { runMinutes, failing = 0, isCapped, mayDamage } = STORIES[story];
-  const hardships = Array.from({ length: pick([0, 1, 1, 1, 1, 2]) }, () => drawHardship(dice, mayDamage));
+  const draw = () => (isSpread && chance(0.85) ? drawRegional(dice) : drawHardship(dice, mayDamage));
+  const hardships = Array.from({ length: pick(isSpread ? [1, 1, 2] : [0, 1, 1, 1, 1, 2]) }, draw);
   const mayCrash = chance(0.3);
   return {
     story,
-    hardships: hardships.filter(({ kind }, at) => at === 0 || kind !== hardships[0].kind),
+    hardships: hardships.filter((each, at) => at === 0 || !clashes(each, hardships[0])),
     cap: isCapped ? between(1, 3) : undefined,
     /** What all of the story's batches have in common. */
     document: {
@@ -35,3 +49,6 @@ export function ordeal(dice, isOfStages) {
     watchMs: 1.5 * HOUR,
   };
 }
+
+/** The end of one would put the other right too. */
+const clashes = (a, b) => a.kind === b.kind && (a.where === b.where || a.where === undefined || b.where === undefined);

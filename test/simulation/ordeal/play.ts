@@ -4,6 +4,7 @@ import { watchDeletion } from '../checks/deletion.ts';
 import { watchProgress } from '../checks/progress.ts';
 import { checkIsolation, watchAdoption, watchReuse } from '../checks/sharing.ts';
 import { watchStopping } from '../checks/stopping.ts';
+import { watchFailover } from '../checks/workspaces.ts';
 import { HARDSHIPS } from './hardships.ts';
 import { STORIES } from './stories.ts';
 import { userOf } from './user.ts';
@@ -26,6 +27,7 @@ export async function playOrdeal(stage) {
   const stopping = watchStopping(stage, hardships);
   const deletion = watchDeletion(stage, hardships);
   const progress = watchProgress(stage, hardships);
+  const failover = watchFailover(stage, hardships);
   watchReuse(stage);
   watchAdoption(stage, hardships);
   const user = userOf(stage, { stopping, deletion });
@@ -33,7 +35,7 @@ export async function playOrdeal(stage) {
   async function watchUntil(isDone, limitMs = Infinity) {
     for (const limit = clock.now() + limitMs; !invariants.violation && !isDone() && clock.now() < limit; ) {
       await clock.sleep(TICK_MS);
-      for (const { look } of [stopping, deletion, progress]) look();
+      for (const { look } of [stopping, deletion, progress, failover]) look();
     }
   }
   const mustEnd = () => records.all('heads').filter(({ id }) => !hardships.now('holdsUp', id));
@@ -68,13 +70,19 @@ class Hardships {
 
   /** Resolves once the hardship is over, or has been watched for long enough. */
   async inflict(drawn, telling) {
-    const { clock, plan, figures, note } = this.#stage;
+    const { clock, plan, azure, figures, note } = this.#stage;
     // Crashes may keep a story from ever starting a batch.
     const victim = await Promise.race([this.#victim, telling]);
     if (!victim) return;
     await clock.sleep(drawn.afterMs);
-    const hardship = { ...drawn, victim, from: clock.now(), until: Infinity };
-    this.#begun.push(Object.assign(hardship, await HARDSHIPS[drawn.kind](this.#stage, drawn, victim)));
+    const hardship = {
+      ...drawn,
+      workspace: azure.all[drawn.where] ?? azure,
+      victim,
+      from: clock.now(),
+      until: Infinity,
+    };
+    this.#begun.push(Object.assign(hardship, await HARDSHIPS[drawn.kind](this.#stage, hardship, victim)));
     note(`${drawn.kind} begins ${hardship.key ?? ''}`);
     figures.hardships++;
     if (!hardship.end) return;
@@ -102,9 +110,20 @@ class Hardships {
     return this.inForce().some((hardship) => hardship[effect]?.(batch));
   }
 
-  /** The last moment at which a hardship had that effect on the batch. */
-  lastAt(effect, batch) {
-    const ends = this.#begun.filter((hardship) => hardship[effect]?.(batch)).map(({ until }) => until);
+  hasMet(workspace) {
+    return this.#meeting(workspace).length > 0;
+  }
+
+  /** Without a workspace, all that have begun. */
+  #meeting(workspace) {
+    return this.#begun.filter((each) => !workspace || each.where === undefined || each.workspace === workspace);
+  }
+
+  /** The last moment at which a hardship had that effect on the batch, or on its jobs in one workspace. */
+  lastAt(effect, batch, workspace) {
+    const ends = this.#meeting(workspace)
+      .filter((hardship) => hardship[effect]?.(batch))
+      .map(({ until }) => until);
     return Math.min(this.#stage.clock.now(), Math.max(0, ...ends));
   }
 }

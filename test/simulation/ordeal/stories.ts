@@ -1,13 +1,13 @@
 // What users do in an ordeal. Each story is told with the verbs of `user.ts`, and says how long its jobs run.
-import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { scripts } from '../../support/doubles/azure.ts';
-import { PRICE } from '../process.ts';
+import { PRICES } from '../spread.ts';
 
 const job = { command: 'python train.py', environment: 'azureml:env:1', compute: 'azureml:gpu' };
 const grid = (name, total, more) => ({ name, job, matrix: { n: { from: 1, to: total, step: 1 } }, ...more });
 const someOf = ({ between }, total) => Array.from({ length: between(1, 3) }, () => between(0, total - 1));
 
-const budgetOf = (hours, isInMoney) => (isInMoney ? { cost: hours * PRICE } : { node_hours: hours });
+const budgetOf = (hours, isInMoney) => (isInMoney ? { cost: hours * PRICES[0] } : { node_hours: hours });
 
 const STOPPING_EARLY = { metric: { name: 'loss', goal: 'minimize' }, early_stopping: { type: 'median_stopping' } };
 
@@ -32,6 +32,26 @@ export const STORIES = {
         await user.wait(40 * MINUTE);
       }
       await user.cancel(id);
+    },
+  },
+
+  /** More items than the workspaces hold at once, so that work must go on flowing to those that are well. */
+  regions: {
+    runMinutes: [10, 40],
+    failing: 0.15,
+    async tell(user, { dice }) {
+      const total = dice.between(8, 20);
+      const budget = dice.chance(0.3) && { budget: budgetOf(dice.pick([1, 2]), dice.chance(0.7)) };
+      const metric = dice.chance(0.3) && { metric: STOPPING_EARLY.metric };
+      const id = await user.start(grid('spread', total, { tolerate: total, ...budget, ...metric }));
+      await user.wait(HOUR);
+      if (dice.chance(0.3)) await user.cancel(id, dice.chance(0.5) ? someOf(dice, total) : undefined);
+      await user.wait(HOUR);
+      // A retry would begin a fresh budget.
+      if (!budget && dice.chance(0.4)) await user.retry(id, dice.chance(0.5) ? someOf(dice, total) : undefined);
+      if (!dice.chance(0.2)) return;
+      await user.awaitEnd(id);
+      await user.delete(id, { jobs: {} });
     },
   },
 

@@ -3,6 +3,7 @@
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { parseBatch } from '../../../src/spec/read-batch.ts';
 import { packed } from '../packed.ts';
+import { withData } from '../spread.ts';
 import { inStages, itemNames } from '../staged.ts';
 
 export function userOf(stage, { stopping, deletion }) {
@@ -20,7 +21,7 @@ export function userOf(stage, { stopping, deletion }) {
   }
 
   async function start(document) {
-    const whole = packed({ ...plan.document, ...document }, plan.pack);
+    const whole = packed({ ...plan.document, ...(plan.others ? withData(document) : document) }, plan.pack);
     const batch = parseBatch(plan.isStaged ? inStages(whole) : whole);
     const { value } = await send('start', batch.name, (herd) => herd.start({ batch, key: batch.name }));
     if (value) stopping.started(value.id, document);

@@ -47,6 +47,7 @@ export async function playStorm(stage) {
   async function storm() {
     stage.isStormy = true;
     azure.setFaults(plan.azure);
+    for (const [at, outage] of plan.outages?.entries() ?? []) azure.all[at].setFaults(outage);
     await Promise.all([1, 2].map(() => insist((p) => p.herd.start({ batch, key: 'key' }))));
     const [id] = await ledger.heads.list();
     const rival = plan.cap && parseBatch({ ...plan.document, name: 'rival', matrix: { n: [1, 2, 3] } });
