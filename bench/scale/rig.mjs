@@ -13,6 +13,7 @@ import { playwright } from './pack-work.mjs';
 
 export const MINUTE = 60_000;
 export const LAG_MS = 30_000;
+export const FAULTS = { throttle: true, latencyMs: 1000, lagMs: LAG_MS, pageSize: 50 };
 
 const app = await loadApp(() => import('../../dist/functions/index.js'));
 const { orchestrationsOf } = await import('../../dist/functions/services.js');
@@ -44,7 +45,7 @@ export function azureOn(
     clock,
     slots,
     random: seededRandom(1),
-    faults: { throttle: true, stranger, latencyMs: 1000, lagMs: LAG_MS, pageSize: 50 },
+    faults: { ...FAULTS, stranger },
     script:
       script ??
       (({ variables }) => {

@@ -12,6 +12,7 @@ const MEASUREMENTS = {
   'watch-heavy': ['budget', 'watch', { durations: 'heavy-tailed' }],
   'busy-long': ['budget', 'keepBusy', { durations: '10 to 60 min' }],
   'busy-short': ['budget', 'keepBusy', { durations: '1 to 6 min' }],
+  workspaces: ['workspaces', 'workspaces', {}],
   'growth-10k': ['growth', 'growth', { count: 10_000 }],
   'growth-100k': ['growth', 'growth', { count: 100_000 }],
   'stages-first-alone': ['growth', 'growth', { count: 100_000, shape: 'withOutput' }],

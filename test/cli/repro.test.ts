@@ -143,3 +143,24 @@ it("runs a stage's item on what an earlier stage wrote, and compares and downloa
   expect(compared.stdout).toBe('stage,change\nmake,better\nmake,better\nuse,same\nuse,same\nextra,new\n');
   expect(lines('got/make/1/model/m')).toEqual(['v=25']);
 });
+
+it('fetches what an earlier stage wrote in another workspace', async () => {
+  const { amlherd } = project({
+    'batch.yml': `
+stages:
+  make:
+    targets: [{ workspace: lab-eu, compute: cpu, slots: 1 }]
+    job:
+      command: echo abroad > \${{outputs.out}}/made
+      environment: azureml:env:1
+      outputs: { out: { type: uri_folder } }
+  use:
+    job:
+      command: cat \${{inputs.made}}/made
+      environment: azureml:env:1
+      inputs: { made: { type: uri_folder, path: '\${{stages.make.outputs.out}}' } }
+`,
+  });
+  expect((await amlherd('run', 'batch.yml', '--local')).status).toBe(0);
+  expect(await amlherd('repro', '@latest', 'use')).toMatchObject({ status: 0, stdout: 'abroad\n' });
+});

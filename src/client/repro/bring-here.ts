@@ -5,17 +5,21 @@ import { dirname, join } from 'node:path';
 import { addressOf, listCode } from '../../azureml/assets/stored.ts';
 import { Links } from '../../azureml/jobs/links.ts';
 import { copyInto, type Listing, listAt, locate } from '../../azureml/results/download.ts';
-import { openDatastore } from '../../azureml/storage/datastore.ts';
+import { defaultDatastore } from '../../azureml/results/output-places.ts';
+import { openDatastore, storageAddressOf } from '../../azureml/storage/datastore.ts';
 import type { Connection } from '../../azureml/transport/connection.ts';
 import { Problem } from '../../core/base/problem.ts';
+import type { Site } from '../../core/base/site.ts';
 import { type FileField, fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { AzureJob } from '../../core/job/job.ts';
 import { containerOf } from '../../emulator/model/locations.ts';
 import { blobPaths, type Mounts, mountedPath } from '../../emulator/runner/mounts.ts';
 
 export interface Bringing {
-  /** The job's own workspace. It is asked only for what the options do not supply. */
-  connect(): Promise<Connection>;
+  /** The batch's home, or another of its workspaces. They are asked only for what the options do not supply. */
+  connect(site?: Site): Promise<Connection>;
+  /** The other workspaces, in which an earlier stage may have written. */
+  sites: Site[];
   /** The folder of the local workspace that will run the job. */
   workspace: string;
   mounts: Mounts;
@@ -29,6 +33,13 @@ export interface Fetch {
   perform(onReceived: (bytes: number) => void): Promise<unknown>;
 }
 
+interface Place {
+  datastore: string;
+  path: string;
+  site?: Site;
+}
+
+const IN_STORAGE = /^((?:wasbs|abfss):\/\/[^@/]+@[^./]+\.)[^/]+\/(.*?)\/?$/is;
 const IN_DATASTORE = /^azureml:\/\/(?:subscriptions\/.*?\/)?datastores\/([\w-]+)\/paths\/(.*?)\/?$/is;
 
 /** Changes the job to name only what a local workspace will have, once the files that this gives have been fetched. */
@@ -62,13 +73,13 @@ export async function bringHere(job: AzureJob, bringing: Bringing): Promise<Fetc
     const isRead = field.kind === 'data' && field.holder.mode !== 'direct';
     const place = isRead ? await placeOf(field, bringing) : undefined;
     if (!place) continue;
-    const { datastore, path } = place;
+    const { datastore, path, site } = place;
     const [uri, blob] = [`azureml://datastores/${datastore}/paths/${path}`, `${containerOf(datastore)}/${path}`];
     field.holder[field.key] = uri;
     const mounted = mountedPath(bringing.mounts, blob);
     if (mounted && !existsSync(mounted)) throw missing(field, `${mounted} does not exist.`, datastore, path);
     if (mounted) continue;
-    const connection = await bringing.connect();
+    const connection = await bringing.connect(site);
     const listing = await listAt(connection, await openDatastore(connection, datastore, 'rl'), path, uri);
     if (listing.blobs.length === 0) throw missing(field, `The workspace has nothing at ${uri}.`, datastore, path);
     const copy = blobPaths(bringing.workspace)(blob);
@@ -85,10 +96,8 @@ function missing({ path: field }: FileField, message: string, datastore: string,
 }
 
 /** Undefined for data in none of the workspace's datastores. The local workspace says that it cannot reach those. */
-async function placeOf(
-  field: FileField,
-  { connect }: Bringing,
-): Promise<{ datastore: string; path: string } | undefined> {
+async function placeOf(field: FileField, bringing: Bringing): Promise<Place | undefined> {
+  const { connect } = bringing;
   let uri = referenceIn(field);
   if (/^(azureml:(?!\/\/)|\/subscriptions\/)/i.test(uri)) {
     const connection = await connect();
@@ -97,7 +106,23 @@ async function placeOf(
   }
   const [, datastore, path = ''] = IN_DATASTORE.exec(uri) ?? [];
   const isPlaced = /^azureml:\/\/(jobs|datastores)\//.test(uri);
-  const place = datastore ? { datastore, path } : isPlaced ? await locate(await connect(), uri) : undefined;
+  const place = datastore
+    ? { datastore, path }
+    : isPlaced
+      ? await locate(await connect(), uri)
+      : await placeAbroad(uri, bringing);
   // The path becomes one on this disk, and `..` is as good a name as any to storage.
   return place?.path.split(/[/\\]/).includes('..') ? undefined : place;
+}
+
+/** What a job wrote in another workspace is named by the storage address of that workspace's default datastore. */
+async function placeAbroad(uri: string, { connect, sites }: Bringing): Promise<Place | undefined> {
+  const [, container, path = ''] = IN_STORAGE.exec(uri) ?? [];
+  if (!container) return undefined;
+  for (const site of sites) {
+    const connection = await connect(site);
+    const datastore = await defaultDatastore(connection);
+    if ((await storageAddressOf(connection, datastore))?.startsWith(container)) return { datastore, path, site };
+  }
+  return undefined;
 }

@@ -12,6 +12,7 @@ import type { Session } from '../../../client/session.ts';
 import { headline } from '../../../core/attempts/causes/headline.ts';
 import { sum, textsIn } from '../../../core/base/objects.ts';
 import { Problem } from '../../../core/base/problem.ts';
+import { HOME, siteOf } from '../../../core/base/site.ts';
 import { type ItemName, itemInWords, nameOfItem } from '../../../core/batch/ids.ts';
 import type { AzureJob } from '../../../core/job/job.ts';
 import { inputName, isCommand } from '../../../core/job/params.ts';
@@ -72,11 +73,12 @@ async function repro(session: Session, batch: string, item: ItemName, options: O
   session.onClose(() => rm(folder, { recursive: true, force: true, maxRetries: 3 }));
   writeMounts(folder, mounts);
   let origin: Promise<Workspace> | undefined;
-  const connect = async () => {
+  const connect = async (site = HOME) => {
     origin ??= backend.view(summary.workspace);
-    return (await origin).connection;
+    return (await origin).at(site).connection;
   };
-  await fetchAll(await bringHere(job, { connect, workspace: folder, mounts, code }), yes);
+  const sites = [...new Set(summary.targets?.flatMap(({ compute }) => siteOf(compute) || []))];
+  await fetchAll(await bringHere(job, { connect, sites, workspace: folder, mounts, code }), yes);
 
   const opened = await openFolder(folder, { secrets: callersSecrets(session.settings.variables) });
   if (!opened) throw new Error(`${folder} is in use`);
