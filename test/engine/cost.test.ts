@@ -32,6 +32,15 @@ describe('a price', () => {
     expect(summary.targets[0]).toMatchObject({ compute: 'own', state: 'well', jobs: 1, cost: near(4) });
   });
 
+  test('that only one target has gives its cost in the currency, and none for the batch', async () => {
+    const targets = [
+      { compute: 'own', slots: 1, price: 4 },
+      { compute: 'bare', slots: 1 },
+    ];
+    const summary = await hourLong().run(polled(2, { targets }));
+    expect(summary).toMatchObject({ cost: null, currency: 'USD', targets: [{ cost: near(4) }, { cost: null }] });
+  });
+
   test('that is unknown is never shown as 0, and a budget in money is refused', async () => {
     const w = hourLong({ prices: 'other=1' });
     const {

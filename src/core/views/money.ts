@@ -25,7 +25,8 @@ export function viewMoney(head: Head): Money {
   const uses = Object.values(useOf(head));
   const isUnknown = !head.pricing || (!uses.some(({ jobs }) => jobs) && head.pricing.unknown.length > 0);
   const cost = isUnknown ? null : costOfUses(uses);
-  if (cost === null) return { cost };
+  // The costs of some targets and attempts may be known all the same.
+  if (cost === null) return { cost, ...(uses.some((use) => use.cost) && { currency: head.pricing?.currency }) };
   const left = head.end || head.halt ? [] : resultHeads(head).map(costLeft);
   return {
     cost,
