@@ -9,7 +9,7 @@ const { simulate } = await import(await bundle('simulate.ts'));
 const QUICK = Array.from({ length: 6 }, (_, at) => at + 1);
 
 /** Seeds that once showed a defect. */
-const TELLING = [362, 1014, 2254, 3190, 3865, 5005, 7139, 7513, 8565];
+const TELLING = [362, 1014, 2254, 3190, 3865, 5005, 7139, 7513, 8565, 2_000_602, 2_000_720];
 
 it.each([...QUICK, ...TELLING])('keeps every invariant with seed %i', async (seed) => {
   const { violation } = await simulate(seed);

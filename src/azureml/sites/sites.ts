@@ -104,12 +104,17 @@ export class OtherSites {
       agreeOnVersions(atHome, home.path, references, there.path);
       return { ...references, ...addresses };
     });
+    // A workspace is made ready from what home has, so the silence may be home's.
+    if (this.silent.size > 0) await this.#home.reach();
+    const untied = otherSites(batch).filter((site) => !ties.has(site));
     const job = batch.stage ? `A job of the stage ${batch.stage.name}` : 'A job';
     for (const [site, tie] of ties) {
-      if (runsAtHome(batch) || ties.size < otherSites(batch).length) {
+      if (runsAtHome(batch) || untied.some((other) => !this.silent.has(other))) {
         this.warnings.add(`${job} ${tie}. Such items are kept out of ${site}.`);
         continue;
       }
+      // Only a workspace that does not answer might still take the job.
+      if (untied[0]) throw this.silent.get(untied[0]);
       const message = `${job} ${tie}, so it can run only in the batch's own workspace. It has no target there.`;
       const remedy = 'Add a target with no "workspace", or make that workspace the batch\'s own, with --workspace.';
       throw new Problem('invalid', { code: 'tied_to_workspace', place: 'targets', message, remedy });
