@@ -12,7 +12,7 @@ export const BREAKS = [
   {
     invariant: 1,
     what: 'take NotResponding for an end, as the Python SDK does',
-    seed: 18,
+    seed: 120,
     file: 'src/core/state/item.ts',
     from: "status === 'Failed' ||",
     to: "status === 'Failed' || status === 'NotResponding' ||",
@@ -20,7 +20,7 @@ export const BREAKS = [
   {
     invariant: 2,
     what: 'write off an unanswered PUT after a 404',
-    seed: 63,
+    seed: 25,
     file: 'src/engine/tasks/submit.ts',
     from: "if (reply.kind === 'failed' &&",
     to: "if (false && reply.kind === 'failed' &&",
@@ -28,7 +28,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: "take a gateway's 404 for Azure's refusal",
-    seed: 2499,
+    seed: 330,
     file: 'src/engine/tasks/submit.ts',
     from: "  if (reply.kind === 'failed' &&",
     to: "if (reply.why === 'intercepted') return refusal({ ...reply, kind: 'refused' }); if (reply.kind === 'failed' &&",
