@@ -88,7 +88,7 @@ test('a failure leads to all its items, and the sort, filter and page outlast an
   await press(page, 'run');
   await column(page, 'run').toSatisfy((runs) => runs.slice(8, 12).join() === 'run-8,Run-9,run-10,Run-11');
   await press(page, 'Next');
-  await page.getByRole('link', { name: 'Item 59' }).click();
+  await page.getByRole('link', { name: 'Item 59', exact: true }).click();
   await press(page, 'Close');
   await page.reload();
   await column(page, 'Item').toEqual(['50', '51', '52', '53', '54', '55', '56', '57', '58', '59']);

@@ -117,7 +117,7 @@ test("a stage's item shows where its outputs are on this machine", async () => {
   const { amlherd, open } = desk(JSON.stringify({ stages, poll: '1s' }));
   expect(await amlherd('run', 'batch.yml', '--local')).toMatchObject({ status: 0 });
   const { page } = await open('@latest');
-  await card(page, 'Items').getByRole('link', { name: 'Item 0' }).click();
+  await card(page, 'Items').getByRole('link', { name: 'Item 0', exact: true }).click();
   await textOf(page.getByRole('dialog', { name: 'Item fit/0' })).toMatch(/model\s+\/.*workspaces/);
 });
 

@@ -36,7 +36,7 @@ test('stages are a graph that opens on the failed one, and each has its own item
   expect(lefts.map((x) => [...new Set(lefts)].indexOf(x))).toEqual([0, 1, 1, 2]);
   await textOf(card(page, 'Failures')).toMatch('KeyError: shard');
   await picture(page, 'stages');
-  await card(page, 'Failures').getByRole('link', { name: 'Item 1' }).click();
+  await card(page, 'Failures').getByRole('link', { name: 'Item 1', exact: true }).click();
   await textOf(page.getByRole('dialog', { name: 'Item score/1' }).locator('.log')).toMatch('KeyError: shard');
   await press(page, 'Close');
 
