@@ -47,7 +47,7 @@ export function fields<T = object>(shapes: NoInfer<Fields<T>> & Record<string, S
 
 /** A head can have thousands of tallies, so the place of a misfit is looked for only once there is one. */
 function firstMisfit(holder: object, shape: Shape): string | undefined {
-  const values = Object.values(holder);
+  const values: unknown[] = Array.isArray(holder) ? holder : Object.values(holder);
   const at = values.findIndex((value) => shape(value) !== undefined);
   return at < 0 ? undefined : `.${Object.keys(holder)[at]}${shape(values[at])}`;
 }

@@ -155,10 +155,13 @@ export interface Live {
 }
 
 export function liveAttempts(items: Item[]): Live[] {
-  return items.flatMap((item) => {
+  // Every visit to a page comes here a dozen times, and `flatMap` is slow.
+  const live: Live[] = [];
+  for (const item of items) {
     const attempt = liveAttempt(item);
-    return attempt ? [{ item, attempt }] : [];
-  });
+    if (attempt) live.push({ item, attempt });
+  }
+  return live;
 }
 
 /** Why an item's last attempt did not succeed. A stuck job that would not be canceled has failed it without ending. */

@@ -102,10 +102,12 @@ def kill(send, pid):
 
 def kill_session(leader):  # Programs such as `timeout` leave their process group, but not their session.
     found = []
-    for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else []):
-        with contextlib.suppress(OSError):
-            if os.getsid(int(pid)) == leader:
-                found.append(int(pid))
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else [])):
+        try:
+            if os.getsid(pid) == leader:
+                found.append(pid)
+        except OSError:  # It has just ended.
+            pass
     for pid in found:  # A launcher may give its workers sessions of their own.
         for path in glob.glob("/proc/%d/task/*/children" % pid):
             with contextlib.suppress(OSError), open(path) as file:
