@@ -11,12 +11,10 @@ import { parseArgs } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import { BREAKS } from './breaks.mjs';
 import { bundle } from './bundle.mjs';
+import { SPREAD_FROM, seedsFrom } from './seeds.mjs';
 
 /** A seed takes under a second, so one that takes this long has met an endless loop. */
 const ENDLESS_MS = 120_000;
-
-/** As in `spread.ts`. */
-const SPREAD_FROM = 2_000_001;
 
 const text = { type: 'string' };
 const { values } = parseArgs({
@@ -33,9 +31,9 @@ const { values } = parseArgs({
 });
 const first = Number(values.seed ?? values.from ?? 1);
 const count = values.seed ? 1 : Number(values.seeds ?? 10_000);
-const seedsFrom = (from, length) => Array.from({ length }, (_, at) => from + at * Number(values.step ?? 1));
+const step = Number(values.step ?? 1);
 const isChosen = values.seed ?? values.from ?? values.seeds;
-const range = [...seedsFrom(first, count), ...seedsFrom(SPREAD_FROM, isChosen ? 0 : 1000)];
+const range = [...seedsFrom(first, count, step), ...seedsFrom(SPREAD_FROM, isChosen ? 0 : 1000, step)];
 if (values.record) await mkdir(values.record, { recursive: true });
 
 /** Gives each result to `take`, until the seeds run out or it returns true. */
@@ -75,7 +73,7 @@ if (values.breaks) {
     };
     await runSeeds(file, [defect.seed ?? first], take);
     // A change to the app or the simulation can send a seed another way.
-    if (!caught) await runSeeds(file, defect.seed >= SPREAD_FROM ? seedsFrom(SPREAD_FROM, count) : range, take);
+    if (!caught) await runSeeds(file, defect.seed >= SPREAD_FROM ? seedsFrom(SPREAD_FROM, count, step) : range, take);
     console.log(`${defect.what}: ${caught ? `caught by ${describe(caught)}` : 'NOT CAUGHT'}`);
     if (!caught) process.exitCode = 1;
   }

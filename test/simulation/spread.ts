@@ -1,8 +1,7 @@
 // The same storm or ordeal, with its batches spread over three workspaces. One is in another subscription.
 import { SECOND } from '../../src/core/base/time.ts';
 import { OUTAGE_NAMES } from '../../src/emulator/model/faults.ts';
-
-export const SPREAD_FROM = 2_000_001;
+import { SPREAD_FROM } from './seeds.mjs';
 
 export const isSpread = (seed) => seed >= SPREAD_FROM;
 

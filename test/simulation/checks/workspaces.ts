@@ -1,4 +1,5 @@
 // What a batch owes to being in several workspaces. The other checks see the jobs of them all as one list.
+import { HOME, siteOf } from '../../../src/core/base/site.ts';
 import { MINUTE } from '../../../src/core/base/time.ts';
 import { resultHeads } from '../../../src/core/state/stages.ts';
 import { batchOf, isLive } from './jobs.ts';
@@ -13,7 +14,7 @@ export function checkPlace(invariants, azure, job, attempt) {
   const ours = azure.jobs().filter(batchOf);
   const double = ours.find((other) => other.name === job.name && azure.workspaceOf(other) !== here);
   invariants.check(1, !double, `${job.name} was created in two workspaces`);
-  const isRecorded = !attempt || attempt.target.split('/').slice(0, -1).join('/') === (here.site ?? '');
+  const isRecorded = !attempt || siteOf(attempt.target) === (here.site ?? HOME);
   invariants.check(2, isRecorded, `${job.name} is in ${here.id.name}, and the ledger has it on ${attempt?.target}`);
 
   const { inputs, command } = job.body;
