@@ -36,7 +36,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: 'let a page spend a grant twice',
-    seed: 978,
+    seed: 53,
     file: 'src/core/admission/grants.ts',
     from: 'grant.number <= page.grant',
     to: 'grant.number < page.grant',
@@ -60,7 +60,7 @@ export const BREAKS = [
   {
     invariant: 3,
     what: 'leave the merge out of the verdict',
-    seed: 2148,
+    seed: 5,
     file: 'src/core/loop/round.ts',
     from: 'isTolerable(head) && short.length === 0',
     to: 'isTolerable(head)',
@@ -68,7 +68,7 @@ export const BREAKS = [
   {
     invariant: 4,
     what: 'let a retry order wipe the last failure',
-    seed: 42,
+    seed: 5,
     file: 'src/core/state/orders.ts',
     from: 'delete item.stopAs;',
     to: 'delete item.stopAs; delete item.attempts.at(-1)?.end?.failure;',
@@ -84,7 +84,7 @@ export const BREAKS = [
   {
     invariant: 6,
     what: 'adopt any job that has the name',
-    seed: 12,
+    seed: 69,
     file: 'src/engine/tasks/submit.ts',
     from: 'batchOf(found) === batchIdOf(head.id)',
     to: 'found',
@@ -100,7 +100,7 @@ export const BREAKS = [
   {
     invariant: 'budget',
     what: 'stop the meter whenever a poll meets trouble',
-    seed: 254,
+    seed: 5536,
     file: 'src/core/loop/news.ts',
     from: 'restMs !== undefined && !isCutOff',
     to: 'restMs !== undefined && !trouble',
@@ -108,7 +108,7 @@ export const BREAKS = [
   {
     invariant: 'budget',
     what: 'count only the jobs that were recorded as running',
-    seed: 425,
+    seed: 244,
     file: 'src/core/loop/unreadable-pages.ts',
     from: 'if (nodeMs <',
     to: 'if (true || nodeMs <',
@@ -132,7 +132,7 @@ export const BREAKS = [
   {
     invariant: 'cancel',
     what: 'let a cancel wait for a damaged page',
-    seed: 181,
+    seed: 65,
     file: 'src/engine/tasks/observe.ts',
     from: 'if (!head.halt) throw error;',
     to: 'throw error;',
@@ -148,7 +148,7 @@ export const BREAKS = [
   {
     invariant: 'reuse',
     what: 'reuse a job that Azure no longer has',
-    seed: 29,
+    seed: 13,
     file: 'src/engine/reuse/remains.ts',
     from: "if (reply?.kind !== 'missing') found.add(job);",
     to: 'found.add(job);',
@@ -172,7 +172,7 @@ export const BREAKS = [
   {
     invariant: 'delete',
     what: 'delete a batch that has just been retried',
-    seed: 658,
+    seed: 5,
     file: 'src/batches/control/delete.ts',
     from: 'if (head) checkFinished(',
     to: 'if (false) checkFinished(',
@@ -180,7 +180,7 @@ export const BREAKS = [
   {
     invariant: 'delete',
     what: 'bring back the head of a deleted batch',
-    seed: 424,
+    seed: 17,
     file: 'src/engine/heads/removal.ts',
     from: '(!head.prepared &&',
     to: '(false &&',
@@ -196,7 +196,7 @@ export const BREAKS = [
   {
     invariant: 'adoption',
     what: 'let two adoptions that race both go on',
-    seed: 62,
+    seed: 235,
     file: 'src/engine/tasks/prepare.ts',
     from: 'if (resolved?.jobs) await joinAdopters(',
     to: 'if (false) await joinAdopters(',
@@ -204,7 +204,7 @@ export const BREAKS = [
   {
     invariant: 'isolation',
     what: 'fail to seat anyone beside a damaged batch',
-    seed: 1901,
+    seed: 121,
     file: 'src/engine/targets/seating.ts',
     from: "skipUnreadable(error) ?? 'unreadable'",
     to: 'Promise.reject(error)',
@@ -220,7 +220,7 @@ export const BREAKS = [
   {
     invariant: 'progress',
     what: 'keep quiet about a page that cannot be read',
-    seed: 170,
+    seed: 100,
     file: 'src/core/admission/gates/unreadable.ts',
     from: 'reason: `',
     to: 'unsaid: `',
