@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { WORKSPACE } from '../../src/emulator/model/identity.ts';
 import { eventually, project } from '../support/command-line.ts';
 
 const BATCH = `
@@ -163,4 +164,25 @@ stages:
   });
   expect((await amlherd('run', 'batch.yml', '--local')).status).toBe(0);
   expect(await amlherd('repro', '@latest', 'use')).toMatchObject({ status: 0, stdout: 'abroad\n' });
+});
+
+it("looks for a long address in the workspace that it names, and does not take home's file of that name", async () => {
+  const [environment, path] = ['azureml:env:1', 'datastores/workspaceblobstore/paths/fixed/'];
+  const readerOf = (name) => {
+    const long = `azureml://subscriptions/${WORKSPACE.subscriptionId}/resourcegroups/local/workspaces/${name}/${path}`;
+    const inputs = { made: { type: 'uri_folder', path: long } };
+    return { job: { command: 'cat ${{inputs.made}}/x', environment, inputs } };
+  };
+  const outputs = { out: { type: 'uri_folder', path: `azureml://${path}` } };
+  const stages = {
+    make: { job: { command: 'echo home > ${{outputs.out}}/x', environment, outputs } },
+    visit: { job: { command: 'true', environment }, targets: [{ workspace: 'lab-eu', compute: 'cpu', slots: 1 }] },
+    near: readerOf('local'),
+    far: readerOf('lab-eu'),
+  };
+  const { amlherd } = project({ 'batch.yml': JSON.stringify({ stages, retry: 1, poll: '1s' }) });
+  expect((await amlherd('run', 'batch.yml', '--local')).status).toBe(1);
+  const [near, far] = await Promise.all(['near', 'far'].map((stage) => amlherd('repro', '@latest', stage)));
+  expect(near).toMatchObject({ status: 0, stdout: 'home\n' });
+  expect(far).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('has nothing at') });
 });

@@ -1,3 +1,4 @@
+import { datastorePath } from '../../core/base/datastore-path.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { listingCall, readListing } from '../storage/blob-listing.ts';
 import { openDatastore } from '../storage/datastore.ts';
@@ -26,7 +27,7 @@ export async function createMissingDataset(
       remedy: 'Check the name and the datastore, or upload the folder first.',
     });
   }
-  const properties = { dataType: 'uri_folder', dataUri: `azureml://datastores/${datastore}/paths/${folder}` };
+  const properties = { dataType: 'uri_folder', dataUri: datastorePath(datastore, folder) };
   const call = { method: 'PUT', url: `${url}/versions/1`, body: { properties } } as const;
   return (await ask(connection, call, asset, `register the dataset ${name} on ${datastore}`)).id;
 }

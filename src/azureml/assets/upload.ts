@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { datastorePath } from '../../core/base/datastore-path.ts';
 import { allJobs, type Batch, contentOf } from '../../core/batch/batch.ts';
 import { type FileField, includesAt, localFileFields, splitAtParams } from '../../core/job/file-fields.ts';
 import { dimensionsOf } from '../../core/space/space.ts';
@@ -57,7 +58,7 @@ export function uploadLocalFiles(
     const { path, url } = await ensureInDatastore(connection, container, content, onSent);
     if (kind === 'build') return `${url}/`;
     const endsInSlash = isWhole && content.isFolder && (holder.type ?? 'uri_folder') === 'uri_folder';
-    return `azureml://datastores/${datastore}/paths/${path}${endsInSlash ? '/' : ''}`;
+    return datastorePath(datastore, endsInSlash ? `${path}/` : path);
   });
 }
 

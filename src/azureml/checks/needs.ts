@@ -1,3 +1,4 @@
+import { isDatastorePath, readDatastorePath } from '../../core/base/datastore-path.ts';
 import { textsIn } from '../../core/base/objects.ts';
 import type { Params } from '../../core/base/params.ts';
 import { HOME, type Site } from '../../core/base/site.ts';
@@ -8,7 +9,6 @@ import { fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { Job, Step } from '../../core/job/job.ts';
 import { paramsIn } from '../../core/job/params.ts';
 import { renderJob } from '../../core/job/render.ts';
-import { DATASTORE_PATH } from '../../core/space/space.ts';
 import { tellingParams, varying } from '../assets/references.ts';
 import type { Machines } from './quota.ts';
 
@@ -92,7 +92,7 @@ export function* assetsOf(job: Job): Generator<[url: string, reference: string]>
 /** The datastores that a job names. The paths in them are not checked, since a job may have yet to write there. */
 export function* datastoresOf({ inputs, outputs }: Job): Generator<[url: string, name: string]> {
   for (const { text } of textsIn([inputs, outputs])) {
-    const [, name = ''] = DATASTORE_PATH.exec(text) ?? [];
-    if (/^\w+$/.test(name)) yield [`/datastores/${name}`, name];
+    const name = readDatastorePath(text)?.datastore ?? '';
+    if (isDatastorePath(text) && /^\w+$/.test(name)) yield [`/datastores/${name}`, name];
   }
 }

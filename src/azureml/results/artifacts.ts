@@ -1,3 +1,4 @@
+import { datastorePath } from '../../core/base/datastore-path.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import { listingCall, readListing } from '../storage/blob-listing.ts';
 import { type BlobFolder, within } from '../storage/blob-upload.ts';
@@ -10,8 +11,7 @@ const REOPEN_AFTER_MS = 10 * MINUTE;
 const folderOf = (job: string): string => `ExperimentRun/dcid.${job}/`;
 
 /** A job's logs, and the `outputs` folder of its working directory. */
-export const artifactsUri = (job: string): string =>
-  `azureml://datastores/${ARTIFACT_DATASTORE}/paths/${folderOf(job)}`;
+export const artifactsUri = (job: string): string => datastorePath(ARTIFACT_DATASTORE, folderOf(job));
 
 /**
  * Finds logs in the workspace's store of artifacts. Run History's `logFiles` may lack some logs, which azure-ai-ml

@@ -1,6 +1,7 @@
 import { mkdir, open, rename } from 'node:fs/promises';
 import { dirname, join, posix, resolve, sep } from 'node:path';
 import pLimit from 'p-limit';
+import { readDatastorePath } from '../../core/base/datastore-path.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { redact } from '../../core/base/redact.ts';
 import { MINUTE } from '../../core/base/time.ts';
@@ -90,10 +91,9 @@ export async function copyInto(
 }
 
 export async function locate(connection: Connection, uri: string): Promise<{ datastore: string; path: string }> {
-  const placed = await new OutputFinder(connection).findOrGuess(uri);
-  const [, named, path = ''] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\/(.*?)\/?$/is.exec(placed) ?? [];
-  if (!named) throw failed(`${redact(uri)} is not in one of the workspace's datastores.`);
-  return { datastore: named, path };
+  const place = readDatastorePath(await new OutputFinder(connection).findOrGuess(uri));
+  if (!place) throw failed(`${redact(uri)} is not in one of the workspace's datastores.`);
+  return { datastore: place.datastore, path: place.blob };
 }
 
 async function copy(

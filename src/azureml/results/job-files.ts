@@ -1,3 +1,4 @@
+import { readDatastorePath } from '../../core/base/datastore-path.ts';
 import { own } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { HOUR, MINUTE } from '../../core/base/time.ts';
@@ -12,8 +13,6 @@ import { artifactsUri } from './artifacts.ts';
 import { type LogRange, logCall } from './log-range.ts';
 import { OutputFinder } from './output-places.ts';
 import type { RunHistory } from './run-history.ts';
-
-const DATASTORE_PATH = /^azureml:\/\/(?:.*?\/)??datastores\/([^/]+)\/(?:paths\/)?(.*)$/s;
 
 /** A file that can be read from its end. */
 interface JobFile {
@@ -58,9 +57,8 @@ export class JobFiles {
 
   async #at(address: () => Promise<string>, isWhole: boolean): Promise<JobFile | Failed> {
     try {
-      const [, name, blob = ''] = DATASTORE_PATH.exec(await address()) ?? [];
-      const folder = name ? await this.#datastore(name) : undefined;
-      return this.#file(folder && blobCall(within(folder, blob), {}), isWhole);
+      const place = readDatastorePath(await address());
+      return this.#file(place && blobCall(within(await this.#datastore(place.datastore), place.path), {}), isWhole);
     } catch (error) {
       this.#datastores.clear();
       this.#finder = new OutputFinder(this.#connection);

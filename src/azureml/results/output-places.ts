@@ -3,8 +3,10 @@
 // Azure shows no address for an output that was sent without one. We then name it `azureml://jobs/JOB/outputs/NAME/paths/`,
 // a form that is documented for models only (`how-to-manage-models` in MicrosoftDocs/azure-ai-docs). So a batch that has
 // a `then` job gives each output a datastore path as it sends the job, and looks up the outputs of jobs that it did not send.
+
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { inShortForm, readDatastorePath } from '../../core/base/datastore-path.ts';
 import { mapValues } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { AzureJob, Data } from '../../core/job/job.ts';
@@ -109,11 +111,11 @@ export class OutputFinder {
   /** Like `find`, as an address that means the same in every workspace. Throws a Problem if there is none. */
   async findInStorage(uri: string): Promise<string> {
     const found = await this.find(uri);
-    const [start = '', datastore] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\//i.exec(found) ?? [];
+    const { datastore, path } = readDatastorePath(found) ?? {};
     if (datastore && !this.#storages.has(datastore))
       this.#storages.set(datastore, storageAddressOf(this.#connection, datastore));
     const storage = datastore && (await this.#storages.get(datastore));
-    if (storage) return storage + found.slice(start.length);
+    if (storage) return storage + path;
     const message = `The output ${found} is in the workspace ${this.#connection.workspace.name}, and has no storage address.`;
     const remedy = "Run its job in the batch's own workspace, or give the output a path in Blob Storage.";
     throw new Problem('invalid', { code: 'tied_to_workspace', message, remedy });
@@ -132,11 +134,8 @@ export class OutputFinder {
     const id = run?.runMetadata.outputs?.[output]?.assetId;
     if (!id) return undefined;
     const resolved = await this.#post('data', '/dataversion/batchGetResolvedUris', { values: [id] }, resolvedUris);
-    // Azure gives the long form, which names the workspace too.
-    return resolved?.values[id]?.uri?.replace(
-      /^azureml:\/\/subscriptions\/.*?\/datastores\//i,
-      'azureml://datastores/',
-    );
+    const uri = resolved?.values[id]?.uri;
+    return uri ? inShortForm(uri) : undefined;
   }
 
   async #post<T>(service: 'history' | 'data', url: string, body: object, schema: z.ZodType<T>): Promise<T | undefined> {

@@ -1,6 +1,7 @@
 // Finds what stands, in another workspace, for the code and data that a batch names at home. `core/job/relocation.ts` uses it.
 
 import pLimit from 'p-limit';
+import { datastorePath } from '../../core/base/datastore-path.ts';
 import { textsIn } from '../../core/base/objects.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE } from '../../core/base/time.ts';
@@ -24,8 +25,6 @@ const PARALLEL_CALLS = 8;
 const IN_DATASTORE =
   /azureml:\/\/(?:subscriptions\/\S*?\/)?datastores\/([\w-]+)\/paths\/(LocalUpload\/[\da-f]{32,}\/)?/gi;
 const UPLOADED_CONTEXT = /^https?:.*?\/(LocalUpload\/[\da-f]{32,}\/)/;
-
-const datastorePrefix = (name: string): string => `azureml://datastores/${name}/paths/`;
 
 interface Pair {
   home: Connection;
@@ -61,7 +60,7 @@ export async function findAddresses(
   const { subscriptionId, resourceGroup, name: homeName } = home.workspace;
   const longForm = `azureml://subscriptions/${subscriptionId}/resourcegroups/${resourceGroup}/workspaces/${homeName}/`;
   for (const [datastore, uploads] of datastoresIn([batch, jobs, [...assets.values()]])) {
-    const prefix = datastorePrefix(datastore);
+    const prefix = datastorePath(datastore);
     const [ours, theirs] = await Promise.all([home, there].map((each) => storageAddressOf(each, datastore)));
     addresses[prefix] = ours && ours === theirs ? prefix : (ours ?? '');
     addresses[prefix.replace('azureml://', longForm)] = addresses[prefix];
@@ -75,7 +74,7 @@ export async function findAddresses(
     // What an earlier stage wrote there comes back by its storage address, and is read best by its own datastore.
     const datastore = await defaultDatastore(there);
     const address = await storageAddressOf(there, datastore);
-    if (address) addresses[address] = datastorePrefix(datastore);
+    if (address) addresses[address] = datastorePath(datastore);
   }
 
   // An asset of the same name there may hold other data, so it is always the one at home that is read.

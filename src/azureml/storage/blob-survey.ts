@@ -1,8 +1,8 @@
 // Tells from listings alone what lies at paths in datastores. No blob is read.
 
 import pLimit from 'p-limit';
+import { readDatastorePath } from '../../core/base/datastore-path.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { DATASTORE_PATH } from '../../core/space/space.ts';
 import { digest } from '../../support/digest.ts';
 import type { Connection } from '../transport/connection.ts';
 import type { ListedBlob } from './blob-listing.ts';
@@ -28,8 +28,7 @@ interface Place {
 }
 
 function placeOf(address: string): Place {
-  const [, datastore = '', written = ''] = DATASTORE_PATH.exec(address) ?? [];
-  const path = written.replace(/\/$/, '');
+  const { datastore = '', blob: path = '' } = readDatastorePath(address) ?? {};
   const at = path.lastIndexOf('/') + 1;
   return { datastore, folder: path.slice(0, at), name: path.slice(at) };
 }

@@ -1,5 +1,5 @@
+import { readDatastorePath } from '../../core/base/datastore-path.ts';
 import { Problem } from '../../core/base/problem.ts';
-import { DATASTORE_PATH } from '../../core/space/space.ts';
 import type { Connection } from '../transport/connection.ts';
 import { type ListedBlob, listingCall, readListing } from './blob-listing.ts';
 import type { BlobFolder } from './blob-upload.ts';
@@ -7,9 +7,9 @@ import { openDatastore } from './datastore.ts';
 
 /** The files under a folder of a datastore, as paths from there. */
 export async function* listFiles(connection: Connection, address: string): AsyncGenerator<string> {
-  const [, datastore = '', folder = ''] = DATASTORE_PATH.exec(address) ?? [];
+  const { datastore = '', blob: folder } = readDatastorePath(address) ?? {};
   const container = await openDatastore(connection, datastore, 'l');
-  const prefix = folder.replace(/(?<=[^/])$/, '/');
+  const prefix = folder ? `${folder}/` : '';
   for await (const { name } of listBlobs(connection, container, prefix, address)) yield name.slice(prefix.length);
 }
 

@@ -8,6 +8,7 @@ import { copyInto, type Listing, listAt, locate } from '../../azureml/results/do
 import { defaultDatastore } from '../../azureml/results/output-places.ts';
 import { openDatastore, storageAddressOf } from '../../azureml/storage/datastore.ts';
 import type { Connection } from '../../azureml/transport/connection.ts';
+import { datastorePath, readDatastorePath } from '../../core/base/datastore-path.ts';
 import { Problem } from '../../core/base/problem.ts';
 import type { Site } from '../../core/base/site.ts';
 import { type FileField, fileFieldsOf } from '../../core/job/file-fields.ts';
@@ -40,7 +41,6 @@ interface Place {
 }
 
 const IN_STORAGE = /^((?:wasbs|abfss):\/\/[^@/]+@[^./]+\.)[^/]+\/(.*?)\/?$/is;
-const IN_DATASTORE = /^azureml:\/\/(?:subscriptions\/.*?\/)?datastores\/([\w-]+)\/paths\/(.*?)\/?$/is;
 
 /** Changes the job to name only what a local workspace will have, once the files that this gives have been fetched. */
 export async function bringHere(job: AzureJob, bringing: Bringing): Promise<Fetch[]> {
@@ -74,7 +74,7 @@ export async function bringHere(job: AzureJob, bringing: Bringing): Promise<Fetc
     const place = isRead ? await placeOf(field, bringing) : undefined;
     if (!place) continue;
     const { datastore, path, site } = place;
-    const [uri, blob] = [`azureml://datastores/${datastore}/paths/${path}`, `${containerOf(datastore)}/${path}`];
+    const [uri, blob] = [datastorePath(datastore, path), `${containerOf(datastore)}/${path}`];
     field.holder[field.key] = uri;
     const mounted = mountedPath(bringing.mounts, blob);
     if (mounted && !existsSync(mounted)) throw missing(field, `${mounted} does not exist.`, datastore, path);
@@ -104,10 +104,10 @@ async function placeOf(field: FileField, bringing: Bringing): Promise<Place | un
     const id = new Links(connection.path, {}).data(uri, String(field.holder.type ?? 'uri_folder'));
     uri = await addressOf(connection, id);
   }
-  const [, datastore, path = ''] = IN_DATASTORE.exec(uri) ?? [];
+  const { datastore = '', blob: path = '', site } = readDatastorePath(uri) ?? {};
   const isPlaced = /^azureml:\/\/(jobs|datastores)\//.test(uri);
-  const place = datastore
-    ? { datastore, path }
+  const place = /^[\w-]+$/.test(datastore)
+    ? { datastore, path, site }
     : isPlaced
       ? await locate(await connect(), uri)
       : await placeAbroad(uri, bringing);

@@ -1,5 +1,6 @@
 // What amlherd itself gives a job as inputs: a chunk's rows, and for `then` the manifest and the best item.
 
+import { datastorePath } from '../base/datastore-path.ts';
 import { own, textsIn } from '../base/objects.ts';
 import type { Job } from '../job/job.ts';
 import { paramsIn } from '../job/params.ts';
@@ -10,7 +11,7 @@ export const chunkPath = (batch: string, span: string): string => `amlherd/${bat
 export const manifestPath = (batch: string, name: string): string => `amlherd/${batch}/manifests/${name}.jsonl`;
 /** A stage's lists are named for their content, so that `reuse` finds a job that was given the same one. */
 export const listPath = (digest: string): string => `amlherd/manifests/${digest}.jsonl`;
-export const addressOf = (path: string): string => `azureml://datastores/workspaceblobstore/paths/${path}`;
+export const addressOf = (path: string): string => datastorePath('workspaceblobstore', path);
 
 const chunkAddress = (batch: string): string => addressOf(chunkPath(batch, '${{params.rows}}'));
 

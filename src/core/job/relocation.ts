@@ -1,6 +1,7 @@
 // A job names its code and data as its batch's own workspace does. In another, those names mean nothing, or mean other
 // data. So a job goes there only with each of them replaced, and stays at home if one cannot be.
 
+import { datastorePath } from '../base/datastore-path.ts';
 import { mapValues } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import { assetsOf } from './assets.ts';
@@ -74,7 +75,7 @@ export function relocator(addresses: Addresses): (job: AzureJob, params?: Params
 
     const job = copy(written, forReading) as AzureJob;
     const datastore = job.type === 'pipeline' && job.settings?.default_datastore;
-    if (datastore) forWriting(`azureml://datastores/${datastore.replace(/^.*[:/]/, '')}/paths/`);
+    if (datastore) forWriting(datastorePath(datastore.replace(/^.*[:/]/, '')));
     for (const { kind, holder, key } of fileFieldsOf(job)) {
       const name = holder[key];
       if (kind === 'data' && holder.type === 'mltable') tie ??= 'reads an MLTable, which may name any datastore';

@@ -1,12 +1,12 @@
 // Decides whether two jobs do the same work. In doubt they count as different: a needless run costs less than a stale
 // result.
 
+import { isDatastorePath } from '../base/datastore-path.ts';
 import { textsIn } from '../base/objects.ts';
 import type { Params } from '../base/params.ts';
 import type { Batch } from '../batch/batch.ts';
 import { fileFieldsOf } from '../job/file-fields.ts';
 import type { Job } from '../job/job.ts';
-import { isDatastorePath } from '../space/space.ts';
 import type { WhyNotReused } from '../state/not-reused.ts';
 
 /** Fields that name no input. A conda file may name an index, but its environment is built once. */

@@ -83,6 +83,3 @@ export function dimensionsOf<T = Dimension>(
 }
 
 export const isFiles = (dimension: Dimension): dimension is Files => 'files' in dimension;
-
-export const DATASTORE_PATH = /^azureml:\/\/datastores\/([^/]+)\/paths(?:\/(.*))?$/;
-export const isDatastorePath = (path: string): boolean => DATASTORE_PATH.test(path);

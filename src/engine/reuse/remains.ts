@@ -5,6 +5,7 @@ import { OutputFinder } from '../../azureml/results/output-places.ts';
 import { BlobSurvey } from '../../azureml/storage/blob-survey.ts';
 import { asProblem } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
+import { inShortForm } from '../../core/base/datastore-path.ts';
 import { type Site, siteOf } from '../../core/base/site.ts';
 import type { Registered } from '../../core/job/assets.ts';
 import { type Attempt, workName } from '../../core/state/item.ts';
@@ -48,7 +49,7 @@ export function remainsIn(
 function remainsInOne(workspace: Workspace, ledger: Ledger, assets: Registered[]): Asker {
   const finder = new OutputFinder(workspace.connection);
   const survey = new BlobSurvey(workspace.connection, ({ etag }) => etag);
-  const isThere = async (uri: string): Promise<boolean> => survey.holdsAny(shortForm(await finder.findOrGuess(uri)));
+  const isThere = async (uri: string): Promise<boolean> => survey.holdsAny(inShortForm(await finder.findOrGuess(uri)));
 
   return async (attempts) => {
     const existing = await existingJobs(workspace, ledger, attempts);
@@ -72,10 +73,6 @@ async function madeLatest({ connection }: Workspace, job: string, { collection, 
     .slice(1)
     .some((rest) => !/^\d/.test(rest));
 }
-
-/** Azure may show a datastore's path with the workspace before it. */
-const shortForm = (uri: string): string =>
-  uri.replace(/^azureml:\/\/subscriptions\/.*?\/datastores\//i, 'azureml://datastores/');
 
 /** One listing answers for the jobs that share a tag. It lags, so it is not believed where jobs were deleted lately. */
 async function existingJobs({ jobs }: Workspace, ledger: Ledger, attempts: Attempt[]): Promise<Set<string>> {

@@ -1,14 +1,16 @@
 // Rows that come from a datastore, and chunks of them that go to one. Both move once, before the first job.
+
 import { callBlob, PARALLEL_BLOCKS, putBlob, within } from '../../azureml/storage/blob-upload.ts';
 import { DEFAULT_DATASTORE, openDatastore } from '../../azureml/storage/datastore.ts';
 import type { Connection } from '../../azureml/transport/connection.ts';
+import { readDatastorePath } from '../../core/base/datastore-path.ts';
 import { Problem } from '../../core/base/problem.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import { type Batch, MAX_ITEMS } from '../../core/batch/batch.ts';
 import { chunkFiles } from '../../core/batch/chunks.ts';
 import { chunkPath } from '../../core/batch/given-files.ts';
 import { lacksRows, unreadRows } from '../../core/batch/layout.ts';
-import { DATASTORE_PATH, type Rows } from '../../core/space/space.ts';
+import type { Rows } from '../../core/space/space.ts';
 import type { Warn } from '../../spec/document/places.ts';
 import { mostRows } from '../../spec/rows/limit.ts';
 import { MAX_ROWS_BYTES, parseRows, surveyStart, warnOfDoubt } from '../../spec/rows/read-rows.ts';
@@ -28,7 +30,7 @@ export async function fetchRows(
   const { file, ...options } = table;
   const unreadable = (why: string, remedy: string): Problem =>
     new Problem('invalid', { code: 'unreadable_file', place: 'rows', message: `${file} ${why}`, remedy });
-  const [, datastore = '', path = ''] = DATASTORE_PATH.exec(file) ?? [];
+  const { datastore = '', path = '' } = readDatastorePath(file) ?? {};
   const blob = within(await openDatastore(connection, datastore, 'r'), path);
 
   const about = await callBlob(connection, blob, { method: 'HEAD' });

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Connection } from '../../azureml/transport/connection.ts';
+import { readDatastorePath } from '../../core/base/datastore-path.ts';
 import { mapValues } from '../../core/base/objects.ts';
 import type { Site } from '../../core/base/site.ts';
 import { fileFieldsOf } from '../../core/job/file-fields.ts';
@@ -53,6 +54,6 @@ function pathsIn(home: string): (uri: string, site?: Site) => string | undefined
 function blobOf(uri: string): string | undefined {
   const [, job, output] = /^azureml:\/\/jobs\/([^/]+)\/outputs\/([^/]+)/.exec(uri) ?? [];
   if (job) return `${containerOf(DEFAULT_DATASTORE)}/azureml/${job}/${output}`;
-  const [, datastore, path = ''] = /^azureml:\/\/(?:.*?\/)?datastores\/([^/]+)\/paths\/(.*?)\/?$/is.exec(uri) ?? [];
-  return datastore && `${containerOf(datastore.replace('${{default_datastore}}', DEFAULT_DATASTORE))}/${path}`;
+  const { datastore, blob } = readDatastorePath(uri) ?? {};
+  return datastore && `${containerOf(datastore.replace('${{default_datastore}}', DEFAULT_DATASTORE))}/${blob}`;
 }

@@ -1,10 +1,10 @@
+import { isDatastorePath } from '../../core/base/datastore-path.ts';
 import { own } from '../../core/base/objects.ts';
 import type { Batch } from '../../core/batch/batch.ts';
 import { chunksAxis } from '../../core/batch/chunks.ts';
 import { GIVEN_PATHS } from '../../core/batch/given-files.ts';
 import { lacksRows, paramNames, unreadRows } from '../../core/batch/layout.ts';
 import type { Job } from '../../core/job/job.ts';
-import { isDatastorePath } from '../../core/space/space.ts';
 import { type Mistake, type Path, quote, wrong } from '../document/places.ts';
 
 /** Their files are all written before the first job is submitted. */

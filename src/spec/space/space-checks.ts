@@ -1,3 +1,4 @@
+import { isDatastorePath } from '../../core/base/datastore-path.ts';
 import { type Batch, MAX_ITEMS } from '../../core/batch/batch.ts';
 import { tableOf } from '../../core/batch/chunks.ts';
 import { countItems, isSampled, lacksRows, layoutOf, paramNames, unlisted } from '../../core/batch/layout.ts';
@@ -8,7 +9,7 @@ import { entriesNamed, isExcluded } from '../../core/space/exclusions.ts';
 import { MAX_FILTERED, product } from '../../core/space/grid.ts';
 import { joinedAxis, MAX_JOINED } from '../../core/space/joined.ts';
 import { isSpaced } from '../../core/space/range.ts';
-import { dimensionsOf, isDatastorePath, isFiles } from '../../core/space/space.ts';
+import { dimensionsOf, isFiles } from '../../core/space/space.ts';
 import { type Mistake, quote, wrong } from '../document/places.ts';
 import { suggest } from '../document/suggest.ts';
 import { isFold, isWholeRange } from './folds.ts';
