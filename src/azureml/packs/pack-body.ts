@@ -40,8 +40,9 @@ const VARIABLE_CHARACTERS = 100_000;
 /** What a job may take beyond its items' own time limits, to start and to keep their files. */
 const SLACK_MS = { job: 10 * MINUTE, item: 10 * SECOND };
 
+/** The runner needs no installed package, so `-S` spares it their start-up hooks, which can take longer than Python itself. */
 const LAUNCH = [
-  `command -v python3 >/dev/null && exec python3 -I -c 'import base64,os;exec(base64.b64decode(os.environ["AMLHERD_PACK_RUNNER"]))'`,
+  `command -v python3 >/dev/null && exec python3 -I -S -c 'import base64,os;exec(base64.b64decode(os.environ["AMLHERD_PACK_RUNNER"]))'`,
   `echo '${CANNOT} its items run: a pack needs python3, and the image has none'`,
   `exit ${WRONG}`,
 ].join('; ');
