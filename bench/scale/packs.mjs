@@ -26,29 +26,29 @@ async function runBatch(clock, azure, { count, nodes }, pack, options) {
 }
 
 /** The workspace is in another process, so the memory is amlherd's own. It is the process's peak: packs go first. */
-export async function short({ count, unpackedCount, only }) {
+export async function short({ count, only }) {
   const work = { lengths: '10 s', failing: 0.01 };
-  async function contender(name, size, pack) {
+  const size = { count, nodes: 500 };
+  async function contender(name, pack) {
     const folder = mkdtempSync(join(tmpdir(), 'amlherd-bench-'));
     const clock = new VirtualClock();
     const azure = remoteAzure(clock, folder, { work, unrelated: 0 });
     const { ms, attempts } = await runBatch(clock, azure, size, pack, { store: diskStore(folder) });
     rmSync(folder, { recursive: true });
     const memory = pack ? `${Math.round(process.resourceUsage().maxRSS / 1024)} MB` : '';
-    return row(name, size, ms, { jobs: attempts, writes: azure.writes(), 'peak memory': memory });
+    return row(name, ms, { jobs: attempts, writes: azure.writes(), 'peak memory': memory });
   }
-  const row = (name, size, ms, more) => ({
+  const row = (name, ms, more) => ({
     '': name,
-    items: size.count,
+    items: count,
     time: seconds(ms),
     'times the floor': times(ms, idealWorkers(work, size).workMs / size.nodes),
     ...more,
   });
-  const size = { count, nodes: 500 };
   return [
-    await contender('pack: auto', size, 'auto'),
-    ...(only ? [] : [await contender('unpacked', { ...size, count: unpackedCount })]),
-    row('ideal workers', size, idealWorkers(work, size).ms, { jobs: size.nodes, writes: '', 'peak memory': '' }),
+    await contender('pack: auto', 'auto'),
+    ...(only ? [] : [await contender('unpacked')]),
+    row('ideal workers', idealWorkers(work, size).ms, { jobs: size.nodes, writes: '', 'peak memory': '' }),
   ];
 }
 

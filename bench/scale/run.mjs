@@ -28,12 +28,12 @@ const MEASUREMENTS = {
   'rows-refused-datastore': ['tables', 'fromDatastore', { tables: 1, count: 20_000_000, width: 8 }],
   'rows-refused-file': ['tables', 'refusedFile', {}],
   burst: ['burst', 'burst', { count: 100_000 }],
-  'packs-short': ['packs', 'short', { count: 100_000, unpackedCount: 100_000 }],
+  'packs-short': ['packs', 'short', { count: 100_000 }],
   'packs-preempted': ['packs', 'preempted', { seeds: [1, 2, 3, 4, 5], pack: 'auto' }],
   'packs-none-preempted': ['packs', 'preempted', { seeds: [1] }],
   'packs-gpus': ['packs', 'gpus', {}],
   'packs-commands': ['packs', 'commands', {}],
-  'packed-million': ['packs', 'short', { count: 1_000_000, unpackedCount: 100_000 }],
+  'packed-million': ['packs', 'short', { count: 1_000_000 }],
   million: ['growth', 'growth', { count: 1_000_000 }],
 };
 
