@@ -1,6 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { WORKSPACE } from '../../src/emulator/model/identity.ts';
+import { identityOf, idNamed, WORKSPACE } from '../../src/emulator/model/identity.ts';
+import { folderOfAccount } from '../../src/emulator/runner/other-folders.ts';
 import { eventually, project } from '../support/command-line.ts';
 
 const BATCH = `
@@ -166,23 +168,31 @@ stages:
   expect(await amlherd('repro', '@latest', 'use')).toMatchObject({ status: 0, stdout: 'abroad\n' });
 });
 
-it("looks for a long address in the workspace that it names, and does not take home's file of that name", async () => {
+it('gives each long address the files of the workspace that its job read', async () => {
   const [environment, path] = ['azureml:env:1', 'datastores/workspaceblobstore/paths/fixed/'];
-  const readerOf = (name) => {
-    const long = `azureml://subscriptions/${WORKSPACE.subscriptionId}/resourcegroups/local/workspaces/${name}/${path}`;
-    const inputs = { made: { type: 'uri_folder', path: long } };
-    return { job: { command: 'cat ${{inputs.made}}/x', environment, inputs } };
+  const longIn = (name) =>
+    `azureml://subscriptions/${WORKSPACE.subscriptionId}/resourcegroups/local/workspaces/${name}/${path}`;
+  const readerOf = (a, b) => {
+    const inputs = { a: { type: 'uri_folder', path: a }, b: { type: 'uri_folder', path: b } };
+    return { job: { command: 'cat ${{inputs.a}}/x ${{inputs.b}}/x', environment, inputs } };
   };
   const outputs = { out: { type: 'uri_folder', path: `azureml://${path}` } };
   const stages = {
     make: { job: { command: 'echo home > ${{outputs.out}}/x', environment, outputs } },
     visit: { job: { command: 'true', environment }, targets: [{ workspace: 'lab-eu', compute: 'cpu', slots: 1 }] },
-    near: readerOf('local'),
-    far: readerOf('lab-eu'),
+    near: readerOf(longIn('local'), longIn('pasted-from-studio')),
+    far: readerOf(`azureml://${path}`, longIn('lab-eu')),
   };
-  const { amlherd } = project({ 'batch.yml': JSON.stringify({ stages, retry: 1, poll: '1s' }) });
+  const { amlherd, json } = project({ 'batch.yml': JSON.stringify({ stages, retry: 1, poll: '1s' }) });
   expect((await amlherd('run', 'batch.yml', '--local')).status).toBe(1);
   const [near, far] = await Promise.all(['near', 'far'].map((stage) => amlherd('repro', '@latest', stage)));
-  expect(near).toMatchObject({ status: 0, stdout: 'home\n' });
-  expect(far).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('has nothing at') });
+  expect(near).toMatchObject({ status: 0, stdout: 'home\nhome\n' });
+  expect(far).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('lab-eu has nothing at') });
+
+  const [made] = await json('results', '--stage', 'make');
+  const [, folder, blob] = /^(.*)\/(blobs\/.*)$/.exec(made.outputs.out);
+  const abroad = join(folderOfAccount(folder, identityOf(idNamed('lab-eu')).account), blob);
+  mkdirSync(abroad, { recursive: true });
+  writeFileSync(join(abroad, 'x'), 'abroad\n');
+  expect(await amlherd('repro', '@latest', 'far')).toMatchObject({ status: 0, stdout: 'home\nabroad\n' });
 });

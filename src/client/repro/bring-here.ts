@@ -1,7 +1,7 @@
 // Brings what a job reads, its code and its data, from its workspace to this machine.
 
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { addressOf, listCode } from '../../azureml/assets/stored.ts';
 import { Links } from '../../azureml/jobs/links.ts';
 import { copyInto, type Listing, listAt, locate } from '../../azureml/results/download.ts';
@@ -15,6 +15,7 @@ import { type FileField, fileFieldsOf } from '../../core/job/file-fields.ts';
 import type { AzureJob } from '../../core/job/job.ts';
 import { containerOf } from '../../emulator/model/locations.ts';
 import { blobPaths, type Mounts, mountedPath } from '../../emulator/runner/mounts.ts';
+import { digest } from '../../support/digest.ts';
 
 export interface Bringing {
   /** The batch's home, or another of its workspaces. They are asked only for what the options do not supply. */
@@ -74,15 +75,18 @@ export async function bringHere(job: AzureJob, bringing: Bringing): Promise<Fetc
     const place = isRead ? await placeOf(field, bringing) : undefined;
     if (!place) continue;
     const { datastore, path, site } = place;
-    const [uri, blob] = [datastorePath(datastore, path), `${containerOf(datastore)}/${path}`];
-    field.holder[field.key] = uri;
-    const mounted = mountedPath(bringing.mounts, blob);
+    const uri = datastorePath(datastore, path);
+    const mounted = mountedPath(bringing.mounts, `${containerOf(datastore)}/${path}`);
+    // Two workspaces may have different files at one path, so each has its copies in a folder of its own.
+    const here = site && !mounted ? posix.join(digest(site), path) : path;
+    field.holder[field.key] = datastorePath(datastore, here);
     if (mounted && !existsSync(mounted)) throw missing(field, `${mounted} does not exist.`, datastore, path);
     if (mounted) continue;
     const connection = await bringing.connect(site);
     const listing = await listAt(connection, await openDatastore(connection, datastore, 'rl'), path, uri);
-    if (listing.blobs.length === 0) throw missing(field, `The workspace has nothing at ${uri}.`, datastore, path);
-    const copy = blobPaths(bringing.workspace)(blob);
+    if (listing.blobs.length === 0)
+      throw missing(field, `The workspace ${connection.workspace.name} has nothing at ${uri}.`, datastore, path);
+    const copy = blobPaths(bringing.workspace)(`${containerOf(datastore)}/${here}`);
     plan(connection, listing, listing.blobs[0]?.name === path ? dirname(copy) : copy);
   }
   return [...fetches.values()];

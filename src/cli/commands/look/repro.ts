@@ -20,7 +20,7 @@ import { ranWith } from '../../../core/state/item.ts';
 import type { ItemView, Summary } from '../../../core/views/types.ts';
 import { MAIN_LOG } from '../../../emulator/model/locations.ts';
 import { type Mounts, writeMounts } from '../../../emulator/runner/mounts.ts';
-import { clientOf, openFolder } from '../../../hosting/embedded/folders.ts';
+import { clientOf, isLocalWorkspace, openFolder } from '../../../hosting/embedded/folders.ts';
 import { callersSecrets } from '../../../hosting/embedded/secrets.ts';
 import { SERVICE_WORKSPACE } from '../../../hosting/service-workspace.ts';
 import { clean, cleanLines } from '../../../support/printable.ts';
@@ -72,12 +72,15 @@ async function repro(session: Session, batch: string, item: ItemName, options: O
   const folder = await mkdtemp(join(tmpdir(), 'amlherd-repro-'));
   session.onClose(() => rm(folder, { recursive: true, force: true, maxRetries: 3 }));
   writeMounts(folder, mounts);
+  const sites = [...new Set(summary.targets?.flatMap(({ compute }) => siteOf(compute) || []))];
   let origin: Promise<Workspace> | undefined;
   const connect = async (site = HOME) => {
     origin ??= backend.view(summary.workspace);
-    return (await origin).at(site).connection;
+    const home = await origin;
+    // A local workspace takes a long address for its own, unless it names another of the batch's workspaces.
+    const isStranger = isLocalWorkspace(summary.workspace) && !sites.some((each) => home.at(each) === home.at(site));
+    return home.at(isStranger ? HOME : site).connection;
   };
-  const sites = [...new Set(summary.targets?.flatMap(({ compute }) => siteOf(compute) || []))];
   await fetchAll(await bringHere(job, { connect, sites, workspace: folder, mounts, code }), yes);
 
   const opened = await openFolder(folder, { secrets: callersSecrets(session.settings.variables) });
