@@ -1,4 +1,4 @@
-// The command line on the real clock. These are the only figures that depend on how busy the machine is.
+// The command line on the real clock. Run it on an idle machine.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
