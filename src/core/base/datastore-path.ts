@@ -1,6 +1,6 @@
 // The address of a file or folder in a workspace's datastore: `azureml://datastores/NAME/paths/PATH`.
 
-import type { Site } from './site.ts';
+import { type Site, wholeSite } from './site.ts';
 
 export interface DatastorePath {
   datastore: string;
@@ -23,9 +23,9 @@ const ANY_FORM =
 const SHORT_FORM = /^azureml:\/\/datastores\/[^/]+\/paths(\/.*)?$/;
 
 export function readDatastorePath(address: string): DatastorePath | undefined {
-  const [, subscription, group, workspace, datastore, path = ''] = ANY_FORM.exec(address) ?? [];
+  const [, subscriptionId = '', resourceGroup = '', name, datastore, path = ''] = ANY_FORM.exec(address) ?? [];
   if (!datastore) return undefined;
-  const site = workspace && [subscription, group, workspace].join('/');
+  const site = name && wholeSite({ subscriptionId, resourceGroup, name });
   return { datastore, path, blob: path.replace(/\/$/, ''), ...(site && { site }) };
 }
 

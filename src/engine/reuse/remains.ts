@@ -5,7 +5,6 @@ import { OutputFinder } from '../../azureml/results/output-places.ts';
 import { BlobSurvey } from '../../azureml/storage/blob-survey.ts';
 import { asProblem } from '../../azureml/transport/reply.ts';
 import type { Workspace } from '../../azureml/workspace.ts';
-import { inShortForm } from '../../core/base/datastore-path.ts';
 import { type Site, siteOf } from '../../core/base/site.ts';
 import type { Registered } from '../../core/job/assets.ts';
 import { type Attempt, workName } from '../../core/state/item.ts';
@@ -49,7 +48,7 @@ export function remainsIn(
 function remainsInOne(workspace: Workspace, ledger: Ledger, assets: Registered[]): Asker {
   const finder = new OutputFinder(workspace.connection);
   const survey = new BlobSurvey(workspace.connection, ({ etag }) => etag);
-  const isThere = async (uri: string): Promise<boolean> => survey.holdsAny(inShortForm(await finder.findOrGuess(uri)));
+  const isThere = async (uri: string): Promise<boolean> => survey.holdsAny(await finder.findOrGuess(uri));
 
   return async (attempts) => {
     const existing = await existingJobs(workspace, ledger, attempts);

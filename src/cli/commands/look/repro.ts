@@ -12,7 +12,7 @@ import type { Session } from '../../../client/session.ts';
 import { headline } from '../../../core/attempts/causes/headline.ts';
 import { sum, textsIn } from '../../../core/base/objects.ts';
 import { Problem } from '../../../core/base/problem.ts';
-import { HOME, siteOf } from '../../../core/base/site.ts';
+import { HOME, siteKey, siteOf } from '../../../core/base/site.ts';
 import { type ItemName, itemInWords, nameOfItem } from '../../../core/batch/ids.ts';
 import type { AzureJob } from '../../../core/job/job.ts';
 import { inputName, isCommand } from '../../../core/job/params.ts';
@@ -77,8 +77,9 @@ async function repro(session: Session, batch: string, item: ItemName, options: O
   const connect = async (site = HOME) => {
     origin ??= backend.view(summary.workspace);
     const home = await origin;
+    const keyOf = (each: string): string => siteKey(each, home.connection.workspace);
     // A local workspace takes a long address for its own, unless it names another of the batch's workspaces.
-    const isStranger = isLocalWorkspace(summary.workspace) && !sites.some((each) => home.at(each) === home.at(site));
+    const isStranger = isLocalWorkspace(summary.workspace) && !sites.map(keyOf).includes(keyOf(site));
     return home.at(isStranger ? HOME : site).connection;
   };
   await fetchAll(await bringHere(job, { connect, sites, workspace: folder, mounts, code }), yes);
